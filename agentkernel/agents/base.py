@@ -1,0 +1,107 @@
+"""What an agent is, and what it is given when its turn comes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from agentkernel.core.parts import Part
+from agentkernel.safety.risk import Action
+
+if TYPE_CHECKING:
+    from agentkernel.core.step import Step
+
+
+@dataclass(frozen=True)
+class Report:
+    """The outcome of a turn. It becomes a step."""
+
+    content: str
+    """What the rest of the team reads."""
+    ok: bool = True
+    kind: str | None = None
+    """The step's kind: by default the action's, or `tool`."""
+    outputs: Sequence[Mapping[str, Any]] = ()
+    """MIME bundles for the notebook, with images in base64."""
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """JSON data kept in the step. An agent holds no state of its own: it reads this back from `turn.steps`."""
+    handoff: str | None = None
+    """An agent that goes next, within the same round."""
+
+
+class Turn(Protocol):
+    """An agent's view of the run."""
+
+    @property
+    def task(self) -> str: ...
+
+    @property
+    def instruction(self) -> str: ...
+
+    @property
+    def steps(self) -> Sequence["Step"]:
+        """The steps since the last plan, oldest first."""
+
+    @property
+    def namespace(self) -> dict[str, Any]: ...
+
+    @property
+    def workspace(self) -> Path: ...
+
+    @property
+    def vision(self) -> bool:
+        """Whether this agent's model accepts images."""
+
+    @property
+    def room(self) -> int:
+        """How many tokens a prompt given to `ask` may take. A longer one loses its middle."""
+
+    def part(self, name: str) -> Part:
+        """A part of this run's world: `variable`, `file`, or one that an agent brought."""
+
+    def prompt(self, name: str, **values: Any) -> str:
+        """Render `prompts/NAME.jinja`, or the user's version of it."""
+
+    def ask(
+        self,
+        prompt: str,
+        *,
+        purpose: str = "tool",
+        schema: dict[str, Any] | None = None,
+        parse: Callable[[str], Any] | None = None,
+        images: Sequence[str] = (),
+        history: bool = True,
+    ) -> Any:
+        """Ask this agent's model, after the task, the plan and the recent steps unless `history` is false.
+
+        Returns the reply's text, or what `parse` makes of it. If `parse` raises `MalformedReply`, the model
+        is told why and asked again. `images` are data URLs, and are dropped for a text-only model.
+        """
+
+
+class Agent(Protocol):
+    """A member of a team. The Orchestrator knows it by its name and description alone.
+
+    An agent that needs a part of the world of its own also has `parts(chunks, workspace)`, which returns
+    new parts by name. It is called for each run and each fork.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
+
+    def act(self, turn: Turn) -> str | Report | Action:
+        """Take one turn. Only an `Actor` may return an `Action`."""
+
+
+@runtime_checkable
+class Actor(Agent, Protocol):
+    """An agent that proposes before it acts, so that a person can step in. Its `act` changes nothing."""
+
+    def perform(self, action: Action, turn: Turn) -> Report:
+        """Carry out an action that was allowed, perhaps in a later process.
+
+        A failure is a `Report` that is not `ok`. `SetupError` stops the run until a person sees to it.
+        """

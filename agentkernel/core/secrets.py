@@ -1,0 +1,65 @@
+"""Keys, and text that looks like one. They stay out of prompts, the store and exports."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
+
+HIDDEN = "[secret]"
+MIN_KEY_LENGTH = 12  # shorter values ("EMPTY", "ollama") are placeholders, and also ordinary words
+
+SECRET_NAME = re.compile(
+    r"(^|_)(api_?key|secret(_key)?|access_key|private_key|token|passw(or)?d|passphrase|credentials?)$",
+    re.IGNORECASE,
+)
+_KEY_SHAPES = re.compile(
+    r"sk-(?<![\w-]sk-)(?=[\w-]*\d)[\w-]{20,}"
+    r"|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
+    r"|hf_[A-Za-z0-9]{30,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{10,}"
+    r"|eyJ(?<![\w-]eyJ)[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
+)
+_SHAPE_STARTS = ("sk-", "gh", "github_pat_", "glpat-", "hf_", "AKIA", "AIza", "xox", "eyJ", "PRIVATE KEY")
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)")
+
+_keys: set[str] = set()
+
+
+def remember(key: str | None) -> None:
+    """Treat `key` as a secret for the rest of this process."""
+    if key and len(key) >= MIN_KEY_LENGTH:
+        _keys.add(key)
+
+
+def remember_environment() -> None:
+    """Remember the value of every environment variable whose name says that it is a secret."""
+    for name in os.environ:
+        if SECRET_NAME.search(name) and not os.path.isabs(os.environ[name]):  # noqa: PTH117
+            remember(os.environ[name])
+
+
+def known_keys() -> frozenset[str]:
+    return frozenset(_keys)
+
+
+def redact(value: T) -> T:
+    """Hide known keys and key-shaped text in a string, or anywhere in JSON-like data."""
+    return cast(T, _redact(value))
+
+
+def _redact(value: Any) -> Any:
+    if isinstance(value, str):
+        for key in known_keys():
+            value = value.replace(key, HIDDEN)
+        if "://" in value:
+            value = _URL_PASSWORD.sub(rf"\1{HIDDEN}", value)
+        if any(start in value for start in _SHAPE_STARTS):
+            value = _KEY_SHAPES.sub(HIDDEN, value)
+        return value
+    if isinstance(value, Mapping):
+        return {name: _redact(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_redact(item) for item in value]
+    return value

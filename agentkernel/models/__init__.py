@@ -1,0 +1,1 @@
+"""Language models: the protocol, its back ends, and reading their replies."""

@@ -1,0 +1,69 @@
+"""What a model is: something that turns a request into a reply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from agentkernel.core.errors import ModelError
+
+Message = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    purpose: str
+    agent: str
+    messages: list[Message]
+    """In the OpenAI chat format."""
+    schema: dict[str, Any] | None = None
+    """The JSON schema that the reply should follow, if it is structured."""
+    max_tokens: int = 1024
+    """Room for the visible reply. A back end adds what a reasoning model needs to think."""
+    seed: int | None = None
+    on_text: Callable[[str], None] | None = field(default=None, repr=False, compare=False)
+    """Called with the reply so far, as it streams in."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str | None
+    cut_off: bool = False
+    """The output limit ended the reply."""
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cached_tokens: int | None = None
+    cost: float | None = None
+    """In dollars. An unknown price is `None`, not zero."""
+    retries: int = 0
+    """Transient failures before this reply."""
+
+
+class Model(Protocol):
+    """A model may also have these attributes:
+
+    - `vision`: it accepts images (default False);
+    - `spec`: the text from which `resolve` makes it again, free of keys (default None);
+    - `reusable`: its stored replies may stand in for new ones (default True).
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def context(self) -> int:
+        """The window, in tokens, for a request and its reply together."""
+
+    def complete(self, request: Request) -> Reply:
+        """Raises `ModelError`, or `SetupError` where a person must supply something first."""
+
+
+class ContextOverflow(ModelError):
+    """The server refused a request as too long. `window` is its limit, if it named one."""
+
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window
+
+
+class MalformedReply(ModelError):
+    """A reply cannot be used. The message is addressed to the model, which is asked again."""

@@ -1,0 +1,1 @@
+"""The Magentic-One driver."""

@@ -1,0 +1,1 @@
+"""What actions change: variables, files and the browser."""
