@@ -24,7 +24,7 @@ class Report:
     outputs: Sequence[Mapping[str, Any]] = ()
     """MIME bundles for the notebook, with images in base64."""
     data: Mapping[str, Any] = field(default_factory=dict)
-    """JSON data kept in the step. An agent holds no state of its own: it reads this back from `turn.steps`."""
+    """JSON data kept in the step. An agent holds no state: it reads this back from `turn.steps`."""
     handoff: str | None = None
     """An agent that goes next, within the same round."""
 
