@@ -16,8 +16,9 @@ BUSY_SECONDS = 30
 # docs/storage.md describes these tables.
 _SCHEMA = (
     """CREATE TABLE runs (
-        id TEXT PRIMARY KEY, parent TEXT, forked_at INTEGER, head INTEGER, task TEXT, created REAL,
-        seed INTEGER, settings TEXT, workspace TEXT, reuse_key TEXT, acting TEXT, applied TEXT, seal TEXT)""",
+        id TEXT PRIMARY KEY, name TEXT, task TEXT, created REAL, seed INTEGER, settings TEXT, workspace TEXT,
+        parent TEXT, forked_at INTEGER, family TEXT, reuse_key TEXT, seal TEXT,
+        head INTEGER, snapshot TEXT, acting TEXT, transfers TEXT)""",
     "CREATE INDEX runs_by_reuse_key ON runs (reuse_key)",
     """CREATE TABLE steps (
         id INTEGER PRIMARY KEY AUTOINCREMENT, previous INTEGER, position INTEGER, kind TEXT, agent TEXT,

@@ -21,7 +21,10 @@ _KEY_SHAPES = re.compile(
     r"|eyJ(?<![\w-]eyJ)[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
 )
-_SHAPE_STARTS = ("sk-", "gh", "github_pat_", "glpat-", "hf_", "AKIA", "AIza", "xox", "eyJ", "PRIVATE KEY")
+_SHAPE_STARTS = (
+    *("sk-", "github_pat_", "glpat-", "hf_", "AKIA", "AIza", "xox", "eyJ", "PRIVATE KEY"),
+    *(f"gh{kind}_" for kind in "pousr"),
+)
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)")
 
 _keys: set[str] = set()

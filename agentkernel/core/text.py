@@ -40,3 +40,12 @@ def fit(text: str, limit: int) -> str:
 def one_line(text: str, characters: int) -> str:
     line = " ".join(text[: characters * 4].split())
     return line if len(line) <= characters else line[: characters - 1] + "…"
+
+
+def well_formed(text: str) -> str:
+    """`text` without lone surrogates, which file names can hold and UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,106 @@
+"""Steps as rows. Requests overlap, so each paragraph of them is stored once and referred to by number."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import xxhash
+
+from agentkernel.core.chunks import Chunks
+from agentkernel.core.database import Database
+from agentkernel.core.step import Call, Change, Step
+
+_PARAGRAPH = "\n\n"
+_REMEMBERED = 2000
+
+
+class Encoder:
+    """Reads and writes the steps of one run."""
+
+    def __init__(self, database: Database, chunks: Chunks) -> None:
+        self._database = database
+        self._chunks = chunks
+        self._numbers: dict[str, int] = {}
+        self._text = lru_cache(_REMEMBERED)(lambda number: _read_text(database, number))
+
+    def insert(self, step: Step, previous: int | None) -> int:
+        detail = {
+            "data": step.data,
+            "outputs": step.outputs and self._chunks.put(_dump(step.outputs).encode()),
+            "calls": [self._encode_call(call) for call in step.calls],
+            "changes": [vars(change) for change in step.changes],
+            "before": step.before,
+            "after": step.after,
+        }
+        row = (
+            *(previous, step.index, step.kind, step.agent, step.content, step.ok, step.status, step.reason),
+            *(step.started, step.seconds, _dump({name: value for name, value in detail.items() if value})),
+        )
+        rows = self._database.query(f"INSERT INTO steps VALUES (NULL{', ?' * len(row)}) RETURNING id", row)
+        return int(rows[0][0])
+
+    def forget(self) -> None:
+        """Call after a rollback, which takes back the numbers given out during it."""
+        self._numbers.clear()
+
+    def decode(self, row: sqlite3.Row) -> Step:
+        detail = json.loads(row["detail"])
+        return Step(
+            **{name: row[name] for name in ("kind", "agent", "content", "status", "reason")},
+            ok=bool(row["ok"]),
+            data=detail.get("data", {}),
+            outputs=tuple(json.loads(self._chunks.get(detail["outputs"]))) if "outputs" in detail else (),
+            calls=tuple(self._decode_call(call) for call in detail.get("calls", ())),
+            changes=tuple(Change(**change) for change in detail.get("changes", ())),
+            before=detail.get("before"),
+            after=detail.get("after"),
+            index=row["position"],
+            started=row["started"],
+            seconds=row["seconds"],
+        )
+
+    def _encode_call(self, call: Call) -> dict[str, Any]:
+        messages = []
+        for message in call.messages:
+            is_text = message.keys() == {"role", "content"} and isinstance(message["content"], str)
+            role, text = (message["role"], message["content"]) if is_text else (None, _dump(message))
+            messages.append([role, [self._number(paragraph) for paragraph in text.split(_PARAGRAPH)]])
+        schema = self._number(_dump(call.schema)) if call.schema else None
+        fields = vars(call) | {"messages": messages, "schema": schema}
+        return {name: value for name, value in fields.items() if value is not None}
+
+    def _decode_call(self, fields: dict[str, Any]) -> Call:
+        messages = []
+        for role, numbers in fields["messages"]:
+            text = _PARAGRAPH.join(map(self._text, numbers))
+            messages.append({"role": role, "content": text} if role else json.loads(text))
+        schema = json.loads(self._text(fields["schema"])) if "schema" in fields else None
+        return Call(**fields | {"messages": messages, "schema": schema})
+
+    def _number(self, text: str) -> int:
+        if text not in self._numbers:
+            if len(self._numbers) > _REMEMBERED:
+                self._numbers.clear()
+            digest = xxhash.xxh3_128_digest(text.encode())
+            rows = self._database.query("SELECT id FROM texts WHERE digest = ?", (digest,))
+            insert = "INSERT INTO texts VALUES (NULL, ?, ?) RETURNING id"
+            self._numbers[text] = (rows or self._database.query(insert, (digest, text)))[0][0]
+        return self._numbers[text]
+
+
+def texts_behind(detail: dict[str, Any]) -> Iterator[int]:
+    for call in detail.get("calls", ()):
+        for _, numbers in call["messages"]:
+            yield from numbers
+        if "schema" in call:
+            yield call["schema"]
+
+
+def _read_text(database: Database, number: int) -> str:
+    return str(database.query("SELECT text FROM texts WHERE id = ?", (number,))[0][0])
+
+
+def _dump(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), default=str)

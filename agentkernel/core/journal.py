@@ -1,0 +1,195 @@
+"""The working side of a run: its steps and its world, kept in line with the store. Drivers use this."""
+
+import json
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.driver import Driver
+from agentkernel.core.encoding import Encoder
+from agentkernel.core.errors import UsageError
+from agentkernel.core.processes import uninterrupted
+from agentkernel.core.secrets import redact, remember_environment
+from agentkernel.core.snapshots import Snapshot, changes
+from agentkernel.core.step import Step
+from agentkernel.core.store import Record, Store
+from agentkernel.core.text import well_formed
+from agentkernel.core.world import World, listing
+
+CUT_OFF = (
+    "This action was cut off when its process ended, and has not been repeated. "
+    "Variables are as they were before it. Files, and anything outside, may hold part of its work."
+)
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Work in progress, which is not yet a step."""
+
+    agent: str
+    purpose: str
+    text: str = ""
+
+
+class Journal:
+    def __init__(
+        self,
+        store: Store,
+        record: Record,
+        driver: Driver,
+        *,
+        home: dict[str, Any] | None = None,
+        reuse: bool = False,
+        trusted: bool = True,
+    ) -> None:
+        self.store = store
+        self.record = record
+        self.driver = driver
+        self.home = home
+        """The user's own namespace. `None` is the notebook's."""
+        self.reuse = reuse
+        self.trusted = trusted
+        self.steps: list[Step] = []
+        self.ids: list[int] = []
+        self.watchers: list[Callable[[Step | Activity], None]] = []
+        self.visits = 0
+        """How often control has come back from the user, who may have changed anything."""
+        self.opened: World | None = None
+        self._encoder = Encoder(store.database, store.chunks)
+        self._snapshot: str | None = None
+        self._stored = False
+        self.loop = driver.loop(self)
+
+    def inherit(self, steps: Sequence[Step], ids: Sequence[int]) -> None:
+        for step, step_id in zip(steps, ids, strict=True):
+            self._take_in(step, step_id)
+
+    def read(self) -> None:
+        rows = self.store.rows(self.record.id)
+        self.inherit([self._encoder.decode(row) for row in rows], [row["id"] for row in rows])
+        self._stored = True
+
+    def register(self) -> None:
+        """Put a run that has only inherited steps in the store."""
+        with self.store.database.transaction():
+            self.store.add(self.record)
+            self.store.set(self.record.id, head=self.ids[-1], snapshot=self._snapshot)
+        self._stored = True
+
+    @property
+    def world(self) -> World:
+        if self.opened is None:
+            self.open(self._snapshot)
+        assert self.opened
+        return self.opened
+
+    def open(self, snapshot: str | None) -> None:
+        """Give the run a world of its own, as it is in `snapshot`."""
+        self.require_trust()
+        worlds, workspace = self.driver.worlds, Path(self.record.workspace)
+        if not worlds.snapshots:
+            self.opened = worlds.live(self.store, workspace, self.home)
+            return
+        root = self.store.fork_root(self.record.id) if self.record.parent else None
+        self.opened = worlds.copy(self.store, workspace, self.store.snapshots.load(snapshot), root)
+        self._snapshot = snapshot
+        if self.opened.missing:
+            warnings.warn(
+                f"Run {self.record.id} has no copy of {listing(self.opened.missing)}. run.missing says why.",
+                stacklevel=4,
+            )
+
+    def require_trust(self) -> None:
+        if not self.trusted:
+            raise UsageError(
+                f"Run {self.record.id} was stored by someone else or in another folder, and restoring its "
+                f"variables can run any code. If you trust it: ak.load({self.record.id!r}, trust=True)."
+            )
+
+    @contextmanager
+    def visit(self) -> Iterator[None]:
+        """Take control from the user: note the world as they left it, and any action that was cut off."""
+        with self.store.lease(self.record.id):
+            if self._stored and self.store.get(self.record.id, "head") != self.ids[-1]:
+                raise UsageError(
+                    f"Run {self.record.id} has gone on elsewhere. ak.load({self.record.id!r}) reopens it "
+                    "as it is now, and fork() goes on from here."
+                )
+            remember_environment()
+            self.visits += 1
+            self.look()
+            if self._stored and (acting := self.store.get(self.record.id, "acting")):
+                self.append(Step(**json.loads(acting), content=CUT_OFF, ok=False, data={"cut_off": True}))
+            yield
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """The world when it was last looked at."""
+        return self.store.snapshots.load(self._snapshot)
+
+    def look(self) -> Snapshot:
+        """Take a snapshot of the world."""
+        if self.driver.worlds.snapshots:
+            key = self.store.snapshots.save(self.world.snapshot(), self._snapshot)
+            if key != self._snapshot:
+                self.store.set(self.record.id, snapshot=key)
+                self._snapshot = key
+        return self.snapshot
+
+    def begin_action(self, kind: str, agent: str) -> str | None:
+        """Mark an action as under way until the next step is stored. Returns the snapshot before it."""
+        acting = {"kind": kind, "agent": agent, "started": time.time()}
+        self.store.set(self.record.id, acting=json.dumps(acting))
+        return self._snapshot
+
+    def append(self, step: Step) -> Step:
+        """Store a step. If it has a `before`, its changes are those from there to the last look."""
+        step = replace(
+            step,
+            index=len(self.steps),
+            after=self._snapshot,
+            changes=changes(self.store.snapshots.load(step.before), self.snapshot)
+            if step.before
+            else step.changes,
+            started=step.started or time.time(),
+            content=well_formed(redact(step.content)),
+            reason=well_formed(redact(step.reason)),
+            data=redact(step.data),
+            outputs=tuple(map(_redact_output, step.outputs)),
+        )
+        with uninterrupted():
+            self._take_in(step, self._write(step))
+        self.tell(step)
+        return step
+
+    def tell(self, news: Step | Activity) -> None:
+        for watcher in self.watchers:
+            watcher(news)
+
+    def _write(self, step: Step) -> int:
+        try:
+            with self.store.database.transaction():
+                if not self._stored:
+                    self.store.add(self.record)
+                step_id = self._encoder.insert(step, self.ids[-1] if self.ids else None)
+                self.store.set(self.record.id, head=step_id, snapshot=step.after, acting=None)
+        except BaseException:
+            self._encoder.forget()
+            raise
+        self._stored = True
+        return step_id
+
+    def _take_in(self, step: Step, step_id: int) -> None:
+        self.steps.append(step)
+        self.ids.append(step_id)
+        self._snapshot = step.after
+        self.loop.add(step)
+
+
+def _redact_output(bundle: Any) -> dict[str, Any]:
+    # Base64 can look like a key by chance, and hiding part of it would ruin the picture.
+    return {mime: data if mime in ("image/png", "image/jpeg") else redact(data) for mime, data in bundle.items()}

@@ -1,0 +1,248 @@
+"""A run, as its user sees it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentkernel.core import starting, tables, transfer
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Activity, Journal
+from agentkernel.core.step import Status, Step
+from agentkernel.core.text import counted, one_line
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WAYS_ON = {
+    "waiting": "See run.pending, then approve(), deny(reason) or say(text).",
+    "done": "say(text) gives it a follow-up, and fork(at=...) tries another way.",
+    "gave_up": "extend(rounds=..., budget=...) lets it go on.",
+}
+
+_latest: "Run | None" = None
+
+
+class Run:
+    """An append-only list of steps, with the world that they act on. `run[3]` is step 3."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    # Going on
+
+    def step(self, n: int = 1) -> Step:
+        """Take up to `n` steps, and return the last."""
+        if not hasattr(n, "__index__") or n < 1:
+            raise UsageError(f"step() takes a number of steps, 1 or more, not {n!r}.")
+        if self.status in _WAYS_ON:
+            raise UsageError(f"This run's status is {self.status!r}. {_WAYS_ON[self.status]}")
+        self._advance(n)
+        return self[-1]
+
+    def finish(self) -> "Run":
+        """Step until the run ends or needs a person. A run that failed tries again."""
+        if self.status not in _WAYS_ON:
+            self._advance(float("inf"))
+        return self
+
+    def say(self, text: str) -> "Run":
+        """Add a message from you. On a run that has ended, it is a follow-up task."""
+        return self._hear("say", _words(text, "The message"))
+
+    def approve(self, edit: Any = None) -> "Run":
+        """Allow the action that waits, or your `edit` of it."""
+        return self._hear("approve", edit=edit)
+
+    def deny(self, reason: str = "") -> "Run":
+        """Refuse the action that waits. The team is told `reason`."""
+        return self._hear("deny", str(reason))
+
+    def extend(self, rounds: int | None = None, budget: Any = None) -> "Run":
+        """Add to the run's limits."""
+        return self._hear("extend", rounds=rounds, budget=budget)
+
+    @contextmanager
+    def watch(self, watcher: Callable[[Step | Activity], None]) -> Iterator["Run"]:
+        """Within the block, call `watcher` with each new step, and with the work in progress."""
+        self._journal.watchers.append(watcher)
+        try:
+            yield self
+        finally:
+            self._journal.watchers.remove(watcher)
+
+    # Going back
+
+    def fork(
+        self,
+        at: int | None = None,
+        *,
+        hint: str | None = None,
+        replace: Any = None,
+        model: Any = None,
+        seed: int | None = None,
+        name: str | None = None,
+        reuse: bool = False,
+    ) -> "Run":
+        """A new run that shares steps 0 to `at`, in its own copy of the world as it was then.
+
+        `replace` swaps the content of step `at`. `name` and `reuse` are as in `Team.start`.
+        """
+        hint = None if hint is None else _words(hint, "The hint")
+        journal = starting.fork(
+            self._journal, at, hint=hint, content=replace, model=model, seed=seed, name=name, reuse=reuse
+        )
+        fork = announce(Run(journal))
+        return fork.say(hint) if hint else fork
+
+    def checkout(self, force: bool = False) -> "pd.DataFrame":
+        """Bring this run's changes into your own variables and files. Returns what was done."""
+        return transfer.checkout(self._journal, force)
+
+    def undo(self, force: bool = False) -> "pd.DataFrame":
+        """Take this run's changes out of your own variables and files. Returns what was done."""
+        return transfer.undo(self._journal, force)
+
+    def recover(self, force: bool = False) -> "pd.DataFrame":
+        """Put back what the last `checkout`, `undo` or `recover` overwrote. Returns what was done."""
+        return transfer.recover(self._journal, force)
+
+    def close(self) -> None:
+        """Release the run's browser and other processes. They start again if the run goes on."""
+        if self._journal.opened:
+            self._journal.opened.close()
+
+    # Reading
+
+    @property
+    def id(self) -> str:
+        return self._journal.record.id
+
+    @property
+    def name(self) -> str | None:
+        return self._journal.record.name
+
+    @property
+    def parent(self) -> str | None:
+        """The id of the run that this one was forked from."""
+        return self._journal.record.parent
+
+    @property
+    def task(self) -> str:
+        return self._journal.record.task
+
+    @property
+    def status(self) -> Status:
+        return self[-1].status
+
+    @property
+    def reason(self) -> str:
+        return self[-1].reason
+
+    @property
+    def answer(self) -> str | None:
+        return self._journal.loop.answer
+
+    @property
+    def pending(self) -> Any:
+        return self._journal.loop.pending
+
+    @property
+    def namespace(self) -> dict[str, Any]:
+        return self._journal.world.namespace
+
+    @property
+    def workspace(self) -> Path:
+        return self._journal.world.workspace if self.parent else Path(self._journal.record.workspace)
+
+    @property
+    def missing(self) -> dict[str, str]:
+        """The variables and files that could not be copied into a fork or a loaded run, and why."""
+        return {name: problem for (_, name), problem in self._journal.world.missing.items()}
+
+    @property
+    def reuse(self) -> bool:
+        """Whether replies from an earlier run like this one are used while they match."""
+        return self._journal.reuse
+
+    @reuse.setter
+    def reuse(self, reuse: bool) -> None:
+        self._journal.reuse = reuse
+
+    @property
+    def steps(self) -> "pd.DataFrame":
+        return tables.steps(self._journal.steps)
+
+    @property
+    def calls(self) -> "pd.DataFrame":
+        return tables.calls(self._journal.steps)
+
+    @property
+    def changes(self) -> "pd.DataFrame":
+        return tables.changes(self._journal.steps)
+
+    @property
+    def task_ledger(self) -> "pd.DataFrame":
+        return self._table("task_ledger")
+
+    @property
+    def progress_ledger(self) -> "pd.DataFrame":
+        return self._table("progress_ledger")
+
+    def __getitem__(self, index: int) -> Step:
+        return self._journal.steps[index]
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self._journal.steps)
+
+    def __len__(self) -> int:
+        return len(self._journal.steps)
+
+    def __repr__(self) -> str:
+        news = self.answer if self.status == "done" else self.reason or self.task
+        return f"<Run {self.id}, {self.status} after {counted(len(self), 'step')}: {one_line(news or '', 200)}>"
+
+    def _advance(self, most: float) -> None:
+        journal = self._journal
+        with journal.visit():
+            while most:
+                for step in journal.loop.advance():
+                    journal.append(step)
+                most = most - 1 if self.status == "ready" else 0
+
+    def _hear(self, verb: str, text: str = "", **details: Any) -> "Run":
+        with self._journal.visit():
+            self._journal.append(self._journal.loop.hear(verb, text, details))
+        return self
+
+    def _table(self, name: str) -> "pd.DataFrame":
+        table = self._journal.loop.table(name)
+        if table is None:
+            raise UsageError(f"This kind of run has no {name}.")
+        return table
+
+
+def announce(run: Run) -> Run:
+    global _latest
+    _latest = run
+    return run
+
+
+def last() -> Run:
+    """The run that was started or forked most recently in this process."""
+    if _latest is None:
+        raise UsageError("No run has been started here. Start one with %%agent, or see ak.runs().")
+    return _latest
+
+
+def journal_of(run: Run) -> Journal:
+    """The package's own way into a run."""
+    if not isinstance(run, Run):
+        raise UsageError(f"Expected a run, not a {type(run).__name__}. ak.load(id) opens a stored one.")
+    return run._journal
+
+
+def _words(text: object, what: str) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise UsageError(f"{what} must be some text, not {text!r}.")
+    return text.strip()

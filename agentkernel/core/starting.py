@@ -1,0 +1,102 @@
+"""The two ways in which a run begins: from a task, or from part of another run."""
+
+import json
+import operator
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.chunks import digest
+from agentkernel.core.driver import Driver
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.secrets import redact, remember_environment
+from agentkernel.core.snapshots import left_out
+from agentkernel.core.store import Record, open_store, store_folder
+from agentkernel.core.text import well_formed
+
+
+def start(
+    driver: Driver,
+    task: str,
+    *,
+    namespace: dict[str, Any] | None,
+    workspace: str | os.PathLike[str] | None,
+    seed: int | None,
+    name: str | None,
+    reuse: bool,
+) -> Journal:
+    if namespace is not None and not isinstance(namespace, dict):
+        raise UsageError(f"namespace must be a dict of variables, not a {type(namespace).__name__}.")
+    folder = Path(workspace or ".").expanduser().resolve()
+    if not folder.is_dir():
+        raise UsageError(f"The workspace {folder} is not a folder. Make it, or name another.")
+    remember_environment()
+    task, seed, settings = well_formed(redact(task)), _checked_seed(seed), driver.settings()
+    record = Record(task, settings, str(folder), _key(task, settings, str(folder), seed, name), name, seed)
+    store = open_store(store_folder(folder))
+    world = driver.worlds.live(store, folder, namespace)
+    journal = Journal(store, record, driver, home=world.namespace, reuse=reuse)
+    journal.opened = world
+    with journal.visit():
+        step = journal.loop.hear("start", task, {})
+        journal.append(replace(step, changes=tuple(left_out(journal.snapshot))))
+    return journal
+
+
+def fork(
+    parent: Journal,
+    at: int | None,
+    *,
+    hint: str | None,
+    content: Any,
+    model: Any,
+    seed: int | None,
+    name: str | None,
+    reuse: bool,
+) -> Journal:
+    at = _checked_position(parent, at)
+    parent.require_trust()
+    driver = parent.driver if model is None else parent.driver.with_model(model)
+    if not driver.worlds.snapshots:
+        raise UsageError("This run has no snapshots to fork from. Start it without snapshots=False.")
+    old, settings = parent.record, driver.settings()
+    seed = old.seed if seed is None else _checked_seed(seed)
+    key = _key(old.reuse_key, at, hint, content, settings, seed, name)
+    record = Record(old.task, settings, old.workspace, key, name, seed, old.id, at, old.family or old.id)
+    journal = Journal(parent.store, record, driver, home=parent.home, reuse=reuse)
+    shared = at + 1 if content is None else at
+    journal.inherit(parent.steps[:shared], parent.ids[:shared])
+    with parent.store.lease(record.id):
+        parent.store.get(old.id, "head")  # a deleted run's steps may be gone
+        try:
+            journal.open(parent.steps[at].after)
+            if content is None:
+                journal.register()
+            else:
+                journal.append(journal.loop.revise(parent.steps[at], content))
+        except BaseException:
+            shutil.rmtree(parent.store.fork_root(record.id), ignore_errors=True)
+            raise
+    return journal
+
+
+def _checked_position(parent: Journal, at: Any) -> int:
+    count = len(parent.steps)
+    if at is None:
+        return count - 1
+    if isinstance(at, bool) or not hasattr(at, "__index__") or not 0 <= at < count:
+        raise UsageError(f"at={at!r} is out of range: this run has steps 0 to {count - 1}. See run.steps.")
+    return operator.index(at)
+
+
+def _checked_seed(seed: Any) -> int | None:
+    if seed is not None and not (hasattr(seed, "__index__") and 0 <= seed < 2**63):
+        raise UsageError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+    return None if seed is None else operator.index(seed)
+
+
+def _key(*parts: Any) -> str:
+    return digest(json.dumps(parts, sort_keys=True, default=str).encode())

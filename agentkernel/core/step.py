@@ -1,0 +1,94 @@
+"""A step: one actor doing one thing."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from agentkernel.core.text import one_line
+
+Status = Literal["ready", "waiting", "done", "gave_up", "failed"]
+
+USER = "User"
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request to a model, as sent, and what came back."""
+
+    purpose: str
+    agent: str
+    model: str
+    window: int
+    messages: list[dict[str, Any]]
+    schema: dict[str, Any] | None = None
+    reply: str | None = None
+    error: str | None = None
+    """Why the reply was not used."""
+    retries: int = 0
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cached_tokens: int | None = None
+    cost: float | None = None
+    started: float = 0.0
+    seconds: float = 0.0
+    reused: bool = False
+    """The reply came from an earlier run or a recording."""
+
+
+@dataclass(frozen=True)
+class Change:
+    what: str
+    name: str
+    change: Literal["created", "changed", "deleted", "left out"]
+    old: str | None = None
+    new: str | None = None
+    """`old` and `new` are digests."""
+    problem: str | None = None
+
+    @property
+    def restorable(self) -> bool:
+        return self.problem is None
+
+
+@dataclass(frozen=True, repr=False)
+class Step:
+    kind: str
+    agent: str
+    content: str
+    ok: bool = True
+    status: Status = "ready"
+    reason: str = ""
+    """`status` and `reason` are the run's, once this step is taken."""
+    data: Mapping[str, Any] = field(default_factory=dict)
+    outputs: tuple[Mapping[str, Any], ...] = ()
+    calls: tuple[Call, ...] = ()
+    changes: tuple[Change, ...] = ()
+    before: str | None = None
+    """The snapshot from which an action started."""
+    after: str | None = None
+    """The snapshot of the world once this step was taken."""
+    index: int = 0
+    started: float = 0.0
+    seconds: float = 0.0
+
+    @property
+    def tokens_in(self) -> int:
+        return sum(call.tokens_in or 0 for call in self.calls)
+
+    @property
+    def tokens_out(self) -> int:
+        return sum(call.tokens_out or 0 for call in self.calls)
+
+    @property
+    def cost(self) -> float | None:
+        return total_cost(self.calls)
+
+    def __repr__(self) -> str:
+        failed = "" if self.ok else ", not ok"
+        return f"<Step {self.index} {self.kind} by {self.agent}{failed}: {one_line(self.content, 80)}>"
+
+
+def total_cost(calls: Iterable[Call]) -> float | None:
+    """In dollars, or `None` if the price of any call is unknown."""
+    costs = [call.cost for call in calls]
+    return None if None in costs else sum(filter(None, costs), 0.0)

@@ -1,0 +1,187 @@
+"""Moving a run's changes into and out of the user's own variables and files."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentkernel.core.errors import ConflictError, Error, UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.parts import Entry
+from agentkernel.core.processes import uninterrupted
+from agentkernel.core.snapshots import Snapshot, changes, digest_of
+from agentkernel.core.step import Change, Step
+from agentkernel.core.store import Store
+from agentkernel.core.tables import frame
+from agentkernel.core.world import Name, World, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass
+class Move:
+    """Setting one name to what it is in a snapshot."""
+
+    snapshot: str | None
+    expected: set[str | None] = field(default_factory=set)
+    """The digests that are not the user's own work, and so may be overwritten."""
+
+
+Moves = dict[Name, Move]
+
+
+def checkout(journal: Journal, force: bool) -> "pd.DataFrame":
+    def plan(now: Snapshot) -> Moves:
+        forked_at = journal.record.forked_at
+        family = _changes_in_family(journal)
+        moves = {}
+        for name, history in _histories(journal.steps).items():
+            first, last_step = history[0][1], history[-1][0]
+            inherited = forked_at is not None and last_step.index <= forked_at
+            if inherited and digest_of(_entry(now, name)) != first.old:
+                continue  # the parent's work, which is here already or has moved on
+            expected = {first.old}
+            for change in family.get(name, ()):
+                if change.old in expected:
+                    expected.add(change.new)
+            moves[name] = Move(journal.steps[-1].after, expected)
+        return moves
+
+    return _transfer(journal, "checkout", plan, force)
+
+
+def undo(journal: Journal, force: bool) -> "pd.DataFrame":
+    if not journal.record.parent:
+        return _transfer(journal, "undo", lambda _: reversal(journal.steps), force)
+    transfers = _transfers(journal)
+    if not any(transfer["verb"] == "checkout" for transfer in transfers):
+        raise UsageError("This fork has not been checked out, so it has changed nothing of yours.")
+    since = max((i + 1 for i, past in enumerate(transfers[:-1]) if past["verb"] == "undo"), default=0)
+    checkouts = [past for past in transfers[since:] if past["verb"] == "checkout"]
+    return _transfer(journal, "undo", lambda _: reversal(_as_steps(journal.store, checkouts)), force)
+
+
+def recover(journal: Journal, force: bool) -> "pd.DataFrame":
+    if not (transfers := _transfers(journal)):
+        raise UsageError("This run has had no checkout() or undo() to take back.")
+    return _transfer(journal, "recover", lambda _: reversal(_as_steps(journal.store, transfers[-1:])), force)
+
+
+def reversal(steps: Sequence[Step]) -> Moves:
+    """The moves that take back what these steps changed."""
+    moves = {}
+    for name, history in _histories(steps).items():
+        changed = [change for _, change in history]
+        edited_between = any(a.new != b.old for a, b in pairwise(changed))
+        moves[name] = Move(history[0][0].before, set() if edited_between else {changed[-1].new})
+    return moves
+
+
+def sort_out(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Name], dict[Name, str]]:
+    """The moves that have work to do, those of them that meet the user's changes, and those impossible."""
+    needed: Moves = {}
+    impossible = {}
+    for name, move in sorted(moves.items(), key=lambda item: item[1].snapshot or ""):
+        target, current = _entry(store.snapshots.load(move.snapshot), name), _entry(now, name)
+        if digest_of(target) == digest_of(current):
+            continue
+        if problem := (target and target.problem) or (current and current.problem):
+            impossible[name] = problem
+            continue
+        needed[name] = move
+        for mate in target.detail.get("shares", ()) if target else ():
+            # What shares an object is restored along with it, so it too must be free of the user's changes.
+            other = (name[0], mate)
+            if digest_of(_entry(store.snapshots.load(move.snapshot), other)) != digest_of(_entry(now, other)):
+                needed.setdefault(other, moves.get(other, Move(move.snapshot)))
+    conflicts = [name for name, move in needed.items() if digest_of(_entry(now, name)) not in move.expected]
+    return needed, sorted(conflicts), impossible
+
+
+def apply(store: Store, world: World, moves: Moves, now: Snapshot) -> dict[Name, str]:
+    """Make all the moves or none. Returns the names that turned out not to be restorable."""
+    batches: dict[tuple[str, str | None], list[Name]] = {}
+    for name, move in sorted(moves.items(), key=lambda item: item[0]):
+        batches.setdefault((name[0], move.snapshot), []).append(name)
+    for (_, key), names in batches.items():
+        entries = [entry for name in names if (entry := _entry(store.snapshots.load(key), name))]
+        for chunk in {chunk for entry in entries for chunk in entry.chunks}:
+            store.chunks.get(chunk)  # a corrupt one must show before anything is touched
+    problems: dict[Name, str] = {}
+    done: list[Name] = []
+    try:
+        for (_, key), names in batches.items():
+            problems |= world.restore(store.snapshots.load(key), names)
+            done += names
+    except Error:
+        world.restore(now, done)
+        raise
+    return problems
+
+
+def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], force: bool) -> "pd.DataFrame":
+    store, worlds = journal.store, journal.driver.worlds
+    journal.require_trust()
+    if not worlds.snapshots:
+        raise UsageError(f"{verb}() needs snapshots, and this run was started with snapshots=False.")
+    with store.lease(journal.record.id):
+        transfers = _transfers(journal)
+        home = worlds.live(store, Path(journal.record.workspace), journal.home)
+        now = home.snapshot()
+        moves, conflicts, problems = sort_out(store, plan(now), now)
+        if conflicts and not force:
+            raise ConflictError(
+                f"You have changed {listing(conflicts)} since, so nothing was done. "
+                f"{verb}(force=True) goes ahead, and recover() then brings your version back."
+            )
+        if moves:
+            with uninterrupted():
+                # Noted first, so that what is overwritten stays within reach whatever happens next.
+                note = {"verb": verb, "before": store.snapshots.save(now, None), "after": None}
+                store.set(journal.record.id, transfers=json.dumps([*transfers, note]))
+                problems |= apply(store, home, moves, now)
+                note["after"] = store.snapshots.save(home.snapshot(), note["before"])
+                store.set(journal.record.id, transfers=json.dumps([*transfers, note]))
+        done = _as_steps(store, [note])[0].changes if moves else ()
+    rows = [vars(change) for change in done if (change.what, change.name) not in problems]
+    rows += [vars(Change(*name, "left out", problem=problem)) for name, problem in problems.items()]
+    return frame({"what": str, "name": str, "change": str, "problem": object}, rows)
+
+
+def _transfers(journal: Journal) -> list[dict[str, Any]]:
+    notes = json.loads(journal.store.get(journal.record.id, "transfers") or "[]")
+    return [note for note in notes if note["after"]]
+
+
+def _as_steps(store: Store, transfers: Iterable[Mapping[str, Any]]) -> list[Step]:
+    load = store.snapshots.load
+    return [
+        Step("", "", "", before=past["before"], changes=changes(load(past["before"]), load(past["after"])))
+        for past in transfers
+    ]
+
+
+def _histories(steps: Iterable[Step]) -> dict[Name, list[tuple[Step, Change]]]:
+    histories: dict[Name, list[tuple[Step, Change]]] = {}
+    for step in steps:
+        for change in step.changes if step.before else ():
+            histories.setdefault((change.what, change.name), []).append((step, change))
+    return histories
+
+
+def _changes_in_family(journal: Journal) -> dict[Name, list[Change]]:
+    """What this run and its relatives changed, in order. Their work may be in the user's world by now."""
+    root = journal.record.family or journal.record.id
+    found: dict[Name, list[Change]] = {}
+    for record in journal.store.records("id = ? OR family = ?", root, root):
+        for row in journal.store.rows(record.id):
+            for fields in json.loads(row["detail"]).get("changes", ()):
+                found.setdefault((fields["what"], fields["name"]), []).append(Change(**fields))
+    return found
+
+
+def _entry(snapshot: Snapshot, name: Name) -> Entry | None:
+    return snapshot.get(name[0], {}).get(name[1])

@@ -1,0 +1,77 @@
+"""A run's world: its parts, taken together."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from agentkernel.core.parts import Part
+from agentkernel.core.snapshots import Snapshot
+from agentkernel.core.store import Store
+
+Name = tuple[str, str]
+"""A part, and a name within it."""
+
+# A process has one working directory and one standard output, so its actions take turns.
+_process = threading.RLock()
+
+
+@dataclass
+class World:
+    namespace: dict[str, Any]
+    workspace: Path
+    parts: Mapping[str, Part]
+    missing: Mapping[Name, str]
+    """What could not be brought into this copy of the world, and why."""
+
+    def snapshot(self) -> Snapshot:
+        with _process:
+            return {what: dict(part.snapshot()) for what, part in self.parts.items()}
+
+    def restore(self, snapshot: Snapshot, names: Iterable[Name]) -> dict[Name, str]:
+        """Make these names as they are in `snapshot`. Returns those that could not be, with the reason."""
+        by_part: dict[str, list[str]] = {}
+        for what, name in sorted(names):
+            by_part.setdefault(what, []).append(name)
+        with _process:
+            return {
+                (what, name): problem
+                for what, wanted in by_part.items()
+                if what in self.parts
+                for name, problem in self.parts[what].restore(snapshot.get(what, {}), wanted).items()
+            }
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with _process, ExitStack() as stack:
+            for part in self.parts.values():
+                stack.enter_context(part.active())
+            yield
+
+    def close(self) -> None:
+        for part in self.parts.values():
+            part.close()
+
+
+class Worlds(Protocol):
+    """Makes the worlds of a driver's runs."""
+
+    @property
+    def snapshots(self) -> bool: ...
+
+    def live(self, store: Store, workspace: Path, namespace: dict[str, Any] | None) -> World:
+        """The user's own world, as it is now. `None` is the notebook's namespace."""
+
+    def copy(self, store: Store, workspace: Path, snapshot: Snapshot, root: Path | None) -> World:
+        """A world with variables of its own, as in `snapshot`.
+
+        Its files are a copy under `root`, made unless it is there already. With no root, they are the user's.
+        """
+
+
+def listing(names: Iterable[Name], most: int = 10) -> str:
+    """For a message: "variable df, file out.csv"."""
+    named = [f"{what} {name}" for what, name in names]
+    return ", ".join(named[:most]) + (f" and {len(named) - most} more" if len(named) > most else "")

@@ -1,0 +1,148 @@
+"""Reading what models write: JSON among prose, flags as words, and fenced code."""
+
+import io
+import json
+import re
+import textwrap
+import tokenize
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from agentkernel.models.base import MalformedReply
+
+T = TypeVar("T")
+
+_LEADING_THOUGHTS = re.compile(r"\s*<(think|thinking|reasoning)>.*?(</\1>|\Z)", re.DOTALL)
+_UNOPENED_THOUGHT = re.compile(r"^</think>|</think>[ \t]*$|</think>(?=\s*[{`])", re.MULTILINE)
+_FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})[ \t]*([^`\s]*)[^`]*")
+_LANGUAGES = {
+    **dict.fromkeys(("python", "py", "python3", "ipython", "ipython3"), "python"),
+    **dict.fromkeys(("sh", "bash", "shell", "zsh"), "sh"),
+}
+_MOST_OBJECTS = 50
+
+
+@dataclass(frozen=True)
+class Block:
+    language: str
+    code: str
+
+    def __str__(self) -> str:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", self.code))])
+        return f"{fence}{self.language}\n{self.code}\n{fence}"
+
+
+def without_reasoning(text: str) -> str:
+    while match := _LEADING_THOUGHTS.match(text):
+        text = text[match.end() :]
+    if match := _UNOPENED_THOUGHT.search(text):  # some chat templates open the block themselves
+        text = text[match.end() :]
+    return text.strip()
+
+
+def json_object(text: str, check: Callable[[dict[str, Any]], T]) -> T:
+    """What `check` makes of the last JSON object in `text` that it accepts."""
+    complaints: list[tuple[int, int, MalformedReply]] = []
+    for candidate in _objects(without_reasoning(text)):
+        try:
+            return check(candidate)
+        except MalformedReply as error:
+            complaints.append((len(candidate), -len(complaints), error))
+    # The object with the most keys is the likeliest attempt at what was asked.
+    raise max(complaints)[2] if complaints else MalformedReply("The reply holds no JSON object.")
+
+
+def flag(fields: dict[str, Any], key: str) -> bool:
+    value = fields[key]
+    if isinstance(value, str):
+        value = {"true": True, "false": False}.get(value.strip().lower(), value)
+    if not isinstance(value, bool):
+        raise MalformedReply(f'"{key}" must be true or false, not {json.dumps(value)[:60]}.')
+    return value
+
+
+def choice(value: Any, options: Sequence[str], key: str) -> str:
+    """The option that `value` spells, whatever its case and spacing."""
+    for option in options:
+        if _plain(option) == _plain(str(value)):
+            return option
+    raise MalformedReply(f'"{key}" must be one of {", ".join(options)}, not {json.dumps(value)[:60]}.')
+
+
+def require(fields: dict[str, Any], *keys: str) -> None:
+    if missing := [key for key in keys if fields.get(key) is None]:
+        raise MalformedReply(f"The JSON object lacks {', '.join(map(json.dumps, missing))}.")
+
+
+def code_blocks(text: str) -> list[Block]:
+    """The Python and shell blocks of a reply, in order. Other blocks are samples, and never run."""
+    lines = text.replace("\r\n", "\n").split("\n")
+    blocks = []
+    position = 0
+    while position < len(lines):
+        opening = _FENCE.fullmatch(lines[position])
+        position += 1
+        if not opening:
+            continue
+        language = _LANGUAGES.get(opening[3].lower())
+        ends = [
+            end
+            for end in range(position, len(lines))
+            if (line := lines[end].strip()).startswith(opening[2]) and not line.strip(opening[2][0])
+        ]
+        if not ends and language:
+            raise MalformedReply("The code block is not closed. End it with a line of three backticks.")
+        bodies = ((end, textwrap.dedent("\n".join(lines[position:end]))) for end in ends)
+        first = next(bodies, (len(lines), ""))
+        if language == "python" and _ends_in_string(first[1]):
+            first = next((body for body in bodies if not _ends_in_string(body[1])), first)
+        position = first[0] + 1
+        if language and first[1].strip():
+            blocks.append(Block(language, first[1].strip("\n")))
+    return blocks
+
+
+def _ends_in_string(code: str) -> bool:
+    if '"""' not in code and "'''" not in code:
+        return False
+    try:
+        list(tokenize.generate_tokens(io.StringIO(code).readline))
+    except (tokenize.TokenError, SyntaxError) as error:
+        return "string" in str(error)
+    return False
+
+
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    """Well-formed objects from last to first, then a repair of what is left."""
+    decoder = json.JSONDecoder(strict=False)
+    found = []
+    broken = None
+    end = 0
+    for _ in range(_MOST_OBJECTS):
+        if (start := text.find("{", end)) < 0:
+            break
+        try:
+            value, end = decoder.raw_decode(text, start)
+            found.append(value)
+        except (ValueError, RecursionError):
+            broken, end = start if broken is None else broken, start + 1
+    yield from reversed(found)
+    if broken is not None and "}" in text[broken:]:
+        yield from _repaired(text[broken : text.rindex("}") + 1])
+
+
+def _repaired(text: str) -> Iterator[dict[str, Any]]:
+    import json_repair
+
+    try:
+        value = json_repair.loads(text)
+    except (ValueError, RecursionError):
+        return
+    for item in reversed(value) if isinstance(value, list) else [value]:
+        if isinstance(item, dict):
+            yield item
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
