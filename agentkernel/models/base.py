@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from agentkernel.core.errors import ModelError
+from agentkernel.core.errors import ModelError, UsageError
+from agentkernel.core.text import tokens
 
 Message = dict[str, Any]
 
@@ -22,6 +23,10 @@ class Request:
     seed: int | None = None
     on_text: Callable[[str], None] | None = field(default=None, repr=False, compare=False)
     """Called with the reply so far, as it streams in."""
+    prefill: str = ""
+    """How the reply should start. Only the embedded model honours it; the reply's text includes it."""
+    stop: tuple[str, ...] = ()
+    """Texts that end the reply. Only the embedded model honours them; the text includes the one met."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,8 @@ class Model(Protocol):
 
     - `vision`: it accepts images (default False);
     - `spec`: the text from which `resolve` makes it again, free of keys (default None);
-    - `reusable`: its stored replies may stand in for new ones (default True).
+    - `reusable`: its stored replies may stand in for new ones (default True);
+    - `prepare()`: does slow set-up, once. `name` and `context` are final only after it.
     """
 
     @property
@@ -67,3 +73,22 @@ class ContextOverflow(ModelError):
 
 class MalformedReply(ModelError):
     """A reply cannot be used. The message is addressed to the model, which is asked again."""
+
+
+def message_text(message: Message) -> str:
+    """The words of a message, whose content is a text or a list of parts."""
+    content = message.get("content") or ""
+    if isinstance(content, str):
+        return content
+    return "\n".join(part.get("text", f"[{part.get('type')}]") for part in content)
+
+
+def prompt_tokens(request: Request) -> int:
+    """An estimate that errs high. Images are not counted."""
+    return sum(tokens(message_text(message)) for message in request.messages)
+
+
+def checked_window(context: object) -> int:
+    if not isinstance(context, int) or isinstance(context, bool) or context < 1:
+        raise UsageError(f"context is the model's window in tokens, such as 8192, not {context!r}.")
+    return context

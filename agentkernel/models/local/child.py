@@ -1,0 +1,46 @@
+"""The model server's own process. It reads its settings from stdin, and ends when stdin closes.
+
+It is run as a file and imports nothing of the package, so it does not depend on the parent's `sys.path`.
+"""
+
+import json
+import os
+import sys
+import threading
+
+
+def main() -> None:
+    import xllamacpp
+
+    settings = json.loads(sys.stdin.readline())
+    watcher = threading.Thread(target=_exit_with_parent, daemon=True)
+    watcher.start()
+    # stdout carries only the address; whatever llama.cpp prints goes to the log.
+    report = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    params = xllamacpp.CommonParams()
+    params.model.path = settings["path"]
+    params.api_keys = [settings["key"]]
+    params.n_ctx = settings["context"]
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
+    params.cache_ram_mib = settings["cache_mib"]
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.n_parallel = 1
+    params.n_batch = 128  # an abandoned request is noticed only between batches
+    params.ui = params.endpoint_slots = params.warmup = False
+    params.verbosity = 2
+    server = xllamacpp.Server(params)
+    print(server.listening_address, file=report, flush=True)
+    watcher.join()
+
+
+def _exit_with_parent() -> None:
+    while os.read(0, 1):
+        pass
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""Turning a SmolLM2 checkpoint into quantised GGUF, without torch."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.errors import SetupError
+
+QUANTISATION = "Q4_0"
+SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json")
+WEIGHTS = "model.safetensors"
+
+_ROWS_AT_ONCE = 2048  # bounds the memory that quantising takes
+
+
+def check_convertible(source: str, files: dict[str, Path]) -> None:
+    """Other families tokenise or place positions differently, and would convert into nonsense."""
+    settings = _read(files["config.json"])
+    steps = (_read(files["tokenizer.json"]).get("pre_tokenizer") or {}).get("pretokenizers", [])
+    if (
+        settings.get("model_type") != "llama"
+        or settings.get("rope_scaling")
+        or [step.get("type") for step in steps] != ["Digits", "ByteLevel"]
+    ):
+        raise SetupError(
+            f"{source} has no GGUF file, and only SmolLM2 models can be converted. "
+            "Name a repository with GGUF files, or the path of one."
+        )
+
+
+def convert(files: dict[str, Path], target: Path) -> None:
+    """Write `target` from the files named in `SETTINGS` and `WEIGHTS`."""
+    import gguf
+
+    config, tokenizer, tokenizer_config = (_read(files[name]) for name in SETTINGS)
+    writer = gguf.GGUFWriter(target, "llama")
+    try:
+        _add_shape(writer, config)
+        _add_tokenizer(writer, config, tokenizer, tokenizer_config)
+        _add_weights(writer, config, files[WEIGHTS])
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+    finally:
+        writer.close()
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (TypeError, ValueError) as error:
+        raise SetupError(f"{path} is damaged ({error}). Delete it and try again.") from error
+
+
+def _add_shape(writer: Any, config: dict[str, Any]) -> None:
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(float(config.get("rope_parameters", config)["rope_theta"]))
+
+
+def _add_tokenizer(
+    writer: Any, config: dict[str, Any], tokenizer: dict[str, Any], tokenizer_config: dict[str, Any]
+) -> None:
+    from gguf import TokenType
+
+    vocabulary = tokenizer["model"]["vocab"] | {t["content"]: t["id"] for t in tokenizer["added_tokens"]}
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    words = sorted(vocabulary, key=vocabulary.get)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(words)
+    writer.add_token_types([TokenType.CONTROL if word in special else TokenType.NORMAL for word in words])
+    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    if template := tokenizer_config.get("chat_template"):
+        writer.add_chat_template(template)
+
+
+def _add_weights(writer: Any, config: dict[str, Any], weights: Path) -> None:
+    import gguf
+    import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
+    import numpy as np
+    from safetensors import safe_open
+    from tqdm import tqdm
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    heads = {"q": config["num_attention_heads"], "k": config["num_key_value_heads"]}
+    with safe_open(weights, "numpy") as source:
+        for key in tqdm(source.keys(), desc="Converting", unit=" tensors", leave=False, mininterval=1):
+            name, tensor = names.get_name(key, try_suffixes=(".weight",)), source.get_tensor(key)
+            if tensor.ndim == 1:
+                writer.add_tensor(name, tensor.astype(np.float32))
+                continue
+            if match := re.search(r"\.([qk])_proj", key):
+                # llama.cpp rotates neighbouring rows, where transformers rotates the halves of each head.
+                halves = tensor.reshape(heads[match[1]], 2, -1, tensor.shape[1])
+                tensor = halves.swapaxes(1, 2).reshape(tensor.shape)
+            # The embeddings also choose each output token, where coarse weights hurt most.
+            kind = gguf.GGMLQuantizationType[QUANTISATION if ".layers." in key else "Q8_0"]
+            rows = range(0, len(tensor), _ROWS_AT_ONCE)
+            parts = [gguf.quantize(tensor[i : i + _ROWS_AT_ONCE].astype(np.float32), kind) for i in rows]
+            writer.add_tensor(name, np.concatenate(parts), raw_dtype=kind)

@@ -1,0 +1,161 @@
+"""From a repository, a folder or a file to a GGUF file on this machine."""
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agentkernel.core.errors import SetupError, UsageError
+from agentkernel.models.local import hub
+from agentkernel.models.local.convert import QUANTISATION, SETTINGS, WEIGHTS, check_convertible, convert
+from agentkernel.models.local.machine import require_memory, size_text
+
+_REPO = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:/(?P<file>.+\.gguf))?", re.ASCII)
+_NOT_A_WHOLE_MODEL = re.compile(r"mmproj|imatrix|-\d{5}-of-\d{5}", re.I)
+_BEST_FIRST = ("q4_k_m", "q4_0", "q4", "q5", "q6", "q8", "q3", "")
+_CONVERTED_SHARE = 0.35  # of a 16-bit checkpoint's size
+
+
+def checked_source(source: str) -> Path | str:
+    """A path that exists, or the name of something on the hub."""
+    source = source.strip("\"'")
+    path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path.expanduser raises for an unknown user)
+    if os.path.exists(path):  # noqa: PTH110  (Path.exists raises for a name that is too long)
+        return path.absolute()
+    match = _REPO.fullmatch(source)
+    if not match or match["repo"].endswith(".gguf"):
+        raise UsageError(
+            f"There is no file or folder {source!r}. After local: comes the path of a .gguf file, "
+            "or OWNER/REPO or OWNER/REPO/FILE.gguf on Hugging Face."
+        )
+    return source
+
+
+def models_folder() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    return Path(os.environ.get("AGENTKERNEL_MODELS") or cache / "agentkernel" / "models").expanduser()
+
+
+def folder_of(source: str) -> Path:
+    return models_folder() / _split(source)[0].replace("/", "--")
+
+
+def cached(source: str) -> Path | None:
+    """A file gets its final name only when it is whole."""
+    repo, name = _split(source)
+    folder = folder_of(source)
+    if name:
+        path = folder / Path(name).name
+        return path if path.exists() else hub.already_here(repo, name)
+    return _best_in(folder)
+
+
+def obtain(source: Path | str) -> Path:
+    """The GGUF file for `source`, downloaded and converted if need be."""
+    try:
+        if isinstance(source, Path):
+            return _checked(source if source.is_file() else _best_in(source) or _from_folder(source))
+        if not (path := cached(source)):
+            with _locked(folder_of(source)) as folder:
+                path = cached(source) or _from_hub(source, folder)
+        return _checked(path)
+    except OSError as error:
+        raise SetupError(
+            f"Could not set up the model {source} ({error}). Models are kept in {models_folder()}; "
+            "AGENTKERNEL_MODELS names another folder."
+        ) from error
+
+
+def memory_for(file_size: float) -> float:
+    """The least that a model takes: its weights and working space."""
+    return file_size * 1.2 + 2e8
+
+
+def notify(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _from_hub(source: str, folder: Path) -> Path:
+    repo, name = _split(source)
+    names = [name] if name else hub.list_files(repo)
+    if best := _best(names):
+        return hub.already_here(repo, best) or _download(hub.find(repo, best), folder, converted=False)
+    if not {*SETTINGS, WEIGHTS} <= set(names):
+        raise SetupError(f"{source} has no GGUF model in a single file. Name a repository that has one.")
+
+    files = {name: hub.already_here(repo, name) or hub.find(repo, name).download(folder) for name in SETTINGS}
+    check_convertible(repo, files)
+    files[WEIGHTS] = hub.already_here(repo, WEIGHTS) or _download(
+        hub.find(repo, WEIGHTS), folder, converted=True
+    )
+    path = _convert(files, folder, repo.partition("/")[2])
+    for name in files:
+        (folder / name).unlink(missing_ok=True)
+    return path
+
+
+def _download(file: hub.RemoteFile, folder: Path, *, converted: bool) -> Path:
+    final_size = file.size * (_CONVERTED_SHARE if converted else 1)
+    require_memory(file.repo, memory_for(final_size))
+    after = f" It is then converted, and takes about {size_text(final_size)}." if converted else ""
+    notify(f"Downloading {file.repo} ({size_text(file.size)}) to {folder}. This happens once.{after}")
+    return file.download(folder)
+
+
+def _from_folder(source: Path) -> Path:
+    files = {name: source / name for name in (*SETTINGS, WEIGHTS)}
+    if not all(path.is_file() for path in files.values()):
+        raise SetupError(f"{source} holds neither a .gguf file nor a SmolLM2 checkpoint. Name one of those.")
+    version = hashlib.sha256(f"{source} {files[WEIGHTS].stat().st_mtime_ns}".encode()).hexdigest()[:16]
+    with _locked(models_folder() / f"folder--{version}") as folder:
+        check_convertible(str(source), files)
+        return _best_in(folder) or _convert(files, folder, source.name)
+
+
+def _convert(files: dict[str, Path], folder: Path, name: str) -> Path:
+    hub.require_disk(folder, files[WEIGHTS].stat().st_size * _CONVERTED_SHARE)
+    partial = folder / "converting.part"
+    convert(files, partial)
+    return partial.replace(folder / f"{name}-{QUANTISATION}.gguf")
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[Path]:
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / "lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        notify("Another process is setting up this model. Waiting for it.")
+        lock.acquire()
+    try:
+        yield folder
+    finally:
+        lock.release()
+
+
+def _checked(path: Path) -> Path:
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise SetupError(f"{path} is not a GGUF model. If its download broke off, download it again.")
+    return path
+
+
+def _split(source: str) -> tuple[str, str]:
+    owner, repo, *name = source.split("/", 2)
+    return f"{owner}/{repo}", "".join(name)
+
+
+def _best_in(folder: Path) -> Path | None:
+    name = _best(path.name for path in folder.glob("*.gguf"))
+    return folder / name if name else None
+
+
+def _best(names: Iterable[str]) -> str | None:
+    models = sorted(name for name in names if name.endswith(".gguf") and not _NOT_A_WHOLE_MODEL.search(name))
+    return next((name for wanted in _BEST_FIRST for name in models if wanted in name.lower()), None)

@@ -1,0 +1,109 @@
+"""The model behind the specs `local` and `local:REPO_OR_PATH`."""
+
+import threading
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.errors import Error, ModelError, SetupError
+from agentkernel.models.base import Reply, Request
+from agentkernel.models.compatible import OpenAI
+from agentkernel.models.dialect import Dialect
+from agentkernel.models.failures import Failure
+from agentkernel.models.local import files, machine
+from agentkernel.models.local.choice import model_file
+from agentkernel.models.local.server import CONTEXT, Server
+from agentkernel.models.wire import Completion, Endpoint
+
+PACKAGES = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
+TEMPERATURE = 0.7
+
+# By source and by file, so that every team in the process shares one copy of a model.
+_clients: dict[Path | str | None, "_Client"] = {}
+_preparing = threading.Lock()
+
+
+class Local:
+    """Making one is cheap. `prepare` chooses, downloads and starts the model."""
+
+    def __init__(self, source: str | None = None) -> None:
+        if missing := [name for name in PACKAGES if find_spec(name) is None]:
+            raise SetupError(
+                f"The embedded model is not installed. Run: %pip install {' '.join(missing)}\n"
+                + machine.ALTERNATIVES
+            )
+        self._source = files.checked_source(source) if source else None
+        self.spec = f"local:{self._source}" if source else "local"
+
+    def __repr__(self) -> str:
+        return f"<model {self.name}>"
+
+    @property
+    def name(self) -> str:
+        """The model in use; the spec, until one is chosen."""
+        return _clients[self._source].name if self._source in _clients else self.spec
+
+    @property
+    def context(self) -> int:
+        return _clients[self._source].context if self._source in _clients else CONTEXT
+
+    def prepare(self) -> None:
+        with _preparing:
+            if self._source not in _clients:
+                path = model_file(self._source)
+                if path not in _clients:
+                    machine.require_memory(path.stem, files.memory_for(path.stat().st_size))
+                    _clients[path] = _Client(Server(path))
+                _clients[self._source] = _clients[path]
+
+    def complete(self, request: Request) -> Reply:
+        self.prepare()
+        if request.schema:
+            request = replace(request, prefill="")  # the grammar starts where the reply does
+        if prefill := request.prefill:
+            show = request.on_text
+            request = replace(
+                request,
+                messages=[*request.messages, {"role": "assistant", "content": prefill}],
+                on_text=(lambda text: show(prefill + text)) if show else None,
+            )
+        reply = _clients[self._source].complete(request)
+        return replace(reply, text=prefill + (reply.text or "")) if prefill else reply
+
+
+class _Client(OpenAI):
+    """The OpenAI back end, with what only llama.cpp's server understands."""
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        super().__init__(server.path.stem, server.endpoint().url, context=server.window())
+
+    def _endpoint(self) -> Endpoint:
+        return self.server.endpoint()
+
+    def _body(self, request: Request, dialect: Dialect) -> dict[str, Any]:
+        body = super()._body(request, dialect) | {
+            "temperature": 0 if request.seed is None else TEMPERATURE,
+            # On a CPU, thinking would take minutes for each reply.
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+        if request.seed is not None:
+            body["seed"] = request.seed % 0xFFFFFFFF  # which itself would mean a random seed
+        if request.stop:
+            body |= {"stop": list(request.stop), "verbose": True}  # only a verbose reply says which was met
+        return body
+
+    def _read(self, completion: Completion, endpoint: Endpoint) -> Reply:
+        reply = replace(completion.reply(), cost=0.0)
+        if stop := completion.extras.get("__verbose", {}).get("stopping_word"):
+            return replace(reply, text=(reply.text or "") + stop)
+        return reply
+
+    def _explain(self, failure: Failure, endpoint: Endpoint) -> Error:
+        if failure.status is not None:
+            return super()._explain(failure, endpoint)
+        return ModelError(
+            f"The embedded model keeps stopping, perhaps for lack of memory. It said: "
+            f"{self.server.last_words()}. Free some memory and try again. {machine.ALTERNATIVES}"
+        )

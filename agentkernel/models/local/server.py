@@ -1,0 +1,92 @@
+"""Starting and watching the process that serves a model."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+from agentkernel.core.errors import SetupError
+from agentkernel.core.secrets import remember
+from agentkernel.core.text import one_line
+from agentkernel.models.local import machine
+from agentkernel.models.wire import Endpoint
+
+CONTEXT = 8192
+CACHE_MIB = 512  # prompts of other roles, kept beside the one in the slot
+TIMEOUT = 1800.0  # a slow machine takes minutes to read a full window
+
+
+class Server:
+    """It outlives an interrupt, and ends with this process, whose pipe it watches."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.process: subprocess.Popen[bytes] | None = None
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115  (lives as long as the server)
+        self._lock = threading.Lock()
+
+    def endpoint(self) -> Endpoint:
+        """Starts the process if it is not running."""
+        with self._lock:
+            if self.process is None or self.process.poll() is not None:
+                self._endpoint = self._start()
+            return self._endpoint
+
+    def window(self) -> int:
+        listing = self.endpoint().ask("/v1/models")
+        trained: int = listing["data"][0]["meta"]["n_ctx_train"] if listing else CONTEXT
+        return min(CONTEXT, trained)
+
+    def stop(self) -> None:
+        if process := self.process:
+            self.process = None
+            process.kill()
+            process.communicate()
+
+    def last_words(self) -> str:
+        self._log.seek(0)
+        lines = self._log.read().decode(errors="replace").splitlines()
+        errors = [line.partition(" E ")[2] for line in lines if " E " in line]
+        return one_line(" ".join(errors[:2] or lines[-1:]), 300) or "nothing"
+
+    def _start(self) -> Endpoint:
+        self.stop()
+        self._log.seek(0)
+        self._log.truncate()
+        remember(key := secrets.token_urlsafe(24))
+        settings = {
+            "path": str(self.path),
+            "key": key,
+            "context": CONTEXT,
+            "threads": machine.cores(),
+            "cache_mib": CACHE_MIB,
+        }
+        self.process = process = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("child.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            bufsize=0,
+            env=os.environ,
+            # An interrupt goes to the kernel's whole process group.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        assert process.stdin and process.stdout
+        address = ""
+        try:
+            process.stdin.write(json.dumps(settings).encode() + b"\n")
+            address = process.stdout.readline().decode().strip()
+        finally:
+            if not address:
+                self.stop()
+        if not address:
+            raise SetupError(
+                f"llama.cpp could not load {self.path}. It said: {self.last_words()}. "
+                f"If the file is damaged, delete it and try again. {machine.ALTERNATIVES}"
+            )
+        return Endpoint(f"{address}/v1", key, TIMEOUT)

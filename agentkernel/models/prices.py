@@ -1,0 +1,22 @@
+"""What a call cost, from the price list that ships with genai-prices."""
+
+from agentkernel.models.base import Reply
+
+
+def price(reply: Reply, name: str, provider: str | None, url: str) -> float | None:
+    """In dollars, or `None` if the price is unknown. Without a `provider`, it is looked up by `url`."""
+    if reply.tokens_in is None or reply.tokens_out is None:
+        return None
+    from genai_prices import Usage, calc_price
+
+    try:
+        usage = Usage(
+            input_tokens=reply.tokens_in,
+            output_tokens=reply.tokens_out,
+            cache_read_tokens=reply.cached_tokens,
+        )
+        if provider:
+            return float(calc_price(usage, name, provider_id=provider).total_price)
+        return float(calc_price(usage, name, provider_api_url=url).total_price)
+    except (LookupError, ValueError):  # no such model, or counts that contradict each other
+        return None

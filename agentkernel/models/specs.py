@@ -1,0 +1,74 @@
+"""From a spec such as `openai:NAME` to a model."""
+
+import os
+from difflib import get_close_matches
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.secrets import redact
+from agentkernel.models.base import Model
+from agentkernel.models.compatible import ProviderModel
+from agentkernel.models.local import Local
+from agentkernel.models.manual import Manual
+from agentkernel.models.providers import PROVIDERS
+
+_default: Model | None = None
+
+
+def set_default(model: str | Model | None) -> None:
+    """Use `model` wherever none is named. `None` leaves the choice to the environment again."""
+    global _default
+    _default = None if model is None else resolve(model)
+
+
+def resolve(model: str | Model | None = None) -> Model:
+    """The model that a spec names, or the default. It checks the spec, but never connects or downloads."""
+    if model is None:
+        return _from_environment() if _default is None else _default
+    if isinstance(model, str):
+        return _from_spec(model.strip())
+    # Asking the class first leaves alone a property that would connect.
+    lacking = [
+        a for a in ("name", "context", "complete") if not (hasattr(type(model), a) or hasattr(model, a))
+    ]
+    if lacking or isinstance(model, type):
+        raise UsageError(
+            'A model is a spec such as "local", or an object with name, context and complete(request), '
+            f"not this {type(model).__name__}. To use a function, wrap it: Scripted(function)."
+        )
+    return model
+
+
+def _from_environment() -> Model:
+    if spec := os.environ.get("AGENTKERNEL_MODEL", "").strip():
+        try:
+            return _from_spec(spec)
+        except UsageError as error:
+            raise UsageError(f"Change or unset AGENTKERNEL_MODEL. {error}") from None
+    if os.environ.get("OPENAI_API_KEY", "").strip():
+        return ProviderModel("openai", PROVIDERS["openai"].example)
+    return Local()
+
+
+def _from_spec(spec: str) -> Model:
+    kind, _, name = spec.partition(":")
+    kind, name = kind.strip().lower(), name.strip()
+    if kind in PROVIDERS:
+        return ProviderModel(kind, name)
+    if kind == "local":
+        return Local(name or None)
+    if kind == "manual" and not name:
+        return Manual()
+    if kind == "replay":
+        if not name:
+            raise UsageError("Name the recording: replay:FILE.")
+        from agentkernel.models.replay import Replay
+
+        return Replay(name)
+
+    close = get_close_matches(kind, [*PROVIDERS, "local", "manual", "replay"], n=1)
+    raise UsageError(
+        f"Unknown model {redact(spec)!r}. "
+        + (f"Did you mean {close[0]}? " if close else "")
+        + "Use local, local:REPO_OR_PATH, manual, replay:FILE, "
+        + f"or PROVIDER:NAME with one of {', '.join(PROVIDERS)}."
+    )
