@@ -1,0 +1,194 @@
+"""A file of any supported format as Markdown."""
+
+import email.policy
+import io
+import json
+import os
+import re
+import threading
+import zipfile
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.chunks import digest
+from agentkernel.core.text import shorten
+from agentkernel.world.documents import sheets
+from agentkernel.world.documents.decoding import declared_in_html, decode
+from agentkernel.world.documents.errors import DocumentError, named, parsing, warn
+from agentkernel.world.documents.formats import Allowance, Source, as_path, identify, load
+from agentkernel.world.files.rules import HOLDS_KEYS, is_key_name
+
+MAX_NESTING = 3
+CACHED_CHARACTERS = 50_000_000
+
+# markitdown's converters are called one by one. Its front end would also use those that go online.
+_CONVERTERS = {
+    "PDF": "PdfConverter",
+    "Word": "DocxConverter",
+    "PowerPoint": "PptxConverter",
+    "EPUB": "EpubConverter",
+    "Outlook": "OutlookMsgConverter",
+    "HTML": "HtmlConverter",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Document:
+    text: str
+    """The whole document, as Markdown or as the plain text that it was."""
+    notes: tuple[str, ...] = ()
+    """What was guessed or left out."""
+
+    def __repr__(self) -> str:
+        return f"Document({len(self.text):,} characters)\n{shorten(self.text, 1500)}"
+
+
+_cache: OrderedDict[tuple[str, str, str | None], Document] = OrderedDict()
+_cache_lock = threading.Lock()
+
+
+def read(path: str | os.PathLike[str], *, encoding: str | None = None) -> Document:
+    """Read a PDF, Office, EPUB, mail, notebook, HTML, zip or text file.
+
+    Raises `DocumentError` with the cause if it cannot be read, and warns of anything guessed or left out.
+    """
+    file = as_path(path)
+    document = convert(file, encoding)
+    warn(file.name, document.notes)
+    return document
+
+
+def convert(path: Path, encoding: str | None = None) -> Document:
+    """Like `read`, without the warnings. The result is cached by content."""
+    with named(str(path)):
+        data = load(path)
+        key = (digest(data), path.name, encoding)
+        with _cache_lock:
+            document = _cache.get(key)
+        if document is None:
+            reading = _Reading(encoding)
+            document = Document(reading.text(data, path.name, depth=0), tuple(dict.fromkeys(reading.notes)))
+    with _cache_lock:
+        _cache[key] = document
+        _cache.move_to_end(key)
+        while len(_cache) > 500 or sum(len(kept.text) for kept in _cache.values()) > CACHED_CHARACTERS:
+            _cache.popitem(last=False)
+    return document
+
+
+class _Reading:
+    def __init__(self, encoding: str | None) -> None:
+        self.notes: list[str] = []
+        self._encoding = encoding
+        self._allowance = Allowance()
+
+    def text(self, data: bytes, name: str, depth: int) -> str:
+        source = identify(data, name, self._allowance)
+        with parsing(source.kind):
+            text = self._convert(source, depth)
+        if text and not text.isspace():
+            return text
+        if source.kind == "PDF":
+            raise DocumentError("has no text that can be extracted. It is probably scanned, and needs OCR.")
+        raise DocumentError("has no text in it. It is empty, or holds only pictures or scripts.")
+
+    def _convert(self, source: Source, depth: int) -> str:
+        match source.kind:
+            case "text":
+                return decode(source.data, self.notes, self._encoding)
+            case "notebook":
+                return "\n\n".join(_cells(json.loads(decode(source.data, self.notes, self._encoding))))
+            case "Excel" | "Excel 97":
+                return "\n\n".join(self._tables(source))
+            case "zip":
+                return "\n\n".join(self._members(source, depth))
+            case "mail":
+                return "\n\n".join(self._mail(source, depth))
+            case "HTML":
+                text = decode(source.data, self.notes, self._encoding or declared_in_html(source.data))
+                return _markitdown("HTML", text.encode())
+            case "PDF":
+                return self._pdf(source)
+        return _markitdown(source.kind, source.data)
+
+    def _pdf(self, source: Source) -> str:
+        from pdfminer.pdfpage import PDFPage
+        from pdfminer.pdftypes import resolve1
+
+        def is_scanned(page: PDFPage) -> bool:
+            objects = [resolve1(item) for item in resolve1(page.resources.get("XObject", {})).values()]
+            pictures = ["Width" in item for item in objects]
+            return bool(pictures) and all(pictures) and not resolve1(page.resources.get("Font"))
+
+        pages = enumerate(PDFPage.get_pages(io.BytesIO(source.data)), 1)
+        if scanned := [str(number) for number, page in pages if is_scanned(page)]:
+            listed = ", ".join(scanned[:20]) + ", ..." * (len(scanned) > 20)
+            self.notes.append(f"These pages are scanned pictures, and their text is missing: {listed}.")
+        return _markitdown("PDF", source.data)
+
+    def _tables(self, source: Source) -> Iterator[str]:
+        for sheet in sheets.workbook(source):
+            self.notes += sheet.notes
+            rows = [[_markdown_cell(cell) for cell in row] for row in sheet.rows]
+            if rows := [row for row in rows if any(row)]:
+                rows.insert(1, ["---"] * len(rows[0]))
+                table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+                yield f"## {sheet.name}{' (hidden)' * sheet.hidden}\n{table}"
+
+    def _members(self, source: Source, depth: int) -> Iterator[str]:
+        with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
+            for member in archive.infolist():
+                if not member.is_dir() and not re.search(r"^__MACOSX/|\.DS_Store$", member.filename):
+                    yield self._inner(archive.read(member), member.filename, depth)
+
+    def _mail(self, source: Source, depth: int) -> Iterator[str]:
+        message: Any = email.message_from_bytes(source.data, policy=email.policy.default)
+        fields = ("From", "To", "Cc", "Date", "Subject")
+        yield "\n".join(f"**{field}:** {message[field]}" for field in fields if field in message)
+        if body := message.get_body(("plain", "html")):
+            text = body.get_content()
+            yield _markitdown("HTML", text.encode()) if body.get_content_subtype() == "html" else text
+        for part in message.iter_attachments():
+            data = part.get_payload(decode=True) or part.as_bytes()
+            yield self._inner(data, part.get_filename("attachment"), depth)
+
+    def _inner(self, data: bytes, name: str, depth: int) -> str:
+        """A file inside another. If it cannot be read, the cause takes its place."""
+        if any(map(is_key_name, name.split("/"))):
+            text = f"[It {HOLDS_KEYS}, and is not shown.]"
+        elif depth >= MAX_NESTING:
+            text = f"[It lies more than {MAX_NESTING} archives deep.]"
+        else:
+            try:
+                text = self.text(data, name, depth + 1)
+            except DocumentError as error:
+                self._allowance.spend(0, 0)  # a spent allowance refuses the whole archive
+                text = f"[It {error.cause}]"
+        return f"## File: {name}\n\n{text}"
+
+
+def _markitdown(kind: str, data: bytes) -> str:
+    from markitdown import StreamInfo, converters
+
+    converter = getattr(converters, _CONVERTERS[kind])()
+    return str(converter.convert(io.BytesIO(data), StreamInfo(charset="utf-8")).markdown)
+
+
+def _markdown_cell(cell: Any) -> str:
+    return re.sub(r"\r\n?|\n", "<br>", sheets.cell_text(cell).strip().replace("|", "\\|"))
+
+
+def _cells(notebook: dict[str, Any]) -> Iterator[str]:
+    """A notebook with its outputs, which markitdown leaves out and which often hold the answer."""
+    for cell in notebook["cells"]:
+        source = "".join(cell["source"])
+        yield f"```\n{source}\n```" if cell["cell_type"] == "code" else source
+        for output in cell.get("outputs", ()):
+            text = "".join(output.get("text") or output.get("data", {}).get("text/plain", ""))
+            if "ename" in output:
+                text = f"{output['ename']}: {output.get('evalue', '')}"
+            if text:
+                yield f"Output:\n```\n{text.rstrip()}\n```"
