@@ -1,0 +1,11 @@
+"""Snapshots of live Python variables.
+
+A snapshot takes each value apart into recipes (`reducer`), digests them and notes which values share an
+object (`fingerprint`, `survey`), and pickles each group of sharers from the same recipes (`pickles`).
+
+Stored pickles name this package's `make_*` and `fill_*` functions, so those are part of the store's format.
+"""
+
+from agentkernel.world.variables.part import Variables, new_namespace
+
+__all__ = ["Variables", "new_namespace"]

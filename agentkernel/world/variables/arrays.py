@@ -1,0 +1,136 @@
+"""Recipes for NumPy arrays. Imported only once a namespace holds one."""
+
+import datetime
+import decimal
+import pickle
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from agentkernel.core.chunks import digest
+from agentkernel.world.variables.blobs import Blob, Blobs, make_unpickled, read_into
+from agentkernel.world.variables.recipe import Kind, Recipe, check_size
+
+Array = NDArray[Any]
+Columns = dict[str, tuple[Array, str, bytes]]
+"""Columns of Python scalars, by the digest of their pointers: a copy, the values' digest, and a pickle."""
+
+_OWN_CHUNKS_BYTES = 1 << 16
+_SCALARS = {str, bytes, int, float, bool, type(None), datetime.date, decimal.Decimal}
+_MISSING = {"NAType", "NaTType"}
+
+
+class Arrays:
+    def __init__(self, blobs: Blobs, earlier: Columns) -> None:
+        self.blobs = blobs
+        self.columns: Columns = {}
+        self._earlier = earlier
+
+    def recipe(self, array: Array) -> Recipe:
+        transposed = array.flags.f_contiguous and not array.flags.c_contiguous
+        recipe, (content,) = self.by_rows(array, [array.T if transposed else array], transposed)
+        recipe.essence = (recipe.essence, array.shape, transposed, array.flags.writeable, content)
+        recipe.kind, recipe.array = Kind.MUTABLE, array
+        if not array.flags.writeable:
+            recipe.state, recipe.fill = False, fill_writeable
+        return recipe
+
+    def by_rows(self, array: Array, rows: Any, transposed: bool = False) -> tuple[Recipe, list[Any]]:
+        """A recipe for a private copy whose essence is only the dtype, and the essence of each row.
+
+        Long rows start their own chunks, so a DataFrame's column is stored once whatever block it is in.
+        """
+        check_size(array.nbytes)
+        if array.dtype.hasobject:
+            make = make_object_array
+            parts, contents = [], []
+            for row in rows:
+                part, content = self._objects(np.ascontiguousarray(row).reshape(-1))
+                parts.append(part)
+                contents.append(content)
+        elif len(rows) > 1 and rows[0].nbytes < _OWN_CHUNKS_BYTES:
+            make = make_array
+            parts, contents = [self._blob(array)], [(digest(_bytes(row)),) for row in rows]
+        else:
+            make = make_array
+            parts = [self._blob(row) for row in rows]
+            contents = [blob.keys for blob in parts]
+        dtype = array.dtype.str if array.dtype.kind not in "VT" else repr(array.dtype)
+        args = (array.shape, array.dtype, transposed, parts)
+        return Recipe(make, args, kind=Kind.SHELL, essence=dtype, size=array.nbytes), contents
+
+    def _blob(self, array: Array) -> Blob:
+        address = _address(array) if array.flags.c_contiguous and array.nbytes > _OWN_CHUNKS_BYTES else None
+        return self.blobs.of(_bytes(array), address, wide_text=array.dtype.kind in "UV")
+
+    def _objects(self, row: Array) -> tuple[Any, Any]:
+        """What unpickles as a list of the row's items, and their essence."""
+        if row.dtype.kind != "O":
+            items = row.tolist()
+            return items, Recipe(list, (), items=items, kind=Kind.SHELL)
+        # Scalars cannot change, and the copy keeps their addresses taken: equal pointers mean equal values.
+        pointers = digest(row.tobytes())
+        column = self.columns.get(pointers) or self._earlier.get(pointers)
+        if column is None:
+            items = row.tolist()
+            if any(kind.__name__ not in _MISSING for kind in set(map(type, items)) - _SCALARS):
+                return items, tuple(items)
+            column = (row.copy(), _digest_scalars(items), pickle.dumps(items, 5))
+        self.columns[pointers] = column
+        return Recipe(make_unpickled, (self.blobs.of(column[2]),)), column[1]
+
+
+def _digest_scalars(items: list[Any]) -> str:
+    hasher = xxhash.xxh3_128()
+    pickler = pickle.Pickler(SimpleNamespace(write=hasher.update), 5)
+    pickler.fast = True  # no memo, so it does not matter which equal strings are one object
+    pickler.dump(items)
+    return hasher.hexdigest()
+
+
+def _bytes(array: Array) -> memoryview:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data if array.nbytes else memoryview(b"")
+
+
+def _address(array: Array) -> int:
+    address: int = array.__array_interface__["data"][0]
+    return address
+
+
+def make_array(shape: tuple[int, ...], dtype: Any, transposed: bool, blobs: list[Any]) -> Array:
+    array = np.empty(shape, dtype, "F" if transposed else "C")
+    if array.nbytes:
+        read_into(_bytes(array.T if transposed else array), blobs)
+    return array
+
+
+def make_object_array(shape: tuple[int, ...], dtype: Any, transposed: bool, rows: list[Any]) -> Array:
+    array = np.empty(shape, dtype, "F" if transposed else "C")
+    flat, start = array.ravel("K"), 0
+    for row in rows:
+        flat[start : start + len(row)] = np.fromiter(row, object, len(row)) if dtype.kind == "O" else row
+        start += len(row)
+    return array
+
+
+def fill_writeable(array: Array, writeable: bool) -> None:
+    array.flags.writeable = writeable
+
+
+def view_recipe(array: Array, base: Array) -> Recipe | None:
+    """Rebuilds `array` over the memory of `base`, where that can be done."""
+    if type(base) is not np.ndarray or not base.flags.forc or not array.size:
+        return None
+    if base.dtype.hasobject and not base.dtype.kind == array.dtype.kind == "O":
+        return None
+    layout = (array.shape, array.dtype, _address(array) - _address(base), array.strides)
+    return Recipe(make_view, (base, *layout), None if array.flags.writeable else False, fill=fill_writeable)
+
+
+def make_view(
+    base: Array, shape: tuple[int, ...], dtype: Any, offset: int, strides: tuple[int, ...]
+) -> Array:
+    return np.ndarray(shape, dtype, base, offset, strides)

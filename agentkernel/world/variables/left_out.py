@@ -1,0 +1,92 @@
+"""What a snapshot leaves out, and what takes its place in a fork."""
+
+import io
+import re
+import uuid
+import weakref
+from typing import Any, NoReturn
+
+from agentkernel.core.chunks import digest
+from agentkernel.core.errors import UsageError
+from agentkernel.core.parts import Entry
+
+_HIDDEN = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|_exit_code|In|Out|exit|quit|get_ipython|__.+__")
+_LIVE_THINGS = {
+    "ipywidgets.widgets.widget.Widget": "a widget",
+    "comm.base_comm.BaseComm": "a widget",
+    "IPython.core.interactiveshell.InteractiveShell": "the IPython shell",
+    "numpy.memmap": "an array that is mapped to a file",
+    "weakref.finalize": "a temporary resource",
+}
+_PROCESS = uuid.uuid4().hex
+_marks: dict[int, tuple[weakref.ref[Any], str]] = {}
+
+
+class Placeholder:
+    """Stands for a variable that could not be restored, and says so when it is used."""
+
+    __slots__ = ("_agentkernel_entry", "_agentkernel_message")
+    _agentkernel_entry: Entry
+    _agentkernel_message: str
+
+    def __init__(self, name: str, entry: Entry, problem: str) -> None:
+        object.__setattr__(self, "_agentkernel_entry", entry)
+        object.__setattr__(self, "_agentkernel_message", f"`{name}` was not restored, because it {problem}")
+
+    def __repr__(self) -> str:
+        return f"<{self._agentkernel_message}>"
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):  # IPython and libraries probe for these
+            raise AttributeError(name)
+        self._explain()
+
+    def _explain(self, *args: object, **kwargs: object) -> NoReturn:
+        raise UsageError(f"{self._agentkernel_message}. Create it again before using it.")
+
+
+_OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift"
+_USES = (
+    "setattr call bool len iter next contains getitem setitem delitem enter exit lt le gt ge neg invert abs "
+    "int float index str format fspath array await"
+)
+for _use in (*_USES.split(), *(side + name for name in _OPERATORS.split() for side in ("", "r"))):
+    setattr(Placeholder, f"__{_use}__", Placeholder._explain)
+
+
+def is_skipped(name: object, value: object) -> bool:
+    """Whether this is no variable of the user's, and gets no entry at all."""
+    if not isinstance(name, str) or _HIDDEN.fullmatch(name):
+        return True
+    if name == "open" and type(value) is type(is_skipped):  # IPython's wrapper; "open" is also a price
+        return vars(value).get("__wrapped__") is io.open
+    return _is_ours(type(value))
+
+
+def _is_ours(cls: type) -> bool:
+    return cls is not Placeholder and any(
+        str(base.__module__).startswith("agentkernel.") for base in cls.__mro__
+    )
+
+
+def refusal(cls: type, ancestry: set[str]) -> str | None:
+    """Why objects of this class must not be pickled, even if they could be."""
+    if cls is Placeholder:
+        return "holds a value that was not restored"
+    if _is_ours(cls):
+        return f"holds agentkernel's own {cls.__name__}"
+    if issubclass(cls, io.IOBase) and not issubclass(cls, io.StringIO | io.BytesIO):
+        return "is or holds a file"
+    return next((f"is or holds {thing}" for name, thing in _LIVE_THINGS.items() if name in ancestry), None)
+
+
+def identity_digest(value: object, pins: list[object]) -> str:
+    """A digest of which object this is. Keep `pins`, or a new object could pass for it at the same address."""
+    address = id(value)
+    if address not in _marks:
+        try:
+            _marks[address] = (weakref.ref(value, lambda _: _marks.pop(address)), uuid.uuid4().hex)
+        except TypeError:
+            pins.append(value)
+            return digest(f"{_PROCESS} {address} {type(value).__name__}".encode())
+    return _marks[address][1]

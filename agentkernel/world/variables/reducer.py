@@ -1,0 +1,191 @@
+"""Chooses the recipe for any object."""
+
+import copyreg
+import dataclasses
+import enum
+import functools
+import logging
+import types
+import typing
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import cloudpickle
+
+from agentkernel.world.variables import definitions
+from agentkernel.world.variables.blobs import Blobs
+from agentkernel.world.variables.left_out import refusal
+from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable
+from agentkernel.world.variables.repairs import repairs_for
+
+if TYPE_CHECKING:
+    from agentkernel.world.variables.arrays import Arrays, Columns
+
+Rule = Callable[[Any], Recipe]
+
+# In these packages, whatever is hashed by value cannot change. That does not hold everywhere (torch).
+_VALUE_PACKAGES = {
+    *("datetime", "dateutil", "decimal", "fractions", "ipaddress", "numpy", "pandas", "pathlib", "pyarrow"),
+    *("re", "sympy", "typing", "uuid"),
+}
+_FROZEN = (
+    *(complex, range, enum.Enum, dataclasses.Field, logging.Logger, types.GenericAlias, types.UnionType),
+    *(types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType),
+    *(types.EllipsisType, types.NotImplementedType),
+)
+_FROZEN_NAMES = {"datetime.tzinfo", "dateutil.tz._common._tzinfo", "collections._tuplegetter"}
+_SHELLS = (slice, property, classmethod, staticmethod, types.MethodType, types.BuiltinFunctionType)
+_NEW = copyreg.__newobj__  # type: ignore[attr-defined]
+
+
+class Reducer:
+    """Takes each object apart once in a snapshot, so that what is digested is what is stored."""
+
+    def __init__(self, namespace: dict[str, Any], earlier_columns: "Columns") -> None:
+        self.namespace = namespace
+        self.blobs = Blobs()
+        self._earlier_columns = earlier_columns
+        self._recipes: dict[int, Recipe] = {}
+        self._alive: list[object] = []  # an id means something only while its object lives
+        self._rules: dict[type, Rule] = {Recipe: lambda recipe: recipe}
+        self._scopes: dict[int, Recipe] = {}
+
+    @functools.cached_property
+    def _arrays(self) -> "Arrays":
+        from agentkernel.world.variables.arrays import Arrays
+
+        return Arrays(self.blobs, self._earlier_columns)
+
+    @property
+    def columns(self) -> "Columns":
+        """Work that the next snapshot need not repeat."""
+        return self._arrays.columns if "_arrays" in vars(self) else {}
+
+    def recipe(self, obj: object) -> Recipe:
+        if (recipe := self._recipes.get(id(obj))) is None:
+            cls = type(obj)
+            if cls not in self._rules:
+                self._rules[cls] = self._rule(cls)
+            recipe = self._recipes[id(obj)] = self._rules[cls](obj)
+            self._alive.append(obj)
+        return recipe
+
+    def _rule(self, cls: type) -> Rule:
+        ancestry = {f"{base.__module__}.{base.__name__}" for base in cls.__mro__}
+        if problem := refusal(cls, ancestry):
+            raise Unstorable(problem)
+        return (
+            self._definition_rule(cls) or self._data_rule(cls, ancestry) or self._instance_rule(cls, ancestry)
+        )
+
+    def _definition_rule(self, cls: type) -> Rule | None:
+        namespace = self.namespace
+
+        def importable_or(rule: Rule) -> Rule:
+            return lambda obj: definitions.by_name(obj, namespace) or rule(obj)
+
+        if issubclass(cls, type):
+            return importable_or(definitions.class_recipe)
+        if issubclass(cls, types.ModuleType):
+            return lambda module: definitions.module_recipe(module, namespace)
+        scopes = self._scopes
+        rules: dict[Any, Rule] = {
+            types.FunctionType: importable_or(
+                lambda obj: definitions.function_recipe(obj, namespace, scopes)
+            ),
+            functools._lru_cache_wrapper: importable_or(definitions.lru_cache_recipe),
+            types.CodeType: definitions.code_recipe,
+            types.CellType: definitions.cell_recipe,
+            functools.cached_property: _cached_property_recipe,
+            typing.TypeVar: _type_variable_recipe,
+            typing.NewType: _new_type_recipe,
+        }
+        return rules.get(cls)
+
+    def _data_rule(self, cls: type, ancestry: set[str]) -> Rule | None:
+        name = f"{cls.__module__}.{cls.__name__}"
+        if name == "numpy.ndarray":
+            return self._arrays.recipe
+        if name == "pyarrow.lib.ChunkedArray":
+            from agentkernel.world.variables.arrow import column_recipe
+
+            return functools.partial(column_recipe, blobs=self.blobs)
+        if any(base.startswith("pandas.") for base in ancestry):
+            import pandas as pd
+
+            from agentkernel.world.variables import frames
+
+            if issubclass(cls, pd.DataFrame | pd.Series):
+                return functools.partial(frames.frame_recipe, arrays=self._arrays)
+            if issubclass(cls, pd.Index):
+                return functools.partial(frames.index_recipe, arrays=self._arrays)
+            if frames.has_own_recipe(cls):
+                return functools.partial(frames.values_recipe, arrays=self._arrays)
+        return None
+
+    def _instance_rule(self, cls: type, ancestry: set[str]) -> Rule:
+        kind = _kind(cls, ancestry)
+        home = definitions.library(cls.__module__, self.namespace) if cls.__module__ != "builtins" else None
+        # Objects such as dataclasses.MISSING and the generator behind random.randint belong to their module.
+        residents = (
+            {id(value): name for name, value in list(vars(home).items()) if type(value) is cls}
+            if home
+            else {}
+        )
+        reduce = cloudpickle.Pickler.dispatch_table.get(cls) or (lambda obj: obj.__reduce_ex__(4))
+        repairs = repairs_for(cls, ancestry)
+
+        def rule(obj: Any) -> Recipe:
+            if kind is Kind.MUTABLE and id(obj) in residents:
+                return Recipe(definitions.make_global, (cls.__module__, residents[id(obj)]), kind=Kind.FROZEN)
+            recipe = _from_reduce_value(obj, reduce(obj), kind)
+            for repair in repairs:
+                repair(obj, recipe)
+            return recipe
+
+        return rule
+
+
+def _kind(cls: Any, ancestry: set[str]) -> Kind:
+    by_value = cls.__hash__ not in (None, object.__hash__)
+    package = str(cls.__module__).partition(".")[0]
+    if issubclass(cls, _FROZEN) or ancestry & _FROZEN_NAMES or (by_value and package in _VALUE_PACKAGES):
+        return Kind.FROZEN
+    if issubclass(cls, _SHELLS) or (
+        issubclass(cls, tuple | str | bytes | int | float) and not cls.__dictoffset__
+    ):
+        return Kind.SHELL
+    if by_value and dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen:  # type: ignore[union-attr]
+        return Kind.SHELL
+    return Kind.MUTABLE
+
+
+def _from_reduce_value(obj: object, value: Any, kind: Kind) -> Recipe:
+    if isinstance(value, str):
+        module = getattr(obj, "__module__", None)
+        if module == "__main__":
+            raise Unstorable(f"needs {value}, which can be pickled only by its name in this session")
+        return Recipe(None, kind=Kind.FROZEN, essence=f"{module}:{value}")
+    recipe = Recipe(*value, kind=kind)  # type: ignore[misc]
+    if recipe.items is not None:
+        recipe.items = list(recipe.items)
+    if recipe.pairs is not None:
+        recipe.pairs = list(recipe.pairs)
+    return recipe
+
+
+def _cached_property_recipe(obj: Any) -> Recipe:
+    return Recipe(type(obj), (obj.func,), {"attrname": obj.attrname, "__doc__": obj.__doc__})
+
+
+def _type_variable_recipe(obj: Any) -> Recipe:
+    options = {name: getattr(obj, f"__{name}__") for name in ("bound", "covariant", "contravariant")}
+    return Recipe(make_called, (typing.TypeVar, (obj.__name__, *obj.__constraints__), options))
+
+
+def _new_type_recipe(obj: Any) -> Recipe:
+    return Recipe(_NEW, (type(obj),), vars(obj))
+
+
+def make_called(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    return function(*args, **options)

@@ -1,0 +1,80 @@
+"""One look at a namespace: each variable's digest, and which variables belong together."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from agentkernel.core.secrets import redact
+from agentkernel.world.variables.fingerprint import Fingerprint
+from agentkernel.world.variables.recipe import Unstorable
+from agentkernel.world.variables.reducer import Reducer
+
+
+class Survey:
+    def __init__(self, values: Mapping[str, object], reducer: Reducer) -> None:
+        self.reducer = reducer
+        self.prints: dict[str, Fingerprint] = {}
+        self.problems: dict[str, str] = {}
+        for name, value in values.items():
+            try:
+                self.prints[name] = Fingerprint(value, reducer)
+            except Exception as error:  # noqa: BLE001 - pickling runs the value's own code
+                self.problems[name] = problem_from(error)
+        self._shared = self._find_shared()
+        self.classes: dict[str, type] = {}
+        """By tag: equal classes have equal tags in any namespace, so a restore can reuse a live one."""
+        self.tags: dict[int, str] = {}
+        self._tag_classes(values)
+
+    def groups(self, names: Collection[str]) -> list[list[str]]:
+        """Split `names` so that no two groups reach the same mutable object."""
+        group_of = {name: [name] for name in names}
+        holders: dict[int, str] = {}
+        for name in names:
+            for other in {
+                holders.setdefault(key, name) for key in self._shared & self.prints[name].reached.keys()
+            }:
+                if (group := group_of[other]) is not (joining := group_of[name]):
+                    group += joining
+                    group_of.update(dict.fromkeys(joining, group))
+        return [sorted(group) for name, group in group_of.items() if group[0] == name]
+
+    def _find_shared(self) -> set[int]:
+        """Instances do not share the insides of their class: those count once something else holds them."""
+        shared: set[int] = set()
+        seen: set[int] = set()
+        keepers: dict[int, int] = {}
+        for found in self.prints.values():
+            again = seen & found.reached.keys()
+            shared |= found.tangled
+            shared.update(
+                key for key in again if key not in keepers or keepers[key] != found.keepers.get(key)
+            )
+            seen.update(found.reached)
+            keepers.update(found.keepers)
+        return shared
+
+    def _tag_classes(self, values: Mapping[str, object]) -> None:
+        classes = {key: cls for found in self.prints.values() for key, cls in found.classes.items()}
+        twins: Counter[str] = Counter()
+        # Running a cell again makes an equal class. The one that has the name comes first.
+        for cls in sorted(classes.values(), key=lambda cls: values.get(cls.__name__) is not cls):
+            found = Fingerprint(cls, self.reducer)
+            twins[found.digest] += 1
+            tag = f"{found.digest} {twins[found.digest]}"
+            if self._shared.isdisjoint(found.reached):
+                self.tags[id(cls)] = tag
+            else:  # it comes back with the variables that share its insides, never from the live namespace
+                self.tags[id(cls)] = f"{tag} shared"
+            self.classes[tag] = cls
+
+
+def problem_from(error: Exception) -> str:
+    if isinstance(error, Unstorable):
+        return str(error)
+    if isinstance(error, RecursionError):
+        return "is nested too deeply to be pickled"
+    return f"cannot be pickled ({describe(error)})"
+
+
+def describe(error: Exception) -> str:
+    return redact(f"{type(error).__name__}: {error}").splitlines()[0][:200]
