@@ -31,6 +31,9 @@ def main() -> None:
     params.n_batch = 128  # an abandoned request is noticed only between batches
     params.ui = params.endpoint_slots = params.warmup = False
     params.verbosity = 2
+    if all(device["name"] in ("CPU", "BLAS") for device in xllamacpp.get_device_info()):
+        # On a CPU, flash attention writes a third slower.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     server = xllamacpp.Server(params)
     print(server.listening_address, file=report, flush=True)
     watcher.join()

@@ -69,10 +69,10 @@ class RemoteFile:
 
 
 def list_files(repo: str) -> list[str]:
-    from huggingface_hub import model_info
+    from huggingface_hub import HfApi
 
     with _talking_to_hub(repo):
-        return [file.rfilename for file in model_info(repo, timeout=30).siblings or []]
+        return [file.rfilename for file in HfApi().model_info(repo, timeout=30).siblings or []]
 
 
 def find(repo: str, name: str) -> RemoteFile:

@@ -1,5 +1,6 @@
 """The model behind the specs `local` and `local:REPO_OR_PATH`."""
 
+import json
 import threading
 from dataclasses import replace
 from importlib.util import find_spec
@@ -18,6 +19,15 @@ from agentkernel.models.wire import Completion, Endpoint
 
 PACKAGES = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
 TEMPERATURE = 0.7
+
+# Left to `response_format`, a small model spends a quarter of its tokens on indenting the JSON.
+_ON_ONE_LINE = {
+    "whitespace_flexible": False,
+    "item_separator": ", ",
+    "key_separator": ": ",
+    "coerce_one_of": True,
+    "lenient": True,
+}
 
 # By source and by file, so that every team in the process shares one copy of a model.
 _clients: dict[Path | str | None, "_Client"] = {}
@@ -83,11 +93,14 @@ class _Client(OpenAI):
         return self.server.endpoint()
 
     def _body(self, request: Request, dialect: Dialect) -> dict[str, Any]:
-        body = super()._body(request, dialect) | {
+        body = super()._body(replace(request, schema=None), dialect) | {
             "temperature": 0 if request.seed is None else TEMPERATURE,
             # On a CPU, thinking would take minutes for each reply.
             "chat_template_kwargs": {"enable_thinking": False},
         }
+        if request.schema:
+            schema = json.dumps(request.schema | {"x-guidance": _ON_ONE_LINE})
+            body["grammar"] = f"%llguidance {{}}\nstart: %json {schema}"
         if request.seed is not None:
             body["seed"] = request.seed % 0xFFFFFFFF  # which itself would mean a random seed
         if request.stop:
