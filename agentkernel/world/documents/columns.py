@@ -129,7 +129,7 @@ class _Column:
             1e4 < v < 6e4 for v in reading.values()
         ):
             self._note(
-                "may hold a spreadsheet's day numbers. Try pd.to_datetime(..., unit='D', origin='1899-12-30')."
+                "may hold day numbers from Excel. Try pd.to_datetime(..., unit='D', origin='1899-12-30')."
             )
         is_whole = all(isinstance(value, int) and abs(value) < 2**63 for value in reading.values())
         if is_whole and not self.gaps:
@@ -166,7 +166,11 @@ class _Column:
                 if odd is None:
                     self._note(f"is kept as text, because its {kind}s are not all written the same way.")
                 elif not str(odd).isdigit():  # a code, such as 007
-                    self._note(f"is kept as text, because {self._where(odd)} is not a {kind}.")
+                    advice = f" If that row holds the names, pass header={self._row_numbers[0]}."
+                    is_first = odd == self._cells[0]
+                    self._note(
+                        f"is kept as text, because {self._where(odd)} is not a {kind}.{advice * is_first}"
+                    )
         if texts and all(map(_SHORT_YEAR.fullmatch, texts)):
             self._note(
                 f"is kept as text, because {self._where(sample[0])} has no century. Use pd.to_datetime."

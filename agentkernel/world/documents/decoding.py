@@ -20,11 +20,12 @@ _ENOUGH_FOR_STATISTICS = 200
 
 # Statistical detectors go wrong on a table with a few foreign names in it. So each encoding comes with the
 # letters that its users write, likeliest first, and is a candidate only if it yields words made of them.
+_WESTERN = ("àáâãäçèéêëìíîïñòóôõöùúûüÿßœšž", "äåæéöøü", "áæðéíóöúýþ")
 _LATIN = {
-    "cp1252": "àáâãäåæçèéêëìíîïðñòóôõöøùúûüýþÿßœšž",
-    "cp1250": "áâăäąćčçďđéęěëíîĺľłńňóôöőŕřśšşťţúůüűýźżžß",
-    "mac_roman": "àáâãäåæçèéêëìíîïñòóôõöøùúûüßœ",
-    "cp1254": "âçğ\u0131îöşûü\u0307",
+    "cp1252": _WESTERN,
+    "cp1250": ("áäčďéěíĺľňóôŕřšťúůýž", "ąćęłńóśźż", "áéíóöőúüű", "âăîşţ", "čćđšž", "äöüß"),
+    "mac_roman": _WESTERN,
+    "cp1254": ("âçğ\u0131îöşûü\u0307",),
 }
 _SCRIPTS = {
     "cp1251": "\u0430-\u045f\u0491",
@@ -123,14 +124,14 @@ def _is_written(data: bytes, encoding: str) -> bool:
         if word.isascii():
             continue
         if encoding in _LATIN:
-            letters = "a-z" + _LATIN[encoding]
+            pattern = "|".join(f"[a-z{letters}]+" for letters in _LATIN[encoding])
             if len(word) > 1 and not re.search("[A-Za-z]", word):
                 return False
         else:
-            letters = _SCRIPTS[encoding]
+            pattern = f"[{_SCRIPTS[encoding]}]+"
         # "McIntyre" has a capital inside, but a wrong reading has an accented one there.
         odd_case = not word.isupper() and any(c.isupper() and not c.isascii() for c in word[1:])
-        if odd_case or not re.fullmatch(f"[{letters}]+", word.lower()):
+        if odd_case or not re.fullmatch(pattern, word.lower()):
             return False
     return True
 

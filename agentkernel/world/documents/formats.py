@@ -18,6 +18,7 @@ MB = 1_000_000
 MAX_BYTES = 200 * MB
 MAX_MEMBERS = 5_000
 
+JSON = (".json", ".jsonl", ".ndjson")
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 AUDIO = (".mp3", ".wav", ".m4a", ".ogg", ".flac", ".mp4", ".webm")
 

@@ -68,17 +68,20 @@ def find_table(rows: list[Row], header: int | bool | None, notes: list[str]) -> 
 
 def _find_header(lines: list[Line], notes: list[str]) -> tuple[Line, list[Line]]:
     at = _first_of_table(lines[:_HEAD_ROWS])
-    kinds = _column_kinds(lines[at + 1 : at + _HEAD_ROWS])
-    if _is_data(lines[at], kinds):
-        # A header with a blank in it looks like a title.
-        if at == 0 or 2 * len(lines[at - 1].filled) <= len(lines[at].filled):
-            notes.append(
-                f"Row {lines[at].number} looks like data, so the columns are numbered. "
-                f"If it holds their names, pass header={lines[at].number}."
-            )
-            _note_skipped(lines[:at], notes)
-            return Line(0, []), lines[at:]
+    below = lines[at + 1 : at + _HEAD_ROWS]
+    is_data = _is_data(lines[at], below)
+    follows = at > 0 and lines[at - 1].number + 1 == lines[at].number
+    may_be_data = is_data or (follows and set(_column_kinds(below).values()) == {"text"})
+    # A header with a blank in it looks like a title.
+    if at and may_be_data and 2 * len(lines[at - 1].filled) > len(lines[at].filled):
         at -= 1
+    elif is_data:
+        notes.append(
+            f"Row {lines[at].number} looks like data, so the columns are numbered. "
+            f"If it holds their names, pass header={lines[at].number}."
+        )
+        _note_skipped(lines[:at], notes)
+        return Line(0, []), lines[at:]
     above, names, body = lines[:at], lines[at], lines[at + 1 :]
     if len(body) > 1 and _is_second_header(names, body[0], _column_kinds(body[1:_HEAD_ROWS])):
         second, *body = body
@@ -96,7 +99,7 @@ def _first_of_table(lines: list[Line]) -> int:
     """The first line that is as wide as the data. The cell over an index column may be blank."""
     lower = lines[len(lines) // 2 :]
     counts = Counter(at for line in lower for at in line.filled)
-    used = sorted(at for at, count in counts.items() if count >= len(lower) / 2)
+    used = sorted(at for at, count in counts.items() if count > len(lower) / 2)
     needed = set(used[1:] or used)
     wide = [at for at, line in enumerate(lines) if needed <= line.filled and not _is_comment(line)] or [0]
     # Pairs such as "Exported, 2025-01-31" above a narrow table end with an empty row.
@@ -123,20 +126,28 @@ def _column_kinds(lines: list[Line]) -> dict[int, str | None]:
     return {at: counts.most_common(1)[0][0] for at, counts in found.items()}
 
 
-def _is_data(line: Line, kinds: dict[int, str | None]) -> bool:
+def _is_data(line: Line, below: list[Line]) -> bool:
+    kinds = _column_kinds(below)
     own = {at: found for at, cell in enumerate(line.cells) if (found := kind(cell))}
     if set(own.values()) <= {"text"} or any(kinds.get(at, found) != found for at, found in own.items()):
         return False
     # Years, or 1, 2, 3, often name the columns of a wide table.
-    numbers = [number(line.cells[at], ".") or 0 for at, found in own.items() if found == "number"]
-    years = bool(numbers) and all(value in range(1800, 2200) for value in numbers)
+    numeric = [at for at, found in own.items() if found == "number"]
+    numbers = [number(line.cells[at], ".") or 0 for at in numeric]
+    years = _are_years(line, numeric) and not (below and _are_years(below[0], numeric))
     counting = len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers))
-    return "date" in own.values() or not (years or counting)
+    return "date" in own.values() or not (years or (counting and (numeric[0] > 0 or numbers[0] == 0)))
+
+
+def _are_years(line: Line, positions: list[int]) -> bool:
+    return all(re.fullmatch(r"(18|19|20|21)\d\d", cell_text(line.cell(at))) for at in positions)
 
 
 def _is_second_header(names: Line, line: Line, kinds: dict[int, str | None]) -> bool:
     typed = {kind(line.cell(at)) for at, found in kinds.items() if found != "text"}
     labels = {kind(line.cell(at)) for at, found in kinds.items() if found == "text"}
+    if typed and typed | labels == {None} and set(line.cells) <= {"", "-"}:
+        return True  # the dashes of quantities that have no unit
     return typed - {None} == {"text"} and (labels <= {None} or _has_twins(names))
 
 
@@ -187,7 +198,7 @@ def _is_remark(line: Line, kinds: dict[int, str | None]) -> bool:
 
 
 def _is_total(line: Line, above: list[Line]) -> bool:
-    """A label is not enough: Total is also a company. The row must add up, or be blank where records are not."""
+    """Total is also a company, so the row must add up, or be blank where the records are not."""
     if not _TOTAL.fullmatch(cell_text(line.cells[min(line.filled)])):
         return False
     for at in line.filled:
@@ -200,16 +211,14 @@ def _is_total(line: Line, above: list[Line]) -> bool:
 
 
 def _check_widths(names: Line, body: list[Line], notes: list[str]) -> None:
-    width = len(names.cells)
+    if not names.cells:
+        return
+    width, named = len(names.cells), max(names.filled) + 1
     uneven = (line for line in body if len(line.cells) != width)
-    if width and (
-        odd := [
-            line for line in uneven if len(line.cells) < max(names.filled) + 1 or max(line.filled) >= width
-        ]
-    ):
+    if odd := [line for line in uneven if len(line.cells) < named or max(line.filled) >= width]:
         notes.append(
             f"Row {odd[0].number} has {len(odd[0].cells)} cells where the header has {width} "
-            f"({len(odd):,} such rows in all). A value may hold an unquoted separator, or the file be cut off."
+            f"({len(odd):,} such in all). A value may hold an unquoted separator, or the file be cut off."
         )
 
 

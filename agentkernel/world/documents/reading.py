@@ -18,7 +18,7 @@ from agentkernel.core.text import shorten
 from agentkernel.world.documents import sheets
 from agentkernel.world.documents.decoding import declared_in_html, decode
 from agentkernel.world.documents.errors import DocumentError, named, parsing, warn
-from agentkernel.world.documents.formats import Allowance, Source, as_path, identify, load
+from agentkernel.world.documents.formats import JSON, Allowance, Source, as_path, identify, load
 from agentkernel.world.files.rules import HOLDS_KEYS, is_key_name
 
 MAX_NESTING = 3
@@ -33,6 +33,7 @@ _CONVERTERS = {
     "Outlook": "OutlookMsgConverter",
     "HTML": "HtmlConverter",
 }
+_JSON_ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,7 +99,8 @@ class _Reading:
     def _convert(self, source: Source, depth: int) -> str:
         match source.kind:
             case "text":
-                return decode(source.data, self.notes, self._encoding)
+                text = decode(source.data, self.notes, self._encoding)
+                return _JSON_ESCAPES.sub(_unescaped, text) if source.suffix in JSON else text
             case "notebook":
                 return "\n\n".join(_cells(json.loads(decode(source.data, self.notes, self._encoding))))
             case "Excel" | "Excel 97":
@@ -175,6 +177,12 @@ def _markitdown(kind: str, data: bytes) -> str:
 
     converter = getattr(converters, _CONVERTERS[kind])()
     return str(converter.convert(io.BytesIO(data), StreamInfo(charset="utf-8")).markdown)
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    """JSON's escapes as the letters that they stand for, so that a name with an accent can be found."""
+    letters = json.loads(f'"{escapes[0]}"')
+    return str(letters) if letters.isprintable() and not letters.isascii() else escapes[0]
 
 
 def _markdown_cell(cell: Any) -> str:

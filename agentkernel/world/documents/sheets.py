@@ -131,7 +131,7 @@ def _has_bare_formula(xml: bytes) -> bool:
 
 
 def _xlsx_sheets(data: bytes, *, values: bool) -> Iterator[Sheet]:
-    import openpyxl  # type: ignore[import-untyped]
+    import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=values, keep_links=False)
     for sheet in book.worksheets:

@@ -8,14 +8,12 @@ from agentkernel.core.errors import UsageError
 from agentkernel.world.documents import delimited, sheets
 from agentkernel.world.documents.decoding import declared_in_html, decode
 from agentkernel.world.documents.errors import DocumentError, named, warn
-from agentkernel.world.documents.formats import Allowance, Source, as_path, identify, load
+from agentkernel.world.documents.formats import JSON, Allowance, Source, as_path, identify, load
 from agentkernel.world.documents.layout import find_table
 from agentkernel.world.documents.sheets import Sheet
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_JSON = (".json", ".jsonl", ".ndjson")
 
 
 def read_table(
@@ -59,12 +57,12 @@ def load_table(
     notes: list[str] = []
     with named(str(path)):
         source = identify(load(path), path.name, Allowance())
-        if source.kind == "text" and source.suffix not in _JSON:
+        if source.kind == "text" and source.suffix not in JSON:
             chosen, separator = delimited.split(decode(source.data, notes, encoding), separator)
         else:
             chosen = _choose(_sheets(source, encoding, notes), sheet, notes)
         notes += chosen.notes
-        table = find_table(chosen.rows, 1 if source.suffix in _JSON else header, notes)
+        table = find_table(chosen.rows, 1 if source.suffix in JSON else header, notes)
     # Semicolons go with decimal commas, and in a workbook a number is text because it did not fit the locale.
     usual_decimal = None if separator == ";" or source.kind.startswith("Excel") else "."
     return to_frame(table, notes, decimal=decimal, dayfirst=dayfirst, usual_decimal=usual_decimal), notes

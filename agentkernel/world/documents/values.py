@@ -14,7 +14,8 @@ SYMBOL = re.compile(r"[$€£¥₹%]")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _NUMBERS = {
     decimal: re.compile(
-        rf"(?P<whole>0|[1-9]\d*|[1-9]\d{{0,2}}(?P<mark>[{thousands} '\u2019])(?:\d\d(?P=mark))*\d{{3}}(?:(?P=mark)\d{{3}})*)?"
+        rf"(?P<whole>0|[1-9]\d*|[1-9]\d{{0,2}}(?P<mark>[{thousands} '\u2019])"
+        r"(?:\d\d(?P=mark))*\d{3}(?:(?P=mark)\d{3})*)?"  # in India, the upper groups are pairs
         rf"(?P<fraction>[{decimal}]\d+)?(?<=\d)(?P<exponent>[eE][-+]?\d{{1,3}})?",
         re.ASCII,
     )

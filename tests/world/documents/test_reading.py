@@ -1,0 +1,272 @@
+import datetime
+import gzip
+import io
+import json
+import os
+import random
+import socket
+import warnings
+from email.message import EmailMessage
+from pathlib import Path
+
+import nbformat
+import pptx
+import pypdf
+import pytest
+import xlwt
+from PIL import Image
+
+from agentkernel.core.errors import UsageError
+from agentkernel.world.documents import DocumentError, ReadingWarning, formats, read
+from tests.support.documents import docx, pdf, save, xlsx, zipped
+
+pytestmark = pytest.mark.filterwarnings("error::agentkernel.world.documents.ReadingWarning")
+
+REFERENCE = Path(__file__).parents[4] / "shared/data/documents"
+FACT = "Yield rose to 42 tonnes"
+
+
+def saved(document):
+    document.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def slides():
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = FACT
+    return saved(deck)
+
+
+def old_workbook():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Old")
+    for column, value in enumerate([FACT, 3, True]):
+        sheet.write(0, column, value)
+    sheet.write(0, 3, datetime.date(2025, 4, 3), xlwt.easyxf(num_format_str="DD/MM/YYYY"))
+    return saved(book)
+
+
+def epub():
+    package = '<package><item id="a" href="a.xhtml"/><itemref idref="a"/></package>'
+    container = '<container><rootfile full-path="book.opf"/></container>'
+    return zipped({"META-INF/container.xml": container, "book.opf": package, "a.xhtml": f"<p>{FACT}</p>"})
+
+
+def notebook():
+    output = nbformat.v4.new_output("stream", text=FACT)
+    return nbformat.writes(
+        nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("f()", outputs=[output])])
+    )
+
+
+def mail():
+    message = EmailMessage()
+    message["Subject"] = "Harvest"
+    message.set_content("See the attachment.")
+    message.add_attachment(docx(FACT), maintype="application", subtype="octet-stream", filename="a.docx")
+    return message.as_bytes()
+
+
+def locked_pdf(password):
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf(FACT)))
+    writer.encrypt(password, "owner")
+    writer.write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def locked_zip():
+    data = bytearray(zipped({"a.txt": FACT}))
+    data[data.index(b"PK\x01\x02") + 8] |= 1
+    return bytes(data)
+
+
+def locked_workbook():
+    """Office wraps an encrypted document in the container of its old formats."""
+    data = bytearray(old_workbook())
+    at, name = data.index("Workbook".encode("utf-16-le")), "EncryptedPackage\0".encode("utf-16-le")
+    data[at : at + 65] = name.ljust(64, b"\0") + bytes([len(name)])
+    return bytes(data)
+
+
+def picture(kind):
+    Image.new("RGB", (50, 50), "grey").save(buffer := io.BytesIO(), kind)
+    return buffer.getvalue()
+
+
+READABLE = {
+    "a.pdf": lambda: pdf(FACT),
+    "printing-forbidden.pdf": lambda: locked_pdf(""),
+    "a.docx": lambda: docx(FACT),
+    "A.XLSX": lambda: xlsx(One=[["note"], [FACT]]),
+    "a.xls": old_workbook,
+    "a.pptx": slides,
+    "a.epub": epub,
+    "a.ipynb": notebook,
+    "a.eml": mail,
+    "a.html": lambda: f'<script>x()</script><img src="http://127.0.0.1:9/a.png"><p>{FACT}</p>',
+    "a.json": lambda: json.dumps({"note": FACT}),
+    "a.csv.gz": lambda: gzip.compress(FACT.encode()),
+    "a.zip": lambda: zipped({"inner.zip": zipped({"a.docx": docx(FACT)}), "talk.mp3": b"ID3"}),
+    "misnamed.txt": lambda: docx(FACT),
+    "download": lambda: pdf(FACT),
+    "export.xls": lambda: f"<table><tr><td>{FACT}</td></tr></table>",
+}
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_each_format_is_read_without_the_network(tmp_path, monkeypatch, name):
+    attempts = []
+    monkeypatch.setattr(socket.socket, "connect", lambda self, address: attempts.append(address))
+    assert FACT in read(save(tmp_path / name, READABLE[name]())).text
+    assert attempts == []
+
+
+@pytest.mark.skipif(not REFERENCE.exists(), reason="the reference documents are absent")
+def test_the_reference_documents_yield_their_facts():
+    for name, facts in json.loads((REFERENCE / "facts.json").read_bytes()).items():
+        with warnings.catch_warnings(action="ignore"):
+            text = read(REFERENCE / name).text
+        assert [fact for fact in facts if fact not in text] == [], name
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "cause"),
+    [
+        ("a.pdf", lambda: b"", "is empty"),
+        ("a.txt", lambda: b"\xef\xbb\xbf \r\n", "is empty"),
+        ("a.pdf", lambda: picture("PDF"), "scanned"),
+        ("a.pdf", lambda: locked_pdf("secret"), "is encrypted"),
+        ("a.zip", locked_zip, "is encrypted"),
+        ("a.xlsx", locked_workbook, "is encrypted"),
+        ("a.pdf", lambda: pdf(FACT)[:200], "corrupt or incomplete PDF"),
+        ("a.docx", lambda: docx(FACT)[:-30], "corrupt or incomplete Word"),
+        ("a.xlsx", lambda: zipped({"xl/workbook.xml": "<"}), "corrupt or incomplete Excel"),
+        ("a.ipynb", lambda: "<<<<<<< HEAD", "corrupt or incomplete notebook"),
+        ("a.pdf", lambda: "<!DOCTYPE html><p>Sign in</p>", "a web page"),
+        ("a.docx", lambda: docx(""), "no text"),
+        ("~$a.docx", lambda: b"\x05owner", "lock file"),
+        ("a.png", lambda: picture("PNG"), "vision model"),
+        ("a.wav", lambda: b"RIFF", "transcription model"),
+        ("a.parquet", lambda: b"PAR1\0\0", "read_parquet"),
+        ("a.bin", lambda: random.Random(0).randbytes(5000), "binary data"),
+    ],
+)
+def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, name, make, cause):
+    with pytest.raises(DocumentError) as caught:
+        read(save(tmp_path / name, make()))
+    assert cause in caught.value.cause
+    assert name in str(caught.value)
+
+
+def test_what_is_not_a_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for name, cause in {
+        "absent": "does not exist",
+        "a\0": "does not exist",
+        "": "folder",
+        "pipe": "a pipe",
+    }.items():
+        with pytest.raises(DocumentError, match=cause):
+            read(tmp_path / name)
+    for wrong in (None, "http://127.0.0.1:9/a.pdf"):
+        with pytest.raises(UsageError, match="path of a file"):
+            read(wrong)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.zip", zipped({"a.txt": "x" * 20_000})),
+        ("a.docx", docx("x" * 20_000)),
+        ("a.txt.gz", gzip.compress(b"x" * 20_000)),
+        ("nested.zip", zipped({f"{n}.zip": zipped({"a.txt": "x" * 4_000}) for n in range(4)})),
+    ],
+    ids=["zip", "office", "gzip", "nested"],
+)
+def test_an_archive_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, name, data):
+    monkeypatch.setattr(formats, "MAX_BYTES", 10_000)
+    with pytest.raises(DocumentError, match="unpacks to more than the limit"):
+        read(save(tmp_path / name, data))
+
+
+def test_an_archive_names_what_it_leaves_out(tmp_path):
+    deep = zipped({"a.txt": FACT})
+    for _ in range(3):
+        deep = zipped({"inner.zip": deep})
+    text = read(save(tmp_path / "a.zip", zipped({"d.zip": deep, "x/.env": "A=hunter2", "e.pdf": ""}))).text
+    assert all(cause in text for cause in ("archives deep", "holds keys", "is empty"))
+    assert "hunter2" not in text
+
+
+def test_scanned_pages_among_others_are_named(tmp_path):
+    writer = pypdf.PdfWriter()
+    for part in (pdf(FACT), picture("PDF")):
+        writer.append(io.BytesIO(part))
+    writer.write(tmp_path / "a.pdf")
+    with pytest.warns(ReadingWarning, match="scanned pictures.*: 2"):
+        assert FACT in read(tmp_path / "a.pdf").text
+
+
+def test_cells_stay_distinct_and_aligned(tmp_path):
+    rows = [["a", "b", "c", "d"], ["NA", None, "x|y", "two\nlines"], [1, 0.1 + 0.2, "007", None]]
+    assert read(save(tmp_path / "a.xlsx", xlsx(One=rows))).text.splitlines()[3:] == [
+        r"| NA |  | x\|y | two<br>lines |",
+        "| 1 | 0.3 | 007 |  |",
+    ]
+    assert "| 3 | True | 2025-04-03 |" in read(save(tmp_path / "a.xls", old_workbook())).text
+
+
+def test_formulas_that_were_never_calculated_do_not_look_blank(tmp_path):
+    with pytest.warns(ReadingWarning, match="never calculated"):
+        assert "| 2 | =A1*2 |" in read(save(tmp_path / "a.xlsx", xlsx(One=[[2, "=A1*2"]]))).text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_unicode_is_decoded_however_late_it_shows(tmp_path, encoding):
+    text = "plain\n" * 20_000 + "café"
+    assert read(save(tmp_path / "a.txt", text.replace("\n", "\r\n").encode(encoding))).text == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", "Müller Straße, £5, 25 °C, “São Paulo”, Ødegård"),
+        ("cp1250", "Dvořák, Łódź"),
+        ("cp1251", "Москва, Київ"),
+        ("cp1253", "Αθήνα, Γιώργος"),
+        ("cp1254", "İstanbul, Uğur Şahin, Çağla"),
+        ("mac_roman", "José Müller"),
+        ("cp932", "佐藤太郎, すずき"),
+        ("gbk", "北京, 张伟"),
+        ("cp949", "서울, 김민수"),
+        ("big5", "台北市, 陳小明"),
+    ],
+)
+def test_an_older_encoding_is_guessed_from_a_few_words_and_said(tmp_path, encoding, words):
+    text = "id,name\n" * 500 + words
+    path = save(tmp_path / "a.csv", text.encode(encoding))
+    with pytest.warns(ReadingWarning, match="not UTF-8"):
+        assert read(path).text == text
+    assert read(path, encoding=encoding).text == text
+
+
+def test_a_few_bad_bytes_do_not_change_the_encoding(tmp_path):
+    with pytest.warns(ReadingWarning, match="line 2"):
+        assert read(save(tmp_path / "a.txt", "été à Zürich\né".encode()[:-1])).text == "été à Zürich\n\ufffd"
+
+
+def test_a_page_is_read_in_the_encoding_that_it_declares(tmp_path):
+    assert read(save(tmp_path / "a.html", '<meta charset="koi8-r"><p>Мир</p>'.encode("koi8-r"))).text == "Мир"
+
+
+def test_json_shows_its_letters_and_keeps_its_meaning(tmp_path):
+    data = ["Zürich 🙂", "\\u00fc", "\ud800", '\0"']
+    text = read(save(tmp_path / "a.json", json.dumps(data))).text
+    assert "Zürich 🙂" in text
+    assert json.loads(text) == data
+
+
+def test_a_conversion_is_cached_until_the_content_changes(tmp_path):
+    path = save(tmp_path / "a.docx", docx("one"))
+    assert read(path) is read(path)
+    assert read(save(path, docx("two"))).text == "two"
