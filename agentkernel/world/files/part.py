@@ -93,7 +93,7 @@ class Files:
         name = relative(Path(os.path.realpath(path)), self.workspace)
         if name is None or not self._survey.listings:
             return False
-        if self._is_off_limits(name) or any(map(rules.is_key_name, name.split("/"))):
+        if self.is_off_limits(name) or any(map(rules.is_key_name, name.split("/"))):
             return False
         left_out, holders = self._gaps or self._find_gaps()
         folded = name.casefold()  # the file system may not tell cases apart
@@ -113,6 +113,11 @@ class Files:
                 return Path(name, inner).as_posix()
         return None
 
+    def is_off_limits(self, name: str) -> bool:
+        """Whether `name` is in the store or in a tool's folder, such as `.git`."""
+        in_store = self._store is not None and f"{name}/".startswith(f"{self._store}/")
+        return in_store or any(map(rules.is_ignored, name.split("/")))
+
     def link_uncovered(self, origin: Path, manifest: Manifest) -> dict[str, str]:
         """Let this fork read, in `origin`, what `manifest` left out. Returns what is missing, and why."""
         missing = forks.make_links(self.workspace, origin.resolve(), manifest)
@@ -121,7 +126,7 @@ class Files:
         return missing
 
     def _refusal(self, name: str, manifest: Manifest, present: Manifest) -> str | None:
-        if self._is_off_limits(name):
+        if self.is_off_limits(name):
             return "is never restored"
         for entry in (manifest.get(name), present.get(name)):
             if entry and entry.problem:
@@ -137,10 +142,6 @@ class Files:
         if name not in present and name in self._links and (self.workspace / name).is_symlink():
             return "is shared with the fork's parent"
         return None
-
-    def _is_off_limits(self, name: str) -> bool:
-        in_store = self._store is not None and f"{name}/".startswith(f"{self._store}/")
-        return in_store or any(map(rules.is_ignored, name.split("/")))
 
     def _find_gaps(self) -> tuple[set[str], set[str]]:
         """What the latest snapshot left out, and the folders that hold any of it."""

@@ -1,0 +1,128 @@
+"""The FileSurfer's two halves: choosing an action, and carrying it out."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from agentkernel.agents.base import Report, Turn
+from agentkernel.agents.commands import Argument, Command, Commands
+from agentkernel.agents.file_surfer.media import Transcriber
+from agentkernel.agents.file_surfer.reader import Reader
+from agentkernel.core.secrets import redact
+from agentkernel.core.text import tokens
+from agentkernel.models.base import MalformedReply
+from agentkernel.models.parsing import json_object
+from agentkernel.safety.risk import Action
+from agentkernel.world.documents import DocumentError
+
+_NAMES_SHOWN = 60
+_WORDS = Argument(length=80)
+
+_ALWAYS = (
+    Command("open", "read a file", {"path": Argument(), "page": Argument(int, default=1)}),
+    Command("find", "go to a word or two in a file", {"text": _WORDS, "path": Argument(default="")}),
+    Command("search", "look for a word or two in all files", {"text": _WORDS}),
+    Command(
+        "load_table",
+        "load a CSV or spreadsheet as a DataFrame, for the Coder to calculate with",
+        {
+            "path": Argument(),
+            "name": Argument(length=40, default=""),
+            "sheet": Argument(length=40, default=""),
+        },
+    ),
+    Command("list", "show what a folder holds", {"path": Argument(default=".")}),
+)
+_PAGE = Command("page", "turn to a page of the open file", {"page": Argument(int, default=0)})
+_FIND_NEXT = Command("find_next", "go to the next page with the last words found")
+
+_ACTIONS: dict[str, Callable[..., Report]] = {
+    "open": Reader.open,
+    "list": Reader.open,
+    "page": Reader.turn_to,
+    "find": Reader.find,
+    "find_next": Reader.find_next,
+    "search": Reader.search,
+    "load_table": Reader.load_table,
+}
+
+
+class FileSurfer:
+    """Reads the files in the workspace, and never writes one.
+
+    `transcribe` turns recordings into text: a model, such as "openai:whisper-1", or a function of a path.
+    Without it, no recording is sent anywhere.
+    """
+
+    name = "FileSurfer"
+    description = (
+        "Lists, reads and searches the user's files (PDF, Office, text), and loads tables for the Coder."
+    )
+
+    def __init__(self, transcribe: str | Callable[[Path], str] | None = None) -> None:
+        self._transcriber = None if transcribe is None else Transcriber(transcribe)
+
+    def settings(self) -> dict[str, Any] | None:
+        """The arguments that make this agent again, or None if one is a function."""
+        if self._transcriber is None:
+            return {}
+        model = self._transcriber.model
+        return {"transcribe": model} if isinstance(model, str) else None
+
+    def act(self, turn: Turn) -> Action:
+        reader = Reader(turn, self.name, self._transcriber)
+        place = reader.place
+        offered = [*_ALWAYS]
+        if place and place.pages > 1:
+            offered += [_PAGE, _FIND_NEXT] if place.search else [_PAGE]
+        commands = Commands(offered)
+        known, complete = reader.workspace.tree
+        names = _likeliest(known, f"{turn.instruction} {turn.task}", turn.room // 8)
+        prompt = turn.prompt(
+            "file_surfer",
+            instruction=turn.instruction,
+            names=names,
+            complete=complete and len(names) == len(known),
+            open=place,
+            actions=commands.lines(),
+        )
+
+        def check(reply: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+            # Paging that was not offered still gets a true answer: "its pages are 1 to 1".
+            name, arguments = Commands([*_ALWAYS, _PAGE, _FIND_NEXT]).check(reply)
+            if "text" in arguments and not arguments["text"].strip():
+                raise MalformedReply('"text" is empty. Give the words to look for.')
+            if name == "find" and not arguments["path"] and not place:
+                return "search", {"text": arguments["text"]}
+            return name, arguments
+
+        name, arguments = turn.ask(
+            prompt, purpose="read", schema=commands.schema(), parse=lambda text: json_object(text, check)
+        )
+        shown = ", ".join(f"{key}={value!r}" for key, value in arguments.items() if value)
+        return Action("read", name, arguments, f"{name}({shown})")
+
+    def perform(self, action: Action, turn: Turn) -> Report:
+        try:
+            report = _ACTIONS[action.name](Reader(turn, self.name, self._transcriber), **action.arguments)
+        except DocumentError as error:
+            report = Report(str(error), ok=False)
+        return replace(report, content=_printable(redact(report.content)))
+
+
+def _likeliest(names: list[str], request: str, room: int) -> list[str]:
+    """As many names as fit in `room` tokens, starting with those that the request mentions."""
+    request = request.casefold()
+    shown: list[str] = []
+    for name in sorted(names, key=lambda name: PurePosixPath(name).stem.casefold() not in request):
+        room -= tokens(name)
+        if room < 0 or len(shown) == _NAMES_SHOWN:
+            break
+        shown.append(_printable(name).replace("\n", " "))
+    return shown
+
+
+def _printable(text: str) -> str:
+    """A file's name need not be valid Unicode, but a prompt must be."""
+    return text.encode(errors="replace").decode()
