@@ -1,5 +1,6 @@
 """One HTTP exchange with an OpenAI-compatible server, through the `openai` client."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Generator
@@ -89,6 +90,8 @@ class Endpoint:
 
     def chat(self, body: dict[str, Any], on_text: Callable[[str], None] | None) -> Completion:
         """Raises `Failure`. However this ends, the connection closes, which stops the server's work."""
+        # Output from a badly encoded file may hold lone surrogates, which UTF-8 cannot carry.
+        body = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
         completion, shown = Completion(), ""
         with closing(self._events(body)) as events:
             for event in events:

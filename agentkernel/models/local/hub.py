@@ -36,7 +36,7 @@ class RemoteFile:
     def download(self, folder: Path) -> Path:
         from huggingface_hub import hf_hub_url
         from huggingface_hub.file_download import http_get
-        from huggingface_hub.utils._headers import build_hf_headers
+        from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
         from tqdm import tqdm
 
         target = folder / Path(self.name).name

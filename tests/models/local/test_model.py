@@ -1,0 +1,152 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from contextlib import suppress
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from agentkernel.core.errors import SetupError
+from agentkernel.models.base import ContextOverflow, Request
+from agentkernel.models.local import machine
+from agentkernel.models.local.model import _clients
+from agentkernel.models.specs import resolve
+
+REQUEST = Request("answer", "Orchestrator", [{"role": "user", "content": "Hello"}], max_tokens=20)
+SCHEMA = {
+    "type": "object",
+    "properties": {"done": {"type": "boolean"}, "agent": {"enum": ["Coder"]}},
+    "required": ["done", "agent"],
+    "additionalProperties": False,
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(machine, "cores", lambda: 1)
+        yield
+    while _clients:
+        _clients.popitem()[1].server.stop()
+
+
+@pytest.fixture
+def model(tiny_gguf):
+    model = resolve(f"local:{tiny_gguf}")
+    model.prepare()
+    return model
+
+
+@pytest.fixture
+def server(model, tiny_gguf):
+    return _clients[tiny_gguf].server
+
+
+def test_it_names_the_model_in_use_and_costs_nothing(model):
+    reply = model.complete(REQUEST)
+    assert (model.name, model.context) == ("tiny", 4096)
+    assert (reply.cost, reply.tokens_out, reply.cut_off) == (0.0, 20, True)
+    assert model.complete(REQUEST).cached_tokens >= reply.tokens_in - 1
+
+
+def test_even_random_weights_follow_the_schema(model):
+    text = model.complete(replace(REQUEST, schema=SCHEMA, max_tokens=100, prefill="```")).text
+    assert text in [json.dumps({"done": done, "agent": "Coder"}) for done in (True, False)]
+
+
+def test_greedy_without_a_seed_and_repeatable_with_one(model):
+    texts = [model.complete(replace(REQUEST, seed=seed)).text for seed in (None, None, 1, 1, -(2**70))]
+    assert texts[0] == texts[1] != texts[2] == texts[3] != texts[4]
+
+
+def test_the_text_includes_the_prefill_and_the_stop_that_was_met(model):
+    seen = []
+    request = replace(REQUEST, prefill="```python\n", on_text=seen.append)
+    whole = model.complete(request).text
+    assert whole.startswith("```python\n") and whole.count("```") == 1 and seen[-1] == whole
+    stop = whole[15:18]
+    reply = model.complete(replace(request, stop=("```", stop)))
+    assert reply.text == whole[: whole.index(stop, 10) + 3] and not reply.cut_off
+
+
+def test_overflow_names_the_window(model):
+    with pytest.raises(ContextOverflow) as caught:
+        model.complete(replace(REQUEST, messages=[{"role": "user", "content": "x" * 9000}]))
+    assert caught.value.window == 4096
+
+
+def test_one_server_serves_every_spec_of_a_file(server, tiny_gguf):
+    resolve(f"local:{tiny_gguf.parent}").prepare()
+    assert _clients[tiny_gguf.parent].server is server
+
+
+def test_the_server_is_on_loopback_and_wants_its_key(server):
+    url = server.endpoint().url
+    assert url.startswith("http://127.0.0.1:")
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/chat/completions", b"{}")
+
+
+def test_a_crash_in_the_middle_of_a_reply_is_survived(model, server):
+    crashing = server.process
+    reply = model.complete(replace(REQUEST, max_tokens=1000, on_text=lambda _: crashing.kill()))
+    assert reply.tokens_out == 1000 and reply.retries and server.process is not crashing
+
+
+def test_an_abandoned_request_stops_generating(model, server):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    def work(request):
+        process = psutil.Process(server.process.pid)
+        before = sum(process.cpu_times()[:2])
+        try:
+            model.complete(request)
+        except KeyboardInterrupt:
+            model.complete(REQUEST)  # waits for the only slot
+        return sum(process.cpu_times()[:2]) - before
+
+    long = replace(REQUEST, max_tokens=4000)
+    assert work(replace(long, on_text=interrupt)) < work(long) / 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals a process group")
+def test_the_server_outlives_an_interrupt_but_not_its_parent(tiny_gguf):
+    code = (
+        "import pathlib, signal, sys; from agentkernel.models.local.server import Server\n"
+        "server = Server(pathlib.Path(sys.argv[1])); server.endpoint()\n"
+        "signal.signal(signal.SIGINT, lambda *_: None); print(server.process.pid, flush=True)\n"
+        "input(); print(server.window(), server.process.pid, flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen([sys.executable, "-c", code, tiny_gguf], start_new_session=True, **pipes) as parent:
+        child = psutil.Process(int(parent.stdout.readline()))
+        os.killpg(parent.pid, signal.SIGINT)
+        parent.stdin.write("\n")
+        assert parent.stdout.readline().split() == ["4096", str(child.pid)]
+        parent.kill()
+    deadline = time.monotonic() + 30
+    with suppress(psutil.NoSuchProcess):
+        while child.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+
+@pytest.mark.parametrize(("kept", "words"), [(0, "not a GGUF model"), (20_000, "could not load.*damaged")])
+def test_a_damaged_file(tiny_gguf, tmp_path, kept, words):
+    (path := tmp_path / "cut.gguf").write_bytes(tiny_gguf.read_bytes()[:kept])
+    with pytest.raises(SetupError, match=words):
+        resolve(f"local:{path}").prepare()
+
+
+@pytest.mark.real_model
+def test_a_converted_model_makes_sense():
+    model = resolve("local:HuggingFaceTB/SmolLM2-135M-Instruct")
+    question = [{"role": "user", "content": "What is the capital of France?"}]
+    assert "Paris" in model.complete(replace(REQUEST, messages=question)).text
