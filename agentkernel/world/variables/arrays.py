@@ -31,7 +31,8 @@ class Arrays:
 
     def recipe(self, array: Array) -> Recipe:
         transposed = array.flags.f_contiguous and not array.flags.c_contiguous
-        recipe, (content,) = self.by_rows(array, [array.T if transposed else array], transposed)
+        values = _without_padding(array.T if transposed else array)
+        recipe, (content,) = self.by_rows(array, [values], transposed)
         recipe.essence = (recipe.essence, array.shape, transposed, array.flags.writeable, content)
         recipe.kind, recipe.array = Kind.MUTABLE, array
         if not array.flags.writeable:
@@ -45,20 +46,18 @@ class Arrays:
         """
         check_size(array.nbytes)
         if array.dtype.hasobject:
-            make = make_object_array
             parts, contents = [], []
             for row in rows:
                 part, content = self._objects(np.ascontiguousarray(row).reshape(-1))
                 parts.append(part)
                 contents.append(content)
         elif len(rows) > 1 and rows[0].nbytes < _OWN_CHUNKS_BYTES:
-            make = make_array
             parts, contents = [self._blob(array)], [(digest(_bytes(row)),) for row in rows]
         else:
-            make = make_array
             parts = [self._blob(row) for row in rows]
             contents = [blob.keys for blob in parts]
         dtype = array.dtype.str if array.dtype.kind not in "VT" else repr(array.dtype)
+        make = make_object_array if array.dtype.hasobject else make_array
         args = (array.shape, array.dtype, transposed, parts)
         return Recipe(make, args, kind=Kind.SHELL, essence=dtype, size=array.nbytes), contents
 
@@ -81,6 +80,17 @@ class Arrays:
             column = (row.copy(), _digest_scalars(items), pickle.dumps(items, 5))
         self.columns[pointers] = column
         return Recipe(make_unpickled, (self.blobs.of(column[2]),)), column[1]
+
+
+def _without_padding(array: Array) -> Array:
+    """The gaps between the fields of a record hold arbitrary bytes. scikit-learn's trees have such gaps."""
+    names = array.dtype.names
+    if not names or sum(array.dtype[name].itemsize for name in names) == array.itemsize:
+        return array
+    clean = np.zeros(array.shape, array.dtype)
+    for name in names:
+        clean[name] = array[name]
+    return clean
 
 
 def _digest_scalars(items: list[Any]) -> str:

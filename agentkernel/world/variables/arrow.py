@@ -13,24 +13,25 @@ def column_recipe(column: Any, blobs: Blobs) -> Recipe:
     """For a `ChunkedArray`. Its digest ignores how it is cut up, and the bytes beneath its nulls."""
     check_size(size := column.nbytes)
     layout: list[Any] = [str(column.type)]
-
-    def with_blobs(part: Any) -> Any:
-        if isinstance(part, tuple | list):
-            return type(part)(map(with_blobs, part))
-        if isinstance(part, pa.Buffer):
-            blob = blobs.of(memoryview(part).cast("B") if part.size else b"", part.address)
-            layout.append(blob.keys)
-            return Recipe(make_buffer, (part.size, blob))
-        layout.append(str(part))
-        return part
-
     pieces = []
     for piece in column.chunks:
         is_slice = piece.get_total_buffer_size() > piece.nbytes * 1.1 + 64
         call, args = (pa.concat_arrays([piece]) if is_slice else piece).__reduce__()
-        pieces.append(Recipe(call, with_blobs(args)))
+        pieces.append(Recipe(call, _with_blobs(args, blobs, layout)))
     essence = (str(column.type), canonical(layout, lambda: _digest_values(column)))
     return Recipe(pa.chunked_array, (pieces, column.type), kind=Kind.FROZEN, essence=essence, size=size)
+
+
+def _with_blobs(part: Any, blobs: Blobs, layout: list[Any]) -> Any:
+    """Swap the buffers in Arrow's own reduce value for blobs, and add all that it holds to `layout`."""
+    if isinstance(part, tuple | list):
+        return type(part)(_with_blobs(item, blobs, layout) for item in part)
+    if isinstance(part, pa.Buffer):
+        blob = blobs.of(memoryview(part).cast("B") if part.size else b"", part.address)
+        layout.append(blob.keys)
+        return Recipe(make_buffer, (part.size, blob))
+    layout.append(str(part))
+    return part
 
 
 def _digest_values(column: Any) -> str:

@@ -165,7 +165,7 @@ def class_recipe(cls: type) -> Recipe:
     if not cls.__flags__ & _HEAP_TYPE:
         raise Unstorable(f"needs the class {cls.__name__}, which cannot be imported by name")
     attributes = _own_attributes(cls)
-    body = {
+    body: dict[str, Any] = {
         name: attributes[name] for name in ("__module__", "__slots__", "__orig_bases__") if name in attributes
     }
     body["__qualname__"] = cls.__qualname__
@@ -207,7 +207,7 @@ def make_class(
 ) -> type:
     destination = DESTINATION.get()
     if tag not in destination.classes:
-        # The hooks of metaclasses and bases ran when the class was defined, and their work is in the snapshot.
+        # Hooks of metaclasses and bases ran when the class was defined, and their work is in the snapshot.
         maker: Any = next(kind for kind in (enum.EnumType, abc.ABCMeta, type) if issubclass(meta, kind))
         contents = maker.__prepare__(name, bases)
         for key, value in {**body, **values}.items():

@@ -17,27 +17,30 @@ from agentkernel.core.chunks import digest
 from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable, check_size
 from agentkernel.world.variables.reducer import Reducer
 
-_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+_NUMBERS = frozenset({type(None), bool, int, float})
+_ATOMS = _NUMBERS | {str, bytes}
 _CONTAINERS = frozenset({tuple, list, dict})
 _PLAIN = _ATOMS | _CONTAINERS
 _SETS = (set, frozenset)
 _MARSHAL = 2  # the last version that writes equal values alike
 _BULK_DEPTH = 4
-_BULK_ITEMS = 1 << 26
+_BULK_ITEMS = 1 << 26  # a list may hold one long string a million times
 _SKETCH_DEPTH = 5
 _FLUSH_BYTES = 1 << 20
+_UNVISITED = -1
 
-# Whose object is being visited: the variable's, nobody's, or else that of the class with this id.
-_VARIABLE = 0
-_NOBODY = -1
+# Whose object is being visited: the variable's, nobody's, or else that of the class with this name.
+# By name, because `dataclass(slots=True)` leaves two classes that share their methods.
+_VARIABLE = "<variable>"
+_NOBODY = "<nobody>"
 
 
 class Fingerprint:
     def __init__(self, value: object, reducer: Reducer) -> None:
         self.reached: dict[int, int] = {}
         """The id of each mutable object and array base, with its place in the order of visits."""
-        self.keepers: dict[int, int] = {}
-        """For those that were reached through a class, the id of the class."""
+        self.keepers: dict[int, str] = {}
+        """For those that were reached through a class, the name of the class."""
         self.tangled: set[int] = set()
         """Those that a class shares with another class, or with the variable itself."""
         self.classes: dict[int, type] = {}
@@ -48,7 +51,7 @@ class Fingerprint:
         self._places = count()
         self._class_places: dict[int, int] = {}
         self._counted: set[Recipe] = set()
-        self._later: list[tuple[object, int]] = []
+        self._later: list[tuple[object, str]] = []
         self._hasher = xxhash.xxh3_128()
         self._pending = bytearray()
         self._size = 0
@@ -60,7 +63,7 @@ class Fingerprint:
             self._visit(*self._later.pop())
         self._flush()
 
-    def _visit(self, obj: Any, keeper: int) -> None:
+    def _visit(self, obj: Any, keeper: str) -> None:
         cls = type(obj)
         if cls in _ATOMS:
             self._write(marshal.dumps(obj, _MARSHAL))
@@ -72,40 +75,42 @@ class Fingerprint:
                     self._visit(item, keeper)
         else:
             recipe = self._reducer.recipe(obj)
+            if recipe.call is None:
+                self._write(b"&%s;" % recipe.essence.encode())
+                return
             if recipe.kind is Kind.MUTABLE:
                 if not self._is_new(obj, keeper):
                     return
             elif recipe.kind is Kind.FROZEN:
                 keeper = _NOBODY
             elif recipe.kind is Kind.CLASS:
-                keeper = id(obj)
-                if keeper in self.classes:
-                    self._write(b"@%d;" % self._class_places[keeper])
+                if id(obj) in self.classes:
+                    self._write(b"@%d;" % self._class_places[id(obj)])
                     return
-                self.classes[keeper], self._class_places[keeper] = obj, next(self._places)
+                self.classes[id(obj)], self._class_places[id(obj)] = obj, next(self._places)
+                keeper = obj.__name__
             for item in self._ingredients(recipe, keeper):
                 self._visit(item, keeper)
 
-    def _is_new(self, obj: object, keeper: int) -> bool:
+    def _is_new(self, obj: object, keeper: str) -> bool:
         if keeper == _NOBODY:
             return True
-        place = self.reached.get(id(obj))
-        self._reach(id(obj), keeper)
-        if place is None or place < 0:
-            self.reached[id(obj)] = next(self._places)
+        self._reach(address := id(obj), keeper)
+        if self.reached[address] == _UNVISITED:
+            self.reached[address] = next(self._places)
             return True
-        self._write(b"@%d;" % place)
+        self._write(b"@%d;" % self.reached[address])
         return False
 
-    def _reach(self, address: int, keeper: int) -> None:
+    def _reach(self, address: int, keeper: str) -> None:
         if address not in self.reached:
-            self.reached[address] = -1
+            self.reached[address] = _UNVISITED
             if keeper != _VARIABLE:
                 self.keepers[address] = keeper
         elif self.keepers.get(address, _VARIABLE) != keeper:
             self.tangled.add(address)
 
-    def _ingredients(self, recipe: Recipe, keeper: int) -> Iterable[Any]:
+    def _ingredients(self, recipe: Recipe, keeper: str) -> Iterable[Any]:
         if recipe.size and recipe not in self._counted:
             self._counted.add(recipe)
             self._size += recipe.size
@@ -120,14 +125,16 @@ class Fingerprint:
             return (recipe.essence,)
         self._write(b"!%d;" % len(recipe.args))
         parts = [recipe.call, *recipe.args, recipe.state]
-        if recipe.kind is Kind.SHELL and type(recipe.state) is dict:
-            parts[-1] = tuple(recipe.state.items())  # the dict itself cannot be shared
+        if recipe.kind is Kind.SHELL and type(state := recipe.state) in (dict, list):
+            parts[-1] = tuple(
+                state.items() if type(state) is dict else state
+            )  # only its contents can be shared
         if recipe.items or recipe.pairs:
             self._write(b"+")
             parts += [tuple(recipe.items or ()), tuple(recipe.pairs or ())]
         return parts
 
-    def _contents(self, container: Any, keeper: int) -> Iterable[Any]:
+    def _contents(self, container: Any, keeper: str) -> Iterable[Any]:
         """Write what can be written at once, and return the items that are left to visit."""
         cls = type(container)
         if cls is bytearray:
@@ -139,19 +146,19 @@ class Fingerprint:
         if cls is dict:
             return [part for pair in container.items() for part in pair]
         if cls not in _SETS:
-            return container
+            return iter(container)
         if _ATOMS.issuperset(map(type, container)):
             self._write(b"".join(sorted(marshal.dumps(item, _MARSHAL) for item in container)))
             return ()
         return sorted(container, key=self._sketch)
 
-    def _write_plain(self, container: object, keeper: int) -> bool:
+    def _write_plain(self, container: object, keeper: str) -> bool:
         """Take a tree of built-in containers and atoms in one go, at the speed of C, if this is one."""
         level, nested = [container], []
         for _ in range(_BULK_DEPTH):
             items = gc.get_referents(*level)
             kinds = set(map(type, items))
-            if not kinds <= _PLAIN or sum(map(length_hint, items)) > _BULK_ITEMS:
+            if not kinds <= _PLAIN or (not kinds <= _NUMBERS and sum(map(length_hint, items)) > _BULK_ITEMS):
                 return False
             if kinds <= _ATOMS:
                 break

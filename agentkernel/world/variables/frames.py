@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas._libs.arrays import NDArrayBacked
-from pandas._libs.internals import _unpickle_block  # type: ignore[attr-defined]
+from pandas._libs.internals import _unpickle_block
 from pandas.core.arrays.masked import BaseMaskedArray
 from pandas.core.internals.managers import BlockManager, SingleBlockManager
 
@@ -49,17 +49,18 @@ def make_manager(blocks: list[tuple[Any, list[int]]], axes: list[Any]) -> Any:
 
 
 def index_recipe(index: Any, arrays: Arrays, kind: Kind = Kind.MUTABLE) -> Recipe:
-    def private(part: Any) -> Any:
-        if isinstance(part, list):
-            return [private(item) for item in part]
-        if isinstance(part, pd.Index):
-            return index_recipe(part, arrays, Kind.SHELL)
-        if isinstance(part, np.ndarray | pd.api.extensions.ExtensionArray):
-            return values_recipe(part, arrays, Kind.SHELL)
-        return part
-
     call, (cls, fields), *_ = index.__reduce__()
-    return Recipe(call, (cls, {name: private(part) for name, part in fields.items()}), kind=kind)
+    return Recipe(call, (cls, {name: _private(part, arrays) for name, part in fields.items()}), kind=kind)
+
+
+def _private(part: Any, arrays: Arrays) -> Any:
+    if isinstance(part, list):
+        return [_private(item, arrays) for item in part]
+    if isinstance(part, pd.Index):
+        return index_recipe(part, arrays, Kind.SHELL)
+    if isinstance(part, np.ndarray | pd.api.extensions.ExtensionArray):
+        return values_recipe(part, arrays, Kind.SHELL)
+    return part
 
 
 def values_recipe(values: Any, arrays: Arrays, kind: Kind = Kind.MUTABLE) -> Recipe:
@@ -84,7 +85,7 @@ def _values(values: Any, arrays: Arrays, writes_through: bool) -> tuple[Any, lis
     cls, dtype = type(values), values.dtype
     if isinstance(values, NDArrayBacked):
         data, contents = plain(values._ndarray)
-        freq = getattr(values, "__dict__", {}).get("_freq")
+        freq = getattr(values, "__dict__", {}).get("_freq") if dtype.kind in "mM" else None
         recipe = Recipe(make_backed, (cls, data, dtype, freq), kind=Kind.SHELL)
         return recipe, [(dtype, freq, content) for content in contents]
     if isinstance(values, BaseMaskedArray):
@@ -105,7 +106,7 @@ def has_own_recipe(cls: type) -> bool:
 
 def make_backed(cls: Any, data: Array, dtype: Any, freq: Any) -> Any:
     values = cls.__new__(cls)
-    NDArrayBacked.__init__(values, data, dtype)
+    NDArrayBacked.__init__(values, data, dtype)  # type: ignore[call-arg]
     if freq is not None:
         values._freq = freq
     return values

@@ -15,6 +15,7 @@ _LIVE_THINGS = {
     "ipywidgets.widgets.widget.Widget": "a widget",
     "comm.base_comm.BaseComm": "a widget",
     "IPython.core.interactiveshell.InteractiveShell": "the IPython shell",
+    "builtins.memoryview": "a view of another object's memory",
     "numpy.memmap": "an array that is mapped to a file",
     "weakref.finalize": "a temporary resource",
 }
@@ -25,16 +26,18 @@ _marks: dict[int, tuple[weakref.ref[Any], str]] = {}
 class Placeholder:
     """Stands for a variable that could not be restored, and says so when it is used."""
 
-    __slots__ = ("_agentkernel_entry", "_agentkernel_message")
-    _agentkernel_entry: Entry
-    _agentkernel_message: str
+    __slots__ = ("_entry", "_message", "_name")
+    _entry: Entry
+    _message: str
+    _name: str
 
     def __init__(self, name: str, entry: Entry, problem: str) -> None:
-        object.__setattr__(self, "_agentkernel_entry", entry)
-        object.__setattr__(self, "_agentkernel_message", f"`{name}` was not restored, because it {problem}")
+        object.__setattr__(self, "_name", name)
+        object.__setattr__(self, "_entry", entry)
+        object.__setattr__(self, "_message", f"`{name}` was not restored, because it {problem}")
 
     def __repr__(self) -> str:
-        return f"<{self._agentkernel_message}>"
+        return f"<{self._message}>"
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):  # IPython and libraries probe for these
@@ -42,7 +45,7 @@ class Placeholder:
         self._explain()
 
     def _explain(self, *args: object, **kwargs: object) -> NoReturn:
-        raise UsageError(f"{self._agentkernel_message}. Create it again before using it.")
+        raise UsageError(f"{self._message}. Create it again before using it.")
 
 
 _OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift"
@@ -72,7 +75,7 @@ def _is_ours(cls: type) -> bool:
 def refusal(cls: type, ancestry: set[str]) -> str | None:
     """Why objects of this class must not be pickled, even if they could be."""
     if cls is Placeholder:
-        return "holds a value that was not restored"
+        return "is or holds a value that was not restored"
     if _is_ours(cls):
         return f"holds agentkernel's own {cls.__name__}"
     if issubclass(cls, io.IOBase) and not issubclass(cls, io.StringIO | io.BytesIO):
@@ -81,7 +84,7 @@ def refusal(cls: type, ancestry: set[str]) -> str | None:
 
 
 def identity_digest(value: object, pins: list[object]) -> str:
-    """A digest of which object this is. Keep `pins`, or a new object could pass for it at the same address."""
+    """A digest of which object this is. Keep `pins`, or a new object at its address could pass for it."""
     address = id(value)
     if address not in _marks:
         try:

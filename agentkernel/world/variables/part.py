@@ -71,8 +71,8 @@ class Variables:
         pins: list[object] = []
         for name in values.keys() - manifest.keys():
             value = values[name]
-            if type(value) is Placeholder:
-                manifest[name] = value._agentkernel_entry
+            if type(value) is Placeholder and value._name == name:
+                manifest[name] = value._entry
             else:
                 problem = survey.problems.get(name, "is not among the variables chosen for snapshots")
                 detail = {"summary": type(value).__name__, "shares": []}

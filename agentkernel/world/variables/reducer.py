@@ -1,5 +1,6 @@
 """Chooses the recipe for any object."""
 
+import builtins
 import copyreg
 import dataclasses
 import enum
@@ -8,6 +9,7 @@ import logging
 import types
 import typing
 from collections.abc import Callable
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
@@ -16,7 +18,7 @@ from agentkernel.world.variables import definitions
 from agentkernel.world.variables.blobs import Blobs
 from agentkernel.world.variables.left_out import refusal
 from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable
-from agentkernel.world.variables.repairs import repairs_for
+from agentkernel.world.variables.repairs import Repair, repairs_for
 
 if TYPE_CHECKING:
     from agentkernel.world.variables.arrays import Arrays, Columns
@@ -33,9 +35,22 @@ _FROZEN = (
     *(types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType),
     *(types.EllipsisType, types.NotImplementedType),
 )
-_FROZEN_NAMES = {"datetime.tzinfo", "dateutil.tz._common._tzinfo", "collections._tuplegetter"}
+_FROZEN_NAMES = {
+    "datetime.tzinfo",
+    "dateutil.tz._common._tzinfo",
+    "collections._tuplegetter",
+    "_collections._tuplegetter",
+    "pandas._libs.sparse.SparseIndex",
+}
 _SHELLS = (slice, property, classmethod, staticmethod, types.MethodType, types.BuiltinFunctionType)
 _NEW = copyreg.__newobj__  # type: ignore[attr-defined]
+
+
+class _Traits(typing.NamedTuple):
+    ancestry: set[str]
+    """The full names of the class and its bases, so that no library is imported just to be recognised."""
+    kind: Kind
+    repairs: list[Repair]
 
 
 class Reducer:
@@ -71,12 +86,12 @@ class Reducer:
         return recipe
 
     def _rule(self, cls: type) -> Rule:
-        ancestry = {f"{base.__module__}.{base.__name__}" for base in cls.__mro__}
-        if problem := refusal(cls, ancestry):
-            raise Unstorable(problem)
-        return (
-            self._definition_rule(cls) or self._data_rule(cls, ancestry) or self._instance_rule(cls, ancestry)
-        )
+        if rule := self._definition_rule(cls):
+            return rule
+        # A class of the user's may change, and must not be kept alive.
+        importable = definitions.by_name(cls, self.namespace)
+        traits = _library_traits(cls) if importable else _traits(cls)
+        return self._data_rule(cls, traits) or self._instance_rule(cls, traits)
 
     def _definition_rule(self, cls: type) -> Rule | None:
         namespace = self.namespace
@@ -102,15 +117,17 @@ class Reducer:
         }
         return rules.get(cls)
 
-    def _data_rule(self, cls: type, ancestry: set[str]) -> Rule | None:
+    def _data_rule(self, cls: type, traits: _Traits) -> Rule | None:
         name = f"{cls.__module__}.{cls.__name__}"
         if name == "numpy.ndarray":
             return self._arrays.recipe
+        if name in ("numpy.ma.MaskedArray", "numpy.ma.core.MaskedArray"):
+            return _masked_array_recipe
         if name == "pyarrow.lib.ChunkedArray":
             from agentkernel.world.variables.arrow import column_recipe
 
             return functools.partial(column_recipe, blobs=self.blobs)
-        if any(base.startswith("pandas.") for base in ancestry):
+        if any(base.startswith("pandas.") for base in traits.ancestry):
             import pandas as pd
 
             from agentkernel.world.variables import frames
@@ -123,20 +140,17 @@ class Reducer:
                 return functools.partial(frames.values_recipe, arrays=self._arrays)
         return None
 
-    def _instance_rule(self, cls: type, ancestry: set[str]) -> Rule:
-        kind = _kind(cls, ancestry)
-        home = definitions.library(cls.__module__, self.namespace) if cls.__module__ != "builtins" else None
+    def _instance_rule(self, cls: type, traits: _Traits) -> Rule:
+        _, kind, repairs = traits
+        reduce = cloudpickle.Pickler.dispatch_table.get(cls) or methodcaller("__reduce_ex__", 4)
         # Objects such as dataclasses.MISSING and the generator behind random.randint belong to their module.
-        residents = (
-            {id(value): name for name, value in list(vars(home).items()) if type(value) is cls}
-            if home
-            else {}
-        )
-        reduce = cloudpickle.Pickler.dispatch_table.get(cls) or (lambda obj: obj.__reduce_ex__(4))
-        repairs = repairs_for(cls, ancestry)
+        residents = {}
+        home = definitions.library(cls.__module__, self.namespace)
+        if kind is Kind.MUTABLE and home is not None and home is not builtins:
+            residents = {id(value): name for name, value in list(vars(home).items()) if type(value) is cls}
 
         def rule(obj: Any) -> Recipe:
-            if kind is Kind.MUTABLE and id(obj) in residents:
+            if id(obj) in residents:
                 return Recipe(definitions.make_global, (cls.__module__, residents[id(obj)]), kind=Kind.FROZEN)
             recipe = _from_reduce_value(obj, reduce(obj), kind)
             for repair in repairs:
@@ -144,6 +158,16 @@ class Reducer:
             return recipe
 
         return rule
+
+
+def _traits(cls: type) -> _Traits:
+    ancestry = {f"{base.__module__}.{base.__name__}" for base in cls.__mro__}
+    if problem := refusal(cls, ancestry):
+        raise Unstorable(problem)
+    return _Traits(ancestry, _kind(cls, ancestry), repairs_for(cls, ancestry))
+
+
+_library_traits = functools.lru_cache(maxsize=1024)(_traits)
 
 
 def _kind(cls: Any, ancestry: set[str]) -> Kind:
@@ -166,12 +190,18 @@ def _from_reduce_value(obj: object, value: Any, kind: Kind) -> Recipe:
         if module == "__main__":
             raise Unstorable(f"needs {value}, which can be pickled only by its name in this session")
         return Recipe(None, kind=Kind.FROZEN, essence=f"{module}:{value}")
-    recipe = Recipe(*value, kind=kind)  # type: ignore[misc]
+    recipe = Recipe(*value)
+    recipe.kind = kind
     if recipe.items is not None:
         recipe.items = list(recipe.items)
     if recipe.pairs is not None:
         recipe.pairs = list(recipe.pairs)
     return recipe
+
+
+def _masked_array_recipe(obj: Any) -> Recipe:
+    options = {"fill_value": obj.fill_value, "hard_mask": obj.hardmask}
+    return Recipe(make_called, (type(obj), (obj.data, obj.mask), options))
 
 
 def _cached_property_recipe(obj: Any) -> Recipe:
@@ -180,11 +210,13 @@ def _cached_property_recipe(obj: Any) -> Recipe:
 
 def _type_variable_recipe(obj: Any) -> Recipe:
     options = {name: getattr(obj, f"__{name}__") for name in ("bound", "covariant", "contravariant")}
-    return Recipe(make_called, (typing.TypeVar, (obj.__name__, *obj.__constraints__), options))
+    return Recipe(
+        make_called, (typing.TypeVar, (obj.__name__, *obj.__constraints__), options), kind=Kind.FROZEN
+    )
 
 
 def _new_type_recipe(obj: Any) -> Recipe:
-    return Recipe(_NEW, (type(obj),), vars(obj))
+    return Recipe(_NEW, (type(obj),), vars(obj), kind=Kind.FROZEN)
 
 
 def make_called(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:

@@ -20,8 +20,8 @@ def repairs_for(cls: Any, ancestry: set[str]) -> list[Repair]:
         for name, value in vars(base).items()
         if isinstance(value, functools.cached_property)
     }
-    if "matplotlib.transforms.TransformNode" in ancestry:
-        caches.add("_parents")  # keyed by address
+    if any(name.startswith("matplotlib.") for name in ancestry):
+        caches |= {"_parents", "_number"}  # a transform's dict of addresses, and pyplot's count of figures
     if caches:
         repairs.append(functools.partial(_leave_out_of_digest, caches))
     if any(name.startswith("pandas.") for name in ancestry):
@@ -35,13 +35,13 @@ def repairs_for(cls: Any, ancestry: set[str]) -> list[Repair]:
 
 def _drop(name: str, _: object, recipe: Recipe) -> None:
     if type(recipe.state) is dict:
-        recipe.state = {key: value for key, value in recipe.state.items() if key != name}
+        recipe.state = {key: value for key, value in recipe.state.items() if key != name} or None
 
 
 def _leave_out_of_digest(names: Collection[str], _: object, recipe: Recipe) -> None:
-    state = recipe.state or {} if recipe.state is None or type(recipe.state) is dict else None
-    if state is not None:
-        rest = {key: value for key, value in state.items() if key not in names}
+    if recipe.state is None or type(recipe.state) is dict:
+        state = recipe.state or {}
+        rest = {key: state[key] for key in sorted(state, key=str) if key not in names}
         recipe.essence = (recipe.call, recipe.args, rest, recipe.items, recipe.pairs)
         recipe.caches = [value for key, value in state.items() if key in names]
 

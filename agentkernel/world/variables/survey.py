@@ -42,7 +42,7 @@ class Survey:
         """Instances do not share the insides of their class: those count once something else holds them."""
         shared: set[int] = set()
         seen: set[int] = set()
-        keepers: dict[int, int] = {}
+        keepers: dict[int, str] = {}
         for found in self.prints.values():
             again = seen & found.reached.keys()
             shared |= found.tangled

@@ -1,0 +1,108 @@
+"""Snapshots of variables beside plain pickle: python -m benchmarks.snapshots [GIGABYTES]"""
+
+import pickle
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from agentkernel.core.chunks import Chunks
+from agentkernel.core.database import Database
+from agentkernel.world.variables import Variables, new_namespace
+
+MB = 1e6
+ROW_BYTES = 86
+
+
+def sales(rows: int, seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    customers = pd.Series([f"customer {number}" for number in range(50_000)])
+    return pd.DataFrame(
+        {
+            "when": pd.Timestamp("2024") + pd.to_timedelta(rng.integers(0, 10**7, rows), "s"),
+            "customer": customers.array.take(rng.integers(0, len(customers), rows)),
+            "region": pd.Categorical.from_codes(rng.integers(0, 4, rows), ["N", "E", "S", "W"]),
+            "rating": pd.arrays.IntegerArray(rng.integers(1, 6, rows), rng.random(rows) < 0.1),
+            "order": rng.integers(0, 10**12, rows),
+            **{name: rng.random(rows) for name in ("price", "cost", "tax", "weight", "distance")},
+        }
+    )
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def measure(
+    title: str, values: dict[str, Any], folder: Path, change: str, repeats: int = 3
+) -> SimpleNamespace:
+    database = Database(folder)
+    chunks = Chunks(database)
+    part = Variables(values, chunks)
+
+    def stored() -> float:
+        inline = database.query("SELECT total(length(data)) FROM chunks")[0][0]
+        return (inline + sum(path.stat().st_size for path in folder.glob("chunks/*/*"))) / MB
+
+    def fork() -> None:
+        assert not Variables(new_namespace(), chunks, isolated=True).restore(manifest, manifest.keys())
+
+    cost = SimpleNamespace()
+    cost.pickle = seconds(lambda: pickle.dumps(values, 5), repeats)
+    cost.round_trip = seconds(lambda: pickle.loads(pickle.dumps(values, 5)), repeats)
+    cost.first, size = seconds(part.snapshot, 1), stored()
+    cost.unchanged, cost.unchanged_mb = seconds(part.snapshot, repeats), stored() - size
+    exec(change, {}, values)
+    cost.changed, cost.changed_mb = seconds(part.snapshot, 1), stored() - size - cost.unchanged_mb
+    manifest = part.snapshot()
+    cost.restore = seconds(fork, repeats)
+    print(f"\n{title}, {size:,.2f} MB stored")
+    for name, value in vars(cost).items():
+        print(
+            f"  {name:<14}{value:>10.2f}" if name.endswith("_mb") else f"  {name:<14}{value * 1000:>10.1f} ms"
+        )
+    return cost
+
+
+def main(gigabytes: float = 1.1) -> int:
+    rows = int(gigabytes * 1e9 / ROW_BYTES / 3)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        few = {"df": sales(344, 0), "total": 3.14, "names": ["a", "b"], "settings": {"bins": 20}}
+        small = measure("A small namespace", few, folder / "small", "total += 1", repeats=51)
+        objects = {
+            "records": [{"id": n, "name": f"item {n}", "tags": ["a", n]} for n in range(300_000)],
+            "points": [SimpleNamespace(x=n, y=n / 2) for n in range(100_000)],
+            "words": {f"word {n}" for n in range(200_000)},
+        }
+        measure("Python objects", objects, folder / "objects", "points[5].x = -1")
+        del objects
+        frames = {f"sales{seed}": sales(rows, seed) for seed in range(3)}
+        big = measure("DataFrames", frames, folder / "frames", "sales1['cost'] *= 2")
+    targets = [
+        ("unchanged snapshot / pickle", big.unchanged / big.pickle, 0.2),
+        ("unchanged snapshot, MB", big.unchanged_mb, 1),
+        ("stored for a changed column / its size", big.changed_mb / (rows * 8 / MB), 1.1),
+        ("restore / pickle round trip", big.restore / big.round_trip, 2),
+        ("small namespace, ms", small.unchanged * 1000, 5),
+    ]
+    print()
+    for name, value, limit in targets:
+        print(f"{name:<40}{value:>6.2f}  (at most {limit:g}) {'ok' if value <= limit else 'MISSED'}")
+    return any(value > limit for _, value, limit in targets)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(float, sys.argv[1:])))
