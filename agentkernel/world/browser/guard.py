@@ -1,0 +1,141 @@
+"""Where a browser may go.
+
+An allow-list always holds. Private addresses and local files are open until the browser has shown
+something from the internet; after that, only those that a person names are.
+"""
+
+import asyncio
+import ipaddress
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from agentkernel.core.errors import Error
+from agentkernel.world.browser.settings import Settings
+
+
+class Failure(Error):
+    """An action did not work. It becomes an observation, and the browser carries on."""
+
+
+class Endpoint(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def of(cls, url: str) -> "Endpoint":
+        """The host is empty if `url` has none, or is malformed."""
+        try:
+            parts = urlsplit(url)
+            port = parts.port or (443 if parts.scheme == "https" else 80)
+        except ValueError:
+            return cls("", 80)
+        return cls((parts.hostname or "").rstrip("."), port)
+
+    def __str__(self) -> str:
+        return self.host if self.port in (80, 443) else f"{self.host}:{self.port}"
+
+
+class Location(NamedTuple):
+    addresses: list[str]
+    private: bool
+
+
+def is_private(address: str) -> bool:
+    parsed = ipaddress.ip_address(address)
+    return not (getattr(parsed, "ipv4_mapped", None) or parsed).is_global
+
+
+async def locate(host: str) -> Location:
+    name = "localhost" if host.endswith(".localhost") else host
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(name, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return Location([], private=False)  # an upstream proxy may still know the name
+    addresses = list(dict.fromkeys(str(item[4][0]) for item in found))
+    return Location(addresses, any(map(is_private, addresses)))
+
+
+def local_path(url: str) -> Path:
+    from urllib.request import url2pathname  # slow to import
+
+    return Path(url2pathname(urlsplit(url).path)).resolve()
+
+
+class Guard:
+    def __init__(self, settings: Settings, workspace: Path) -> None:
+        self._settings = settings
+        self._workspace = workspace
+        self._named_folders: list[Path] = []
+        self.exposed = False
+        """Something from the internet has been shown, and may be steering whoever drives the browser."""
+        self.granted: set[Endpoint] = set()
+        """Private endpoints that stay open even so: the present local page's, and those a person named."""
+        self.public: set[str] = set()
+        self.on_exposure: Callable[[], None] = lambda: None
+        self._opening: dict[str, bool] = {}
+
+    def lists(self, endpoint: Endpoint) -> bool:
+        sites = self._settings.sites
+        return sites is None or any(site.covers(*endpoint) for site in sites)
+
+    def trusts(self, endpoint: Endpoint) -> bool:
+        """Whether the settings open this private endpoint to any page."""
+        sites = self._settings.sites or ()
+        return self._settings.private or any(s.host == endpoint.host and s.covers(*endpoint) for s in sites)
+
+    def opens(self, endpoint: Endpoint) -> bool:
+        """Whether this private endpoint may be reached now."""
+        return not self.exposed or endpoint in self.granted or self.trusts(endpoint)
+
+    async def admit(self, endpoint: Endpoint) -> Location:
+        """Connect only to the addresses returned: a second look-up could give others."""
+        if not self.lists(endpoint):
+            raise Failure(f"{endpoint} is blocked: it is not on the list of allowed sites.")
+        location = await locate(endpoint.host)
+        if not location.private:
+            if location.addresses:
+                self.reached_internet(endpoint.host)
+        elif self.opens(endpoint):
+            self.granted.add(endpoint)
+        else:
+            raise Failure(
+                f"{endpoint} is blocked: a page from the internet cannot lead to a private address."
+            )
+        return location
+
+    def admit_file(self, url: str) -> None:
+        path = None if urlsplit(url).netloc else local_path(url)
+        if path and any(map(path.is_relative_to, self._named_folders)):
+            return
+        if self.exposed and not self._settings.private:
+            raise Failure("That file is blocked: a page from the internet cannot lead to local files.")
+        if not (path and path.is_relative_to(self._workspace)):
+            raise Failure("That file is blocked: it is outside the workspace.")
+
+    def grant(self, url: str) -> None:
+        """A person asked for `url`, so no page led here."""
+        if url.startswith("file:"):
+            self._named_folders.append(local_path(url).parent)
+        else:
+            self.granted.add(Endpoint.of(url))
+
+    def opening(self, host: str, whole_tab: bool) -> None:
+        """A page or a frame is being loaded from `host`, which may not have been looked up yet."""
+        self._opening[host] = whole_tab or self._opening.get(host, False)
+        if host in self.public:
+            self.reached_internet(host)
+
+    def reached_internet(self, host: str) -> None:
+        self.public.add(host)
+        if host in self._opening:  # a local page's scripts and images may come from anywhere
+            self.expose(whole_tab=self._opening.pop(host))
+
+    def expose(self, whole_tab: bool) -> None:
+        self.exposed = True
+        if whole_tab:
+            self.granted.clear()
+            self._named_folders.clear()
+        self.on_exposure()

@@ -1,0 +1,100 @@
+"""What a browser shows after an action."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agentkernel.core.text import tokens
+from agentkernel.world.browser.tree import Line
+
+VIEW_TOKENS = 2500
+_MARK_COLOURS = ("#c00000", "#0050c0", "#007030", "#8000a0")
+
+
+def count_fitting(lines: Sequence[Line], limit: int) -> int:
+    """How many of the first lines fit in `limit` tokens. It is never none, so that scrolling moves."""
+    for count, line in enumerate(lines):
+        limit -= tokens(f"{line}\n")
+        if limit < 0:
+            return max(count, 1)
+    return len(lines)
+
+
+@dataclass(frozen=True, repr=False)
+class Observation:
+    url: str = ""
+    title: str = ""
+    ok: bool = True
+    notes: Sequence[str] = ()
+    """What the action changed, or why it failed."""
+    screenshot: bytes | None = None
+    """A JPEG, unless the page could not be drawn."""
+    downloads: Sequence[str] = ()
+    """The files that the action saved, relative to the workspace."""
+    lines: Sequence[Line] = ()
+    """The whole page. Those from `start` to `end` are in view."""
+    start: int = 0
+    end: int = 0
+    tabs: Sequence[str] = ()
+    dialog: str = ""
+    """The question of a dialog that awaits an answer."""
+    held: str = ""
+    """The site to which the action tried to send data without leave."""
+
+    @property
+    def shown(self) -> Sequence[Line]:
+        return self.lines[self.start : self.end]
+
+    @property
+    def text(self) -> str:
+        """The notes, the title, the URL and the part of the page that is in view."""
+        parts = [*self.notes]
+        if self.url:
+            parts.append(f"Page: {self.title} ({self.url})" if self.title else f"Page: {self.url}")
+        if len(self.tabs) > 1:
+            parts.append("Tabs: " + "; ".join(f"{n}. {tab}" for n, tab in enumerate(self.tabs, 1)))
+        if self.dialog:
+            parts.append(f'A dialog asks: "{self.dialog}"')
+        if self.start:
+            parts.append(f"[{self.start} more lines above]")
+        parts.extend(map(str, self.shown))
+        if below := len(self.lines) - self.end:
+            parts.append(f"[{below} more lines below]")
+        return "\n".join(parts)
+
+    @property
+    def whole_text(self) -> str:
+        """All of the page, without references."""
+        return "\n".join(line.content for line in self.lines)
+
+    def marked(self) -> bytes | None:
+        """The screenshot, with a labelled box round each element that has a reference in `text`."""
+        if self.screenshot is None:
+            return None
+        from PIL import Image, ImageDraw, ImageFont
+
+        image = Image.open(io.BytesIO(self.screenshot))
+        draw, font = ImageDraw.Draw(image), ImageFont.load_default(13)
+        for index, line in enumerate(line for line in self.shown if line.ref):
+            x, y, width, height = line.box
+            if y + height > 0:
+                colour, corner = _MARK_COLOURS[index % len(_MARK_COLOURS)], (x, max(y - 14, 0))
+                draw.rectangle((x, y, x + width, y + height), outline=colour, width=2)
+                draw.rectangle(draw.textbbox(corner, line.ref, font), fill=colour)
+                draw.text(corner, line.ref, fill="white", font=font)
+        image.save(buffer := io.BytesIO(), "JPEG", quality=80)
+        return buffer.getvalue()
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        from html import escape
+
+        picture = base64.b64encode(self.screenshot or b"").decode()
+        image = (
+            f'<img alt="Screenshot" width="640" src="data:image/jpeg;base64,{picture}">' if picture else ""
+        )
+        return {"text/plain": self.text, "text/html": f"<pre>{escape(self.text)}</pre>{image}"}

@@ -1,0 +1,150 @@
+"""Reading the present page: its lines, their references, the part in view and what has changed."""
+
+import asyncio
+import base64
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from playwright.async_api import Error, Frame, Locator
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from agentkernel.core.text import one_line
+from agentkernel.world.browser import scripts
+from agentkernel.world.browser.guard import Failure
+from agentkernel.world.browser.observation import VIEW_TOKENS, count_fitting
+from agentkernel.world.browser.passwords import Passwords
+from agentkernel.world.browser.tree import CONTROLS, Describer, Line
+from agentkernel.world.browser.window import PATIENCE, Window
+
+MAX_ELEMENTS = 60_000
+MAX_DEPTH = 60  # Chromium cannot hand over a tree that is much deeper
+MAX_CHARACTERS = 1_000_000
+_CHANGES_QUOTED = 3
+
+
+class Reader:
+    def __init__(self, window: Window, passwords: Passwords, refs_used: int) -> None:
+        self._window = window
+        self._passwords = passwords
+        self._refs: dict[tuple[float, str, str], str] = {}
+        self.refs_used = refs_used
+        """References are never used again, so an old one cannot come to mean another element."""
+        self.limit = VIEW_TOKENS
+        self.document = 0.0
+        self.url = ""
+        self.title = ""
+        self.lines: Sequence[Line] = ()
+        self.start = 0
+        self.match = -1
+        self.password_fields: list[str] = []
+
+    @property
+    def end(self) -> int:
+        return self.start + count_fitting(self.lines[self.start :], self.limit)
+
+    def line(self, ref: str) -> Line:
+        for line in self.lines:
+            if ref and line.ref == ref:
+                return line
+        raise Failure(
+            f"The reference {one_line(ref, 20)} is stale or unknown. Use one from the page as it is now."
+        )
+
+    def locator(self, line: Line) -> Locator:
+        return self._window.page.locator(f"aria-ref={line.handle}")
+
+    async def evaluate(self, line: Line, script: str) -> Any:
+        """What `script` makes of a line's element, or None if that has left the page."""
+        with suppress(Error):
+            return await self.locator(line).evaluate(script, timeout=PATIENCE * 1000)
+        return None
+
+    async def read(self) -> None:
+        try:
+            await self._read()
+        except Error:  # it may have navigated meanwhile
+            await self._window.settle()
+            await self._read()
+
+    async def screenshot(self) -> bytes | None:
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(self._window.settings.timeout / 2):
+                devtools = await self._window.devtools()
+                shot = await devtools.send("Page.captureScreenshot", {"format": "jpeg", "quality": 60})
+                return base64.b64decode(shot["data"])
+        return None
+
+    def changes_since(self, before: Sequence[Line]) -> str:
+        """Say how the lines differ from `before`, and bring new controls into view."""
+        old, new = (Counter(line.content for line in lines) for lines in (before, self.lines))
+        fresh = new - old
+        added = [index for index, line in enumerate(self.lines) if line.content in fresh]
+        if not added:
+            gone = list(old - new)
+            moved = "The order of the lines changed." if list(old) != list(new) else ""
+            return f"Gone from the page: {_quote(gone)}" if gone else moved
+        known = {line.ref for line in before}
+        controls = [i for i in added if self.lines[i].role in CONTROLS and self.lines[i].ref not in known]
+        if controls and not any(map(range(self.start, self.end).__contains__, added)):
+            self.start = max(
+                added[0], controls[0] - _CHANGES_QUOTED
+            )  # such as a dialog at the end of the page
+        return f"New on the page: {_quote(list(fresh))}"
+
+    async def _read(self) -> None:
+        page = self._window.page
+        if page.url.startswith("chrome-error:"):
+            self.document, self.title, self.lines, self.start = 0.0, "(not loaded)", (), 0
+            return
+        survey, *framed = await asyncio.gather(page.evaluate(scripts.SURVEY), *map(_survey, page.frames[1:]))
+        self.password_fields = [value for found in (survey, *framed) for value in found.get("passwords", ())]
+        moved = (survey["document"], page.url) != (self.document, self.url)
+        self.document, self.url, self.title = survey["document"], page.url, survey["title"]
+        self.lines = await self._describe(survey["size"])
+        if any(found.get("editors") for found in (survey, *framed)):
+            self.lines = await asyncio.gather(*map(self._with_editor_text, self.lines))
+        if moved:
+            above = [i + 1 for i, line in enumerate(self.lines) if sum(line.box[1::2]) <= 0]
+            self.start, self.match = above[-1] if above and survey["scrolled"] else 0, -1
+        self.start = max(min(self.start, len(self.lines) - 1), 0)
+
+    async def _describe(self, size: int) -> list[Line]:
+        page, passwords = self._window.page, (*self.password_fields, *self._passwords.typed)
+        describer = Describer(
+            self._ref_for, self._passwords.hide, {" ".join(word.split()) for word in passwords}
+        )
+        if size <= MAX_ELEMENTS:
+            with suppress(PlaywrightTimeout):
+                return describer.lines(await page.aria_snapshot_json(mode="ai", boxes=True, depth=MAX_DEPTH))
+        self._window.notes.append("The page is too large, so only its text is read.")
+        return describer.lines((await page.evaluate(scripts.PLAIN_TEXT, MAX_CHARACTERS)).splitlines())
+
+    async def _with_editor_text(self, line: Line) -> Line:
+        """The tree omits the text of an editable element that is not a form field."""
+        if line.role == "textbox" and ":" not in line.state:
+            text = await self.evaluate(line, "e => e.isContentEditable && e.innerText.trim()")
+            if text:
+                return replace(line, state=f"{line.state}: {one_line(self._passwords.hide(text), 300)}")
+        return line
+
+    def _ref_for(self, handle: str, label: str) -> str:
+        key = (self.document, handle, label)
+        if key not in self._refs:
+            self.refs_used += 1
+            self._refs[key] = f"e{self.refs_used}"
+        return self._refs[key]
+
+
+async def _survey(frame: Frame) -> dict[str, Any]:
+    with suppress(Error, TimeoutError):  # frames come and go, and some never load
+        async with asyncio.timeout(PATIENCE):
+            return dict(await frame.evaluate(scripts.SURVEY)) if frame.url else {}
+    return {}
+
+
+def _quote(lines: Sequence[str]) -> str:
+    more = f"; and {len(lines) - _CHANGES_QUOTED} more lines" if len(lines) > _CHANGES_QUOTED else ""
+    return "; ".join(one_line(line, 100) for line in lines[:_CHANGES_QUOTED]) + more

@@ -1,0 +1,167 @@
+"""A browser that starts when it is first needed, outlives a crash, and is driven from any thread."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from agentkernel.core.text import one_line
+from agentkernel.world.browser import chromium
+from agentkernel.world.browser.guard import Endpoint, Failure, Guard
+from agentkernel.world.browser.observation import VIEW_TOKENS, Observation
+from agentkernel.world.browser.passwords import Passwords
+from agentkernel.world.browser.settings import Settings
+
+if TYPE_CHECKING:
+    from agentkernel.world.browser.pilot import Pilot
+
+TOUCHES = ("click", "type", "select", "hover", "drag", "press", "upload", "dialog")
+"""The actions that a page can answer with a write."""
+
+_LOCAL_NAME = re.compile(r"(localhost|[\d.]+|\[.*\]|[\w.-]+:\d+)(:\d+)?([/?#]|$)")
+_HAS_SCHEME = re.compile(r"(?i)[a-z][a-z\d+.-]*:(?!\d+([/?#]|$))")
+_TIMEOUTS_PER_ACTION = 3
+
+
+def address(text: str) -> str:
+    """The URL that `text` stands for."""
+    url = text.strip()
+    if not _HAS_SCHEME.match(url):
+        url = f"http://{url}" if _LOCAL_NAME.match(url) else f"https://{url}"
+    scheme, _, rest = url.partition(":")
+    url = f"{scheme.lower()}:{rest}"
+    if url.startswith("file:///") and "\0" not in unquote(url):
+        return url
+    if url.startswith(("http:", "https:")) and re.fullmatch(r"\S+", Endpoint.of(url).host):
+        return url
+    raise Failure(f'"{one_line(text, 80)}" is not a web address. Give an http or https URL, or search.')
+
+
+class Session:
+    def __init__(self, settings: Settings, workspace: Path) -> None:
+        self.settings = settings
+        self.workspace = workspace.resolve()
+        self.guard = Guard(settings, self.workspace)
+        self.passwords = Passwords()
+        self.saved: dict[str, Any] = {}
+        """What the next window opens with."""
+        self.stale = False
+        """Something has been done since `saved` was brought up to date."""
+        self.limit = VIEW_TOKENS
+        """The size of the part of a page that is in view."""
+        self.held_for: object = None
+        """The caller's own note of the action whose write was last held."""
+        self._pilot: Pilot | None = None
+        self._refs_used = 0
+        self._one_at_a_time = asyncio.Lock()
+
+    def do(
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        *,
+        may_write: bool = False,
+        named: bool = False,
+    ) -> Observation:
+        """Take an action, or `observe`. `named` says that a person gave the URL of a visit."""
+        if name == "visit":
+            try:
+                arguments = {"url": address(arguments["url"])}
+            except Failure as failure:
+                return Observation(ok=False, notes=[str(failure)])
+            if named:
+                self.guard.grant(arguments["url"])
+        elif name != "search" and not (self._pilot or self.saved):
+            return Observation(ok=name == "observe", notes=["No page is open."])
+        return chromium.shared().run(self._do(name, arguments, may_write))
+
+    @property
+    def can_release(self) -> bool:
+        """Whether a held write is still paused, so that the action `release` would let it go."""
+        return bool(self._pilot and self._pilot.window.alive and self._pilot.window.traffic.parked)
+
+    def inspect(self, ref: str) -> dict[str, Any]:
+        """An element's `type`, its `link`, and the `method`, `action` and `values` of its `form`."""
+        if self._pilot is None:
+            raise Failure("No page is open.")
+        return chromium.shared().run(self._pilot.inspect(ref))
+
+    def save(self) -> None:
+        if self.stale:
+            chromium.shared().run(self._save())
+
+    def close(self) -> None:
+        if self._pilot:
+            chromium.shared().run(self._close())
+
+    def abandon(self) -> None:
+        """Close without waiting, as a finaliser must: it may run on the browser's own thread."""
+        if self._pilot:
+            chromium.shared().submit(self._close())
+
+    async def _do(self, name: str, arguments: Mapping[str, Any], may_write: bool) -> Observation:
+        from playwright.async_api import Error
+
+        seconds = _TIMEOUTS_PER_ACTION * self.settings.timeout
+        async with self._one_at_a_time:
+            notes = []
+            if self._pilot and not self._pilot.window.alive:
+                notes.append("The browser had closed, and was opened again.")
+                await self._close()
+            was_stale, self.stale = self.stale, self.stale or name != "observe"
+            try:
+                fresh = self._pilot is None
+                pilot = self._pilot or await self._open()
+                pilot.reader.limit = self.limit
+                if fresh and self.saved and name not in ("visit", "search"):
+                    resumed = await pilot.within(seconds, "resume", self.saved, may_write=False)
+                    notes += [] if resumed.ok else resumed.notes
+                    pilot.reader.start = min(self.saved.get("start", 0), max(len(pilot.reader.lines) - 1, 0))
+                observation = await pilot.within(seconds, name, arguments, may_write)
+            except (TimeoutError, Error, Failure) as error:
+                await self._close()
+                cause = "The browser crashed or was closed"
+                if isinstance(error, TimeoutError):
+                    cause = "The page stopped responding, and was closed"
+                    self.saved = {**self.saved, "url": ""}  # opening it again would hang again
+                return Observation(ok=False, notes=[f"{cause}. The next action opens the browser again."])
+            if observation.held:
+                self.stale = was_stale  # if it is allowed in a later process, it starts from before
+            if pilot.reader.url != self.saved.get("url") and name != "observe" and not observation.held:
+                self.saved = {"url": pilot.reader.url, "storage": self.saved.get("storage")}
+            return replace(observation, notes=[*notes, *observation.notes])
+
+    async def _open(self) -> "Pilot":
+        from agentkernel.world.browser.pilot import Pilot
+
+        pilot = Pilot(self.settings, self.guard, self.workspace, self.passwords, self._refs_used)
+        try:
+            await pilot.window.open(self.saved.get("storage"))
+        except BaseException:  # an interrupt too: half a window must not be left open
+            await pilot.window.close()
+            raise
+        self._pilot = pilot
+        return pilot
+
+    async def _save(self) -> None:
+        from playwright.async_api import Error
+
+        from agentkernel.world.browser.saved import capture
+
+        pilot = self._pilot
+        if pilot and pilot.window.alive and not pilot.window.dialog:
+            with suppress(Error, TimeoutError):  # the last saved state is then the best there is
+                async with asyncio.timeout(self.settings.timeout):
+                    state = await capture(pilot.window, pilot.reader.url, self.passwords)
+                    self.saved = state | {"start": pilot.reader.start}
+        self.stale = False
+
+    async def _close(self) -> None:
+        pilot, self._pilot = self._pilot, None
+        if pilot:
+            self._refs_used = pilot.reader.refs_used
+            await pilot.window.close()

@@ -1,0 +1,208 @@
+"""One browser context: its tabs, dialogs and downloads, and waiting for a page to come to rest."""
+
+import asyncio
+import filecmp
+import itertools
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import BrowserContext, CDPSession, Dialog, Download, Error, Page
+
+from agentkernel.core.text import one_line
+from agentkernel.world.browser import chromium, scripts
+from agentkernel.world.browser.guard import Failure, Guard
+from agentkernel.world.browser.settings import Settings
+from agentkernel.world.browser.traffic import Traffic
+
+MAX_TABS = 10
+DOWNLOAD_SECONDS = 300
+PATIENCE = 3.0
+"""Seconds given to what may never end: a script's request, or an element that is not ready."""
+
+
+class Window:
+    context: BrowserContext
+
+    def __init__(self, settings: Settings, guard: Guard, workspace: Path) -> None:
+        self.settings = settings
+        self.guard = guard
+        self.workspace = workspace
+        self.traffic = Traffic(settings, guard)
+        self.tabs: list[Page] = []
+        """In the order of last use, so that closing one returns to the one before."""
+        self.notes: list[str] = []
+        self.downloads: list[Download] = []
+        self.dialog: Dialog | None = None
+        self.dialog_opened = asyncio.Event()
+        self._broken = False
+        self._expecting = False
+        self._devtools: dict[Page, CDPSession] = {}
+
+    @property
+    def page(self) -> Page:
+        if not self.tabs:
+            raise Failure("The page closed itself.")
+        return self.tabs[-1]
+
+    @property
+    def alive(self) -> bool:
+        return bool(self.tabs) and not self._broken
+
+    async def open(self, storage: Any) -> None:
+        browser = await chromium.shared().browser()
+        self.context = await browser.new_context(
+            proxy={"server": await self.traffic.proxy.start(), "bypass": "<-loopback>"},
+            storage_state=storage,
+            service_workers="block",  # they answer requests where no route sees them
+            viewport={"width": 1280, "height": 720},
+        )
+        self.context.set_default_timeout(self.settings.timeout * 1000)
+        self.context.on("page", self._tab_opened)
+        self.context.on("dialog", self._dialog_opened)
+        await self.context.add_init_script(scripts.WATCH)
+        await self.traffic.attach(self.context)
+        await self.context.new_page()
+
+    async def close(self) -> None:
+        self.traffic.proxy.close()
+        if hasattr(self, "context"):
+            with suppress(Error):  # Chromium may have gone first
+                await self.context.close()
+
+    async def devtools(self) -> CDPSession:
+        page = self.page
+        if page not in self._devtools:
+            session = self._devtools[page] = await self.context.new_cdp_session(page)
+            session.on("Page.windowOpen", lambda _: self.expect())
+            await session.send("Page.enable")
+        return self._devtools[page]
+
+    def expect(self) -> None:
+        """A tab or a download is on its way, and Playwright has yet to hear of it."""
+        self._expecting = True
+
+    async def go(self, url: str) -> None:
+        try:
+            await self.page.goto(url, wait_until="commit")
+        except Error as error:
+            if "Download is starting" in error.message:
+                self._expecting = not self.downloads
+            elif "Timeout" in error.message:
+                await self._stop_loading()
+                raise Failure(f"{url} did not answer within {self.settings.timeout:g} seconds.") from error
+            elif "net::" not in error.message and "interrupted" not in error.message:
+                raise
+
+    async def settle(self) -> None:
+        """Wait until the page has loaded, its requests have ended and it has stopped changing."""
+        traffic, clock = self.traffic, asyncio.get_running_loop().time
+        deadline, patience = clock() + self.settings.timeout, 0.0
+        try:
+            async with asyncio.timeout_at(deadline):
+                while not patience or clock() < patience:
+                    await traffic.until(lambda: not traffic.loading(), deadline + 1)
+                    patience = patience or clock() + PATIENCE
+                    await traffic.until(lambda: not traffic.under_way and not self._expecting, patience)
+                    events = traffic.events
+                    try:
+                        await self.page.evaluate(scripts.QUIET)
+                    except Error:  # it navigated or closed meanwhile
+                        if not self.alive:
+                            raise
+                    else:
+                        if events == traffic.events and not self._expecting:
+                            break
+                await traffic.until(lambda: not traffic.loading(), deadline + 1)
+        except TimeoutError:
+            await self._stop_loading()
+            self.notes.append(
+                f"The page was still loading after {self.settings.timeout:g} seconds, and was stopped."
+            )
+        finally:
+            self._expecting = False
+
+    async def save(self, download: Download) -> Path:
+        try:
+            async with asyncio.timeout(DOWNLOAD_SECONDS):
+                source = await download.path()
+            return await asyncio.to_thread(_keep, source, self.workspace, download.suggested_filename)
+        except TimeoutError:
+            await download.cancel()
+            raise Failure(f"The download took over {DOWNLOAD_SECONDS} seconds, and was stopped.") from None
+        except OSError as error:
+            raise Failure(f"The download could not be saved: {error.strerror}.") from error
+        finally:
+            with suppress(Error):
+                await download.delete()
+
+    async def answer_dialog(self, accept: bool, text: str = "") -> None:
+        dialog, self.dialog = self.dialog, None
+        self.dialog_opened.clear()
+        if dialog is None:
+            raise Failure("No dialog is open.")
+        await (dialog.accept(text or dialog.default_value) if accept else dialog.dismiss())
+
+    async def _stop_loading(self) -> None:
+        await (await self.devtools()).send("Page.stopLoading")
+
+    def _tab_opened(self, page: Page) -> None:
+        if self.tabs:
+            self.notes.append("A new tab opened.")
+        self.tabs.append(page)
+        page.on("close", self._tab_closed)
+        page.on("crash", self._crashed)
+        page.on("download", self._download_started)
+        page.on("domcontentloaded", self._loaded)
+        self._arrived()
+
+    def _tab_closed(self, page: Page) -> None:
+        self.tabs.remove(page)
+        self._devtools.pop(page, None)
+        self.traffic.under_way.clear()
+        self.traffic.signal()
+
+    def _crashed(self, _: Page) -> None:
+        self._broken = True
+
+    def _loaded(self, page: Page) -> None:
+        if self.traffic.writes == "none" and self.tabs[-1:] == [page]:
+            self.traffic.writes = "scripts"
+
+    def _download_started(self, download: Download) -> None:
+        self.downloads.append(download)
+        self._arrived()
+
+    def _arrived(self) -> None:
+        self._expecting = False
+        self.traffic.signal()
+
+    async def _dialog_opened(self, dialog: Dialog) -> None:
+        if dialog.type in ("confirm", "prompt") and self.dialog is None:
+            self.dialog = dialog
+            self.dialog_opened.set()
+            return
+        if dialog.type == "alert":
+            self.notes.append(f'An alert said: "{one_line(dialog.message, 300)}"')
+        with suppress(Error):
+            await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
+
+
+def _keep(source: Path, workspace: Path, suggested: str) -> Path:
+    """Copy a download to a name that is free, unless the workspace has it already."""
+    name = Path(re.sub(r"[\\/:\0]", "_", suggested).lstrip(". ")[-120:] or "download")
+    # Not beside the notebook, where a file named like a module would be imported.
+    folder = workspace / "downloads"
+    folder.mkdir(exist_ok=True)
+    for number in itertools.count():
+        path = folder / (f"{name.stem} ({number}){name.suffix}" if number else name)
+        try:
+            with path.open("xb") as target, source.open("rb") as content:
+                shutil.copyfileobj(content, target)
+            break
+        except FileExistsError:
+            if path.is_file() and filecmp.cmp(source, path, shallow=False):
+                break
+    return path
