@@ -33,14 +33,15 @@ class Turn(Protocol):
     """An agent's view of the run."""
 
     @property
-    def task(self) -> str: ...
+    def task(self) -> str:
+        """The task, and what the user has said since."""
 
     @property
     def instruction(self) -> str: ...
 
     @property
     def steps(self) -> Sequence["Step"]:
-        """The steps since the last plan, oldest first."""
+        """The steps since the Orchestrator last started afresh, oldest first."""
 
     @property
     def namespace(self) -> dict[str, Any]: ...
@@ -59,6 +60,12 @@ class Turn(Protocol):
     def part(self, name: str) -> Part:
         """A part of this run's world: `variable`, `file`, or one that an agent brought."""
 
+    def is_users(self, variable: str) -> bool:
+        """Whether a variable holds the user's work, rather than something that a team made."""
+
+    def show(self, text: str) -> None:
+        """Tell whoever is watching how the work is going."""
+
     def prompt(self, name: str, **values: Any) -> str:
         """Render `prompts/NAME.jinja`, or the user's version of it."""
 
@@ -71,16 +78,22 @@ class Turn(Protocol):
         parse: Callable[[str], Any] | None = None,
         images: Sequence[str] = (),
         history: bool = True,
+        prefill: str = "",
+        stop: tuple[str, ...] = (),
     ) -> Any:
         """Ask this agent's model, after the task, the plan and the recent steps unless `history` is false.
 
         Returns the reply's text, or what `parse` makes of it. If `parse` raises `MalformedReply`, the model
         is told why and asked again. `images` are data URLs, and are dropped for a text-only model.
+        `prefill` and `stop` are as in `Request`.
         """
 
 
 class Agent(Protocol):
     """A member of a team. The Orchestrator knows it by its name and description alone.
+
+    Optional: `changes_nothing = True` spares the snapshot after its turn, and `follows = NAME` says that
+    it acts on that agent's handoff, and need not be given assignments.
 
     An agent that needs a part of the world of its own also has `parts(chunks, workspace)`, which returns
     new parts by name. It is called for each run and each fork.

@@ -77,7 +77,8 @@ class Encoder:
             text = _PARAGRAPH.join(map(self._text, numbers))
             messages.append({"role": role, "content": text} if role else json.loads(text))
         schema = json.loads(self._text(fields["schema"])) if "schema" in fields else None
-        return Call(**fields | {"messages": messages, "schema": schema})
+        fields |= {"messages": messages, "schema": schema}
+        return Call(**fields)
 
     def _number(self, text: str) -> int:
         if text not in self._numbers:

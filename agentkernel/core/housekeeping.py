@@ -40,7 +40,6 @@ def collect(store: Store) -> bool:
         notes = [note for run in runs for note in json.loads(run["transfers"] or "[]")]
         snapshots = [item.get(side) for item in details + notes for side in ("before", "after")]
         snapshots += [run["snapshot"] for run in runs]
-        snapshots += [detail.get("data", {}).get("rolled_back_from") for detail in details]
         outputs = {detail["outputs"] for detail in details if "outputs" in detail}
         store.chunks.keep_only(store.snapshots.chunks_behind(snapshots) | outputs)
         texts = json.dumps(list({number for detail in details for number in texts_behind(detail)}))

@@ -11,7 +11,7 @@ from typing import Any
 
 from agentkernel.core.driver import Driver
 from agentkernel.core.encoding import Encoder
-from agentkernel.core.errors import UsageError
+from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.secrets import redact, remember_environment
 from agentkernel.core.snapshots import Snapshot, changes
@@ -21,8 +21,8 @@ from agentkernel.core.text import well_formed
 from agentkernel.core.world import World, listing
 
 CUT_OFF = (
-    "This action was cut off when its process ended, and has not been repeated. "
-    "Variables are as they were before it. Files, and anything outside, may hold part of its work."
+    "This action was cut off before its end was recorded, and has not been repeated. "
+    "Part of its work may have been done."
 )
 
 
@@ -60,7 +60,7 @@ class Journal:
         """How often control has come back from the user, who may have changed anything."""
         self.opened: World | None = None
         self._encoder = Encoder(store.database, store.chunks)
-        self._snapshot: str | None = None
+        self.snapshot_key: str | None = None
         self._stored = False
         self.loop = driver.loop(self)
 
@@ -77,13 +77,13 @@ class Journal:
         """Put a run that has only inherited steps in the store."""
         with self.store.database.transaction():
             self.store.add(self.record)
-            self.store.set(self.record.id, head=self.ids[-1], snapshot=self._snapshot)
+            self.store.set(self.record.id, head=self.ids[-1], snapshot=self.snapshot_key)
         self._stored = True
 
     @property
     def world(self) -> World:
         if self.opened is None:
-            self.open(self._snapshot)
+            self.open(self.snapshot_key)
         assert self.opened
         return self.opened
 
@@ -96,7 +96,7 @@ class Journal:
             return
         root = self.store.fork_root(self.record.id) if self.record.parent else None
         self.opened = worlds.copy(self.store, workspace, self.store.snapshots.load(snapshot), root)
-        self._snapshot = snapshot
+        self.snapshot_key = snapshot
         if self.opened.missing:
             warnings.warn(
                 f"Run {self.record.id} has no copy of {listing(self.opened.missing)}. run.missing says why.",
@@ -129,29 +129,34 @@ class Journal:
     @property
     def snapshot(self) -> Snapshot:
         """The world when it was last looked at."""
-        return self.store.snapshots.load(self._snapshot)
+        return self.store.snapshots.load(self.snapshot_key)
 
     def look(self) -> Snapshot:
         """Take a snapshot of the world."""
         if self.driver.worlds.snapshots:
-            key = self.store.snapshots.save(self.world.snapshot(), self._snapshot)
-            if key != self._snapshot:
+            key = self.store.snapshots.save(self.world.snapshot(), self.snapshot_key)
+            if key != self.snapshot_key:
                 self.store.set(self.record.id, snapshot=key)
-                self._snapshot = key
+                self.snapshot_key = key
         return self.snapshot
 
-    def begin_action(self, kind: str, agent: str) -> str | None:
-        """Mark an action as under way until the next step is stored. Returns the snapshot before it."""
+    @contextmanager
+    def action(self, kind: str, agent: str) -> Iterator[str | None]:
+        """Mark an action as under way until the next step is stored. Gives the snapshot before it."""
         acting = {"kind": kind, "agent": agent, "started": time.time()}
         self.store.set(self.record.id, acting=json.dumps(acting))
-        return self._snapshot
+        try:
+            yield self.snapshot_key
+        except Error:
+            self.look()  # the run will go on from the world as this left it
+            raise
 
     def append(self, step: Step) -> Step:
         """Store a step. If it has a `before`, its changes are those from there to the last look."""
         step = replace(
             step,
             index=len(self.steps),
-            after=self._snapshot,
+            after=self.snapshot_key,
             changes=changes(self.store.snapshots.load(step.before), self.snapshot)
             if step.before
             else step.changes,
@@ -186,10 +191,12 @@ class Journal:
     def _take_in(self, step: Step, step_id: int) -> None:
         self.steps.append(step)
         self.ids.append(step_id)
-        self._snapshot = step.after
+        self.snapshot_key = step.after
         self.loop.add(step)
 
 
 def _redact_output(bundle: Any) -> dict[str, Any]:
     # Base64 can look like a key by chance, and hiding part of it would ruin the picture.
-    return {mime: data if mime in ("image/png", "image/jpeg") else redact(data) for mime, data in bundle.items()}
+    return {
+        mime: data if mime in ("image/png", "image/jpeg") else redact(data) for mime, data in bundle.items()
+    }

@@ -104,7 +104,7 @@ class Run:
         return transfer.undo(self._journal, force)
 
     def recover(self, force: bool = False) -> "pd.DataFrame":
-        """Put back what the last `checkout`, `undo` or `recover` overwrote. Returns what was done."""
+        """Put back what the last checkout, undo, rollback or recover overwrote. Returns what was done."""
         return transfer.recover(self._journal, force)
 
     def close(self) -> None:
@@ -200,7 +200,9 @@ class Run:
 
     def __repr__(self) -> str:
         news = self.answer if self.status == "done" else self.reason or self.task
-        return f"<Run {self.id}, {self.status} after {counted(len(self), 'step')}: {one_line(news or '', 200)}>"
+        return (
+            f"<Run {self.id}, {self.status} after {counted(len(self), 'step')}: {one_line(news or '', 200)}>"
+        )
 
     def _advance(self, most: float) -> None:
         journal = self._journal

@@ -26,6 +26,7 @@ _SHAPE_STARTS = (
     *(f"gh{kind}_" for kind in "pousr"),
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)")
+_ASSIGNED_TEXT = re.compile(r"""(?<!\w)(\w+)["']?\]?\s*[=:]\s*(["'])([^"'\n]+)\2""")
 
 _keys: set[str] = set()
 
@@ -50,6 +51,15 @@ def known_keys() -> frozenset[str]:
 def redact(value: T) -> T:
     """Hide known keys and key-shaped text in a string, or anywhere in JSON-like data."""
     return cast(T, _redact(value))
+
+
+def redact_source(code: str) -> str:
+    """As `redact`, and also hide text that the code gives a secret's name to: `password = "..."`."""
+
+    def hide(found: re.Match[str]) -> str:
+        return found[0].replace(found[3], HIDDEN) if SECRET_NAME.search(found[1]) else found[0]
+
+    return _ASSIGNED_TEXT.sub(hide, redact(code))
 
 
 def _redact(value: Any) -> Any:

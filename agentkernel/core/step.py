@@ -22,6 +22,7 @@ class Call:
     messages: list[dict[str, Any]]
     schema: dict[str, Any] | None = None
     reply: str | None = None
+    cut_off: bool = False
     error: str | None = None
     """Why the reply was not used."""
     retries: int = 0

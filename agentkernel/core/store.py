@@ -15,9 +15,11 @@ from typing import Any
 from agentkernel.core import trust
 from agentkernel.core.chunks import Chunks
 from agentkernel.core.database import Database
+from agentkernel.core.encoding import Encoder
 from agentkernel.core.errors import StoreError, UsageError
 from agentkernel.core.processes import is_alive, this_process
 from agentkernel.core.snapshots import Snapshots
+from agentkernel.core.step import Step
 
 FOLDER = ".agentkernel"
 
@@ -65,7 +67,9 @@ class Store:
         """Oldest first."""
         rows = self.database.query(f"SELECT * FROM runs WHERE {where} ORDER BY rowid", parameters)
         return [
-            Record(**{f.name: row[f.name] for f in fields(Record)} | {"settings": json.loads(row["settings"])})
+            Record(
+                **{f.name: row[f.name] for f in fields(Record)} | {"settings": json.loads(row["settings"])}
+            )
             for row in rows
         ]
 
@@ -76,6 +80,9 @@ class Store:
 
     def rows(self, run_id: str) -> list[sqlite3.Row]:
         return self.database.query(_CHAIN, (run_id,))
+
+    def steps(self, run_id: str) -> list[Step]:
+        return list(map(Encoder(self.database, self.chunks).decode, self.rows(run_id)))
 
     def get(self, run_id: str, column: str) -> Any:
         if rows := self.database.query(f"SELECT {column} FROM runs WHERE id = ?", (run_id,)):
@@ -99,7 +106,9 @@ class Store:
         """Keep other kernels from working on this run, and from collecting the chunks that it writes."""
         with self.database.transaction():
             if process := self.leases().get(run_id):
-                raise UsageError(f"Run {run_id} is at work in process {process.split()[0]}. Wait, or fork it.")
+                raise UsageError(
+                    f"Run {run_id} is at work in process {process.split()[0]}. Wait, or fork it."
+                )
             self.database.query("REPLACE INTO leases VALUES (?, ?)", (run_id, this_process()))
         try:
             _held.add(run_id)

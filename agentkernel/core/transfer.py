@@ -66,7 +66,7 @@ def undo(journal: Journal, force: bool) -> "pd.DataFrame":
 
 def recover(journal: Journal, force: bool) -> "pd.DataFrame":
     if not (transfers := _transfers(journal)):
-        raise UsageError("This run has had no checkout() or undo() to take back.")
+        raise UsageError("This run has had no checkout, undo or rollback to take back.")
     return _transfer(journal, "recover", lambda _: reversal(_as_steps(journal.store, transfers[-1:])), force)
 
 
@@ -101,6 +101,23 @@ def sort_out(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Nam
     return needed, sorted(conflicts), impossible
 
 
+def without(store: Store, moves: Moves, names: Sequence[Name]) -> Moves:
+    """The moves that touch none of `names`."""
+
+    def touches(name: Name, move: Move) -> bool:
+        target = _entry(store.snapshots.load(move.snapshot), name)
+        mates = target.detail.get("shares", ()) if target else ()
+        return any((name[0], other) in names for other in [name[1], *mates])
+
+    return {name: move for name, move in moves.items() if not touches(name, move)}
+
+
+def note(journal: Journal, verb: str, before: str | None, after: str | None) -> None:
+    """Keep what was overwritten in the user's world within reach of `recover`."""
+    notes = [*_transfers(journal), {"verb": verb, "before": before, "after": after}]
+    journal.store.set(journal.record.id, transfers=json.dumps(notes))
+
+
 def apply(store: Store, world: World, moves: Moves, now: Snapshot) -> dict[Name, str]:
     """Make all the moves or none. Returns the names that turned out not to be restorable."""
     batches: dict[tuple[str, str | None], list[Name]] = {}
@@ -128,7 +145,6 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
     if not worlds.snapshots:
         raise UsageError(f"{verb}() needs snapshots, and this run was started with snapshots=False.")
     with store.lease(journal.record.id):
-        transfers = _transfers(journal)
         home = worlds.live(store, Path(journal.record.workspace), journal.home)
         now = home.snapshot()
         moves, conflicts, problems = sort_out(store, plan(now), now)
@@ -137,23 +153,21 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
                 f"You have changed {listing(conflicts)} since, so nothing was done. "
                 f"{verb}(force=True) goes ahead, and recover() then brings your version back."
             )
+        done: tuple[Change, ...] = ()
         if moves:
             with uninterrupted():
-                # Noted first, so that what is overwritten stays within reach whatever happens next.
-                note = {"verb": verb, "before": store.snapshots.save(now, None), "after": None}
-                store.set(journal.record.id, transfers=json.dumps([*transfers, note]))
+                before = store.snapshots.save(now, None)
                 problems |= apply(store, home, moves, now)
-                note["after"] = store.snapshots.save(home.snapshot(), note["before"])
-                store.set(journal.record.id, transfers=json.dumps([*transfers, note]))
-        done = _as_steps(store, [note])[0].changes if moves else ()
+                after = store.snapshots.save(home.snapshot(), before)
+                note(journal, verb, before, after)
+            done = changes(now, store.snapshots.load(after))
     rows = [vars(change) for change in done if (change.what, change.name) not in problems]
     rows += [vars(Change(*name, "left out", problem=problem)) for name, problem in problems.items()]
     return frame({"what": str, "name": str, "change": str, "problem": object}, rows)
 
 
 def _transfers(journal: Journal) -> list[dict[str, Any]]:
-    notes = json.loads(journal.store.get(journal.record.id, "transfers") or "[]")
-    return [note for note in notes if note["after"]]
+    return list(json.loads(journal.store.get(journal.record.id, "transfers") or "[]"))
 
 
 def _as_steps(store: Store, transfers: Iterable[Mapping[str, Any]]) -> list[Step]:

@@ -23,7 +23,7 @@ class World:
     namespace: dict[str, Any]
     workspace: Path
     parts: Mapping[str, Part]
-    missing: Mapping[Name, str]
+    missing: dict[Name, str]
     """What could not be brought into this copy of the world, and why."""
 
     def snapshot(self) -> Snapshot:

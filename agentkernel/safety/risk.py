@@ -14,6 +14,8 @@ class Risk:
     level: Level = "reversible"
     reason: str = ""
     """Worded to follow "it": "installs a package"."""
+    confirm: bool = False
+    """Worth a person's word even though it can be undone."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,13 @@ class Action:
     text: str
     """Exactly what would be done, for the person who approves it."""
     risk: Risk = field(default_factory=Risk)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Action":
+        return cls(data["kind"], data["name"], data["arguments"], data["text"], Risk(**data["risk"]))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def __str__(self) -> str:
         return f"{self.text}\n\nIt {self.risk.reason}." if self.risk.reason else self.text

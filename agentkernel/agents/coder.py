@@ -1,0 +1,34 @@
+"""The Coder writes code, and the ComputerTerminal runs it."""
+
+from agentkernel.agents.base import Report, Turn
+from agentkernel.models.parsing import Block, code_blocks
+
+
+class Coder:
+    name = "Coder"
+    description = "Writes and runs Python. It alone can use the notebook's variables and compute."
+    changes_nothing = True
+
+    def act(self, turn: Turn) -> Report:
+        prompt = turn.prompt("coder", instruction=turn.instruction)
+        report: Report = turn.ask(
+            prompt, purpose="code", parse=code_report, prefill="```python\n", stop=("\n```",)
+        )
+        return report
+
+    def settings(self) -> dict[str, object]:
+        return {}
+
+
+def code_report(text: str) -> Report:
+    """A reply without code is a message to the team."""
+    return Report(text, kind="code", handoff="ComputerTerminal" if code_blocks(text) else None)
+
+
+def fenced(text: str) -> str:
+    """Code as a person gives it, with or without a fence."""
+    return (
+        text
+        if text.lstrip().startswith("```") or ("\n```" in text and code_blocks(text))
+        else str(Block("python", text))
+    )

@@ -1,0 +1,48 @@
+"""The public names. `agentkernel` hands them out on first use."""
+
+from agentkernel.agents.base import Agent, Report, Turn
+from agentkernel.agents.coder import Coder
+from agentkernel.agents.human import Human
+from agentkernel.agents.terminal import ComputerTerminal
+from agentkernel.core.comparison import compare
+from agentkernel.core.errors import Error
+from agentkernel.core.run import Run, last
+from agentkernel.core.step import Step
+from agentkernel.models.base import Model, Reply, Request
+from agentkernel.models.compatible import OpenAI
+from agentkernel.models.scripted import Scripted
+from agentkernel.safety.budget import Budget
+from agentkernel.safety.risk import Action, Risk
+from agentkernel.stored import collect, delete, load, record, runs, store_size
+from agentkernel.team.team import Team
+from agentkernel.world.kernel.base import Share
+
+__all__ = [
+    "Action",
+    "Agent",
+    "Budget",
+    "Coder",
+    "ComputerTerminal",
+    "Error",
+    "Human",
+    "Model",
+    "OpenAI",
+    "Reply",
+    "Report",
+    "Request",
+    "Risk",
+    "Run",
+    "Scripted",
+    "Share",
+    "Step",
+    "Team",
+    "Turn",
+    "collect",
+    "compare",
+    "delete",
+    "last",
+    "load",
+    "record",
+    "runs",
+    "store_size",
+]

@@ -1,0 +1,65 @@
+"""A step's content without what differs harmlessly from one execution to the next."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from agentkernel.core.step import Step
+
+_NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
+_MASKS = [
+    (re.compile(pattern, re.MULTILINE), mask)
+    for pattern, mask in [
+        (r"^.*:\d+: \w*Warning: .*\n?(?:  .*\n?)?", ""),
+        (r"\b0x[0-9a-fA-F]{6,}\b|\b(?:9[34]|1[34]\d|28\d)\d{12}\b", "<address>"),
+        (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<uuid>"),
+        # Only the last part of a path is the same elsewhere, and not even that of a temporary one.
+        (r"(?<![\w.:/~)\]>])(?:/|[A-Za-z]:\\+)(?:[\w.+@~-]+[/\\]+)+", "<folder>/"),
+        (r"<folder>/(?:tmp|ipykernel_)[\w-]+", "<folder>/<temporary>"),
+        (r"\b(localhost|127\.0\.0\.1):\d+", r"\1:<port>"),
+        (
+            r"(?<![\w.])v?(?:\d{1,2}|20\d\d)\.\d{1,3}\.(?!(?:19|20)\d\d\b)\d+(?:[.+]?[a-z]+\d*)*(?![\w.])",
+            "<version>",
+        ),
+        (r"\bnp\.\w+\(([^()]*)\)", r"\1"),
+        (r"\b(?:object|str|string)\b", "<text>"),
+        (r"\b(datetime|timedelta)64\[\w+", r"\g<1>64["),
+        (r"pandas\.(?:core\.\w+\.)", "pandas."),
+        (r"memory usage: .*", "memory usage"),
+    ]
+]
+_LONG_FLOAT = re.compile(r"\d+\.\d{9,}")
+_DURATION = re.compile(rf"({_NUMBER}) ?(ns|[µμu]s|ms|s|secs?|seconds?)\b")
+_TIMED = re.compile(rf"((?:elapsed|took|duration|time)\W{{1,3}})({_NUMBER})", re.IGNORECASE)
+_SECONDS = {"ns": 1e-9, "µs": 1e-6, "μs": 1e-6, "us": 1e-6, "ms": 1e-3}
+_CLOCK = re.compile(r"(?<![\d:])\d\d:\d\d(:\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
+_EPOCH = re.compile(r"\b(\d{10})(?:\d{3}|\d{9}|\.\d+)?\b")
+_DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%Y%m%d", "%a %b %d", "%B %d, %Y")
+
+
+def gist(step: Step, workspace: str, forks: str) -> str:
+    """Times are masked only if they are the step's own. A time in the user's data stays."""
+    text = step.content
+    if step.kind in ("task", "human"):
+        return text
+    # A fork's folder ends with the name of the workspace that it copies.
+    copy = rf"{re.escape(forks)}\S*[/\\]{re.escape(Path(workspace).name)}(?![\w.-])"
+    text = re.sub(rf"{copy}|{re.escape(workspace)}(?![\w.-])", "<workspace>", text)
+    text = _without_own_times(text, step)
+    for pattern, mask in _MASKS:
+        text = pattern.sub(mask, text)
+    return " ".join(_LONG_FLOAT.sub(lambda found: f"{float(found[0]):.9g}", text).split())
+
+
+def _without_own_times(text: str, step: Step) -> str:
+    longest = step.seconds + 0.01
+    start = datetime.fromtimestamp(step.started, UTC)
+    moments = [start + timedelta(minutes=minutes) for minutes in range(int(step.seconds // 60) + 2)]
+    moments += [moment.astimezone() for moment in moments]
+    minutes = {f"{moment:%H:%M}" for moment in moments}
+    text = _EPOCH.sub(lambda m: "<now>" if abs(int(m[1]) - step.started) < longest + 60 else m[0], text)
+    text = _CLOCK.sub(lambda m: "<now>" if m[0][:5] in minutes else m[0], text)
+    for date in {moment.strftime(form) for moment in moments for form in _DATE_FORMATS}:
+        text = text.replace(date, "<today>")
+    text = _DURATION.sub(lambda m: "<time>" if float(m[1]) * _SECONDS.get(m[2], 1) <= longest else m[0], text)
+    return _TIMED.sub(lambda m: f"{m[1]}<time>" if float(m[2]) <= longest else m[0], text)

@@ -1,0 +1,88 @@
+"""Recordings: the file that `ak.record` writes, and the model that `replay:FILE` reads it as."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.errors import ModelError, UsageError
+from agentkernel.core.secrets import redact
+from agentkernel.models.base import Reply, Request
+from agentkernel.models.tape import Place, Said, Track, recall
+
+FORMAT_VERSION = 1
+MOST_BYTES = 100 << 20
+
+
+@dataclass
+class Recording:
+    format: int
+    window: int
+    runs: list[Track]
+
+
+def write(path: Path, window: int, tracks: Sequence[Track]) -> None:
+    recording = asdict(Recording(FORMAT_VERSION, window, list(tracks)), dict_factory=_without_blanks)
+    try:
+        draft = path.with_name(f".{path.name}.{os.getpid()}")
+        draft.write_text(json.dumps(redact(recording), indent=1, ensure_ascii=False) + "\n", "utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"The recording cannot be written to {path}: {error.strerror}.") from error
+
+
+class Replay:
+    """Gives the recorded replies for as long as the run follows the recording."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path).expanduser().resolve()
+        recording = _read(self._path)
+        self._tracks = recording.runs
+        self.context = recording.window
+        self.spec = f"replay:{self._path}"
+        models = {said.model for track in self._tracks for frame in track.frames for said in frame.replies}
+        self.name = f"a recording of {', '.join(sorted(models)) or 'no model'}"
+
+    def recall(self, place: Place) -> Said:
+        found = recall(self._tracks, place)
+        if isinstance(found, Said):
+            return found
+        raise ModelError(
+            f"This run has left the recording {self._path.name}: {found}. Go back to what was recorded, "
+            'or go on with a model: run.fork(model="local") or run.fork(model="manual").'
+        )
+
+    def complete(self, request: Request) -> Reply:
+        raise ModelError("A recording has replies only for the runs that it was made from.")
+
+
+def _read(path: Path) -> Recording:
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise UsageError(f"{path} is over {MOST_BYTES >> 20} MB, the limit for a recording.")
+        data = json.loads(path.read_bytes())
+        if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT_VERSION:
+            raise UsageError(f"{path} has format {data['format']}, which needs a newer agentkernel.")
+        return TypeAdapter(Recording).validate_python(data)
+    except UsageError:
+        raise
+    except OSError as error:
+        cause = str(error.strerror)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except (ValueError, RecursionError) as error:
+        cause = f"it is not JSON: {error}"
+    raise UsageError(f"The recording {path} cannot be read ({cause}). ak.record(run, path) makes one.")
+
+
+def _without_blanks(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in fields
+        if value is not None and value is not False and value not in ([], {})
+    }

@@ -1,0 +1,102 @@
+"""The grammar of the magics' lines."""
+
+import argparse
+import shlex
+from typing import Any, NoReturn
+
+from agentkernel.core.errors import UsageError
+
+HELP = """\
+%%agent [FLAGS]                  give the team the task in the cell's body
+  --as NAME                      keep the run in a variable; the latest is always ak.last()
+  --step                         stop after the plan
+  --fresh                        ask the model anew, even if this cell has run before
+  --model SPEC                   local, manual, replay:FILE, openai:NAME, ollama:NAME, ...
+  --agents A,B                   the team's members
+  --share A,B                    describe only these variables to the model; "none" for nothing
+  --ask always|risky|never       when an action waits for you
+  --max-rounds N   --seed N
+  --team VAR                     use an ak.Team of your own
+%%agent --continue [NAME]        a follow-up, or a word to a paused run
+%%agent --fork NAME --at K       fork at step K; the body is the hint
+
+%agent step [N]                  take N steps
+%agent finish                    go on to the end
+%agent approve | deny [REASON]   decide on the action that waits, and go on
+%agent extend N                  allow N more rounds, and go on
+%agent fork --at K [--as NAME]   fork without a hint; takes --model and --seed
+%agent checkout NAME | undo      bring a run's changes into the notebook, or take them out; takes --force
+                                 These act on the latest run, or on --run NAME.
+%agent context [TASK]            show what the model would be told about the notebook
+%agent model [SPEC]              show or set the default model
+%agent runs                      list the stored runs
+%agent help"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, add_help=False, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{self.prog}: {message}. %agent help lists the commands and flags.")
+
+
+def cell_flags(line: str) -> argparse.Namespace:
+    parser = _Parser(prog="%%agent")
+    _add_fork_flags(parser)
+    for flag in ("--agents", "--team", "--share", "--fork"):
+        parser.add_argument(flag)
+    for flag in ("--step", "--fresh"):
+        parser.add_argument(flag, action="store_true")
+    parser.add_argument("--ask", choices=("always", "risky", "never"))
+    parser.add_argument("--max-rounds", type=int)
+    parser.add_argument("--continue", dest="resume", nargs="?", const="")
+    flags, rest = parser.parse_known_args(_words(line))
+    if rest and not rest[0].startswith("-"):
+        raise UsageError("The task goes on the lines below %%agent. Its own line holds only flags.")
+    if rest:
+        parser.error(f"there is no flag {rest[0]}")
+    return flags
+
+
+def command(line: str) -> argparse.Namespace:
+    verb, _, rest = line.strip().partition(" ")
+    if verb in ("context", "deny") and not rest.lstrip().startswith(
+        "--run"
+    ):  # free text, apostrophes and all
+        return argparse.Namespace(verb=verb, words=rest.split(), run=None)
+    parser = _Parser(prog="%agent")
+    verbs = parser.add_subparsers(dest="verb", parser_class=_Parser)
+    for verb in ("help", "runs", "context"):
+        verbs.add_parser(verb)
+    verbs.add_parser("model").add_argument("spec", nargs="?")
+    on_run = {
+        verb: verbs.add_parser(verb)
+        for verb in ("step", "finish", "approve", "deny", "extend", "fork", "checkout", "undo")
+    }
+    for sub in on_run.values():
+        sub.add_argument("--run")
+    on_run["step"].add_argument("count", nargs="?", type=int, default=1)
+    on_run["extend"].add_argument("count", type=int)
+    on_run["deny"].add_argument("words", nargs="*")
+    _add_fork_flags(on_run["fork"])
+    for verb in ("checkout", "undo"):
+        on_run[verb].add_argument("target", nargs="?")
+        on_run[verb].add_argument("--force", action="store_true")
+    return parser.parse_args(_words(line) or ["help"])
+
+
+def _add_fork_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--as", dest="name")
+    parser.add_argument("--model")
+    parser.add_argument("--at", type=int)
+    parser.add_argument("--seed", type=int)
+
+
+def _words(line: str) -> list[str]:
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.escape = True, ""  # a backslash is part of a Windows path
+    try:
+        return list(lexer)
+    except ValueError as error:
+        raise UsageError(f"The magic's line cannot be read: {error}.") from None

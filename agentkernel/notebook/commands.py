@@ -1,0 +1,117 @@
+"""What the magics do: each is a few calls on the Python interface, with the run on show."""
+
+import keyword
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from agentkernel import stored
+from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run, announce, last
+from agentkernel.models.specs import resolve, set_default
+from agentkernel.notebook.arguments import HELP
+from agentkernel.notebook.live import showing
+from agentkernel.team.team import Team
+
+_TEAM_FLAGS = ("agents", "share", "ask", "max_rounds")
+
+
+class Commands:
+    def __init__(self, shell: Any) -> None:
+        self._variables: dict[str, Any] = shell.user_ns
+
+    def run_cell(self, flags: Namespace, body: str) -> None:
+        self._check_name(flags.name)
+        if flags.resume is not None:
+            _refuse(flags, "--continue", *_TEAM_FLAGS, "team", "model", "seed", "fork", "at")
+            run = announce(self._run(flags.resume))
+            first = len(run)
+            run.say(body).reuse = not flags.fresh
+        elif flags.fork:
+            _refuse(flags, "--fork", *_TEAM_FLAGS, "team")
+            run = self._fork(self._run(flags.fork), flags, body.strip() or None, reuse=not flags.fresh)
+            first = len(run) - 1
+        else:
+            _refuse(flags, "a new task", "at")
+            run = self._team(flags).start(body, seed=flags.seed, name=flags.name, reuse=not flags.fresh)
+            first = 1
+        self._go_on(run, run.step if flags.step else run.finish, first, flags.name)
+
+    def run_command(self, command: Namespace) -> Any:
+        match command.verb:
+            case "help":
+                print(HELP)
+            case "runs":
+                return stored.runs()
+            case "model":
+                if command.spec:
+                    set_default(None if command.spec == "default" else command.spec)
+                print(f"The default model is {resolve().name}.")
+            case "context":
+                print(Team().preview(" ".join(command.words)) or "There is nothing to tell.")
+            case "checkout" | "undo":
+                return getattr(self._run(command.target or command.run), command.verb)(force=command.force)
+            case "fork":
+                self._check_name(command.name)
+                fork = self._fork(self._run(command.run), command, None, reuse=True)
+                self._go_on(fork, lambda: None, len(fork) - 1, command.name)
+            case _:
+                self._step(self._run(command.run), command)
+        return None
+
+    def _step(self, run: Run, command: Namespace) -> None:
+        first = len(run)
+        if command.verb == "approve":
+            run.approve()
+        elif command.verb == "deny":
+            run.deny(" ".join(command.words))
+        elif command.verb == "extend":
+            run.extend(rounds=command.count)
+        self._go_on(run, (lambda: run.step(command.count)) if command.verb == "step" else run.finish, first)
+
+    def _go_on(self, run: Run, work: Callable[[], object], first: int, name: str | None = None) -> None:
+        bound = {name: run} if name else {}
+        self._variables.update(bound)
+        try:
+            with showing(run, first):
+                work()
+        finally:
+            self._variables.update(bound)  # the team's code may have used the name
+
+    def _fork(self, parent: Run, flags: Namespace, hint: str | None, reuse: bool) -> Run:
+        return parent.fork(
+            flags.at, hint=hint, model=flags.model, seed=flags.seed, name=flags.name, reuse=reuse
+        )
+
+    def _team(self, flags: Namespace) -> Team:
+        if flags.team:
+            _refuse(flags, "--team", *_TEAM_FLAGS)
+            team = self._variables.get(flags.team)
+            if not isinstance(team, Team):
+                raise UsageError(f"--team names a variable that holds an ak.Team, and {flags.team} does not.")
+            return team.with_model(flags.model) if flags.model else team
+        options = {flag: getattr(flags, flag) for flag in _TEAM_FLAGS if getattr(flags, flag) is not None}
+        if "share" in options:
+            options["share"] = flags.share != "none" and [name.strip() for name in flags.share.split(",")]
+        return Team(flags.model, **options)
+
+    def _run(self, name: str | None) -> Run:
+        if not name:
+            return last()
+        if isinstance(run := self._variables.get(name), Run):
+            return run
+        raise UsageError(f"{name} is not a variable that holds a run. %%agent --as NAME makes one.")
+
+    def _check_name(self, name: str | None) -> None:
+        if name is None:
+            return
+        if not name.isidentifier() or keyword.iskeyword(name):
+            raise UsageError(f"--as takes a name for a variable, which {name!r} is not.")
+        if not isinstance(self._variables.get(name), Run | None):
+            raise UsageError(f"--as {name} would overwrite your variable {name}. Choose another name.")
+
+
+def _refuse(flags: Namespace, mode: str, *names: str) -> None:
+    for name in names:
+        if getattr(flags, name) not in (None, False):
+            raise UsageError(f"--{name.replace('_', '-')} does not go with {mode}. See %agent help.")

@@ -1,0 +1,66 @@
+"""Limits on what a run may spend."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agentkernel.core.errors import Error, UsageError
+from agentkernel.core.step import Call
+
+
+class OverBudget(Error):
+    pass
+
+
+@dataclass(frozen=True)
+class Spent:
+    tokens: int = 0
+    dollars: float = 0.0
+    seconds: float = 0.0
+    unpriced: str | None = None
+    """A model whose price is unknown."""
+
+    def plus(self, calls: Iterable[Call], seconds: float) -> "Spent":
+        tokens, dollars, unpriced = self.tokens, self.dollars, self.unpriced
+        for call in calls:
+            tokens += (call.tokens_in or 0) + (call.tokens_out or 0)
+            dollars += call.cost or 0.0
+            unpriced = call.model if call.cost is None else unpriced
+        return Spent(tokens, dollars, self.seconds + seconds, unpriced)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Checked before each model call and each action. `seconds` counts work, not waiting for a person."""
+
+    tokens: float | None = None
+    dollars: float | None = None
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            if limit is not None and (type(limit) not in (int, float) or not limit >= 0):
+                raise UsageError(f"A budget's {name} must be a number, 0 or more, not {limit!r}.")
+
+    def check(self, spent: Spent, next_tokens: int = 0) -> None:
+        if self.tokens is not None and next_tokens and spent.tokens + next_tokens > self.tokens:
+            raise OverBudget(f"the next call would pass the budget of {self.tokens:,g} tokens")
+        if self.seconds is not None and spent.seconds >= self.seconds:
+            raise OverBudget(f"the budget of {self.seconds:g} seconds is spent")
+        if self.dollars is None or math.isinf(self.dollars) or not next_tokens:
+            return
+        if spent.unpriced:
+            raise OverBudget(
+                f"a budget in dollars cannot be kept, as the price of {spent.unpriced} is unknown"
+            )
+        if spent.dollars >= self.dollars:
+            raise OverBudget(f"the budget of {self.dollars:g} dollars is spent")
+
+    def extended(self, more: "Budget", spent: Spent) -> "Budget":
+        """`more` on top of each limit, or on top of what is spent if that is greater."""
+        return Budget(
+            **{
+                name: limit if extra is None else max(limit or 0, getattr(spent, name)) + extra
+                for (name, limit), extra in zip(vars(self).items(), vars(more).values(), strict=True)
+            }
+        )

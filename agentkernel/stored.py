@@ -1,0 +1,95 @@
+"""Runs in the store: listing, reopening, recording and deleting them."""
+
+import os
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentkernel.core import housekeeping
+from agentkernel.core.driver import Driver
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.run import Run, journal_of
+from agentkernel.core.store import Store, has_store, open_store, store_folder
+from agentkernel.core.tables import Columns, frame
+from agentkernel.models import replay
+from agentkernel.models.reuse import track_of
+from agentkernel.team.stored import team_from
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Folder = str | os.PathLike[str] | None
+
+_DRIVERS = {"team": team_from}
+_RUNS: Columns = {
+    "id": str, "name": object, "parent": object, "task": str, "status": str,
+    "steps": int, "started": "datetime64[s, UTC]",
+}
+_LISTING = """
+    SELECT runs.id, name, parent, task, status, position + 1 AS steps, created
+    FROM runs JOIN steps ON steps.id = head ORDER BY runs.rowid"""
+
+
+def runs(workspace: Folder = None) -> "pd.DataFrame":
+    """The stored runs, oldest first."""
+    folder = store_folder(workspace)
+    rows = open_store(folder).database.query(_LISTING) if has_store(folder) else []
+    return frame(_RUNS, (dict(row, started=datetime.fromtimestamp(int(row["created"]), UTC)) for row in rows))
+
+
+def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, trust: bool = False) -> Run:
+    """Reopen a stored run. Its variables are restored on first use, into a namespace of its own.
+
+    `driver` supplies what cannot be stored as data, such as functions. `trust` allows restoring
+    the variables of a run that was stored elsewhere, which can run any code.
+    """
+    store = _store(workspace)
+    record = store.record(id)
+    made_here = store.made_here(record.id)
+    if not made_here and store.folder.name == ".agentkernel":  # the project has moved, and its files with it
+        record = replace(record, workspace=str(store.folder.parent))
+    driver = driver or _DRIVERS[record.settings["driver"]](record.settings)
+    journal = Journal(store, record, driver, trusted=trust or made_here)
+    journal.read()
+    return Run(journal)
+
+
+def record(run: Run, path: str | os.PathLike[str]) -> Path:
+    """Write the replies of a run, its forks and its ancestors to a file that `replay:FILE` plays back."""
+    journal = journal_of(run)
+    root = journal.record.family or journal.record.id
+    family = journal.store.records("id = ? OR family = ?", root, root)
+    # Newest first, so that a fork that was tried again is played back as it went last.
+    tracks = [track_of(journal.store, member) for member in reversed(family)]
+    window = next((call.window for step in run for call in step.calls), 8192)
+    replay.write(target := Path(path).expanduser(), window, tracks)
+    return target
+
+
+def delete(run: Run | str, *, workspace: Folder = None) -> None:
+    """Remove a run, and a fork's folder with it. Its own forks stay whole, and so does your work."""
+    store = journal_of(run).store if isinstance(run, Run) else _store(workspace)
+    housekeeping.delete(store, run.id if isinstance(run, Run) else run)
+    housekeeping.collect(store)
+
+
+def collect(workspace: Folder = None) -> int:
+    """Drop whatever no run needs. Returns the number of bytes freed."""
+    store = _store(workspace)
+    size = housekeeping.size(store)
+    if not housekeeping.collect(store):
+        raise UsageError("A run is at work in this store. Collect when it has stopped.")
+    return max(size - housekeeping.size(store), 0)
+
+
+def store_size(workspace: Folder = None) -> int:
+    """In bytes, with the folders of forks."""
+    return housekeeping.size(_store(workspace)) if has_store(store_folder(workspace)) else 0
+
+
+def _store(workspace: Folder) -> Store:
+    if not has_store(folder := store_folder(workspace)):
+        raise UsageError(f"There is no store in {folder}. Name the folder where the run began: workspace=...")
+    return open_store(folder)

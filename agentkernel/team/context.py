@@ -1,0 +1,68 @@
+"""Laying out a request within a model's window.
+
+Every role's request is the same up to its last paragraph, and grows only at the end, so caches hit.
+"""
+
+from collections.abc import Sequence
+
+from agentkernel.core.errors import ModelError
+from agentkernel.core.secrets import redact
+from agentkernel.core.text import fit, tokens
+from agentkernel.models.base import Message
+from agentkernel.team.briefing import Briefing
+from agentkernel.team.state import State
+
+# However large the window, a request stops growing here: every round pays for all of it again.
+MOST_HISTORY = 12_000
+MOST_PROMPT = 8_000
+MOST_NOTEBOOK = 4_000
+IMAGE_TOKENS = 1_500
+
+_SHORT_PROMPT = 400  # up to this size, a prompt does not shift what comes before it
+_LEAST_ROOM = 200
+_EARLIER_REQUESTS = 8
+
+
+def prompt_room(system: str, state: State, room: int) -> int:
+    return min(max(room - tokens(system) - tokens(state.task), 0) * 2 // 5, MOST_PROMPT)
+
+
+def messages(
+    system: str,
+    state: State,
+    briefing: Briefing | None,
+    prompt: str,
+    images: Sequence[str],
+    room: int,
+) -> list[Message]:
+    """The task is never shortened. With no `briefing`, the request is the prompt alone."""
+    room -= tokens(system) + IMAGE_TOKENS * len(images) + 24
+    paragraphs = (
+        _paragraphs(state, briefing, redact(prompt), room) if briefing else [fit(redact(prompt), room)]
+    )
+    text = "\n\n".join(filter(None, paragraphs))
+    pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
+    return [
+        {"role": "system", "content": system},
+        {"role": "user", "content": [{"type": "text", "text": text}, *pictures] if pictures else text},
+    ]
+
+
+def _paragraphs(state: State, briefing: Briefing, prompt: str, room: int) -> list[str]:
+    first, *later = state.requests[state.current :]
+    task = "\n".join([f"Task: {first}", *(f"The user then said: {text}" for text in later)])
+    room -= tokens(task)
+    if room < _LEAST_ROOM:
+        raise ModelError(
+            f"The task does not fit in the model's window: it needs about {_LEAST_ROOM - room:,} more tokens. "
+            "Put long material in a variable or a file and name it, or use a larger model."
+        )
+    prompt = fit(prompt, room // 2)
+    earlier = state.requests[: state.current][-_EARLIER_REQUESTS:]
+    head = [
+        briefing.text(min(room // 4, MOST_NOTEBOOK)),
+        fit("\n".join(f"Earlier, the user said: {text}" for text in earlier), room // 16),
+        fit(f"Facts and plan:\n{state.ledger}", room // 6) if state.ledger else "",
+    ]
+    room -= sum(map(tokens, head)) + max(tokens(prompt), min(_SHORT_PROMPT, room // 4))
+    return [*head[:2], task, head[2], *state.history.render(min(room, MOST_HISTORY)), prompt]

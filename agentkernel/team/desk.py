@@ -1,0 +1,131 @@
+"""What the members of a team share during one run: its state, its models and its view of the notebook."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from agentkernel.core.errors import Error
+from agentkernel.core.journal import Activity, Journal
+from agentkernel.models.asking import Asker, Question
+from agentkernel.models.base import Model, Reply, Request, prompt_tokens
+from agentkernel.models.reuse import Reuse
+from agentkernel.team import context
+from agentkernel.team.briefing import Briefing
+from agentkernel.team.ownership import Ownership
+from agentkernel.team.roster import PLANNER
+from agentkernel.team.state import ORCHESTRATOR, State
+from agentkernel.world.kernel import Kernel
+from agentkernel.world.kernel.notebook import current_shell
+
+if TYPE_CHECKING:
+    from agentkernel.team.team import Team
+
+T = TypeVar("T")
+
+
+class Desk:
+    def __init__(self, team: "Team", journal: Journal) -> None:
+        self.team = team
+        self.journal = journal
+        self.state = State()
+        self.ownership = Ownership(journal)
+        self.started = time.time()
+        """When work on the coming step began."""
+        self.asker = Asker(
+            Reuse(journal, lambda name: self.briefing.fingerprint(name)),
+            journal.record.seed,
+            lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
+            self._before_call,
+            self._after_call,
+            persist=team.heal,
+        )
+        self._briefing: tuple[object, Briefing] | None = None
+
+    @property
+    def kernel(self) -> Kernel:
+        return cast(Kernel, self.journal.world.parts["kernel"])
+
+    @property
+    def briefing(self) -> Briefing:
+        """Made again only when the user has had control or the team starts afresh, so that caches hit."""
+        moment = (self.journal.visits, self.state.history)
+        if self._briefing is None or self._briefing[0] != moment:
+            self._briefing = moment, self.briefing_for(self.state.task)
+        return self._briefing[1]
+
+    def briefing_for(self, task: str) -> Briefing:
+        shell = current_shell()
+        in_notebook = shell is not None and self.journal.world.namespace is shell.user_ns
+        return Briefing(self.kernel, self.team.share, task, in_notebook)
+
+    @cached_property
+    def assignable(self) -> list[str]:
+        agents = self.team.agents
+        return [name for name in agents if getattr(agents[name], "follows", None) not in agents]
+
+    @cached_property
+    def system(self) -> str:
+        return self.team.prompts.render("system", agents=[self.team.agents[name] for name in self.assignable])
+
+    def model(self, role: str) -> Model:
+        return self._models(role)[0]
+
+    def room(self, role: str) -> int:
+        return context.prompt_room(self.system, self.state, self.asker.room(self.model(role)))
+
+    def ask(
+        self,
+        role: str,
+        purpose: str,
+        prompt: str,
+        parse: Callable[[str], T],
+        *,
+        images: Sequence[str] = (),
+        history: bool = True,
+        **options: Any,
+    ) -> T:
+        briefing = self.briefing if history else None
+
+        def messages(model: Model, room: int) -> list[dict[str, Any]]:
+            seen = images if getattr(model, "vision", False) else ()
+            return context.messages(self.system, self.state, briefing, prompt, seen, room)
+
+        agent = ORCHESTRATOR if role == PLANNER else role
+        return self.asker.ask(self._models(role), Question(purpose, agent, messages, parse, **options))
+
+    def check_budget(self, next_tokens: int = 0) -> None:
+        spent = self.state.spent.plus(self.asker.calls, time.time() - self.started)
+        self.state.budget.check(spent, next_tokens)
+
+    def _models(self, role: str) -> list[Model]:
+        team = self.team
+        model = team.models.get(role) or (role == PLANNER and team.models.get(ORCHESTRATOR)) or team.model
+        if team.fallback is None:
+            return [model]
+        resting = model.name in self.state.models.open(len(self.journal.steps))
+        return [team.fallback] if resting else [model, team.fallback]
+
+    def _before_call(self, request: Request) -> Request:
+        budget = self.state.budget
+        self.check_budget(1 if budget.tokens is None else prompt_tokens(request))
+        return _hooked(self.team.before_call, "before_call", request)
+
+    def _after_call(self, request: Request, reply: Reply) -> Reply:
+        return _hooked(self.team.after_call, "after_call", reply, request)
+
+
+class Refused(Error):
+    """A hook stopped a call. Unlike a `ModelError`, it is not got round by asking another model."""
+
+
+def _hooked(hook: Callable[..., T | None] | None, name: str, value: T, *before: object) -> T:
+    if hook is None:
+        return value
+    try:
+        result = hook(*before, value)
+    except Exception as error:
+        raise Refused(f"{name} stopped the call: {error!r}") from error
+    if not isinstance(result, type(value) | None):
+        raise Refused(f"{name} must return a {type(value).__name__} or None, not {type(result).__name__}.")
+    return value if result is None else result

@@ -1,0 +1,65 @@
+"""Who is on a team, and which model plays each role."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from agentkernel.agents.base import Agent
+from agentkernel.agents.coder import Coder
+from agentkernel.agents.human import Human
+from agentkernel.agents.terminal import ComputerTerminal
+from agentkernel.core.errors import UsageError
+from agentkernel.core.step import USER
+from agentkernel.models.base import Model
+from agentkernel.models.specs import resolve
+from agentkernel.team.state import ORCHESTRATOR
+
+PLANNER = "planner"
+BUILT_IN: dict[str, Callable[..., Agent]] = {kind.name: kind for kind in (Coder, ComputerTerminal, Human)}
+DEFAULT = ("Coder", "ComputerTerminal")
+
+
+def agents_from(members: Sequence[str | Agent] | None) -> dict[str, Agent]:
+    if members is None:
+        members = DEFAULT
+    if isinstance(members, str):
+        members = members.split(",")
+    if not isinstance(members, Sequence) or not members:
+        raise UsageError(f"agents must be a list of names or agents, such as {list(DEFAULT)}.")
+    agents: dict[str, Agent] = {}
+    for agent in map(_agent, members):
+        if agent.name.casefold() in map(str.casefold, [USER, ORCHESTRATOR, PLANNER, *agents]):
+            raise UsageError(f"The name {agent.name!r} is taken. Each agent needs one of its own.")
+        agents[agent.name] = agent
+    return agents
+
+
+def roles_from(models: Mapping[str, str | Model] | None, agents: Sequence[str]) -> dict[str, Model]:
+    if not isinstance(models or {}, Mapping):
+        raise UsageError('models maps roles to models, such as {"planner": "openai:gpt-5"}.')
+    roles = [PLANNER, ORCHESTRATOR, *agents]
+    return {_named(role, roles, "role"): resolve(model) for role, model in (models or {}).items()}
+
+
+def agent_settings(agent: Agent) -> dict[str, Any] | None:
+    """The arguments that make a built-in agent again, or `None`."""
+    return getattr(agent, "settings")() if type(agent) is BUILT_IN.get(agent.name) else None  # noqa: B009
+
+
+def _agent(member: str | Agent) -> Agent:
+    if isinstance(member, str):
+        return BUILT_IN[_named(member, list(BUILT_IN), "agent")]()
+    if isinstance(member, type):
+        raise UsageError(f"An agent is an object, not a class: write {member.__name__}().")
+    name, description = getattr(member, "name", None), getattr(member, "description", None)
+    if not (
+        isinstance(name, str) and name.strip() and isinstance(description, str) and hasattr(member, "act")
+    ):
+        raise UsageError(f"An agent needs a name, a description and act(turn). {member!r} lacks one.")
+    return member
+
+
+def _named(name: str, options: Sequence[str], what: str) -> str:
+    for option in options:
+        if option.casefold() == str(name).strip().casefold():
+            return option
+    raise UsageError(f"There is no {what} named {name!r}. Choose from: {', '.join(options)}.")

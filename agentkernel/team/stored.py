@@ -1,0 +1,60 @@
+"""Making the team of a stored run again, as far as data can."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agentkernel.agents.base import Agent, Turn
+from agentkernel.core.errors import Error, SetupError
+from agentkernel.models.base import Model, Reply, Request
+from agentkernel.models.specs import resolve
+from agentkernel.safety.budget import Budget
+from agentkernel.team.roster import BUILT_IN
+from agentkernel.team.team import Team
+from agentkernel.world.kernel import Share
+
+
+@dataclass(frozen=True)
+class _Absent:
+    """Holds the place of a model or an agent, so that the run can be read, forked and checked out."""
+
+    name: str
+    description = ""
+    context = 8192
+
+    def complete(self, request: Request) -> Reply:
+        raise SetupError(f"{self.name} was not stored with the run.")
+
+    def act(self, turn: Turn) -> str:
+        raise SetupError(f"{self.name} was not stored with the run.")
+
+
+def team_from(settings: Mapping[str, Any]) -> Team:
+    lacks = [f"the function given as {name}" for name in settings["functions"]]
+
+    def model(stored: Mapping[str, Any]) -> Model:
+        try:
+            if stored["spec"]:
+                return resolve(stored["spec"])
+            lacks.append(f"the model {stored['name']}")
+        except Error as error:
+            lacks.append(f"the model {stored['name']} ({error})")
+        return _Absent(stored["name"])
+
+    def agent(name: str, arguments: Mapping[str, Any] | None) -> Agent:
+        if arguments is None:
+            lacks.append(f"the agent {name}")
+            return _Absent(name)
+        return BUILT_IN[name](**arguments)
+
+    team = Team(
+        model(settings["model"]),
+        [agent(name, arguments) for name, arguments in settings["agents"].items()],
+        models={role: model(stored) for role, stored in settings["models"].items()},
+        fallback=settings["fallback"] and model(settings["fallback"]),
+        share=Share(**settings["share"]),
+        budget=Budget(**settings["budget"]),
+        **settings["options"],
+    )
+    team.lacks = lacks
+    return team

@@ -1,0 +1,177 @@
+"""A team: an Orchestrator, its agents, and the rules that they work by."""
+
+import copy
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from agentkernel.agents.base import Agent
+from agentkernel.core import starting
+from agentkernel.core.chunks import Chunks
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.parts import Part
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.run import Run, announce
+from agentkernel.models.base import Model, Reply, Request
+from agentkernel.models.specs import resolve
+from agentkernel.safety.approval import Policy, checked_policy
+from agentkernel.safety.budget import Budget
+from agentkernel.team import roster
+from agentkernel.team.briefing import Briefing
+from agentkernel.team.context import MOST_NOTEBOOK
+from agentkernel.team.loop import TeamLoop
+from agentkernel.team.state import Limits
+from agentkernel.world.kernel import LocalKernel, Share
+from agentkernel.world.kernel.notebook import current_shell
+from agentkernel.world.worlds import KernelWorlds
+
+
+class Team:
+    """The Magentic-One driver. A team holds no state, so it can start any number of runs.
+
+    docs/python.md describes the arguments.
+    """
+
+    def __init__(
+        self,
+        model: str | Model | None = None,
+        agents: Sequence[str | Agent] | None = None,
+        *,
+        models: Mapping[str, str | Model] | None = None,
+        fallback: str | Model | None = None,
+        max_rounds: int = 20,
+        max_stalls: int = 3,
+        max_replans: int = 3,
+        max_retries: int = 2,
+        ledgers: bool = True,
+        heal: bool = True,
+        ask: Policy = "risky",
+        review_plan: bool = False,
+        snapshots: bool | Collection[str] = True,
+        share: Share | bool | Collection[str] = True,
+        budget: Budget | None = None,
+        verify: Callable[[Run], bool | str] | None = None,
+        before_call: Callable[[Request], Request | None] | None = None,
+        after_call: Callable[[Request, Reply], Reply | None] | None = None,
+        prompts: Mapping[str, str] | str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.agents = roster.agents_from(agents)
+        self.model = resolve(model)
+        self.models = roster.roles_from(models, list(self.agents))
+        self.fallback = None if fallback is None else resolve(fallback)
+        self.limits = Limits(
+            _count("max_rounds", max_rounds, 1),
+            _count("max_stalls", max_stalls, 1),
+            _count("max_replans", max_replans, 0),
+            bool(ledgers),
+        )
+        self.max_retries = _count("max_retries", max_retries, 0)
+        self.heal = bool(heal)
+        self.ask = checked_policy(ask)
+        self.review_plan = bool(review_plan)
+        self.share = Share.of(share)
+        if not isinstance(budget, Budget | None):
+            raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
+        self.budget = budget or Budget()
+        self.verify = _function("verify", verify)
+        self.before_call = _function("before_call", before_call)
+        self.after_call = _function("after_call", after_call)
+        self.prompts = Prompts(prompts)
+        self.worlds = KernelWorlds(snapshots is not False, _names(snapshots), self._parts)
+        self.lacks: list[str] = []
+        """For the team of a loaded run, what could not be stored."""
+
+    def start(
+        self,
+        task: str | None = None,
+        *,
+        namespace: dict[str, Any] | None = None,
+        workspace: str | os.PathLike[str] | None = None,
+        seed: int | None = None,
+        name: str | None = None,
+        reuse: bool = False,
+    ) -> Run:
+        """Make step 0 of a new run: the task and the world. No model is called.
+
+        With `reuse`, the run takes the replies of an earlier one with the same task, team, seed and
+        `name`, for as long as its steps match. Code always runs again.
+        """
+        if not isinstance(task, str) or not task.strip():
+            raise UsageError("The task is empty. Say in plain words what the team should do.")
+        journal = starting.start(
+            self, task.strip(), namespace=namespace, workspace=workspace, seed=seed, name=name, reuse=reuse
+        )
+        return announce(Run(journal))
+
+    def preview(self, task: str = "", namespace: dict[str, Any] | None = None) -> str:
+        """What a model would be told about the notebook for this task. Nothing is sent."""
+        notebook = shell.user_ns if (shell := current_shell()) else {}
+        namespace = notebook if namespace is None else namespace
+        briefing = Briefing(LocalKernel(namespace), self.share, task, namespace is notebook)
+        return briefing.text(min(self.model.context // 5, MOST_NOTEBOOK))
+
+    def loop(self, journal: Journal) -> TeamLoop:
+        return TeamLoop(self, journal)
+
+    def with_model(self, model: str | Model) -> "Team":
+        """This team with `model` in every role."""
+        team = copy.copy(self)
+        team.model, team.models = resolve(model), {}
+        team.lacks = [lack for lack in self.lacks if not lack.startswith("the model")]
+        return team
+
+    def settings(self) -> dict[str, Any]:
+        functions = ("ask", "verify", "before_call", "after_call")
+        return {
+            "driver": "team",
+            "model": _model_settings(self.model),
+            "models": {role: _model_settings(model) for role, model in self.models.items()},
+            "fallback": self.fallback and _model_settings(self.fallback),
+            "agents": {name: roster.agent_settings(agent) for name, agent in self.agents.items()},
+            "functions": [name for name in functions if callable(getattr(self, name))],
+            "share": asdict(self.share),
+            "budget": asdict(self.budget),
+            "options": {
+                **asdict(self.limits),
+                **{name: getattr(self, name) for name in ("max_retries", "heal", "review_plan")},
+                "ask": "always" if callable(self.ask) else self.ask,
+                "snapshots": self.worlds.snapshots if self.worlds.only is None else list(self.worlds.only),
+                "prompts": self.prompts.overrides,
+            },
+        }
+
+    def __repr__(self) -> str:
+        return f"<Team of {', '.join(self.agents)} on {self.model.name}>"
+
+    def _parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
+        makers = [agent.parts for agent in self.agents.values() if hasattr(agent, "parts")]
+        return {name: part for make in makers for name, part in make(chunks, workspace).items()}
+
+
+def _model_settings(model: Model) -> dict[str, str | None]:
+    spec = getattr(model, "spec", None)
+    return {"spec": spec, "name": spec or model.name}
+
+
+def _count(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+        raise UsageError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
+
+
+def _function(name: str, value: Any) -> Any:
+    if value is not None and not callable(value):
+        raise UsageError(f"{name} must be a function, not {value!r}.")
+    return value
+
+
+def _names(snapshots: Any) -> list[str] | None:
+    if isinstance(snapshots, bool):
+        return None
+    names = [snapshots] if isinstance(snapshots, str) else snapshots
+    if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
+        raise UsageError("snapshots takes True, False, or the names of the only variables to keep.")
+    return sorted(names)

@@ -1,0 +1,69 @@
+"""What a team needs from the place where its code runs."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.parts import Part
+from agentkernel.models.parsing import Block
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    """What was printed, then the value of the last expression or the traceback."""
+    error: str | None = None
+    """What went wrong, in a line."""
+    outputs: Sequence[Mapping[str, Any]] = ()
+    interrupted: bool = False
+
+
+@dataclass(frozen=True)
+class Share:
+    """What the model is told about the notebook. It limits what is sent, not what code can reach."""
+
+    variables: Sequence[str] | None = None
+    """The only variables to describe. `None` is all of them."""
+    values: bool = True
+    """Example values, as well as names and types."""
+    cells: int = 3
+    """How many recent cells."""
+    error: bool = True
+    """The last error."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.variables, str):
+            object.__setattr__(self, "variables", [self.variables])
+
+    @classmethod
+    def of(cls, share: "Share | bool | Collection[str]") -> "Share":
+        if isinstance(share, Share):
+            return share
+        if share is True:
+            return cls()
+        names = [] if share is False else [share] if isinstance(share, str) else share
+        if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
+            raise UsageError("share takes True, False, the names of variables, or an ak.Share.")
+        return cls(list(names), cells=0, error=False)
+
+
+class Kernel(Part, Protocol):
+    """The world's part named `kernel`."""
+
+    def run(self, blocks: Sequence[Block], timeout: float, on_text: Callable[[str], None]) -> Outcome:
+        """Run blocks in order, up to the first that fails. `on_text` gets the output so far."""
+
+    def names(self) -> Sequence[str]:
+        """The variables that hold the user's work, oldest first. Modules are not among them."""
+
+    def holds(self, name: str) -> bool:
+        """Whether `name` is among `names()`."""
+
+    def is_table(self, name: str) -> bool: ...
+
+    def describe(self, names: Sequence[str], task: str, values: bool, limit: int) -> str:
+        """These variables in about `limit` tokens, the first ones in most detail."""
+
+    def fingerprint(self, name: str) -> str | None:
+        """A mark of a variable's value that is the same on other machines and library versions."""

@@ -1,0 +1,120 @@
+"""Capturing figures and rich output as MIME bundles."""
+
+import base64
+import builtins
+import io
+import json
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import cache
+from typing import Any, Self
+
+from agentkernel.core.text import shorten
+from agentkernel.world.kernel.notebook import current_shell
+from agentkernel.world.kernel.streams import replaced
+
+MOST_BUNDLES = 30
+MOST_BYTES = 5 << 20
+_PLAIN_TYPES = (str, int, float, bool, list, tuple, dict, set)
+
+
+class Displays:
+    """Collects what code displays. The text of each item goes to `write`, for the model to read."""
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self.bundles: list[dict[str, Any]] = []
+        self._write = write
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._users_figures = set(_figure_numbers())
+        self._shown: list[object] = []
+        if shell := current_shell():
+            self._stack.enter_context(replaced(shell.display_pub, "publish", self._publish))
+            self._stack.enter_context(replaced(shell.display_pub, "clear_output", lambda wait=False: None))
+        else:
+            self._stack.enter_context(replaced(builtins, "display", self._display))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._stack:
+            self._show_figures()
+
+    def expect(self, code: str) -> None:
+        """Keep `plt.show()` from opening a window that nobody would close, or showing the user's figures."""
+        if ".show(" in code and ("plt" in code or "pyplot" in code):
+            from matplotlib import pyplot
+
+            self._stack.enter_context(replaced(pyplot, "show", lambda *_, **__: self._show_figures()))
+
+    def show(self, value: object) -> None:
+        if value is None:
+            return
+        if _is_figure(value):
+            self._show_figure(value)
+        elif type(value) in _PLAIN_TYPES:
+            self._write(f"{value}\n")
+        elif type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
+            self._write(f"{value}\n")  # 3.5, not np.float64(3.5)
+        elif not type(value).__module__.startswith("matplotlib."):  # what a plotting call returns is noise
+            shell = current_shell()
+            self._publish((shell.display_formatter if shell else _formatter()).format(value)[0])
+
+    def _display(self, *values: object, **_: object) -> None:
+        for value in values:
+            self.show(value)
+
+    def _publish(self, data: Mapping[str, Any], *_: object, **__: object) -> None:
+        bundle = {
+            mime: base64.b64encode(item).decode() if isinstance(item, bytes) else item
+            for mime, item in data.items()
+        }
+        if text := bundle.get("text/plain"):
+            self._write(f"{text}\n")
+            bundle["text/plain"] = shorten(text, 20_000)
+        if bundle.keys() <= {"text/plain"}:
+            return
+        if len(self.bundles) >= MOST_BUNDLES or len(json.dumps(bundle, default=str)) > MOST_BYTES:
+            self._write(f"[Not shown: a step keeps {MOST_BUNDLES} displays of {MOST_BYTES >> 20} MB each.]\n")
+        else:
+            self.bundles.append(bundle)
+
+    def _show_figures(self) -> None:
+        for number in _figure_numbers():
+            if number not in self._users_figures:
+                pyplot = sys.modules["matplotlib.pyplot"]
+                figure = pyplot.figure(number)
+                pyplot.close(figure)
+                self._show_figure(figure)
+
+    def _show_figure(self, figure: Any) -> None:
+        if not figure.axes or any(figure is shown for shown in self._shown):
+            return
+        self._shown.append(figure)
+        image = io.BytesIO()
+        try:
+            figure.savefig(image, format="png", bbox_inches="tight")
+        except Exception as error:  # noqa: BLE001 - drawing runs the code's own labels and formatters
+            self._write(f"[A figure could not be drawn: {error}]\n")
+            return
+        titles = "; ".join(filter(None, [figure.get_suptitle(), *(axes.get_title() for axes in figure.axes)]))
+        caption = f"[A figure was shown{': ' + titles if titles else ''}]"
+        self._publish({"image/png": image.getvalue(), "text/plain": caption})
+
+
+def _figure_numbers() -> list[int]:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return list(pyplot.get_fignums()) if pyplot else []
+
+
+def _is_figure(value: object) -> bool:
+    module = sys.modules.get("matplotlib.figure")
+    return module is not None and isinstance(value, module.Figure)
+
+
+@cache
+def _formatter() -> Any:
+    from IPython.core.formatters import DisplayFormatter
+
+    return DisplayFormatter()

@@ -1,0 +1,62 @@
+"""Marks of values that survive a change of machine or of library version, as a pickle does not."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from types import FunctionType
+from typing import Any
+
+import xxhash
+
+_MOST_ROWS = 100_000  # a larger table is sampled evenly
+_MOST_ITEMS = 10_000
+_DEEPEST = 5
+
+
+def fingerprint(value: object) -> str:
+    hasher = xxhash.xxh3_64()
+    with suppress(Exception):  # an odd value is marked by what was seen of it
+        for piece in islice(_pieces(value, _DEEPEST), _MOST_ITEMS * 10):
+            hasher.update(piece if isinstance(piece, bytes) else piece.encode(errors="replace"))
+            hasher.update(b"\0")
+    return hasher.hexdigest()
+
+
+def _pieces(value: Any, depth: int) -> Iterator[str | bytes]:
+    pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
+    if numpy and isinstance(value, numpy.generic):
+        value = value.item()
+    yield type(value).__name__
+    if isinstance(value, str | bytes):
+        yield value
+    elif isinstance(value, int | float | complex) or type(value).__module__ in ("datetime", "decimal"):
+        yield str(value)
+    elif isinstance(value, FunctionType):
+        yield repr((value.__name__, value.__code__.co_names))
+    elif not depth:
+        return
+    elif pandas and isinstance(value, pandas.DataFrame | pandas.Series):
+        table = pandas.DataFrame(value)
+        yield repr((table.shape, [str(label) for label in table.columns]))
+        sample = table.iloc[:: len(table) // _MOST_ROWS + 1]
+        yield _column(pandas.Series(sample.index.to_flat_index()))
+        yield from (_column(column) for _, column in sample.items())
+    elif numpy and isinstance(value, numpy.ndarray):
+        yield repr(value.shape)
+        sample = value.flat[:: value.size // _MOST_ROWS + 1]
+        yield sample.astype("float64").tobytes() if value.dtype.kind in "iufb" else repr(sample.tolist())
+    elif isinstance(value, set | frozenset):
+        yield from sorted(map(fingerprint, value))
+    elif isinstance(value, dict | list | tuple):
+        yield str(len(value))
+        for item in islice(value.items() if isinstance(value, dict) else value, _MOST_ITEMS):
+            yield from _pieces(item, depth - 1)
+
+
+def _column(column: Any) -> str | bytes:
+    present = column.dropna()
+    gaps = column.isna().to_numpy().tobytes()
+    if column.dtype.kind in "iufb":
+        return bytes(gaps + present.to_numpy("float64").tobytes())
+    return bytes(gaps + "\0".join(map(str, present.tolist())).encode(errors="replace"))

@@ -1,0 +1,72 @@
+"""Running code in this process, on a live namespace."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from agentkernel.core.parts import Manifest
+from agentkernel.models.parsing import Block
+from agentkernel.world.kernel import describing, python, shell
+from agentkernel.world.kernel.base import Outcome
+from agentkernel.world.kernel.deadline import TimedOut, deadline
+from agentkernel.world.kernel.displays import Displays
+from agentkernel.world.kernel.fingerprints import fingerprint
+from agentkernel.world.kernel.streams import Streams
+
+
+class LocalKernel:
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._namespace = namespace
+
+    def run(self, blocks: Sequence[Block], timeout: float, on_text: Callable[[str], None]) -> Outcome:
+        error = trace = None
+        interrupted = False
+        with Streams(on_text) as streams, Displays(streams.write) as displays:
+            try:
+                with deadline(timeout):
+                    for block in blocks:
+                        if block.language == "sh":
+                            shell.run(block.code)
+                        else:
+                            displays.expect(block.code)
+                            displays.show(python.run(block.code, self._namespace, streams.is_empty))
+            except TimedOut:
+                error = f"TimeoutError: the code was stopped at its time limit of {timeout:g} s."
+            except KeyboardInterrupt:
+                error, interrupted = "The user interrupted the code before it finished.", True
+            except SystemExit as ending:
+                if ending.code not in (None, 0):
+                    error = f"SystemExit: the code called exit({ending.code!r})."
+            except BaseException as raised:  # noqa: BLE001 - whatever the code raises is its outcome
+                error, trace = python.explain(raised)
+        text = "\n".join(filter(None, [streams.text.strip("\n").rstrip(), trace or error]))
+        return Outcome(text, error, displays.bundles, interrupted)
+
+    def names(self) -> list[str]:
+        return describing.users_names(self._namespace)
+
+    def holds(self, name: str) -> bool:
+        return name in self._namespace and bool(describing.users_names({name: self._namespace[name]}))
+
+    def is_table(self, name: str) -> bool:
+        return describing.is_table(self._namespace.get(name))
+
+    def describe(self, names: Sequence[str], task: str, values: bool, limit: int) -> str:
+        return describing.describe(self._namespace, names, task, values, limit)
+
+    def fingerprint(self, name: str) -> str | None:
+        return fingerprint(self._namespace[name]) if name in self._namespace else None
+
+    # Its state is the namespace, which the world's `variable` part looks after.
+
+    def snapshot(self) -> Manifest:
+        return {}
+
+    def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
+        return {}
+
+    def active(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,67 @@
+"""Running shell commands, with `python` and `pip` being the kernel's own."""
+
+import importlib
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+
+class CommandFailed(Exception):
+    pass
+
+
+def run(script: str, *, capture: bool = False) -> str:
+    """Output goes to this process's descriptors, or is returned. Stops at the first command that fails."""
+    environment = os.environ | {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    }
+    process = subprocess.Popen(
+        _command(script),
+        shell=not _shell(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE if capture else None,
+        env=environment,
+        start_new_session=True,
+    )
+    try:
+        output = _wait(process)
+    except BaseException:
+        _stop(process)
+        raise
+    importlib.invalidate_caches()  # it may have installed a package
+    if process.returncode:
+        raise CommandFailed(f"The command failed with exit status {process.returncode}.")
+    return output.decode(errors="replace")
+
+
+def _shell() -> str | None:
+    return shutil.which("bash") or shutil.which("sh")
+
+
+def _command(script: str) -> list[str] | str:
+    if not (shell := _shell()):
+        return script
+    python = shlex.quote(sys.executable)
+    pip = f'{python} -m pip "$@"'
+    if not find_spec("pip") and shutil.which("uv"):  # uv's environments come without pip
+        pip = f'uv pip "$@" --python {python}'
+    # On one line, so that the shell's line numbers are the script's.
+    return [shell, "-ec", f'pip() {{ {pip}; }}; pip3() {{ pip "$@"; }}; {script}']
+
+
+def _wait(process: "subprocess.Popen[bytes]") -> bytes:
+    while True:
+        with suppress(subprocess.TimeoutExpired):  # off the main thread, a deadline lands only between waits
+            return process.communicate(timeout=0.2)[0] or b""
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+    process.wait()

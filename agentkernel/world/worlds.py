@@ -1,0 +1,72 @@
+"""Assembling a world from its parts, for the user's own run, a loaded run or a fork."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.chunks import Chunks
+from agentkernel.core.database import explained
+from agentkernel.core.parts import Part
+from agentkernel.core.snapshots import Snapshot
+from agentkernel.core.store import Store
+from agentkernel.core.world import World
+from agentkernel.world.files import Files, fork_folder
+from agentkernel.world.kernel import LocalKernel
+from agentkernel.world.kernel.notebook import current_shell
+from agentkernel.world.variables import Variables, new_namespace
+
+
+@dataclass(frozen=True)
+class KernelWorlds:
+    """Worlds of variables and files in this process."""
+
+    snapshots: bool
+    only: Collection[str] | None
+    more_parts: Callable[[Chunks, Path], Mapping[str, Part]]
+
+    def live(self, store: Store, workspace: Path, namespace: dict[str, Any] | None) -> World:
+        if namespace is None:
+            namespace = shell.user_ns if (shell := current_shell()) else new_namespace()
+        files = Files(workspace, store.chunks, store=store.folder)
+        return self._world(store, namespace, files, isolated=False)
+
+    def copy(self, store: Store, workspace: Path, snapshot: Snapshot, root: Path | None) -> World:
+        missing: Mapping[str, str] = {}
+        if root is None:
+            files = Files(workspace, store.chunks, store=store.folder)
+        else:
+            files, missing = _fork_files(store, workspace, snapshot, root)
+        world = self._world(store, new_namespace(), files, isolated=True)
+        with files.active():  # a variable's class may come from a module in the folder
+            names = [(what, name) for what in snapshot.keys() - {"file"} for name in snapshot[what]]
+            world.missing = world.restore(snapshot, names)
+        world.missing |= {("file", name): problem for name, problem in missing.items()}
+        return world
+
+    def _world(self, store: Store, namespace: dict[str, Any], files: Files, *, isolated: bool) -> World:
+        parts: dict[str, Part] = {
+            "file": files,
+            "variable": Variables(namespace, store.chunks, only=self.only, isolated=isolated),
+            "kernel": LocalKernel(namespace),
+            **self.more_parts(store.chunks, files.workspace),
+        }
+        return World(namespace, files.workspace, parts, {})
+
+
+def _fork_files(
+    store: Store, origin: Path, snapshot: Snapshot, root: Path
+) -> tuple[Files, Mapping[str, str]]:
+    # The note is written last, so a copy that was cut off is made again.
+    note = root / "folder"
+    if note.is_file() and (folder := (root / note.read_text("utf-8")).resolve()).is_dir():  # noqa: SIM102
+        if folder.is_relative_to(root):
+            return Files(folder, store.chunks, store=store.folder, isolated=True), {}
+    files = Files(fork_folder(root, origin), store.chunks, store=store.folder, isolated=True)
+    manifest = snapshot.get("file", {})
+    files.restore(manifest, manifest.keys())
+    missing = files.link_uncovered(origin, manifest)
+    with explained(store.folder):
+        note.write_text(os.path.relpath(files.workspace, root), "utf-8")
+    return files, missing
