@@ -35,9 +35,19 @@ class VariablesWorld:
     def roll_back(self, code):
         before = self.snapshot()
         self.run(code)
-        return self.restore(before, changed(before, self.snapshot()))
+        after = self.snapshot()
+        return self.restore(before, changed(before, after) | relinked(before, after))
 
 
 def changed(before, after):
     digests = [{(name, entry.digest) for name, entry in manifest.items()} for manifest in (before, after)]
     return {name for name, _ in digests[0] ^ digests[1]}
+
+
+def relinked(before, after):
+    same = before.keys() - changed(before, after)
+
+    def links(entry):
+        return {other: link for other, link in entry.detail["links"].items() if other in same}
+
+    return {name for name in same if links(before[name]) != links(after[name])}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from agentkernel.core.chunks import digest
 from agentkernel.world.variables.blobs import Blob, Blobs, make_unpickled, read_into
-from agentkernel.world.variables.recipe import Kind, Recipe, check_size
+from agentkernel.world.variables.recipe import Kind, Recipe, address_of, check_size
 
 Array = NDArray[Any]
 Columns = dict[str, tuple[Array, str, bytes]]
@@ -62,7 +62,7 @@ class Arrays:
         return Recipe(make, args, kind=Kind.SHELL, essence=dtype, size=array.nbytes), contents
 
     def _blob(self, array: Array) -> Blob:
-        address = _address(array) if array.flags.c_contiguous and array.nbytes > _OWN_CHUNKS_BYTES else None
+        address = address_of(array) if array.flags.c_contiguous and array.nbytes > _OWN_CHUNKS_BYTES else None
         return self.blobs.of(_bytes(array), address, wide_text=array.dtype.kind in "UV")
 
     def _objects(self, row: Array) -> tuple[Any, Any]:
@@ -105,11 +105,6 @@ def _bytes(array: Array) -> memoryview:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data if array.nbytes else memoryview(b"")
 
 
-def _address(array: Array) -> int:
-    address: int = array.__array_interface__["data"][0]
-    return address
-
-
 def make_array(shape: tuple[int, ...], dtype: Any, transposed: bool, blobs: list[Any]) -> Array:
     array = np.empty(shape, dtype, "F" if transposed else "C")
     if array.nbytes:
@@ -136,7 +131,7 @@ def view_recipe(array: Array, base: Array) -> Recipe | None:
         return None
     if base.dtype.hasobject and not base.dtype.kind == array.dtype.kind == "O":
         return None
-    layout = (array.shape, array.dtype, _address(array) - _address(base), array.strides)
+    layout = (array.shape, array.dtype, address_of(array) - address_of(base), array.strides)
     return Recipe(make_view, (base, *layout), None if array.flags.writeable else False, fill=fill_writeable)
 
 

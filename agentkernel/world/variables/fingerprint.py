@@ -14,7 +14,7 @@ from typing import Any
 import xxhash
 
 from agentkernel.core.chunks import digest
-from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable, check_size
+from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable, address_of, check_size
 from agentkernel.world.variables.reducer import Reducer
 
 _NUMBERS = frozenset({type(None), bool, int, float})
@@ -62,6 +62,14 @@ class Fingerprint:
         while self._later:
             self._visit(*self._later.pop())
         self._flush()
+
+    def windows(self, bases: set[int]) -> list[tuple[int, tuple[int, ...]]]:
+        """Where in the memory of these bases its arrays lie."""
+        return [
+            (address_of(recipe.array) - address_of(base), recipe.array.strides)
+            for recipe, base in self.views.items()
+            if id(base) in bases
+        ]
 
     def _visit(self, obj: Any, keeper: str) -> None:
         cls = type(obj)
@@ -146,7 +154,7 @@ class Fingerprint:
         if cls is dict:
             return [part for pair in container.items() for part in pair]
         if cls not in _SETS:
-            return iter(container)
+            return tuple(container)
         if _ATOMS.issuperset(map(type, container)):
             self._write(b"".join(sorted(marshal.dumps(item, _MARSHAL) for item in container)))
             return ()

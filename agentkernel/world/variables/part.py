@@ -37,6 +37,10 @@ class Variables:
 
     `only` names the only variables to store. An `isolated` part has its own `__main__` and random states,
     which are the process's only inside `active()`.
+
+    An entry's `detail` has `shares`, the variables that are restored with it, and `links`, a token for each
+    variable to which it is tied. Between two variables with unchanged digests, a changed link means that a
+    copy became an alias or the reverse; restore both to take that back.
     """
 
     def __init__(
@@ -60,10 +64,11 @@ class Variables:
         survey = self._survey(values)
         manifest: dict[str, Entry] = {}
         for group, pickled in self._pickle(values, survey):
-            chunks = pickled.store(self._chunks)
+            chunks, links = pickled.store(self._chunks), survey.links(group)
             for name in group:
                 detail: dict[str, Any] = {"summary": summarize(name, values[name]), "pickle": pickled.keys}
                 detail["shares"] = [other for other in group if other != name]
+                detail["links"] = links[name]
                 if survey.prints[name].classes:
                     detail["has_classes"] = True
                 manifest[name] = Entry(survey.prints[name].digest, chunks, detail)
@@ -75,7 +80,7 @@ class Variables:
                 manifest[name] = value._entry
             else:
                 problem = survey.problems.get(name, "is not among the variables chosen for snapshots")
-                detail = {"summary": type(value).__name__, "shares": []}
+                detail = {"summary": type(value).__name__, "shares": [], "links": {}}
                 manifest[name] = Entry(identity_digest(value, pins), (), detail, problem)
         self._pins, self._columns = pins, survey.reducer.columns
         return {name: manifest[name] for name in values}

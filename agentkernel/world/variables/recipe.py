@@ -20,6 +20,11 @@ def check_size(size: int) -> None:
         raise Unstorable(f"is larger than {MAX_BYTES / (1 << 30):g} GB")
 
 
+def address_of(array: Any) -> int:
+    address: int = array.__array_interface__["data"][0]
+    return address
+
+
 class Kind(Enum):
     MUTABLE = auto()
     """Whoever holds it shares it."""

@@ -16,6 +16,7 @@ import cloudpickle
 
 from agentkernel.world.variables import definitions
 from agentkernel.world.variables.blobs import Blobs
+from agentkernel.world.variables.classes import class_recipe
 from agentkernel.world.variables.left_out import refusal
 from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable
 from agentkernel.world.variables.repairs import Repair, repairs_for
@@ -100,7 +101,7 @@ class Reducer:
             return lambda obj: definitions.by_name(obj, namespace) or rule(obj)
 
         if issubclass(cls, type):
-            return importable_or(definitions.class_recipe)
+            return importable_or(class_recipe)
         if issubclass(cls, types.ModuleType):
             return lambda module: definitions.module_recipe(module, namespace)
         scopes = self._scopes

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from itertools import combinations
 
+from agentkernel.core.chunks import digest
 from agentkernel.core.secrets import redact
 from agentkernel.world.variables.fingerprint import Fingerprint
 from agentkernel.world.variables.recipe import Unstorable
@@ -12,6 +14,7 @@ from agentkernel.world.variables.reducer import Reducer
 class Survey:
     def __init__(self, values: Mapping[str, object], reducer: Reducer) -> None:
         self.reducer = reducer
+        self._values = values
         self.prints: dict[str, Fingerprint] = {}
         self.problems: dict[str, str] = {}
         for name, value in values.items():
@@ -23,7 +26,7 @@ class Survey:
         self.classes: dict[str, type] = {}
         """By tag: equal classes have equal tags in any namespace, so a restore can reuse a live one."""
         self.tags: dict[int, str] = {}
-        self._tag_classes(values)
+        self._tag_classes()
 
     def groups(self, names: Collection[str]) -> list[list[str]]:
         """Split `names` so that no two groups reach the same mutable object."""
@@ -37,6 +40,25 @@ class Survey:
                     group += joining
                     group_of.update(dict.fromkeys(joining, group))
         return [sorted(group) for name, group in group_of.items() if group[0] == name]
+
+    def links(self, group: list[str]) -> dict[str, dict[str, str]]:
+        """How each member is tied to other variables. `b = a` in place of a copy changes only this."""
+        links = {name: dict.fromkeys(self._class_names(name), "class") for name in group}
+        shared = {name: self._shared & self.prints[name].reached.keys() for name in group}
+        for one, other in combinations(group, 2):
+            if common := shared[one] & shared[other]:
+                first, second = self.prints[one], self.prints[other]
+                places = zip(map(first.reached.get, common), map(second.reached.get, common), strict=True)
+                layout = (sum(map(hash, places)), first.windows(common), second.windows(common))
+                links[one][other] = links[other][one] = digest(repr(layout).encode())[:16]
+        return links
+
+    def _class_names(self, name: str) -> list[str]:
+        classes = self.prints[name].classes.values()
+        return [cls.__name__ for cls in classes if self._is_named(cls) and cls.__name__ != name]
+
+    def _is_named(self, cls: type) -> bool:
+        return self._values.get(cls.__name__) is cls
 
     def _find_shared(self) -> set[int]:
         """Instances do not share the insides of their class: those count once something else holds them."""
@@ -53,11 +75,11 @@ class Survey:
             keepers.update(found.keepers)
         return shared
 
-    def _tag_classes(self, values: Mapping[str, object]) -> None:
+    def _tag_classes(self) -> None:
         classes = {key: cls for found in self.prints.values() for key, cls in found.classes.items()}
         twins: Counter[str] = Counter()
         # Running a cell again makes an equal class. The one that has the name comes first.
-        for cls in sorted(classes.values(), key=lambda cls: values.get(cls.__name__) is not cls):
+        for cls in sorted(classes.values(), key=self._is_named, reverse=True):
             found = Fingerprint(cls, self.reducer)
             twins[found.digest] += 1
             tag = f"{found.digest} {twins[found.digest]}"

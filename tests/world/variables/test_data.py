@@ -22,6 +22,13 @@ def test_a_restore_brings_the_group_and_leaves_the_rest(world):
     assert live["other"] is other
 
 
+def test_rolling_back_a_new_holder_leaves_what_it_held(world):
+    live = world("a = [1]; b = [a]")
+    a = live["a"]
+    live.roll_back("c = [a, b]")
+    assert live["a"] is a
+
+
 def test_sharing_what_cannot_change_makes_no_group(world):
     live = world(f"""{IMPORTS}import collections, dataclasses, datetime, enum, pathlib
 Pair, Colour = collections.namedtuple("Pair", "a b"), enum.Enum("Colour", "RED")

@@ -32,7 +32,16 @@ def test_restoring_an_instance_keeps_the_live_class_and_the_other_instances(worl
     assert live["q"] is q
 
 
-@pytest.mark.parametrize("step", ["class Point: pass", "del Point", "Point.made.append(1)", "Point.new = 1"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        "class Point: pass",
+        POINTS.partition("p, q")[0] + "p.x = 5",
+        "del Point",
+        "Point.made.append(1)",
+        "Point.new = 1",
+    ],
+)
 def test_rolling_back_a_class_keeps_it_the_class_of_its_instances(world, step):
     live = world(POINTS)
     live.roll_back(step)

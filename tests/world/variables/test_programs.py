@@ -1,4 +1,4 @@
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from tests.support.namespaces import changed
@@ -44,15 +44,11 @@ def test_a_fork_goes_on_like_a_fresh_execution_and_leaves_its_parent_alone(world
 
 @seeded
 @given(programs())
+@example([SETUP, "list0 = list1; list0.append(dict0)", "list0 = list(list0)"])
+@example([SETUP, "array0 = array1[:2]", "array0 = array1[2:]"])
 def test_rolling_back_the_last_cell_is_like_never_running_it(world, cells):
     live = executed(world, cells[:-1])
-    before = live.snapshot()
-    live.run(cells[-1])
-    after = live.snapshot()
-    regrouped = {
-        n for n in before.keys() & after.keys() if before[n].detail["shares"] != after[n].detail["shares"]
-    }
-    assert live.restore(before, changed(before, after) | regrouped) == {}
+    assert live.roll_back(cells[-1]) == {}
     assert state(live) == state(executed(world, cells[:-1]))
 
 
