@@ -17,7 +17,8 @@ TARGET = 2.0
 ROUNDS = 20
 ROWS = "".join(f"<tr><td>Item {n}<td>{n * 37 % 101}<td><a href=/item/{n}>Details</a>" for n in range(100))
 PAGE = f"""<title>Stock</title><input aria-label=Filter>
-<button onclick="count.innerText++">Add</button><p id=count>0</p><a href=/next>Next</a><table>{ROWS}</table>"""
+<button onclick="count.innerText++">Add</button><p id=count>0</p>
+<a href=/next>Next</a><table>{ROWS}</table>"""
 
 
 async def open_bare():

@@ -4,9 +4,10 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
-from agentkernel.core.text import tokens
+from agentkernel.core.text import one_line, tokens
 from agentkernel.world.browser.tree import Line
 
 VIEW_TOKENS = 2500
@@ -51,8 +52,8 @@ class Observation:
     def text(self) -> str:
         """The notes, the title, the URL and the part of the page that is in view."""
         parts = [*self.notes]
-        if self.url:
-            parts.append(f"Page: {self.title} ({self.url})" if self.title else f"Page: {self.url}")
+        if url := one_line(self.url, 300):
+            parts.append(f"Page: {self.title} ({url})" if self.title else f"Page: {url}")
         if len(self.tabs) > 1:
             parts.append("Tabs: " + "; ".join(f"{n}. {tab}" for n, tab in enumerate(self.tabs, 1)))
         if self.dialog:
@@ -91,8 +92,6 @@ class Observation:
         return self.text
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from html import escape
-
         picture = base64.b64encode(self.screenshot or b"").decode()
         image = (
             f'<img alt="Screenshot" width="640" src="data:image/jpeg;base64,{picture}">' if picture else ""

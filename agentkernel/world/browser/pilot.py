@@ -59,6 +59,10 @@ class Pilot:
             async with asyncio.timeout(seconds) as self._deadline:
                 await asyncio.wait([work, dialog], return_when=asyncio.FIRST_COMPLETED)
             return work.result() if work.done() else self._observation()
+        except asyncio.CancelledError:
+            work.cancel()
+            await window.stop_loading()  # a page that is waiting to navigate cannot be read
+            raise
         finally:
             work.cancel()
             dialog.cancel()
@@ -71,6 +75,10 @@ class Pilot:
     async def _do(self, name: str, arguments: Mapping[str, Any], may_write: bool) -> Observation:
         window, reader, traffic = self.window, self.reader, self.window.traffic
         if name == "observe":
+            if traffic.loading():
+                await window.settle()
+            if traffic.parked and not self._held_reported:
+                window.notes.append(f"The page wants to send data to {traffic.held}. To allow that, wait.")
             screenshot = await self._look()
             return replace(self._observation(), screenshot=screenshot)
         lines, document, url, start = reader.lines, reader.document, reader.url, reader.start

@@ -20,7 +20,7 @@ from agentkernel.world.browser.tree import CONTROLS, Describer, Line
 from agentkernel.world.browser.window import PATIENCE, Window
 
 MAX_ELEMENTS = 60_000
-MAX_DEPTH = 60  # Chromium cannot hand over a tree that is much deeper
+MAX_DEPTH = 120  # Chromium cannot hand over a tree that is much deeper
 MAX_CHARACTERS = 1_000_000
 _CHANGES_QUOTED = 3
 

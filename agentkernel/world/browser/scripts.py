@@ -72,7 +72,8 @@ INSPECT = """element => {
   const near = element.closest("button, input, select, textarea, label");
   const control = near?.control ?? near, form = control?.form;
   const submits = ["submit", "image"].includes(control?.type);
-  const facts = {type: control?.type ?? "", link: element.closest("a")?.href ?? "", form: null};
+  const link = element.closest("a")?.href ?? "";
+  const facts = {type: control?.type ?? "", name: control?.name ?? "", link, form: null};
   if (!form) return facts;
   // A field can shadow any property of its form, as one named "action" often does.
   const own = name => Reflect.get(HTMLFormElement.prototype, name, form);

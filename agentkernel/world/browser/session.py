@@ -85,7 +85,7 @@ class Session:
         return bool(self._pilot and self._pilot.window.alive and self._pilot.window.traffic.parked)
 
     def inspect(self, ref: str) -> dict[str, Any]:
-        """An element's `type`, its `link`, and the `method`, `action` and `values` of its `form`."""
+        """An element's `type`, `name` and `link`, and the `method`, `action` and `values` of its `form`."""
         if self._pilot is None:
             raise Failure("No page is open.")
         return chromium.shared().run(self._pilot.inspect(ref))
@@ -154,8 +154,8 @@ class Session:
 
         pilot = self._pilot
         if pilot and pilot.window.alive and not pilot.window.dialog:
-            with suppress(Error, TimeoutError):  # the last saved state is then the best there is
-                async with asyncio.timeout(self.settings.timeout):
+            with suppress(Error, Failure, TimeoutError):  # the last saved state is then the best there is
+                async with asyncio.timeout(self.settings.timeout), self._one_at_a_time:
                     state = await capture(pilot.window, pilot.reader.url, self.passwords)
                     self.saved = state | {"start": pilot.reader.start}
         self.stale = False

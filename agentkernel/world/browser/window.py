@@ -91,7 +91,7 @@ class Window:
             if "Download is starting" in error.message:
                 self._expecting = not self.downloads
             elif "Timeout" in error.message:
-                await self._stop_loading()
+                await self.stop_loading()
                 raise Failure(f"{url} did not answer within {self.settings.timeout:g} seconds.") from error
             elif "net::" not in error.message and "interrupted" not in error.message:
                 raise
@@ -117,7 +117,7 @@ class Window:
                             break
                 await traffic.until(lambda: not traffic.loading(), deadline + 1)
         except TimeoutError:
-            await self._stop_loading()
+            await self.stop_loading()
             self.notes.append(
                 f"The page was still loading after {self.settings.timeout:g} seconds, and was stopped."
             )
@@ -145,8 +145,10 @@ class Window:
             raise Failure("No dialog is open.")
         await (dialog.accept(text or dialog.default_value) if accept else dialog.dismiss())
 
-    async def _stop_loading(self) -> None:
-        await (await self.devtools()).send("Page.stopLoading")
+    async def stop_loading(self) -> None:
+        with suppress(Error, Failure, TimeoutError):  # the page may be gone, or hung
+            async with asyncio.timeout(PATIENCE):
+                await (await self.devtools()).send("Page.stopLoading")
 
     def _tab_opened(self, page: Page) -> None:
         if self.tabs:

@@ -116,6 +116,7 @@ def test_an_interrupt_spares_the_browser_and_exit_closes_it(site):
         try:
             browser.visit(sys.argv[1] + "/never")
         except KeyboardInterrupt:
+            assert browser.observe().notes == []
             print("interrupted", browser.visit(sys.argv[1] + "/cookie").lines[0])
         """
     started = []

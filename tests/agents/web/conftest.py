@@ -1,0 +1,1 @@
+from tests.support.browsing import browser, internet, names, site  # noqa: F401
