@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.commands import Argument, Command, Commands
 from agentkernel.agents.file_surfer.media import Transcriber
+from agentkernel.agents.file_surfer.pages import words
 from agentkernel.agents.file_surfer.reader import Reader
 from agentkernel.core.secrets import redact
 from agentkernel.core.text import tokens
@@ -93,8 +94,6 @@ class FileSurfer:
             name, arguments = Commands([*_ALWAYS, _PAGE, _FIND_NEXT]).check(reply)
             if "text" in arguments and not arguments["text"].strip():
                 raise MalformedReply('"text" is empty. Give the words to look for.')
-            if name == "find" and not arguments["path"] and not place:
-                return "search", {"text": arguments["text"]}
             return name, arguments
 
         name, arguments = turn.ask(
@@ -113,9 +112,9 @@ class FileSurfer:
 
 def _likeliest(names: list[str], request: str, room: int) -> list[str]:
     """As many names as fit in `room` tokens, starting with those that the request mentions."""
-    request = request.casefold()
+    mentioned = set(words(request.casefold()))
     shown: list[str] = []
-    for name in sorted(names, key=lambda name: PurePosixPath(name).stem.casefold() not in request):
+    for name in sorted(names, key=lambda name: not mentioned.issuperset(words(Path(name.casefold()).stem))):
         room -= tokens(name)
         if room < 0 or len(shown) == _NAMES_SHOWN:
             break

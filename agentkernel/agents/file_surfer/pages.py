@@ -41,7 +41,7 @@ def matches(query: str, text: str) -> list[int]:
 
     Whole words count if there are any. If not, parts do, as in scripts that have no spaces.
     """
-    pieces = [words(piece) for piece in query.split("*", 2)]
+    pieces = [words(piece) for piece in query[:500].split("*", 2)]
     pattern = ".{0,80}?".join(r"[\W_]{0,20}".join(map(re.escape, piece)) for piece in pieces if piece)
     pattern = pattern or re.escape(query.strip())
     for attempt in (rf"(?<![^\W_]){pattern}(?![^\W_])", pattern):
@@ -50,8 +50,8 @@ def matches(query: str, text: str) -> list[int]:
     return []
 
 
-def words(query: str) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", query[:500]))
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text))
 
 
 def around(text: str, offset: int) -> str:

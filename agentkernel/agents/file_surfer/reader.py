@@ -2,7 +2,6 @@
 
 import builtins
 import keyword
-import os
 import re
 import time
 import unicodedata
@@ -53,20 +52,23 @@ class Reader:
         name = self.workspace.locate(path)
         if _suffix(name) in IMAGES:
             return self._look(name)
-        place = self.place if self.place and self.place.path == name else Place(name, self.size)
-        return self._show(replace(place, page=page), self._document(name))
+        return self._show(replace(self._place_in(name), page=page), self._document(name))
 
     def turn_to(self, page: int) -> Report:
         place = self._open_place()
         return self.open(place.path, page or place.page + 1)
 
     def find(self, text: str, path: str) -> Report:
-        name = self.workspace.locate(path) if path else self._open_place().path
-        place = self.place if self.place and self.place.path == name else Place(name, self.size)
+        name = self.workspace.locate(path or (self.place.path if self.place else "."))
+        if self.workspace.is_folder(name):
+            return self.search(text)
+        place = self._place_in(name)
         return self._find(replace(place, search=text), place.page + (place.search == text))
 
     def find_next(self) -> Report:
         place = self._open_place()
+        if not place.search:
+            raise DocumentError("has not been searched yet. Use find first.", place.path)
         return self._find(place, place.page + 1)
 
     def search(self, text: str) -> Report:
@@ -108,6 +110,9 @@ class Reader:
         said = f"Loaded {file} into the variable `{variable}`, a DataFrame with {len(frame):,} rows."
         preview = f"Columns: {fit(columns, self.size // 2)}\n{fit(sample, self.size // 4)}"
         return Report(f"{said}\n{_as_data(self._noted(notes) + preview)}")
+
+    def _place_in(self, name: str) -> Place:
+        return self.place if self.place and self.place.path == name else Place(name, self.size)
 
     def _open_place(self) -> Place:
         if self.place is None:
@@ -160,7 +165,7 @@ class Reader:
     def _document(self, name: str) -> Document:
         path = self.workspace.folder / name
         with named(name):
-            if os.path.isdir(path):  # noqa: PTH112  (Path's own raises where access is denied)
+            if self.workspace.is_folder(name):
                 document = Document(self._folder(name))
             elif _suffix(name) not in AUDIO:
                 document = convert(path)

@@ -36,6 +36,9 @@ class Workspace:
         advice = f"Did you mean {', '.join(near)}?" if near else "List the folder to see what does."
         raise DocumentError(f"does not exist. {advice}", given)
 
+    def is_folder(self, name: str) -> bool:
+        return os.path.isdir(self.folder / name)  # noqa: PTH112  (Path's own raises where access is denied)
+
     def listing(self, folder: str) -> tuple[list[str], bool]:
         """The names in a folder, those of folders ending in a slash, and whether that is all of them."""
         try:
@@ -43,7 +46,7 @@ class Workspace:
         except OSError as error:
             raise DocumentError(f"cannot be listed: {error.strerror}.", folder) from error
         names = (PurePosixPath(folder, base).as_posix() for base in bases[:MAX_LISTED])
-        shown = [name + "/" * os.path.isdir(self.folder / name) for name in names if self._shows(name)]  # noqa: PTH112
+        shown = [name + "/" * self.is_folder(name) for name in names if self._shows(name)]
         return shown, len(bases) <= MAX_LISTED
 
     @cached_property

@@ -167,7 +167,7 @@ class _Column:
                     self._note(f"is kept as text, because its {kind}s are not all written the same way.")
                 elif not str(odd).isdigit():  # a code, such as 007
                     advice = f" If that row holds the names, pass header={self._row_numbers[0]}."
-                    is_first = odd == self._cells[0]
+                    is_first = odd == self._cells[0] and kinds.count("text") == 1
                     self._note(
                         f"is kept as text, because {self._where(odd)} is not a {kind}.{advice * is_first}"
                     )

@@ -13,7 +13,7 @@ from typing import Any
 from agentkernel.world.documents.errors import DocumentError, parsing
 from agentkernel.world.documents.formats import Source
 
-MAX_CELLS = 20_000_000
+MAX_CELLS = 10_000_000
 
 Row = Sequence[Any]
 

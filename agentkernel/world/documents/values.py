@@ -11,7 +11,7 @@ MISSING = frozenset(
 SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 SYMBOL = re.compile(r"[$€£¥₹%]")
 
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d*)?", re.ASCII)
 _NUMBERS = {
     decimal: re.compile(
         rf"(?P<whole>0|[1-9]\d*|[1-9]\d{{0,2}}(?P<mark>[{thousands} '\u2019])"

@@ -110,6 +110,7 @@ def test_a_doubtful_column_keeps_its_text_and_names_the_cause(table, cells, warn
         (["9007199254740993", ""], [9007199254740993, None]),
         (["1" * 25, "2" * 25], ["1" * 25, "2" * 25]),
         (["NA", "", "DE"], ["NA", None, "DE"]),
+        (["3504.", "3693."], [3504, 3693]),
         (["None", "Mild"], ["None", "Mild"]),
         (["1.234", "NA", "n/a", "-"], [1.234, None, None, None]),
         (

@@ -268,6 +268,24 @@ def test_a_failure_at_any_point_changes_nothing(home, files, monkeypatch, failur
     assert on_disk(home) == expected
 
 
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="permissions do not bind this user")
+def test_permissions(home, files):
+    write(home, {"a": "1", "locked/b": "2", "private": "3", "closed/c": "4"})
+    (home / "private").chmod(0)
+    (home / "closed").chmod(0)
+    before = files.snapshot()
+    assert {name for name, entry in before.items() if entry.problem} == {"private", "closed/"}
+    (home / "closed").chmod(0o755)
+    write(home, {"a": "5", "locked/b": "6"})
+    (home / "locked").chmod(0o555)
+    with pytest.raises(StoreError, match="locked/b cannot be restored: Permission denied"):
+        undo(files, before)
+    assert (home / "a").read_text() == "5"
+    (home / "locked").chmod(0o755)
+    assert set(undo(files, before)) == {"closed/"}
+    assert [(home / name).read_text() for name in ("a", "locked/b", "closed/c")] == ["1", "2", "4"]
+
+
 def test_active_lets_a_change_of_folder_stick_only_in_the_notebook(home, files, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with files.active():
