@@ -79,7 +79,7 @@ class Actions:
                 self._passwords.add(text)
             await element.fill(text, timeout=_READY)
             # Suggestions often wait for a key, which filling does not press.
-            await self._window.page.keyboard.press("Enter" if enter else "End" if text else "Shift")
+            await self._window.page.keyboard.press("Enter" if enter else "Shift")
 
     async def select(self, ref: str, option: str) -> None:
         async with self._element(ref) as element:

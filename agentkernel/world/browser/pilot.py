@@ -3,23 +3,23 @@
 import asyncio
 import re
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from playwright.async_api import Error
 
-from agentkernel.core import errors
 from agentkernel.core.text import one_line
-from agentkernel.world.browser import saved, scripts, search
+from agentkernel.world.browser import downloads, saved, scripts
 from agentkernel.world.browser.actions import Actions
 from agentkernel.world.browser.guard import Endpoint, Failure, Guard
 from agentkernel.world.browser.observation import Observation
 from agentkernel.world.browser.passwords import Passwords
-from agentkernel.world.browser.reader import MAX_CHARACTERS, Reader
+from agentkernel.world.browser.reader import Reader
 from agentkernel.world.browser.session import TOUCHES
 from agentkernel.world.browser.settings import Settings
-from agentkernel.world.browser.window import DOWNLOAD_SECONDS, MAX_TABS, Window
+from agentkernel.world.browser.window import MAX_TABS, Window
 
 _REFUSED_LOGIN = re.compile(r"(?i)\b(incorrect|invalid|wrong|denied|login failed)\b")
 _NOTES_KEPT = 8
@@ -36,7 +36,7 @@ class Pilot:
         self._actions = Actions(self.window, self.reader, passwords)
         self._passwords = passwords
         self._held_reported = False
-        self._downloads: list[str] = []
+        self._saved_files: list[str] = []
 
     async def within(
         self, seconds: float, name: str, arguments: Mapping[str, Any], may_write: bool
@@ -53,7 +53,9 @@ class Pilot:
         if name == "dialog" and window.dialog:
             window.dialog_opened.clear()
         # A page is frozen while its dialog is open, so whatever waits on it must be abandoned.
-        work = asyncio.create_task(self._do(name, arguments, may_write))
+        work = asyncio.create_task(
+            self._observe() if name == "observe" else self._do(name, arguments, may_write)
+        )
         dialog = asyncio.create_task(window.dialog_opened.wait())
         try:
             async with asyncio.timeout(seconds) as self._deadline:
@@ -74,62 +76,54 @@ class Pilot:
 
     async def _do(self, name: str, arguments: Mapping[str, Any], may_write: bool) -> Observation:
         window, reader, traffic = self.window, self.reader, self.window.traffic
-        if name == "observe":
-            if traffic.loading():
-                await window.settle()
-            if traffic.parked and not self._held_reported:
-                window.notes.append(f"The page wants to send data to {traffic.held}. To allow that, wait.")
-            screenshot = await self._look()
-            return replace(self._observation(), screenshot=screenshot)
-        lines, document, url, start = reader.lines, reader.document, reader.url, reader.start
-        logging_in = any(reader.password_fields) or (name == "type" and bool(reader.password_fields))
-        follows_link = name == "click" and any(x.ref == arguments["ref"] and x.role == "link" for x in lines)
-        ok, note = True, None
+        before = copy(reader)
+        follows_link = name == "click" and any(
+            line.ref == arguments["ref"] and line.role == "link" for line in before.lines
+        )
+        note, failure = None, ""
         try:
             note = await self._act(name, arguments, may_write)
             await window.settle()
             await self._collect_downloads()
-        except Failure as failure:
-            ok, note = False, str(failure)
+        except Failure as error:
+            failure = str(error)
         except Error as error:
             if not window.alive:
                 raise
-            ok, note = (
-                False,
-                "That failed: " + one_line(error.message.splitlines()[0].partition(": ")[2], 200),
-            )
-        if traffic.failure:
-            ok, note = False, traffic.failure
+            failure = f"That failed: {one_line(error.message.splitlines()[0].partition(': ')[2], 200)}"
         for page in window.tabs[:-MAX_TABS]:
             await page.close()
-
         screenshot = await self._look()
-        moved = (reader.document, reader.url) != (document, url)
-        if traffic.held and follows_link and moved and traffic.parked:
-            traffic.held = ""  # the link was followed, and only its tracking was stopped
+
+        if traffic.parked and follows_link and reader.url != before.url:
+            window.notes.append(f"A request that would send data to {traffic.held} was dropped.")
             await traffic.resolve_parked(send=False)
-        if traffic.held:
-            self._held_reported = True
-            ok, note = False, f"It would send data to {traffic.held}, so it was stopped."
-        if ok and not note:
-            if reader.document != document:
-                note = "Another page is open." if reader.url != url else "The page was loaded again."
-            else:
-                note = reader.changes_since(lines) or ("The address changed." if moved else "")
-                if not (note or window.notes or reader.start != start):
-                    note = "Nothing changed on the page."
-        if (response := traffic.response) and response.status >= 400:
-            ok, note = False, f"The site answered {response.status} {response.status_text}".strip() + "."
-        if note:
-            window.notes.insert(0, note)
-        if (
-            logging_in
-            and traffic.requested
-            and not (traffic.held or follows_link)
-            and _submits(name, arguments)
-        ):
-            self._judge_login(url)
-        return replace(self._observation(), ok=ok, screenshot=screenshot, held=traffic.held)
+        self._held_reported = bool(traffic.held)
+        failure = traffic.problem() or failure
+        if summary := failure or note or self._change_since(before):
+            window.notes.insert(0, summary)
+        if traffic.requested and not (traffic.held or follows_link) and _logs_in(name, arguments, before):
+            self._judge_login(before.url)
+        return replace(self._observation(), ok=not failure, screenshot=screenshot, held=traffic.held)
+
+    async def _observe(self) -> Observation:
+        window, traffic = self.window, self.window.traffic
+        if traffic.loading():
+            await window.settle()
+        if traffic.parked and not self._held_reported:
+            window.notes.append(f"The page wants to send data to {traffic.held}. To allow that, wait.")
+        screenshot = await self._look()
+        return replace(self._observation(), screenshot=screenshot)
+
+    def _change_since(self, before: Reader) -> str:
+        reader = self.reader
+        if reader.document != before.document:
+            return "Another page is open." if reader.url != before.url else "The page was loaded again."
+        if change := reader.changes_since(before.lines):
+            return change
+        if reader.url != before.url:
+            return "The address changed."
+        return "" if self.window.notes else "Nothing changed on the page."
 
     async def _act(self, name: str, arguments: Mapping[str, Any], may_write: bool) -> str | None:
         window, traffic = self.window, self.window.traffic
@@ -148,7 +142,7 @@ class Pilot:
             return None
         await traffic.resolve_parked(send=False)
         if late:
-            window.notes.append(f"An earlier request that would send data to {late} was stopped.")
+            window.notes.append(f"A request that would send data to {late} was dropped.")
         if name == "resume":
             await saved.resume(window, dict(arguments))
             return None
@@ -158,36 +152,12 @@ class Pilot:
         return note
 
     async def _collect_downloads(self) -> None:
-        window, traffic = self.window, self.window.traffic
-        response = traffic.response
-        pdf = (
-            response.url if response and "application/pdf" in response.headers.get("content-type", "") else ""
-        )
-        if pdf and not window.downloads and window.page.url.partition("#")[0] == pdf:
-            window.expect()  # Chromium's viewer shows no text to read
-            await window.page.evaluate(scripts.DOWNLOAD_SELF)
-            await window.settle()
-        while window.downloads:
-            download = window.downloads.pop(0)
-            self._deadline.reschedule(asyncio.get_running_loop().time() + 2 * DOWNLOAD_SECONDS)
-            path = await window.save(download)
-            self._downloads.append(path.relative_to(window.workspace).as_posix())
-            window.notes.append(f"Saved {self._downloads[-1]}.")
-            sent_form = response and response.request.method != "GET"
-            if (pdf or path.suffix.lower() == ".pdf") and download.url.startswith("http") and not sent_form:
-                await self._show_document(path, download.url)
-
-    async def _show_document(self, path: Path, url: str) -> None:
-        from agentkernel.world.documents import read
-
-        try:
-            text = (await asyncio.to_thread(read, path)).text
-        except errors.Error as error:
-            raise Failure(str(error)) from error
-        url = url.partition("#")[0]
-        self.window.traffic.written[url] = search.document_page(path.name, text[:MAX_CHARACTERS])
-        page = self.window.page
-        await (page.reload() if page.url.partition("#")[0] == url else page.goto(url))
+        await downloads.leave_viewer(self.window)
+        if self.window.downloads:
+            self._deadline.reschedule(asyncio.get_running_loop().time() + 2 * downloads.MAX_SECONDS)
+        async for path in downloads.collect(self.window):
+            self._saved_files.append(path)
+            self.window.notes.append(f"Saved {path}.")
 
     def _judge_login(self, url: str) -> None:
         reader, response = self.reader, self.window.traffic.response
@@ -203,14 +173,14 @@ class Pilot:
     def _observation(self) -> Observation:
         window, reader, hide = self.window, self.reader, self._passwords.hide
         notes = list(dict.fromkeys([*window.notes, *window.traffic.proxy.blocked]))[:_NOTES_KEPT]
-        downloads, self._downloads = self._downloads, []
+        files, self._saved_files = self._saved_files, []
         window.notes.clear()
         window.traffic.proxy.blocked.clear()
         observation = Observation(
             url=one_line(hide(reader.url), 2000),
             title=one_line(hide(reader.title), 150),
             notes=[hide(note) for note in notes],
-            downloads=downloads,
+            downloads=files,
             tabs=[
                 one_line(hide(p.url), 80) + (" (this one)" if p is window.page else "")
                 for p in window.context.pages
@@ -221,9 +191,8 @@ class Pilot:
         return replace(observation, lines=reader.lines, start=reader.start, end=reader.end)
 
 
-def _submits(name: str, arguments: Mapping[str, Any]) -> bool:
-    return (
-        name in ("click", "release")
-        or bool(arguments.get("enter"))
-        or arguments.get("key", "").lower() in ("enter", "return")
-    )
+def _logs_in(name: str, arguments: Mapping[str, Any], before: Reader) -> bool:
+    if name == "type":
+        return bool(before.password_fields and arguments.get("enter"))
+    submits = name in ("click", "release") or arguments.get("key", "").lower() in ("enter", "return")
+    return submits and any(before.password_fields)

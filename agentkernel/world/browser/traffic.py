@@ -66,8 +66,16 @@ class Traffic:
     def loading(self) -> bool:
         return any(map(_fills_tab, self.under_way))
 
+    def problem(self) -> str:
+        """Why the last action's requests did not bring a page, if they did not."""
+        if self.held:
+            return f"It would send data to {self.held}, so it was stopped."
+        if not self.failure and self.response and self.response.status >= 400:
+            return f"The site answered {self.response.status} {self.response.status_text}".strip() + "."
+        return self.failure
+
     async def resolve_parked(self, send: bool) -> None:
-        parked, self.parked = self.parked, []
+        parked, self.parked, self.held = self.parked, [], ""
         for route in parked:
             with suppress(Error):  # its page may have gone
                 if send:

@@ -1,10 +1,6 @@
 """One browser context: its tabs, dialogs and downloads, and waiting for a page to come to rest."""
 
 import asyncio
-import filecmp
-import itertools
-import re
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +14,6 @@ from agentkernel.world.browser.settings import Settings
 from agentkernel.world.browser.traffic import Traffic
 
 MAX_TABS = 10
-DOWNLOAD_SECONDS = 300
 PATIENCE = 3.0
 """Seconds given to what may never end: a script's request, or an element that is not ready."""
 
@@ -77,6 +72,7 @@ class Window:
         if page not in self._devtools:
             session = self._devtools[page] = await self.context.new_cdp_session(page)
             session.on("Page.windowOpen", lambda _: self.expect())
+            session.on("Page.frameNavigated", self._navigated)
             await session.send("Page.enable")
         return self._devtools[page]
 
@@ -124,20 +120,6 @@ class Window:
         finally:
             self._expecting = False
 
-    async def save(self, download: Download) -> Path:
-        try:
-            async with asyncio.timeout(DOWNLOAD_SECONDS):
-                source = await download.path()
-            return await asyncio.to_thread(_keep, source, self.workspace, download.suggested_filename)
-        except TimeoutError:
-            await download.cancel()
-            raise Failure(f"The download took over {DOWNLOAD_SECONDS} seconds, and was stopped.") from None
-        except OSError as error:
-            raise Failure(f"The download could not be saved: {error.strerror}.") from error
-        finally:
-            with suppress(Error):
-                await download.delete()
-
     async def answer_dialog(self, accept: bool, text: str = "") -> None:
         dialog, self.dialog = self.dialog, None
         self.dialog_opened.clear()
@@ -157,7 +139,7 @@ class Window:
         page.on("close", self._tab_closed)
         page.on("crash", self._crashed)
         page.on("download", self._download_started)
-        page.on("domcontentloaded", self._loaded)
+        self._untouched(page.url)
         self._arrived()
 
     def _tab_closed(self, page: Page) -> None:
@@ -169,8 +151,13 @@ class Window:
     def _crashed(self, _: Page) -> None:
         self._broken = True
 
-    def _loaded(self, page: Page) -> None:
-        if self.traffic.writes == "none" and self.tabs[-1:] == [page]:
+    def _navigated(self, event: dict[str, Any]) -> None:
+        if "parentId" not in event["frame"]:
+            self._untouched(event["frame"]["url"])
+
+    def _untouched(self, url: str) -> None:
+        """A new page has begun, and what its scripts send is no longer the last action's doing."""
+        if self.traffic.writes == "none" and url.startswith("http"):
             self.traffic.writes = "scripts"
 
     def _download_started(self, download: Download) -> None:
@@ -190,21 +177,3 @@ class Window:
             self.notes.append(f'An alert said: "{one_line(dialog.message, 300)}"')
         with suppress(Error):
             await (dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
-
-
-def _keep(source: Path, workspace: Path, suggested: str) -> Path:
-    """Copy a download to a name that is free, unless the workspace has it already."""
-    name = Path(re.sub(r"[\\/:\0]", "_", suggested).lstrip(". ")[-120:] or "download")
-    # Not beside the notebook, where a file named like a module would be imported.
-    folder = workspace / "downloads"
-    folder.mkdir(exist_ok=True)
-    for number in itertools.count():
-        path = folder / (f"{name.stem} ({number}){name.suffix}" if number else name)
-        try:
-            with path.open("xb") as target, source.open("rb") as content:
-                shutil.copyfileobj(content, target)
-            break
-        except FileExistsError:
-            if path.is_file() and filecmp.cmp(source, path, shallow=False):
-                break
-    return path

@@ -14,7 +14,8 @@ ORDER = """<form method=post action=/order><input name=item aria-label=Item>
 <input type=hidden name=action value=buy><button>Buy</button></form>
 <form action=/look><input name=q aria-label=Query><button>Look</button></form>"""
 LOGIN = "<form method=post><input type=password name=word aria-label=Password><button>Enter</button>"
-LIKE = """<p id=out></p><label><input type=checkbox onchange="fetch('/like', {method: 'POST', body: this.checked})
+LIKE = """<p id=out></p><label><input type=checkbox
+onchange="fetch('/like', {method: 'POST', body: this.checked})
 .then(() => out.innerText = 'Saved')">Like</label>"""
 
 

@@ -241,3 +241,9 @@ def test_a_list_of_several_choices_keeps_the_others(browser, site):
     browser.select(choices, "Fig")
     assert ": Fig, Pear (" in browser.select(choices, "Pear").text
     assert ": Pear (" in browser.select(choices, "Fig").text
+
+
+def test_sliders_and_dates_are_typed_into(browser, site):
+    page = browser.visit(site.page("<input type=range aria-label=Level><input type=date aria-label=Day>"))
+    assert '"Level": 30' in browser.type(ref(page, "Level"), 30).notes[0]
+    assert '"Day": 2025-03-31' in browser.type(ref(page, "Day"), "2025-03-31").notes[0]

@@ -99,9 +99,9 @@ def test_it_works_inside_a_running_loop(browser, site):
     assert "Hello" in asyncio.run(cell())
 
 
-def test_a_missing_browser_gives_the_install_command():
-    code = "import sys\nb = Browser()\nprint('playwright' in sys.modules)\nb.visit('http://127.0.0.1:1')"
-    output = script(code, env={**os.environ, chromium.SETTING: "no-such-program"}).communicate()[0]
+def test_a_missing_browser_gives_the_install_command(site):
+    code = "import sys\nb = Browser()\nprint('playwright' in sys.modules)\nb.visit(sys.argv[1])"
+    output = script(code, site.url, env={**os.environ, chromium.SETTING: "no-such-program"}).communicate()[0]
     assert output.startswith("False")
     assert "SetupError" in output
     assert "playwright install" in output

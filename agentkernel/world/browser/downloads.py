@@ -1,0 +1,99 @@
+"""Saving what a page hands over, and showing a PDF as a page of text."""
+
+import asyncio
+import filecmp
+import itertools
+import re
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+
+from playwright.async_api import Download, Error
+
+from agentkernel.core import errors
+from agentkernel.world.browser import scripts, search
+from agentkernel.world.browser.guard import Failure
+from agentkernel.world.browser.reader import MAX_CHARACTERS
+from agentkernel.world.browser.window import Window
+
+MAX_SECONDS = 300
+
+
+async def leave_viewer(window: Window) -> None:
+    """Chromium's PDF viewer has no text to read, so download what it shows."""
+    if not window.downloads and _pdf_url(window) == _unanchored(window.page.url):
+        window.expect()
+        await window.page.evaluate(scripts.DOWNLOAD_SELF)
+        await window.settle()
+
+
+async def collect(window: Window) -> AsyncIterator[str]:
+    """Save each download, and yield its path within the workspace."""
+    response = window.traffic.response
+    has_address = not response or response.request.method == "GET"  # not so the answer to a posted form
+    while window.downloads:
+        download = window.downloads.pop(0)
+        path, url = await _save(download, window.workspace), _unanchored(download.url)
+        yield path.relative_to(window.workspace).as_posix()
+        if (
+            has_address
+            and url.startswith("http")
+            and (url == _pdf_url(window) or path.suffix.lower() == ".pdf")
+        ):
+            await _show(window, path, url)
+
+
+def _pdf_url(window: Window) -> str | None:
+    response = window.traffic.response
+    return (
+        response.url if response and "application/pdf" in response.headers.get("content-type", "") else None
+    )
+
+
+def _unanchored(url: str) -> str:
+    return url.partition("#")[0]
+
+
+async def _show(window: Window, path: Path, url: str) -> None:
+    from agentkernel.world.documents import read
+
+    try:
+        text = (await asyncio.to_thread(read, path)).text
+    except errors.Error as error:
+        raise Failure(str(error)) from error
+    window.traffic.written[url] = search.document_page(path.name, text[:MAX_CHARACTERS])
+    await (window.page.reload() if _unanchored(window.page.url) == url else window.page.goto(url))
+
+
+async def _save(download: Download, workspace: Path) -> Path:
+    try:
+        async with asyncio.timeout(MAX_SECONDS):
+            source = await download.path()
+        return await asyncio.to_thread(_keep, source, workspace, download.suggested_filename)
+    except TimeoutError:
+        raise Failure(f"The download took over {MAX_SECONDS} seconds, and was stopped.") from None
+    except OSError as error:
+        raise Failure(f"The download could not be saved: {error.strerror}.") from error
+    finally:
+        with suppress(Error):
+            await download.cancel()
+            await download.delete()
+
+
+def _keep(source: Path, workspace: Path, suggested: str) -> Path:
+    """Copy a download to a name that is free, unless the workspace has it already."""
+    name = Path(re.sub(r"[\\/:\0]", "_", suggested).lstrip(". ")[-120:] or "download")
+    # Not beside the notebook, where a file named like a module would be imported.
+    folder = workspace / "downloads"
+    folder.mkdir(exist_ok=True)
+    for number in itertools.count():
+        path = folder / (f"{name.stem} ({number}){name.suffix}" if number else name)
+        try:
+            with path.open("xb") as target, source.open("rb") as content:
+                shutil.copyfileobj(content, target)
+            break
+        except FileExistsError:
+            if path.is_file() and filecmp.cmp(source, path, shallow=False):
+                break
+    return path
