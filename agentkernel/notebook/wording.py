@@ -2,50 +2,89 @@
 
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step, total_cost
-from agentkernel.core.text import counted
+from agentkernel.core.text import counted, shorten
 
+STATUSES = {
+    "ready": ("paused", ""),
+    "waiting": ("waiting for you", "warn"),
+    "done": ("done", "good"),
+    "gave_up": ("gave up", "warn"),
+    "failed": ("failed", "bad"),
+}
+"""Each status's label and tone."""
+
+_MOST_CHARACTERS = 4000
 _NEXT = {
     "ready": "Paused. Go on with %agent step or %agent finish.",
     "waiting": "Decide with %agent approve or %agent deny REASON.",
+    "done": "",
     "gave_up": "Allow more rounds with %agent extend N, or more budget with run.extend(budget=...).",
     "failed": "Nothing is lost: %agent finish tries again.",
 }
 
 
-def title(step: Step) -> str:
-    return f"{step.index} · {step.agent} · {step.kind}{'' if step.ok else ' · not ok'}"
+def step_text(step: Step) -> str:
+    title = f"{step.index} · {step.agent} · {step.kind}{'' if step.ok else ' · not ok'}"
+    # What waits for approval is shown whole.
+    return f"{title}\n{step.content if step.status == 'waiting' else shorten(step.content, _MOST_CHARACTERS)}"
+
+
+def ending_text(run: Run) -> str:
+    """Why the run stopped, what to do next, and what it has spent."""
+    asks = run.reason if run.pending is not None and run.pending.kind != "human" else ""
+    return "\n".join(filter(None, [asks, *remarks(run), way_on(run), totals(run)]))
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
+
+
+def spent(step: Step) -> str:
+    tokens = step.tokens_in + step.tokens_out
+    parts = [tokens and counted(tokens, "token"), step.seconds >= 0.05 and duration(step.seconds)]
+    return " · ".join(part for part in parts if isinstance(part, str))
 
 
 def totals(run: Run) -> str:
     """The model in use, and what the run has spent."""
     calls = [call for step in run for call in step.calls]
-    models = list(dict.fromkeys(call.model for call in calls)) or [
-        journal_of(run).record.settings["model"]["name"]
-    ]
+    models = [call.model for call in calls] or [_model(run).get("name", "")]
     cost = total_cost(calls)
     parts = [
-        ", ".join(models),
+        ", ".join(dict.fromkeys(models)),
         counted(len(calls), "call"),
-        counted(sum(step.tokens_in + step.tokens_out for step in run), "token"),
+        counted(sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in calls), "token"),
         "price unknown" if cost is None else f"${cost:.4f}" if cost else "",
-        f"{sum(step.seconds for step in run):.1f} s",
+        duration(sum(step.seconds for step in run)),
     ]
     return " · ".join(filter(None, parts))
 
 
-def notices(run: Run) -> list[str]:
-    """Why the run stopped, what to do next, and what the user should know."""
-    lines = []
-    if run.status == "done":
-        lines.append(run.reason)
-    elif run.pending is not None and run.pending.kind == "human":
-        lines.append("Answer with %%agent --continue.")
-    else:
-        lines.append(f"{run.reason if run.status != 'failed' else ''} {_NEXT[run.status]}".strip())
+def way_on(run: Run) -> str:
+    """The magic that goes on from here."""
+    is_question = run.pending is not None and run.pending.kind == "human"
+    return "Answer with %%agent --continue." if is_question else _NEXT[run.status]
+
+
+def remarks(run: Run) -> list[str]:
+    """Why the run ended, and where its replies came from."""
+    lines = [run.reason] if run.reason and run.status in ("done", "gave_up") else []
     journal = journal_of(run)
     own = [call for step in journal.steps[(journal.record.forked_at or 0) + 1 :] for call in step.calls]
     if reused := sum(call.reused for call in own):
-        recorded = str(journal.record.settings["model"]["spec"]).startswith("replay:")
+        recorded = str(_model(run).get("spec")).startswith("replay:")
         source = "a recording" if recorded else "an earlier run of this cell (--fresh asks anew)"
         lines.append(f"Reused {reused} of {len(own)} replies from {source}. The code really ran again.")
-    return list(filter(None, lines))
+    return lines
+
+
+def notices(run: Run) -> list[str]:
+    return ending_text(run).splitlines()[:-1]
+
+
+def title(step: Step) -> str:
+    return step_text(step).partition("\n")[0]
+
+
+def _model(run: Run) -> dict[str, str]:
+    return dict(journal_of(run).record.settings.get("model") or {})

@@ -1,0 +1,88 @@
+// One run: its heading, tabs, timeline, outcome and controls.
+
+import { Controls } from "./controls.js";
+import { button, make, setHtml } from "./dom.js";
+import { Tabs } from "./tabs.js";
+import { Timeline } from "./timeline.js";
+
+export class Pane {
+  /** `host` has open(id), compare(id) and, beside another pane, close(). */
+  constructor(source, id, host) {
+    this.id = id;
+    this.state = {};
+    const run = {
+      ...host,
+      id,
+      view: (start, stop) => source.view(id, start, stop),
+      detail: (index) => source.detail(id, index),
+      panel: (title) => source.panel(id, title),
+      attempt: (work) => this.attempt(work),
+      act:
+        source.act &&
+        ((verb, details) =>
+          this.attempt(async () => {
+            this.problem.textContent = "";
+            this.timeline.following = true;
+            const fork = await source.act(id, verb, { ...details, seen: this.view.length });
+            if (fork) host.open(fork);
+          })),
+    };
+    this.run = run;
+    this.timeline = new Timeline(run);
+    this.tabs = new Tabs(run, this.timeline.element);
+    this.controls = run.act && new Controls(run.act);
+    this.status = make("span", { role: "status" });
+    this.heading = make("span");
+    this.totals = make("span.ak-totals");
+    this.outcome = make("div.ak-outcome");
+    this.problem = make("div.ak-problem", { role: "alert" });
+    const close = host.close && button("Close", host.close);
+    this.element = make(
+      "section.ak-pane",
+      { tabIndex: -1 },
+      make("div.ak-head", {}, this.heading, this.status, this.totals, close),
+      this.tabs.bar,
+      this.timeline.element,
+      this.tabs.panel,
+      this.outcome,
+      this.problem,
+      this.controls?.element,
+    );
+  }
+
+  load(start) {
+    return this.attempt(async () => this.update({ view: await this.run.view(start) }));
+  }
+
+  update({ view, state, activity }) {
+    if (view && view.length >= (this.view?.length ?? 0)) {
+      this.view = view;
+      this.timeline.add(view);
+      this.tabs.update(view);
+      setHtml(this.heading, view.heading_html);
+      this.totals.textContent = view.totals;
+    }
+    this.state = state ?? view?.state ?? this.state;
+    if (activity !== undefined) this.timeline.showActivity((this.activity = activity));
+    if (!this.view) return;
+    const working = this.state.working || Boolean(this.activity);
+    setHtml(this.status, working ? '<span class="ak-tag ak-busy">working</span>' : this.view.status_html);
+    setHtml(this.outcome, working ? "" : this.view.outcome_html);
+    this.controls?.update(this.view, { ...this.state, working });
+  }
+
+  /** Shows what goes wrong in `work`, and says whether it went well. */
+  async attempt(work) {
+    try {
+      await work();
+      return true;
+    } catch (error) {
+      this.problem.textContent = error.message;
+      return false;
+    }
+  }
+
+  dispose() {
+    this.timeline.resizes.disconnect();
+  }
+}

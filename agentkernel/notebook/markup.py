@@ -1,0 +1,106 @@
+"""Text from models, pages and files as HTML in which it stays text: no script, style or remote image."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from html import escape
+from typing import Any
+
+import nh3
+from markdown_it import MarkdownIt
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+
+from agentkernel.core.text import well_formed
+
+_LANGUAGES = {"python": "python", "py": "python", "sh": "bash", "bash": "bash", "json": "json", "sql": "sql"}
+_SCHEMES = ("http", "https", "mailto")
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
+# These reorder what the eye sees, so that code can seem to say what it does not.
+_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_CLEANER = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS - {"img", "map", "area", "details", "summary"},
+    attributes={"a": {"href"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}},
+    url_schemes=set(_SCHEMES),
+    url_relative="deny",
+    set_tag_attribute_values={"a": {"target": "_blank"}},
+)
+
+
+def text(value: object) -> str:
+    return escape(well_formed(str(value)))
+
+
+def preformatted(value: str) -> str:
+    return f"<pre>{text(_in_order(value))}</pre>" if value.strip() else ""
+
+
+def code(source: str, language: str) -> str:
+    name = _LANGUAGES.get(language.lower())
+    if name is None:
+        return preformatted(source)
+    lexer = get_lexer_by_name(name, ensurenl=False)
+    spans = highlight(_in_order(well_formed(source)), lexer, HtmlFormatter(nowrap=True))
+    return f'<pre class="highlight">{spans.rstrip()}</pre>'
+
+
+def markdown(source: str) -> str:
+    """HTML in the source is shown as it was written, and an image becomes a link."""
+    return f'<div class="ak-prose">{_parser().render(well_formed(source))}</div>'
+
+
+def sanitised(html: str) -> str:
+    return f'<div class="ak-prose ak-output">{_CLEANER.clean(well_formed(html))}</div>'
+
+
+def picture(bundle: Mapping[str, Any]) -> tuple[str, str] | None:
+    """The type and base64 data of a MIME bundle's PNG or JPEG."""
+    for mime in ("image/png", "image/jpeg"):
+        if isinstance(data := bundle.get(mime), str) and _BASE64.fullmatch(data):
+            return mime, data
+    return None
+
+
+def image(mime: str, data: str, description: object) -> str:
+    return f'<img class="ak-picture" src="data:{mime};base64,{data}" alt="{text(description)}">'
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The cells are HTML already."""
+    head = "".join(f"<th>{text(heading)}</th>" for heading in headings)
+    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def tag(label: object, tone: str = "") -> str:
+    """`tone` is `good`, `warn` or `bad`."""
+    return f'<span class="ak-tag{f" ak-{tone}" if tone else ""}">{text(label)}</span>'
+
+
+def note(words: str) -> str:
+    return f'<p class="ak-note">{text(words)}</p>'
+
+
+def _in_order(source: str) -> str:
+    return _REORDERING.sub(lambda match: f"\\u{ord(match[0]):04x}", source)
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(tuple(f"{scheme}:" for scheme in _SCHEMES))
+
+
+@cache
+def _parser() -> MarkdownIt:
+    def fence(renderer: Any, tokens: Any, position: int, *_: object) -> str:
+        token = tokens[position]
+        return code(token.content.rstrip("\n"), token.info.strip().partition(" ")[0])
+
+    def link(renderer: Any, tokens: Any, position: int, *_: object) -> str:
+        return f'<a href="{text(tokens[position].attrs["href"])}" target="_blank" rel="noopener noreferrer">'
+
+    parser = _Parser("js-default", {"html": False, "breaks": True}).disable("image")
+    parser.add_render_rule("fence", fence)
+    parser.add_render_rule("link_open", link)
+    return parser
