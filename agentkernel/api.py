@@ -2,8 +2,11 @@
 
 from agentkernel.agents.base import Agent, Report, Turn
 from agentkernel.agents.coder import Coder
+from agentkernel.agents.file_surfer import FileSurfer
 from agentkernel.agents.human import Human
 from agentkernel.agents.terminal import ComputerTerminal
+from agentkernel.agents.tools import MCP, Tool
+from agentkernel.agents.web_surfer import WebSurfer
 from agentkernel.core.comparison import compare
 from agentkernel.core.errors import Error
 from agentkernel.core.run import Run, last
@@ -11,19 +14,27 @@ from agentkernel.core.step import Step
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.compatible import OpenAI
 from agentkernel.models.scripted import Scripted
+from agentkernel.notebook.live import view
 from agentkernel.safety.budget import Budget
+from agentkernel.safety.faults import Faults
 from agentkernel.safety.risk import Action, Risk
 from agentkernel.stored import collect, delete, load, record, runs, store_size
 from agentkernel.team.team import Team
+from agentkernel.world.browser import Browser
+from agentkernel.world.documents import read, read_table
 from agentkernel.world.kernel.base import Share
 
 __all__ = [
+    "MCP",
     "Action",
     "Agent",
+    "Browser",
     "Budget",
     "Coder",
     "ComputerTerminal",
     "Error",
+    "Faults",
+    "FileSurfer",
     "Human",
     "Model",
     "OpenAI",
@@ -36,13 +47,18 @@ __all__ = [
     "Share",
     "Step",
     "Team",
+    "Tool",
     "Turn",
+    "WebSurfer",
     "collect",
     "compare",
     "delete",
     "last",
     "load",
+    "read",
+    "read_table",
     "record",
     "runs",
     "store_size",
+    "view",
 ]

@@ -18,6 +18,7 @@ from agentkernel.core.snapshots import Snapshot, changes
 from agentkernel.core.step import Step
 from agentkernel.core.store import Record, Store
 from agentkernel.core.text import well_formed
+from agentkernel.core.tracing import tracing
 from agentkernel.core.world import World, listing
 
 CUT_OFF = (
@@ -33,6 +34,10 @@ class Activity:
     agent: str
     purpose: str
     text: str = ""
+
+
+class Paused(KeyboardInterrupt):
+    """Ends the wait for a reply. It is an interrupt, so that a model cleans up as it does after one."""
 
 
 class Journal:
@@ -56,6 +61,7 @@ class Journal:
         self.steps: list[Step] = []
         self.ids: list[int] = []
         self.watchers: list[Callable[[Step | Activity], None]] = []
+        self.pausing = False
         self.visits = 0
         """How often control has come back from the user, who may have changed anything."""
         self.opened: World | None = None
@@ -113,7 +119,7 @@ class Journal:
     @contextmanager
     def visit(self) -> Iterator[None]:
         """Take control from the user: note the world as they left it, and any action that was cut off."""
-        with self.store.lease(self.record.id):
+        with self.store.lease(self.record.id), tracing(self.record, self.watchers):
             if self._stored and self.store.get(self.record.id, "head") != self.ids[-1]:
                 raise UsageError(
                     f"Run {self.record.id} has gone on elsewhere. ak.load({self.record.id!r}) reopens it "
@@ -174,6 +180,8 @@ class Journal:
     def tell(self, news: Step | Activity) -> None:
         for watcher in self.watchers:
             watcher(news)
+        if self.pausing and isinstance(news, Activity) and not self.store.get(self.record.id, "acting"):
+            raise Paused
 
     def _write(self, step: Step) -> int:
         try:

@@ -3,14 +3,16 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import chain, cycle
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentkernel.core.errors import Error
 from agentkernel.core.journal import Activity, Journal
 from agentkernel.models.asking import Asker, Question
-from agentkernel.models.base import Model, Reply, Request, prompt_tokens
+from agentkernel.models.base import Message, Model, Reply, Request, is_small, prompt_tokens
 from agentkernel.models.reuse import Reuse
-from agentkernel.team import context
+from agentkernel.safety.faults import Injector
+from agentkernel.team import context, injection
 from agentkernel.team.briefing import Briefing
 from agentkernel.team.ownership import Ownership
 from agentkernel.team.roster import PLANNER
@@ -40,6 +42,9 @@ class Desk:
             self._after_call,
             persist=team.heal,
         )
+        self.injector = team.faults and Injector(
+            team.faults, journal.record.seed, lambda: (len(journal.steps), len(self.asker.calls))
+        )
         self._briefing: tuple[object, Briefing] | None = None
 
     @property
@@ -64,15 +69,15 @@ class Desk:
         agents = self.team.agents
         return [name for name in agents if getattr(agents[name], "follows", None) not in agents]
 
-    @cached_property
-    def system(self) -> str:
-        return self.team.prompts.render("system", agents=[self.team.agents[name] for name in self.assignable])
+    def prompt(self, role: str, name: str, **values: Any) -> str:
+        return self.team.prompts.render(name, **values, small=is_small(self.model(role)))
 
     def model(self, role: str) -> Model:
         return self._models(role)[0]
 
     def room(self, role: str) -> int:
-        return context.prompt_room(self.system, self.state, self.asker.room(self.model(role)))
+        model = self.model(role)
+        return context.prompt_room(self._opening(model), self.state, self.asker.room(model))
 
     def ask(
         self,
@@ -89,14 +94,29 @@ class Desk:
 
         def messages(model: Model, room: int) -> list[dict[str, Any]]:
             seen = images if getattr(model, "vision", False) else ()
-            return context.messages(self.system, self.state, briefing, prompt, seen, room)
+            opening = self._opening(model)
+            return context.messages(opening if history else opening[:1], self.state, briefing, prompt, seen, room)
 
         agent = ORCHESTRATOR if role == PLANNER else role
-        return self.asker.ask(self._models(role), Question(purpose, agent, messages, parse, **options))
+        models = [injection.faulty(self, model) for model in self._models(role)]
+        return self.asker.ask(models, Question(purpose, agent, messages, parse, **options))
 
     def check_budget(self, next_tokens: int = 0) -> None:
         spent = self.state.spent.plus(self.asker.calls, time.time() - self.started)
         self.state.budget.check(spent, next_tokens)
+
+    def _opening(self, model: Model) -> list[Message]:
+        """The messages that every request starts with."""
+        example = is_small(model) and self.asker.window(model) >= context.EXAMPLE_WINDOW
+        return self._openings if example else self._openings[:1]
+
+    @cached_property
+    def _openings(self) -> list[Message]:
+        prompts, agents = self.team.prompts, self.assignable
+        system = prompts.render("system", agents=[self.team.agents[name] for name in agents])
+        turns = filter(None, prompts.render("example", agents=agents).split("\n---\n"))
+        roles = chain(["system"], cycle(["user", "assistant"]))
+        return [{"role": role, "content": text} for role, text in zip(roles, [system, *turns], strict=False)]
 
     def _models(self, role: str) -> list[Model]:
         team = self.team

@@ -12,7 +12,7 @@ from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import counted
 from agentkernel.safety.budget import OverBudget
 from agentkernel.safety.risk import Action
-from agentkernel.team import orchestrator, person, recovery, work
+from agentkernel.team import injection, orchestrator, person, recovery, work
 from agentkernel.team.desk import Desk
 from agentkernel.team.state import ORCHESTRATOR, Answer, Check, Plan, Work
 
@@ -53,6 +53,7 @@ class TeamLoop:
             raise
         except Error as error:
             step = self._failure(str(error))
+        step = injection.marked(desk, step)
         yield replace(
             step, calls=desk.asker.take_calls(), started=desk.started, seconds=time.time() - desk.started
         )

@@ -82,7 +82,8 @@ def revise(desk: Desk, step: Step, content: Any) -> Step:
         )
     with _as_usage_error():
         if step.kind == "plan":
-            return orchestrator.plan_step(TaskLedger(**step.data).edited(content, agents))
+            ledger = TaskLedger(step.data["facts"], step.data["plan"])
+            return orchestrator.plan_step(ledger.edited(content, agents))
         if step.kind == "progress":
             return orchestrator.progress_step(ProgressLedger(**step.data["ledger"]).edited(content, agents))
         if not isinstance(content, str) or not content.strip():

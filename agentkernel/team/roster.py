@@ -5,8 +5,11 @@ from typing import Any
 
 from agentkernel.agents.base import Agent
 from agentkernel.agents.coder import Coder
+from agentkernel.agents.file_surfer import FileSurfer
 from agentkernel.agents.human import Human
 from agentkernel.agents.terminal import ComputerTerminal
+from agentkernel.agents.tools import Tools
+from agentkernel.agents.web_surfer import WebSurfer
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER
 from agentkernel.models.base import Model
@@ -14,15 +17,19 @@ from agentkernel.models.specs import resolve
 from agentkernel.team.state import ORCHESTRATOR
 
 PLANNER = "planner"
-BUILT_IN: dict[str, Callable[..., Agent]] = {kind.name: kind for kind in (Coder, ComputerTerminal, Human)}
-DEFAULT = ("Coder", "ComputerTerminal")
+BUILT_IN: dict[str, Callable[..., Agent]] = {
+    kind.name: kind for kind in (Coder, ComputerTerminal, FileSurfer, WebSurfer, Human)
+}
+DEFAULT = ("Coder", "ComputerTerminal", "FileSurfer", "WebSurfer")
 
 
-def agents_from(members: Sequence[str | Agent] | None) -> dict[str, Agent]:
+def agents_from(members: Sequence[str | Agent] | None, tools: Tools | None = None) -> dict[str, Agent]:
     if members is None:
         members = DEFAULT
     if isinstance(members, str):
         members = members.split(",")
+    if tools and isinstance(members, Sequence):
+        members = [*(member for member in members if member != tools.name), tools]
     if not isinstance(members, Sequence) or not members:
         raise UsageError(f"agents must be a list of names or agents, such as {list(DEFAULT)}.")
     agents: dict[str, Agent] = {}
@@ -50,6 +57,8 @@ def _agent(member: str | Agent) -> Agent:
         return BUILT_IN[_named(member, list(BUILT_IN), "agent")]()
     if isinstance(member, type):
         raise UsageError(f"An agent is an object, not a class: write {member.__name__}().")
+    if isinstance(member, Tools):  # reading its description would connect to its servers
+        return member
     name, description = getattr(member, "name", None), getattr(member, "description", None)
     if not (
         isinstance(name, str) and name.strip() and isinstance(description, str) and hasattr(member, "act")

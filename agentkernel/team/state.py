@@ -81,6 +81,7 @@ class State:
         self.answer: str | None = None
         self.budget, self.spent = Budget(), Spent()
         self.agents, self.models = Breaker(failures=3, pause=3), Breaker(failures=2, pause=20)
+        self.tools = Breaker(failures=3, pause=5)
         self.unverified: list[Step] = []
         """Actions since the last round that the ledger saw as progress."""
         self.must_roll_back = False
@@ -229,6 +230,8 @@ class State:
             self.next = Work(step.agent)
             return
         self.round.replies.append(step)
+        if "tool" in step.data:
+            self.tools.note(step.data["tool"], failed="error" in step.data, now=self.rounds)
         if step.data.get("question"):
             self.pending = Action("human", "question", {}, step.content)
         self.next = Work(step.data["handoff"]) if "handoff" in step.data else Check()

@@ -9,6 +9,7 @@ from agentkernel.core.errors import Error, SetupError
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget
+from agentkernel.safety.faults import Faults
 from agentkernel.team.roster import BUILT_IN
 from agentkernel.team.team import Team
 from agentkernel.world.kernel import Share
@@ -43,7 +44,8 @@ def team_from(settings: Mapping[str, Any]) -> Team:
 
     def agent(name: str, arguments: Mapping[str, Any] | None) -> Agent:
         if arguments is None:
-            lacks.append(f"the agent {name}")
+            tools = ", ".join(settings.get("tools", ())) if name == "Tools" else ""
+            lacks.append(f"the tools {tools}" if tools else f"the agent {name}")
             return _Absent(name)
         return BUILT_IN[name](**arguments)
 
@@ -54,6 +56,7 @@ def team_from(settings: Mapping[str, Any]) -> Team:
         fallback=settings["fallback"] and model(settings["fallback"]),
         share=Share(**settings["share"]),
         budget=Budget(**settings["budget"]),
+        faults=Faults(**settings["faults"]) if settings.get("faults") else None,
         **settings["options"],
     )
     team.lacks = lacks

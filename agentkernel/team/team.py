@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.agents.base import Agent
+from agentkernel.agents.tools import MCP, Tool, Tools
 from agentkernel.core import starting
 from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import UsageError
@@ -19,6 +20,7 @@ from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.specs import resolve
 from agentkernel.safety.approval import Policy, checked_policy
 from agentkernel.safety.budget import Budget
+from agentkernel.safety.faults import Faults
 from agentkernel.team import roster
 from agentkernel.team.briefing import Briefing
 from agentkernel.team.context import MOST_NOTEBOOK
@@ -42,12 +44,14 @@ class Team:
         *,
         models: Mapping[str, str | Model] | None = None,
         fallback: str | Model | None = None,
+        tools: Sequence[Callable[..., Any] | Tool | MCP] | None = None,
         max_rounds: int = 20,
         max_stalls: int = 3,
         max_replans: int = 3,
         max_retries: int = 2,
         ledgers: bool = True,
         heal: bool = True,
+        faults: Faults | None = None,
         ask: Policy = "risky",
         review_plan: bool = False,
         snapshots: bool | Collection[str] = True,
@@ -58,7 +62,8 @@ class Team:
         after_call: Callable[[Request, Reply], Reply | None] | None = None,
         prompts: Mapping[str, str] | str | os.PathLike[str] | None = None,
     ) -> None:
-        self.agents = roster.agents_from(agents)
+        self.tools = Tools(tools) if tools else None
+        self.agents = roster.agents_from(agents, self.tools)
         self.model = resolve(model)
         self.models = roster.roles_from(models, list(self.agents))
         self.fallback = None if fallback is None else resolve(fallback)
@@ -70,6 +75,9 @@ class Team:
         )
         self.max_retries = _count("max_retries", max_retries, 0)
         self.heal = bool(heal)
+        if not isinstance(faults, Faults | None):
+            raise UsageError("faults takes an ak.Faults, such as ak.Faults(rate=0.1).")
+        self.faults = faults
         self.ask = checked_policy(ask)
         self.review_plan = bool(review_plan)
         self.share = Share.of(share)
@@ -134,6 +142,8 @@ class Team:
             "functions": [name for name in functions if callable(getattr(self, name))],
             "share": asdict(self.share),
             "budget": asdict(self.budget),
+            "tools": [source.name for source in self.tools.sources] if self.tools else [],
+            "faults": self.faults and asdict(self.faults),
             "options": {
                 **asdict(self.limits),
                 **{name: getattr(self, name) for name in ("max_retries", "heal", "review_plan")},

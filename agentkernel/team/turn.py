@@ -46,6 +46,12 @@ class TeamTurn:
     def room(self) -> int:
         return self._desk.room(self._agent)
 
+    @property
+    def resting_tools(self) -> list[str]:
+        """Their breakers outlast a fresh start, which `steps` does not."""
+        state = self._desk.state
+        return state.tools.open(state.rounds) if self._desk.team.heal else []
+
     def part(self, name: str) -> Part:
         return self._desk.journal.world.parts[name]
 
@@ -59,7 +65,7 @@ class TeamTurn:
         self._desk.journal.tell(Activity(self._agent, "act", text))
 
     def prompt(self, name: str, **values: Any) -> str:
-        return self._desk.team.prompts.render(name, **values)
+        return self._desk.prompt(self._agent, name, **values)
 
     def ask(
         self, prompt: str, *, purpose: str = "tool", parse: Callable[[str], Any] | None = None, **options: Any

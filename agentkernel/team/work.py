@@ -13,7 +13,7 @@ from agentkernel.core.text import one_line
 from agentkernel.models.parsing import Block
 from agentkernel.safety.approval import verdict
 from agentkernel.safety.risk import Action, Risk
-from agentkernel.team import recovery
+from agentkernel.team import injection, recovery
 from agentkernel.team.desk import Desk
 from agentkernel.team.state import Work
 from agentkernel.team.turn import TeamTurn
@@ -48,7 +48,7 @@ def _gate(desk: Desk, agent: Actor, action: Action) -> Step:
         return _waiting(Step(action.kind, agent.name, ""), action)
     if desk.team.ask == "never":
         action = replace(action, risk=replace(action.risk, level="irreversible"))  # leave to do anything
-    return _perform(desk, agent, action)
+    return _perform(desk, agent, replace(action, fenced=bool(desk.journal.record.parent)))
 
 
 def _waiting(step: Step, action: Action) -> Step:
@@ -65,7 +65,8 @@ def _waiting(step: Step, action: Action) -> Step:
 
 def _perform(desk: Desk, agent: Actor, action: Action) -> Step:
     inputs = _inputs_read(desk, action)
-    step = _acting(desk, agent, action.kind, lambda: agent.perform(action, TeamTurn(desk, agent.name)))
+    turn = TeamTurn(desk, agent.name)
+    step = _acting(desk, agent, action.kind, lambda: injection.perform(desk, agent, action, turn))
     if "held" not in step.data:
         noted = {"action": action.text} if action.kind != "execute" else {"inputs": inputs} if inputs else {}
         return replace(step, data={**noted, **step.data})

@@ -1,0 +1,152 @@
+"""The agent that chooses a tool and its arguments, and calls it once that is allowed."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from agentkernel.agents.base import Report, Turn
+from agentkernel.agents.tools import schemas
+from agentkernel.agents.tools.functions import Tool
+from agentkernel.agents.tools.offer import Arguments, Offer
+from agentkernel.agents.tools.servers import MCP
+from agentkernel.core.errors import UsageError
+from agentkernel.core.text import one_line, tokens
+from agentkernel.models.base import MalformedReply
+from agentkernel.models.parsing import json_object
+from agentkernel.safety.risk import Action
+
+Given = Callable[..., Any] | Tool | MCP
+
+MOST_DESCRIPTION = 800
+"""Characters, since the description is in every request."""
+_MOST_PROBLEMS = 5
+_PROMPT_TOKENS = 150
+
+# Without a way out, a model that is held to a schema would have to call something.
+_DECLINE = "no_tool"
+_DECLINE_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "action": {"type": "string", "enum": [_DECLINE]},
+        "reason": {"type": "string", "maxLength": 300},
+    },
+    "required": ["action", "reason"],
+    "additionalProperties": False,
+}
+
+
+class Tools:
+    name = "Tools"
+
+    def __init__(self, tools: Sequence[Given]) -> None:
+        if not isinstance(tools, list | tuple):
+            raise UsageError("tools takes a list of functions and ak.MCP servers.")
+        self.sources = [tool if isinstance(tool, Tool | MCP) else Tool(tool) for tool in tools]
+        _by_name([source for source in self.sources if isinstance(source, Tool)])
+
+    @property
+    def description(self) -> str:
+        """Reading it connects to the servers."""
+        offers = _by_name(self.sources).values()
+        listed = "; ".join(f"{offer.name} ({offer.summary})".removesuffix(" ()") for offer in offers)
+        if len(listed) > MOST_DESCRIPTION:
+            listed = one_line(f"{len(offers)} in all: {', '.join(o.name for o in offers)}", MOST_DESCRIPTION)
+        return f"Calls one of these tools, which no other agent has: {listed}"
+
+    def act(self, turn: Turn) -> Action | Report:
+        offers = _by_name(self.sources)
+        resting = [name for name in getattr(turn, "resting_tools", ()) if offers.pop(name, None)]
+        if not offers:
+            why = f"{', '.join(resting)} kept failing" if resting else "the servers have none"
+            return Report(f"No tool is on offer, because {why}. Find another way.", ok=False)
+        shown = _most_relevant(list(offers.values()), turn)
+        lines = [schemas.signature(offer) for offer in shown]
+        choice: Action | Report = turn.ask(
+            turn.prompt("tools", tools=lines, resting=resting, instruction=turn.instruction),
+            schema={"anyOf": [*map(schemas.reply_schema, shown), _DECLINE_SCHEMA]},
+            parse=lambda text: _read(text, offers),
+        )
+        return choice
+
+    def revise(self, action: Action, edit: object) -> Action:
+        if not isinstance(edit, Mapping):
+            raise UsageError(f"The edit must be a dict of the arguments to change in {action.text}.")
+        from pydantic_core import to_json
+
+        try:
+            changed = json.loads(to_json(edit))
+        except ValueError as error:
+            raise UsageError(f"The edit must hold only values that JSON can: {error}") from None
+        return _action(self._offer(action), action.arguments | changed)
+
+    def perform(self, action: Action, turn: Turn) -> Report:
+        outcome = self._offer(action).call(action.arguments, turn.show)
+        call, ok = one_line(action.text, 300), outcome.error is None
+        return Report(
+            f"{call}\n{outcome.text or 'It ran, and returned nothing.'}",
+            ok,
+            outputs=outcome.outputs,
+            data={"tool": action.name, "arguments": action.arguments}
+            | ({} if ok else {"error": outcome.error}),
+        )
+
+    def _offer(self, action: Action) -> Offer:
+        if offer := _by_name(self.sources).get(action.name):
+            return offer
+        raise UsageError(f"This run needs the tool {action.name}, which its team does not have.")
+
+
+def _by_name(sources: Sequence[Tool | MCP]) -> dict[str, Offer]:
+    offers: dict[str, Offer] = {}
+    for offer in (offer for source in sources for offer in source._offers()):
+        if offer.name in offers or offer.name == _DECLINE:
+            raise UsageError(
+                f"The tool name {offer.name!r} is taken. Use ak.Tool(..., name=) or ak.MCP(..., prefix=)."
+            )
+        offers[offer.name] = offer
+    return offers
+
+
+def _most_relevant(offers: list[Offer], turn: Turn) -> list[Offer]:
+    """As many as the prompt has room for, in their own order. Those that the instruction names come first."""
+    named, wanted = set(re.findall(r"[\w.-]*\w", turn.instruction)), _words(turn.instruction)
+
+    def relevance(offer: Offer) -> tuple[bool, int]:
+        return offer.name in named, 3 * len(wanted & _words(offer.name)) + len(wanted & _words(offer.summary))
+
+    room = turn.room - _PROMPT_TOKENS - tokens(turn.instruction)
+    kept: set[str] = set()
+    for offer in sorted(offers, key=relevance, reverse=True):
+        if (size := tokens(schemas.signature(offer)) + 1) <= room or not kept:
+            kept.add(offer.name)
+            room -= size
+    return [offer for offer in offers if offer.name in kept]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]{3,}", text.casefold()))
+
+
+def _read(text: str, offers: Mapping[str, Offer]) -> Action | Report:
+    def check(reply: dict[str, Any]) -> Action | Report:
+        name = reply.get("action")
+        if name == _DECLINE:
+            return Report(f"No tool was called. {reply.get('reason', '')}".strip(), ok=False)
+        if not isinstance(name, str) or name not in offers:
+            raise MalformedReply(f'"action" must be one of: {one_line(", ".join(offers), 400)}.')
+        offer = offers[name]
+        return _action(offer, schemas.arguments_in(offer, reply), lambda key: schemas.in_reply(offer, key))
+
+    return json_object(text, check)
+
+
+def _action(offer: Offer, arguments: Arguments, spelling: Callable[[str], str] = str) -> Action:
+    complaints = [
+        one_line(f"{'.'.join([spelling(str(path[0])), *map(str, path[1:])])}: {why}" if path else why, 200)
+        for path, why in offer.problems(arguments)
+    ]
+    if complaints:
+        raise MalformedReply(f"Wrong arguments for {offer.name}. {'; '.join(complaints[:_MOST_PROBLEMS])}.")
+    text = f"{offer.name}({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"
+    return Action("tool", offer.name, arguments, text, offer.risk)

@@ -1,0 +1,163 @@
+"""A Python function as a tool."""
+
+import inspect
+import json
+import math
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired
+
+from agentkernel.agents.tools.background import Background
+from agentkernel.agents.tools.offer import Arguments, Offer, Problem, checked_timeout, marked, timed_out
+from agentkernel.agents.tools.schemas import inlined
+from agentkernel.core.errors import UsageError
+from agentkernel.core.secrets import SECRET_NAME, redact
+from agentkernel.safety.risk import Level
+from agentkernel.world.kernel import Outcome, python
+from agentkernel.world.kernel.deadline import TimedOut, deadline
+from agentkernel.world.kernel.displays import Displays
+from agentkernel.world.kernel.streams import Streams
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+# One loop serves every async function, so that they can keep and share connections.
+_loop: Background | None = None
+
+
+class Tool:
+    """A function, with what its signature and docstring cannot say. `timeout` is in seconds."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        risk: Level = "reversible",
+        timeout: float = 120,
+    ) -> None:
+        import docstring_parser
+
+        if not callable(function):
+            raise UsageError(f"A tool is a function, an ak.Tool or an ak.MCP, not {function!r}.")
+        original = function.func if isinstance(function, partial) else function
+        name = getattr(original, "__name__", type(original).__name__) if name is None else name
+        if not isinstance(name, str) or not re.fullmatch(r"[\w.-]{1,128}", name):
+            raise UsageError(f'{name!r} cannot name a tool. Give it a word: ak.Tool(function, name="find").')
+        self.name = name
+        self._function = function
+        self._timeout = checked_timeout(timeout)
+        self._signature = _signature(function, name)
+        # An argument that a partial has set is the user's choice, and may be a key.
+        fixed = function.keywords if isinstance(function, partial) else {}
+        parameters = [each for each in self._signature.parameters.values() if each.name not in fixed]
+        self._adapter = _adapter(parameters, name)
+        docstring = docstring_parser.parse(inspect.getdoc(original) or "")
+        schema = inlined(self._adapter.json_schema())
+        notes = {entry.arg_name: entry.description for entry in docstring.params}
+        for parameter, inner in schema["properties"].items():
+            if notes.get(parameter):
+                inner.setdefault("description", notes[parameter])
+            if _can_be_shown(parameter, default := self._signature.parameters[parameter].default):
+                inner["default"] = default
+        description = str(description or docstring.description or "").strip()
+        self._offer = Offer(name, description, redact(schema), marked(risk), self._problems, self._call)
+
+    def __repr__(self) -> str:
+        return f"<Tool {self.name}>"
+
+    def _offers(self) -> list[Offer]:
+        return [self._offer]
+
+    def _problems(self, arguments: Arguments) -> list[Problem]:
+        from pydantic import ValidationError
+
+        try:
+            self._adapter.validate_json(json.dumps(arguments))
+        except ValidationError as error:
+            return [(problem["loc"], problem["msg"]) for problem in error.errors()]
+        return []
+
+    def _call(self, arguments: Arguments, show: Callable[[str], None]) -> Outcome:
+        error = None
+        with Streams(show) as streams, Displays(streams.write) as displays:
+            try:
+                with deadline(self._timeout):
+                    displays.show(self._result(self._adapter.validate_json(json.dumps(arguments))))
+            except TimedOut:
+                error = timed_out(self._timeout)
+            except (Exception, SystemExit) as raised:  # noqa: BLE001 - whatever a tool raises is its outcome
+                error = python.explain(raised)[0]
+        return Outcome("\n".join(filter(None, [streams.text.strip("\n"), error])), error, displays.bundles)
+
+    def _result(self, values: Arguments) -> object:
+        positional = [
+            values.pop(parameter.name, parameter.default)
+            for parameter in self._signature.parameters.values()
+            if parameter.kind is parameter.POSITIONAL_ONLY
+        ]
+        result = self._function(*positional, **values)
+        if inspect.isawaitable(result):
+            result = _awaited(result)
+        return list(result) if inspect.isgenerator(result) else result
+
+
+def _signature(function: Callable[..., Any], name: str) -> inspect.Signature:
+    try:
+        return inspect.signature(function, eval_str=True)
+    except (ValueError, TypeError, NameError, AttributeError, SyntaxError) as error:
+        raise UsageError(
+            f"The signature of the tool {name} cannot be read: {error}. Wrap it in a function whose "
+            "annotations are defined when it runs."
+        ) from error
+
+
+def _adapter(parameters: list[inspect.Parameter], tool: str) -> "TypeAdapter[Arguments]":
+    """A dict leaves out what the model does not give, so the function's own defaults apply."""
+    from pydantic import ConfigDict, PydanticUserError, TypeAdapter, with_config
+    from pydantic.fields import FieldInfo
+    from typing_extensions import TypedDict
+
+    fields: dict[str, Any] = {}
+    for parameter in parameters:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        kind: Any = Any if parameter.annotation is parameter.empty else parameter.annotation
+        try:
+            TypeAdapter(kind).json_schema()
+        except PydanticUserError as error:
+            if parameter.default is not parameter.empty:
+                continue
+            raise UsageError(
+                f"A model cannot write the parameter {parameter.name} of the tool {tool} in JSON. Give it "
+                "a plainer type, such as str, list[int] or a dataclass, or set it with functools.partial."
+            ) from error
+        if isinstance(parameter.default, FieldInfo):
+            fields[parameter.name] = Annotated[kind, parameter.default]
+        else:
+            fields[parameter.name] = kind if parameter.default is parameter.empty else NotRequired[kind]
+    takes_more = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    shape: Any = TypedDict("Arguments", fields)  # type: ignore[misc]
+    return TypeAdapter(with_config(ConfigDict(extra="allow" if takes_more else "forbid"))(shape))
+
+
+def _can_be_shown(parameter: str, default: object) -> bool:
+    plain = type(default) in (str, int, bool) or (type(default) is float and math.isfinite(default))
+    return plain and not SECRET_NAME.search(parameter)
+
+
+def _awaited(result: Awaitable[object]) -> object:
+    import asyncio
+
+    async def for_ever() -> None:
+        await asyncio.Event().wait()
+
+    async def wait() -> object:
+        return await result
+
+    global _loop
+    if _loop is None or not _loop.alive:
+        _loop = Background(for_ever)
+    return _loop.run(wait, math.inf)
