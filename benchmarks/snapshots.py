@@ -1,4 +1,4 @@
-"""Snapshots of variables beside plain pickle: python -m benchmarks.snapshots [GIGABYTES]"""
+"""Steps and forks beside plain pickle: python -m benchmarks.snapshots [GIGABYTES]"""
 
 import pickle
 import statistics
@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database
-from agentkernel.world.variables import Variables, new_namespace
+import agentkernel as ak
+from tests.support.scripts import Script, block, go_on
 
 MB = 1e6
 ROW_BYTES = 86
@@ -48,26 +47,30 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 def measure(
     title: str, values: dict[str, Any], folder: Path, change: str, repeats: int = 3
 ) -> SimpleNamespace:
-    database = Database(folder)
-    chunks = Chunks(database)
-    part = Variables(values, chunks)
+    """Times whole steps of a real run, from before the action to the end of its commit."""
+    blocks = iter(["pass"] * repeats + [change])
+    script = Script(code=lambda _: block(next(blocks)), progress=go_on())
+    folder.mkdir()
 
-    def stored() -> float:
-        inline = database.query("SELECT total(length(data)) FROM chunks")[0][0]
-        return (inline + sum(path.stat().st_size for path in folder.glob("chunks/*/*"))) / MB
+    def action() -> tuple[float, float]:
+        size = ak.store_size(folder)
+        run.step(3)  # a plan or a progress ledger, the code, and the action
+        assert run[-1].kind == "execute" and run[-1].ok, run[-1].content
+        return run[-1].seconds, (ak.store_size(folder) - size) / MB
 
     def fork() -> None:
-        assert not Variables(new_namespace(), chunks, isolated=True).restore(manifest, manifest.keys())
+        assert not run.fork().missing
 
     cost = SimpleNamespace()
     cost.pickle = seconds(lambda: pickle.dumps(values, 5), repeats)
     cost.round_trip = seconds(lambda: pickle.loads(pickle.dumps(values, 5)), repeats)
-    cost.first, size = seconds(part.snapshot, 1), stored()
-    cost.unchanged, cost.unchanged_mb = seconds(part.snapshot, repeats), stored() - size
-    exec(change, {}, values)
-    cost.changed, cost.changed_mb = seconds(part.snapshot, 1), stored() - size - cost.unchanged_mb
-    manifest = part.snapshot()
-    cost.restore = seconds(fork, repeats)
+    team = script.team(max_rounds=99, max_stalls=99)
+    cost.first = seconds(lambda: team.start("Measure", namespace=values, workspace=folder), 1)
+    run, size = ak.last(), ak.store_size(folder) / MB
+    times, sizes = zip(*(action() for _ in range(repeats)), strict=True)
+    cost.unchanged, cost.unchanged_mb = statistics.median(times), max(sizes)
+    cost.changed, cost.changed_mb = action()
+    cost.fork = seconds(fork, repeats)
     print(f"\n{title}, {size:,.2f} MB stored")
     for name, value in vars(cost).items():
         print(
@@ -92,10 +95,10 @@ def main(gigabytes: float = 1.1) -> int:
         frames = {f"sales{seed}": sales(rows, seed) for seed in range(3)}
         big = measure("DataFrames", frames, folder / "frames", "sales1['cost'] *= 2")
     targets = [
-        ("unchanged snapshot / pickle", big.unchanged / big.pickle, 0.2),
-        ("unchanged snapshot, MB", big.unchanged_mb, 1),
+        ("unchanged step / pickle", big.unchanged / big.pickle, 0.2),
+        ("unchanged step, MB", big.unchanged_mb, 1),
         ("stored for a changed column / its size", big.changed_mb / (rows * 8 / MB), 1.1),
-        ("restore / pickle round trip", big.restore / big.round_trip, 2),
+        ("fork / pickle round trip", big.fork / big.round_trip, 2),
         ("small namespace, ms", small.unchanged * 1000, 5),
     ]
     print()

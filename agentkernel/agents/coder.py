@@ -1,6 +1,7 @@
 """The Coder writes code, and the ComputerTerminal runs it."""
 
 from agentkernel.agents.base import Report, Turn
+from agentkernel.core.text import fit
 from agentkernel.models.parsing import Block, code_blocks
 
 
@@ -10,7 +11,9 @@ class Coder:
     changes_nothing = True
 
     def act(self, turn: Turn) -> Report:
-        prompt = turn.prompt("coder", instruction=turn.instruction)
+        # A small model words its own plan worse than the user worded the task.
+        first = not any(step.kind == "progress" for step in turn.steps)
+        prompt = turn.prompt("coder", instruction=turn.instruction, task=fit(turn.task, 200), first=first)
         report: Report = turn.ask(
             prompt, purpose="code", parse=code_report, prefill="```python\n", stop=("\n```",)
         )

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import cast
 
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.coder import fenced
 from agentkernel.core.errors import UsageError
 from agentkernel.models.parsing import Block, code_blocks
+from agentkernel.safety import code
 from agentkernel.safety.risk import Action, Risk
-from agentkernel.world.kernel import Kernel
+from agentkernel.world.files import Files
+from agentkernel.world.kernel import Kernel, Outcome
 from agentkernel.world.kernel.bindings import bindings
 
 # Ways in which a task asks for a variable to be given a new value.
 _REPLACING = (
     r"\b(?:replace|overwrite|re-?(?:load|set|build|create|define|assign|compute|read|generate)|set|create|define)"
     r"\s+(?:(?:the|my|a|new|variable|table|dataframe|function)\s+)*`?{name}\b(?!['’\[.]\w|\[)"  # noqa: RUF001
-    r"|\b(?:load|read|store|save|put|assign|keep)\b[^.?!\n]*\b(?:in|into|as|to)\s+(?:(?:the|a|variable)\s+)*`?{name}\b"
+    r"|\b(?:load|read|store|save|put|assign)\b[^.?!\n]*\b(?:in|into|as|to)\s+(?:(?:the|a|variable)\s+)*`?{name}\b"
     r"|\b(?:called|named|call it|name it)\s+`?{name}\b|\b{name}\s*=(?!=)"
 )
 
@@ -42,11 +45,9 @@ class ComputerTerminal:
             return Report(
                 reason, ok=False, kind="execute", data={"sent_back": replaced}, handoff=latest.agent
             )
-        risk = Risk()
-        if replaced:
-            risk = Risk(
-                reason=f"replaces your variable {', '.join(replaced)} without reading it", confirm=True
-            )
+        risk = _judge(turn).worst(code.read(blocks, turn.namespace, turn.workspace))
+        if replaced and risk.level != "irreversible":
+            risk = Risk(risk.level, f"replaces your variable {', '.join(replaced)} without reading it", True)
         return _action(blocks, risk)
 
     def revise(self, action: Action, edit: object) -> Action:
@@ -56,17 +57,50 @@ class ComputerTerminal:
 
     def perform(self, action: Action, turn: Turn) -> Report:
         blocks = [Block(*block) for block in action.arguments["blocks"]]
-        outcome = cast(Kernel, turn.part("kernel")).run(blocks, self.timeout, turn.show)
-        data = {"error": outcome.error, "interrupted": outcome.interrupted}
-        return Report(
-            outcome.text or "The code ran, and printed nothing.",
-            ok=outcome.error is None,
-            outputs=outcome.outputs,
-            data={key: value for key, value in data.items() if value},
-        )
+        kernel = cast(Kernel, turn.part("kernel"))
+        effects = code.read(blocks, turn.namespace, turn.workspace)
+        probe = code.Probe(effects)
+        if getattr(kernel, "confined", False):
+            outcome = kernel.run(blocks, self.timeout, turn.show)
+            unwritten = [path for path in probe.unwritten(None) if path.is_relative_to(turn.workspace)]
+            return _report(outcome, ["."], unwritten)
+
+        is_allowed = action.risk.level == "irreversible"
+        judge = _judge(turn)
+        objection = judge.harm if not is_allowed else judge.trespass if action.fenced else None
+        outcome = Outcome("")
+        with code.Watch(objection, turn.namespace) as watch:
+            if all(watch.allows(e) for e in effects if isinstance(e, code.Touch) and e.unseen):
+                outcome = kernel.run(blocks, self.timeout, turn.show)
+        wrote = watch.wrote(turn.workspace)
+        if watch.reason is None:
+            return _report(outcome, wrote, probe.unwritten(watch.touches))
+        stopped = f"The code was stopped: it {watch.reason}."
+        if is_allowed:
+            error = f"{stopped} A fork changes files outside its own folder only with a person's approval."
+            return _report(Outcome(error, error), wrote, [])
+        return Report(stopped, ok=False, data={"held": watch.reason, "wrote": wrote})
 
     def settings(self) -> dict[str, object]:
         return {"timeout": self.timeout}
+
+
+def _judge(turn: Turn) -> code.Judge:
+    return code.Judge(cast(Files, turn.part("file")), turn.is_users, turn.part("variable").snapshot)
+
+
+def _report(outcome: Outcome, wrote: Sequence[str], unwritten: Sequence[Path]) -> Report:
+    text, error = outcome.text, outcome.error
+    if unwritten and error is None:
+        error = f"The code raised no error, but did not write {', '.join(path.name for path in unwritten)}."
+        text = f"{text}\n{error}".strip()
+    data = {"error": error, "interrupted": outcome.interrupted, "wrote": wrote}
+    return Report(
+        text or "The code ran, and printed nothing.",
+        ok=error is None,
+        outputs=outcome.outputs,
+        data={key: value for key, value in data.items() if value},
+    )
 
 
 def _action(blocks: Sequence[Block], risk: Risk) -> Action:

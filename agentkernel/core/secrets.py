@@ -9,6 +9,7 @@ T = TypeVar("T")
 
 HIDDEN = "[secret]"
 MIN_KEY_LENGTH = 12  # shorter values ("EMPTY", "ollama") are placeholders, and also ordinary words
+_LONGEST_KEY = 4096
 
 SECRET_NAME = re.compile(
     r"(^|_)(api_?key|secret(_key)?|access_key|private_key|token|passw(or)?d|passphrase|credentials?)$",
@@ -42,6 +43,26 @@ def remember_environment() -> None:
     for name in os.environ:
         if SECRET_NAME.search(name) and not os.path.isabs(os.environ[name]):  # noqa: PTH117
             remember(os.environ[name])
+
+
+def is_secret(name: object, value: object) -> bool:
+    """Whether a variable looks like a secret. A `token` of letters alone is a word in a text."""
+    if type(name) is not str or type(value) is not str or not value or not SECRET_NAME.search(name):
+        return False
+    return not name.lower().endswith("token") or _is_random(value)
+
+
+def remember_variables(namespace: Mapping[str, object]) -> None:
+    """Remember the keys that variables hold, so that their copies are hidden too."""
+    for name, value in namespace.items():
+        if type(value) is str and len(value) < _LONGEST_KEY:
+            shaped = any(start in value for start in _SHAPE_STARTS) and _KEY_SHAPES.fullmatch(value)
+            if shaped or (is_secret(name, value) and _is_random(value)):
+                remember(value)
+
+
+def _is_random(text: str) -> bool:
+    return len(text) >= MIN_KEY_LENGTH and " " not in text and any(map(str.isdigit, text))
 
 
 def known_keys() -> frozenset[str]:

@@ -87,7 +87,7 @@ def changes(before: Snapshot, after: Snapshot) -> tuple[Change, ...]:
         was, now = before.get(what, {}), after.get(what, {})
         for name in _differing(was, now):
             old, new = was.get(name), now.get(name)
-            if is_hidden(what, name) or digest_of(old) == digest_of(new):
+            if is_hidden(what, name) or not differs(name, was, now):
                 continue
             found.append(
                 Change(
@@ -100,6 +100,18 @@ def changes(before: Snapshot, after: Snapshot) -> tuple[Change, ...]:
                 )
             )
     return tuple(found)
+
+
+def differs(name: str, was: Manifest, now: Manifest) -> bool:
+    """Its value differs, or it has become an alias of something that it was a copy of, or the reverse."""
+    old, new = was.get(name), now.get(name)
+    if old is None or new is None or old.digest != new.digest:
+        return digest_of(old) != digest_of(new)
+    links = old.detail.get("links", {}), new.detail.get("links", {})
+    return any(
+        links[0].get(other) != links[1].get(other) and digest_of(was.get(other)) == digest_of(now.get(other))
+        for other in {*links[0], *links[1]}
+    )
 
 
 def left_out(snapshot: Snapshot) -> Iterator[Change]:

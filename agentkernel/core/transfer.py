@@ -11,7 +11,7 @@ from agentkernel.core.errors import ConflictError, Error, UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.parts import Entry
 from agentkernel.core.processes import uninterrupted
-from agentkernel.core.snapshots import Snapshot, changes, digest_of
+from agentkernel.core.snapshots import Snapshot, changes, differs, digest_of
 from agentkernel.core.step import Change, Step
 from agentkernel.core.store import Store
 from agentkernel.core.tables import frame
@@ -85,8 +85,9 @@ def sort_out(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Nam
     needed: Moves = {}
     impossible = {}
     for name, move in sorted(moves.items(), key=lambda item: item[1].snapshot or ""):
-        target, current = _entry(store.snapshots.load(move.snapshot), name), _entry(now, name)
-        if digest_of(target) == digest_of(current):
+        then = store.snapshots.load(move.snapshot)
+        target, current = _entry(then, name), _entry(now, name)
+        if not differs(name[1], then.get(name[0], {}), now.get(name[0], {})):
             continue
         if problem := (target and target.problem) or (current and current.problem):
             impossible[name] = problem
@@ -95,7 +96,7 @@ def sort_out(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Nam
         for mate in target.detail.get("shares", ()) if target else ():
             # What shares an object is restored along with it, so it too must be free of the user's changes.
             other = (name[0], mate)
-            if digest_of(_entry(store.snapshots.load(move.snapshot), other)) != digest_of(_entry(now, other)):
+            if digest_of(_entry(then, other)) != digest_of(_entry(now, other)):
                 needed.setdefault(other, moves.get(other, Move(move.snapshot)))
     conflicts = [name for name, move in needed.items() if digest_of(_entry(now, name)) not in move.expected]
     return needed, sorted(conflicts), impossible

@@ -49,6 +49,7 @@ class Model(Protocol):
     - `vision`: it accepts images (default False);
     - `spec`: the text from which `resolve` makes it again, free of keys (default None);
     - `reusable`: its stored replies may stand in for new ones (default True);
+    - `small`: it does better with short prompts and an example (default: a window of 16k or less);
     - `prepare()`: does slow set-up, once. `name` and `context` are final only after it.
     """
 
@@ -73,6 +74,10 @@ class ContextOverflow(ModelError):
 
 class MalformedReply(ModelError):
     """A reply cannot be used. The message is addressed to the model, which is asked again."""
+
+
+def is_small(model: Model) -> bool:
+    return bool(getattr(model, "small", model.context <= 16_384))
 
 
 def message_text(message: Message) -> str:

@@ -10,6 +10,7 @@ class Manual:
     name = spec = "manual"
     context = 32_768
     reusable = False
+    small = False
 
     def __repr__(self) -> str:
         return "Manual()"

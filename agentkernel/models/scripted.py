@@ -16,6 +16,7 @@ class Scripted:
 
     name = "scripted"
     reusable = False
+    small = False
 
     def __init__(self, function: Script, context: int = 8192, vision: bool = False) -> None:
         if not callable(function):

@@ -109,7 +109,7 @@ class Endpoint:
         """The JSON at `path`, which is relative to the API's parent; `None` if there is none."""
         import openai
 
-        url, client = self.url.removesuffix("/v1") + path, _client(self)
+        url, client = self.url.removesuffix("/v1") + path, client_for(self)
         try:
             return client.post(url, body=body, cast_to=object) if body else client.get(url, cast_to=object)
         except (openai.APIError, ValueError):
@@ -119,7 +119,7 @@ class Endpoint:
         import openai
 
         try:
-            with _client(self).post(
+            with client_for(self).post(
                 "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.Stream[Any]
             ) as stream:
                 if "event-stream" in stream.response.headers.get("content-type", ""):
@@ -168,7 +168,7 @@ class Endpoint:
 
 
 @lru_cache(maxsize=16)
-def _client(endpoint: Endpoint) -> "openai.OpenAI":
+def client_for(endpoint: Endpoint) -> "openai.OpenAI":
     import openai
 
     # A proxy cannot reach this machine's loopback, and should not see what is sent there.

@@ -17,18 +17,19 @@ MOST_HISTORY = 12_000
 MOST_PROMPT = 8_000
 MOST_NOTEBOOK = 4_000
 IMAGE_TOKENS = 1_500
+EXAMPLE_WINDOW = 4_096  # a smaller one has no room for the worked example
 
 _SHORT_PROMPT = 400  # up to this size, a prompt does not shift what comes before it
 _LEAST_ROOM = 200
 _EARLIER_REQUESTS = 8
 
 
-def prompt_room(system: str, state: State, room: int) -> int:
-    return min(max(room - tokens(system) - tokens(state.task), 0) * 2 // 5, MOST_PROMPT)
+def prompt_room(opening: list[Message], state: State, room: int) -> int:
+    return min(max(room - _size(opening) - tokens(state.task), 0) * 2 // 5, MOST_PROMPT)
 
 
 def messages(
-    system: str,
+    opening: list[Message],
     state: State,
     briefing: Briefing | None,
     prompt: str,
@@ -36,16 +37,20 @@ def messages(
     room: int,
 ) -> list[Message]:
     """The task is never shortened. With no `briefing`, the request is the prompt alone."""
-    room -= tokens(system) + IMAGE_TOKENS * len(images) + 24
+    room -= _size(opening) + IMAGE_TOKENS * len(images) + 24
     paragraphs = (
         _paragraphs(state, briefing, redact(prompt), room) if briefing else [fit(redact(prompt), room)]
     )
     text = "\n\n".join(filter(None, paragraphs))
     pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
     return [
-        {"role": "system", "content": system},
+        *opening,
         {"role": "user", "content": [{"type": "text", "text": text}, *pictures] if pictures else text},
     ]
+
+
+def _size(opening: list[Message]) -> int:
+    return sum(tokens(message["content"]) + 6 for message in opening)
 
 
 def _paragraphs(state: State, briefing: Briefing, prompt: str, room: int) -> list[str]:

@@ -121,16 +121,18 @@ def plan_schema(agents: Sequence[str], brief: bool) -> dict[str, Any]:
 
 
 def progress_schema(agents: Sequence[str], brief: bool) -> dict[str, Any]:
-    length = 160 if brief else 1200
+    """A `brief` ledger ends as soon as it says done: on a CPU, the rest would take seconds."""
+    reason, instruction = _text(160 if brief else 1200), _text(160 if brief else 1200)
     yes_or_no = {"type": "boolean"}
-    return _object(
-        reason=_text(length),
-        done=yes_or_no,
-        looping=yes_or_no,
-        progressing=yes_or_no,
-        next_agent=_one_of(agents),
-        instruction=_text(length),
-    )
+    rest = {"looping": yes_or_no, "progressing": yes_or_no, "next_agent": _one_of(agents)}
+    if not brief:
+        return _object(reason=reason, done=yes_or_no, **rest, instruction=instruction)
+    return {
+        "anyOf": [
+            _object(reason=reason, done={"const": True}),
+            _object(reason=reason, done={"const": False}, **rest, instruction=instruction),
+        ]
+    }
 
 
 def speaker_schema(agents: Sequence[str], started: bool) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.run import Run
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import fit, shorten
+from agentkernel.models.base import is_small
 from agentkernel.models.parsing import json_object
 from agentkernel.safety.budget import OverBudget
 from agentkernel.team import ledgers, numbers
@@ -16,17 +17,15 @@ from agentkernel.team.ledgers import ProgressLedger, TaskLedger
 from agentkernel.team.roster import PLANNER
 from agentkernel.team.state import ORCHESTRATOR
 
-_SMALL_WINDOW = 16_384
-
 
 def plan(desk: Desk, why: str) -> Step:
     agents = list(desk.team.agents)
     ledger = desk.ask(
         PLANNER,
         "plan",
-        desk.team.prompts.render("plan", why=why, agents=desk.assignable),
+        desk.prompt(PLANNER, "plan", why=why, agents=desk.assignable),
         lambda text: json_object(text, lambda fields: TaskLedger.read(fields, agents)),
-        schema=ledgers.plan_schema(desk.assignable, _is_small(desk, PLANNER)),
+        schema=ledgers.plan_schema(desk.assignable, is_small(desk.model(PLANNER))),
     )
     return plan_step(ledger, desk.team.review_plan)
 
@@ -50,10 +49,12 @@ def check(desk: Desk) -> Step:
         return ProgressLedger.read_speaker(fields, agents, started)
 
     if state.limits.ledgers:
-        prompt = desk.team.prompts.render("progress", agents=offered, benched=benched, request=_request(desk))
-        schema = ledgers.progress_schema(offered, _is_small(desk, ORCHESTRATOR))
+        prompt = desk.prompt(
+            ORCHESTRATOR, "progress", agents=offered, benched=benched, request=_request(desk)
+        )
+        schema = ledgers.progress_schema(offered, is_small(desk.model(ORCHESTRATOR)))
     else:
-        prompt = desk.team.prompts.render("speaker", agents=offered, started=started)
+        prompt = desk.prompt(ORCHESTRATOR, "speaker", agents=offered, started=started)
         schema = ledgers.speaker_schema(offered, started)
     return progress_step(
         desk.ask(ORCHESTRATOR, "progress", prompt, lambda text: json_object(text, read), schema=schema)
@@ -93,7 +94,7 @@ def _ending(status: Any, text: str, reason: str, unsupported: list[str]) -> Step
 def _grounded_answer(desk: Desk, limit: str | None) -> tuple[str, list[str]]:
     def ask(draft: str, unsupported: list[str]) -> str:
         values = {"request": _request(desk), "limit": limit, "draft": draft, "unsupported": unsupported}
-        return desk.ask(ORCHESTRATOR, "answer", desk.team.prompts.render("answer", **values), str)
+        return desk.ask(ORCHESTRATOR, "answer", desk.prompt(ORCHESTRATOR, "answer", **values), str)
 
     text = ask("", [])
     if unsupported := numbers.unsupported(text, _evidence(desk)):
@@ -135,7 +136,3 @@ def _last_finding(desk: Desk) -> str:
 
 def _request(desk: Desk) -> str:
     return fit(desk.state.task, 200)
-
-
-def _is_small(desk: Desk, role: str) -> bool:
-    return desk.model(role).context <= _SMALL_WINDOW

@@ -78,7 +78,8 @@ def _perform(desk: Desk, agent: Actor, action: Action) -> Step:
     if decision == "deny":
         content = f"The user's rules do not allow this, so it was stopped: it {held.risk.reason}."
         return replace(step, content=content, data={"denied": True})
-    again = f"{held.risk.reason}. It was stopped there and rolled back, and runs again whole once approved"
+    then = " and rolled back, and runs again whole" if action.kind == "execute" else ", and goes on"
+    again = f"{held.risk.reason}. It was stopped there{then} once approved"
     return _waiting(step, replace(held, risk=Risk("irreversible", again)))
 
 

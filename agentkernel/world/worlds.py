@@ -47,8 +47,9 @@ class KernelWorlds:
 
     def _world(self, store: Store, namespace: dict[str, Any], files: Files, *, isolated: bool) -> World:
         parts: dict[str, Part] = {
-            "file": files,
+            # Variables first: a key that one holds is then known when the files are read.
             "variable": Variables(namespace, store.chunks, only=self.only, isolated=isolated),
+            "file": files,
             "kernel": LocalKernel(namespace),
             **self.more_parts(store.chunks, files.workspace),
         }

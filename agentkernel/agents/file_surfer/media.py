@@ -9,7 +9,7 @@ from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
 from agentkernel.models.providers import PROVIDERS
-from agentkernel.models.wire import Endpoint, _client
+from agentkernel.models.wire import Endpoint, client_for
 from agentkernel.world.documents.errors import DocumentError, parsing
 
 MAX_IMAGE_SIDE = 1568
@@ -57,7 +57,7 @@ def _request(spec: str, name: str, data: bytes) -> str:
     provider = PROVIDERS[kind]
     endpoint = Endpoint(provider.find_url(), provider.find_key(), TRANSCRIPTION_SECONDS, kind == "openai")
     try:
-        reply = _client(endpoint).audio.transcriptions.create(model=model, file=(name, data))
+        reply = client_for(endpoint).audio.transcriptions.create(model=model, file=(name, data))
     except openai.OpenAIError as error:
         raise DocumentError(f"could not be transcribed by {spec}: {one_line(str(error), 200)}") from error
     return str(getattr(reply, "text", reply))

@@ -76,7 +76,7 @@ def _describe(value: Any, task: str, values: bool, limit: int) -> str:
         return f"{kind} = {_short(value)}" if values else kind
     if type(value) in _CONTAINERS:
         return f"{kind} of {counted(len(value), 'item')}" + (f" = {_short(value)}" if values else "")
-    if inspect.isfunction(value):
+    if type(value) is FunctionType:
         parameters = ", ".join(inspect.signature(value).parameters)
         return f"function({parameters}) {one_line(value.__doc__ or '', 80)}".rstrip()
     return "class" if issubclass(type(value), type) else f"{type(value).__module__.split('.')[0]}.{kind}"
@@ -93,29 +93,27 @@ def _table(table: Any, task: str, values: bool, limit: int) -> str:
     for position in named_first:
         label = labels[position]
         shown = values and not SECRET_NAME.search(str(label))
-        line = f"  {label!r}: {_column(table.iloc[:_SAMPLE_ROWS, position], shown)}"
+        line = f" {label if str(label).isidentifier() else repr(label)}: {_column(table.iloc[:, position], shown)}"
         if (limit := limit - tokens(line)) < 0:
             break
         lines[position] = line
-    more = [f"  and {len(labels) - len(lines):,} more columns"] if len(lines) < len(labels) else []
+    more = [f" and {len(labels) - len(lines):,} more columns"] if len(lines) < len(labels) else []
     return "\n".join([f"{head}, with columns", *(lines[position] for position in sorted(lines)), *more])
 
 
 def _column(column: Any, values: bool) -> str:
-    kind = {"i": "int", "u": "int", "f": "float", "b": "bool", "M": "datetime", "m": "timedelta"}.get(
-        column.dtype.kind, "category" if column.dtype.name == "category" else "str"
-    )
+    """Example values where they are allowed, as they show the type and more."""
     if not values or (present := column.iloc[:_SAMPLE_ROWS].dropna()).empty:
-        return kind
+        return str(column.dtype)
     first = present.iloc[:1].tolist()[0]
-    if kind == "str" and not isinstance(first, str):
-        kind = type(first).__name__
-    elif kind in ("str", "category", "int"):
+    if column.dtype.kind in "mM":
+        return f"{column.dtype} {first}, ..."
+    with suppress(TypeError):  # lists cannot be compared for this
         # A filter needs the exact spelling of a category.
         distinct = present.unique().tolist()
-        if len(distinct) <= _MOST_CATEGORIES < len(present) and (kind != "int" or len(distinct) <= 3):
-            return f"{kind}, one of {', '.join(map(_short, distinct))}"
-    return f"{kind}, e.g. {first if kind in ('datetime', 'timedelta') else _short(first)}"
+        if len(distinct) <= (_MOST_CATEGORIES if isinstance(first, str) else 3):
+            return ", ".join(map(_short, sorted(distinct))) + (", ..." if len(column) > _SAMPLE_ROWS else "")
+    return f"{_short(float(f'{first:.5g}') if type(first) is float else first)}, ..."
 
 
 class _Short(reprlib.Repr):

@@ -1,0 +1,81 @@
+import pandas as pd
+import pytest
+
+import agentkernel as ak
+from tests.support.scripts import Script, block
+
+INVENTED = block("import pandas as pd\ndf = pd.DataFrame({'x': [9]})\nprint(df.x.sum())")
+
+
+def finish(script, task="Sum x", namespace=None, **options):
+    namespace = {"df": pd.DataFrame({"x": [1, 2]})} if namespace is None else namespace
+    return script.team(**options).start(task, namespace=namespace).finish()
+
+
+def test_code_that_invents_the_users_table_is_sent_back_unrun():
+    script = Script(code=[INVENTED, block("print(df.x.sum())")])
+    run = finish(script)
+    assert run.namespace["df"].x.tolist() == [1, 2]
+    assert "overwrite the user's df" in script.asked("code")[1]
+    assert (run.status, run[5].content) == ("done", "3")
+
+
+def test_if_the_model_insists_the_user_decides():
+    run = finish(Script(code=INVENTED))
+    assert run.status == "waiting"
+    assert "replaces your variable df" in str(run.pending)
+    assert run.fork().approve().finish().namespace["df"].x.tolist() == [9]
+    assert run.fork().approve("print(len(df))").finish().steps.content.iloc[-3] == "2"
+    assert run.deny("Use mine").finish().namespace["df"].x.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Replace df with one row",
+        "Reload `df` from scratch",
+        "Load the new rows into df",
+        "Make a table called df",
+    ],
+)
+def test_a_replacement_that_the_task_asks_for_just_runs(task):
+    assert finish(Script(code=INVENTED), task).namespace["df"].x.tolist() == [9]
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Sum x in df",
+        "Replace the missing values in df",
+        "Create a chart of df",
+        "Keep only the big rows in df",
+    ],
+)
+def test_naming_the_variable_is_not_asking_to_replace_it(task):
+    assert finish(Script(code=INVENTED), task).status == "waiting"
+
+
+def test_a_team_may_overwrite_what_a_team_made_until_the_user_edits_it():
+    namespace = {}
+    finish(Script(code=block("result = [1]")), namespace=namespace)
+    assert finish(Script(code=block("result = [2]")), namespace=namespace).status == "done"
+    namespace["result"].append("mine")
+    assert finish(Script(code=block("result = [3]")), namespace=namespace).status == "waiting"
+
+
+def test_policies_decide_which_actions_wait():
+    assert finish(Script(), ask="always").status == "waiting"
+    assert finish(Script(code=INVENTED), ask="never").status == "done"
+    run = finish(
+        Script(code=block("x = 1")), ask=lambda action: "deny" if "x = 1" in action.text else "allow"
+    )
+    assert "x" not in run.namespace
+    assert "do not allow" in run[3].content
+    assert 'not "allow"' in finish(Script(), ask=lambda action: True).reason
+
+
+def test_a_timeout_is_a_failed_step():
+    agents = ["Coder", ak.ComputerTerminal(timeout=0.2)]
+    run = finish(Script(code=block("print('begun')\nwhile True: pass")), agents=agents, max_retries=0)
+    assert not run[3].ok
+    assert run[3].content.startswith("begun\nTimeoutError")
