@@ -1,13 +1,13 @@
 """A run, as its user sees it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.core import starting, tables, transfer
 from agentkernel.core.errors import UsageError
-from agentkernel.core.journal import Activity, Journal
+from agentkernel.core.journal import Activity, Journal, Paused
 from agentkernel.core.step import Status, Step
 from agentkernel.core.text import counted, one_line
 
@@ -45,6 +45,13 @@ class Run:
         if self.status not in _WAYS_ON:
             self._advance(float("inf"))
         return self
+
+    def pause(self) -> None:
+        """From a watcher or another thread: make `step` or `finish` return early.
+
+        An action runs to its end first. A reply that is being written is dropped, and asked for again later.
+        """
+        self._journal.pausing = True
 
     def say(self, text: str) -> "Run":
         """Add a message from you. On a run that has ended, it is a follow-up task."""
@@ -206,8 +213,9 @@ class Run:
 
     def _advance(self, most: float) -> None:
         journal = self._journal
-        with journal.visit():
-            while most:
+        journal.pausing = False
+        with journal.visit(), suppress(Paused):
+            while most and not journal.pausing:
                 for step in journal.loop.advance():
                     journal.append(step)
                 most = most - 1 if self.status == "ready" else 0

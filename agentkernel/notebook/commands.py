@@ -10,7 +10,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, announce, last
 from agentkernel.models.specs import resolve, set_default
 from agentkernel.notebook.arguments import HELP
-from agentkernel.notebook.live import showing
+from agentkernel.notebook.live import show_work
 from agentkernel.team.team import Team
 
 _TEAM_FLAGS = ("agents", "share", "ask", "max_rounds")
@@ -73,8 +73,7 @@ class Commands:
         bound = {name: run} if name else {}
         self._variables.update(bound)
         try:
-            with showing(run, first):
-                work()
+            show_work(run, first, work, may_hold=work == run.finish)
         finally:
             self._variables.update(bound)  # the team's code may have used the name
 

@@ -1,21 +1,15 @@
-"""Showing a run's steps in the cell as they happen."""
+"""Showing runs in whatever way the host allows: a widget, ordinary outputs, or plain text."""
 
-import time
-import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from html import escape
+from collections.abc import Callable
 from typing import Any
 
+from agentkernel.core.comparison import compare
+from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity
-from agentkernel.core.run import Run
+from agentkernel.core.run import Run, journal_of, last
 from agentkernel.core.step import Step
-from agentkernel.core.text import shorten
 from agentkernel.notebook import wording
-from agentkernel.world.kernel.notebook import current_shell
-
-_MOST_CHARACTERS = 4000
-_REFRESH_SECONDS = 0.15
+from agentkernel.notebook.cell import current_cell
 
 
 class Interrupted(KeyboardInterrupt):
@@ -25,59 +19,76 @@ class Interrupted(KeyboardInterrupt):
         return ["Interrupted. The run is whole: %agent finish goes on with it."]
 
 
-@contextmanager
-def showing(run: Run, first: int) -> Iterator[None]:
-    """Show the steps from `first` on, and those that the block adds."""
-    cell = _Cell(current_shell())
-    for index in range(first, len(run)):
-        cell.show(run[index])
+def show_work(run: Run, first: int, work: Callable[[], object], may_hold: bool) -> None:
+    """Show the steps from `first` on, and those that `work` adds.
+
+    With `may_hold`, and someone at a widget, the cell lasts while the run is paused or waits for them.
+    """
+    cell = current_cell()
     try:
-        with run.watch(cell.show):
-            yield
+        if cell is None:
+            _print_work(run, first, work)
+        elif cell.has_person:
+            from agentkernel.notebook.widget import RunWidget
+
+            RunWidget(cell, [run], first).work(work, may_hold)
+        else:
+            from agentkernel.notebook.transcript import Transcript
+
+            with Transcript(cell, run, first).following():
+                work()
     except KeyboardInterrupt:
         raise Interrupted from None
-    finally:
-        cell.write("", "\n".join([*wording.notices(run), wording.totals(run)]))
 
 
-class _Cell:
-    """Work in progress has a display of its own, which then becomes the step's."""
-
-    def __init__(self, shell: Any) -> None:
-        self._publish = shell.display_pub.publish  # taken now: it is swapped out while the team's code runs
-        self._is_rich = hasattr(shell, "kernel")
-        self._open: str | None = None
-        self._refreshed = 0.0
-
-    def show(self, news: Step | Activity) -> None:
+def _print_work(run: Run, first: int, work: Callable[[], object]) -> None:
+    def show(news: Step | Activity) -> None:
         if isinstance(news, Step):
-            self.write(wording.title(news), news.content)
-            for bundle in news.outputs if self._is_rich else ():
-                self._publish(_safe(bundle))
-        elif self._is_rich and (not self._open or time.monotonic() - self._refreshed > _REFRESH_SECONDS):
-            self._open = self._put(f"{news.agent} · {news.purpose} …", news.text)
-            self._refreshed = time.monotonic()
+            print(wording.step_text(news), end="\n\n")
 
-    def write(self, title: str, text: str) -> None:
-        if self._is_rich:
-            self._put(title, text)
-            self._open = None
+    for index in range(first, len(run)):
+        show(run[index])
+    try:
+        with run.watch(show):
+            work()
+    finally:
+        print(wording.ending_text(run))
+
+
+class View:
+    """One run, or two side by side, for a notebook to display."""
+
+    def __init__(self, runs: list[Run]) -> None:
+        self._runs = runs
+
+    def __repr__(self) -> str:
+        if len(self._runs) > 1:
+            return repr(compare(*self._runs))
+        return "\n\n".join([*map(wording.step_text, self._runs[0]), wording.ending_text(self._runs[0])])
+
+    def _repr_html_(self) -> str:
+        from agentkernel.notebook.static import static_html
+
+        return "".join(map(static_html, self._runs))
+
+    def _ipython_display_(self, **_: Any) -> None:
+        cell = current_cell()
+        if cell is None:
+            print(self)
+        elif cell.has_person:
+            from agentkernel.notebook.widget import RunWidget
+
+            RunWidget(cell, self._runs, 0).end_transcripts()
         else:
-            print(f"{title}\n{shorten(text, _MOST_CHARACTERS)}\n".lstrip())
+            from agentkernel.notebook.transcript import Transcript
 
-    def _put(self, title: str, text: str) -> str:
-        text = shorten(text, _MOST_CHARACTERS)
-        html = f'<div><b>{escape(title)}</b><pre style="white-space: pre-wrap">{escape(text)}</pre></div>'
-        display_id = self._open or uuid.uuid4().hex
-        bundle = {"text/html": html, "text/plain": f"{title}\n{text}".strip()}
-        self._publish(bundle, transient={"display_id": display_id}, update=bool(self._open))
-        return display_id
+            for run in self._runs:
+                Transcript(cell, run, 0).end()
 
 
-def _safe(bundle: Mapping[str, Any]) -> dict[str, Any]:
-    import nh3
-
-    safe = {mime: bundle[mime] for mime in ("image/png", "image/jpeg", "text/plain") if mime in bundle}
-    if "text/html" in bundle:
-        safe["text/html"] = nh3.clean(bundle["text/html"], tags=nh3.ALLOWED_TAGS - {"img"})
-    return safe
+def view(run: Run | None = None, other: Run | None = None) -> View:
+    """Show a run, by default the latest, with its ledgers, forks and controls; or two runs side by side."""
+    runs = [last() if run is None else run, *([] if other is None else [other])]
+    if len({journal_of(each).record.id for each in runs}) < len(runs):
+        raise UsageError("These are the same run. view(run, other) takes two, such as a run and its fork.")
+    return View(runs)

@@ -1,8 +1,10 @@
 """A run in words, for every kind of display."""
 
+from agentkernel.core.journal import Activity
 from agentkernel.core.run import Run, journal_of
+from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step, total_cost
-from agentkernel.core.text import counted, shorten
+from agentkernel.core.text import counted, shorten, well_formed
 
 STATUSES = {
     "ready": ("paused", ""),
@@ -14,6 +16,8 @@ STATUSES = {
 """Each status's label and tone."""
 
 _MOST_CHARACTERS = 4000
+_ACTIVITY_CHARACTERS = 1500
+_ACTIVITY_LINES = 15
 _NEXT = {
     "ready": "Paused. Go on with %agent step or %agent finish.",
     "waiting": "Decide with %agent approve or %agent deny REASON.",
@@ -27,6 +31,12 @@ def step_text(step: Step) -> str:
     title = f"{step.index} · {step.agent} · {step.kind}{'' if step.ok else ' · not ok'}"
     # What waits for approval is shown whole.
     return f"{title}\n{step.content if step.status == 'waiting' else shorten(step.content, _MOST_CHARACTERS)}"
+
+
+def activity(work: Activity) -> tuple[str, str]:
+    """A title, and the last lines of the text so far."""
+    lines = well_formed(redact(work.text))[-_ACTIVITY_CHARACTERS:].rstrip().split("\n")[-_ACTIVITY_LINES:]
+    return f"{work.agent} · {work.purpose} …", "\n".join(lines)
 
 
 def ending_text(run: Run) -> str:
@@ -76,14 +86,6 @@ def remarks(run: Run) -> list[str]:
         source = "a recording" if recorded else "an earlier run of this cell (--fresh asks anew)"
         lines.append(f"Reused {reused} of {len(own)} replies from {source}. The code really ran again.")
     return lines
-
-
-def notices(run: Run) -> list[str]:
-    return ending_text(run).splitlines()[:-1]
-
-
-def title(step: Step) -> str:
-    return step_text(step).partition("\n")[0]
 
 
 def _model(run: Run) -> dict[str, str]:

@@ -56,7 +56,7 @@ export async function mount(element, source) {
   }
 
   const unsubscribe = source.subscribe?.((news) => {
-    const told = panes.filter((pane) => pane.id === news.id);
+    const told = panes.filter((pane) => pane.view && pane.id === news.id);
     for (const pane of told) pane.update(news);
     if (told.some((pane) => !pane.state.working && !pane.activity)) compare();
   });

@@ -62,7 +62,8 @@ export class Pane {
       setHtml(this.heading, view.heading_html);
       this.totals.textContent = view.totals;
     }
-    this.state = state ?? view?.state ?? this.state;
+    if (state && state.problem !== this.state.problem) this.problem.textContent = state.problem ?? "";
+    this.state = state ?? this.state;
     if (activity !== undefined) this.timeline.showActivity((this.activity = activity));
     if (!this.view) return;
     const working = this.state.working || Boolean(this.activity);

@@ -1,0 +1,76 @@
+"""What each button does to a run, with the line of Python that does the same."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run, last
+
+MORE_ROUNDS = 10
+
+
+@dataclass(frozen=True)
+class Deed:
+    python: str
+    begin: Callable[[], Run]
+    """The quick part. It gives the run that is then at hand: the same one, or a fork."""
+    go_on: Callable[[Run], object] = Run.finish
+
+
+def deed(run: Run, verb: str, details: Mapping[str, Any], variables: dict[str, Any]) -> Deed:
+    name, text = expression_for(run, variables), str(details.get("text") or "")
+    if verb in ("approve", "deny") and details.get("seen") != len(run):
+        raise UsageError("The run has gone on since this was shown. Look again at what waits.")
+    match verb:
+        case "run":
+            return Deed(f"{name}.finish()", lambda: run)
+        case "step":
+            return Deed(f"{name}.step()", lambda: run, Run.step)
+        case "approve":
+            return Deed(f"{name}.approve().finish()", run.approve)
+        case "deny":
+            return Deed(f"{name}.deny({repr(text) if text else ''}).finish()", lambda: run.deny(text))
+        case "say":
+            return Deed(f"{name}.say({text!r}).finish()", lambda: run.say(text))
+        case "extend":
+            return Deed(f"{name}.extend(rounds={MORE_ROUNDS}).finish()", lambda: run.extend(MORE_ROUNDS))
+        case "fork":
+            return _fork(run, name, details.get("at"), details.get("text"), variables)
+    raise UsageError(f"There is no action {verb!r}.")
+
+
+def _fork(run: Run, name: str, at: int | None, content: str | None, variables: dict[str, Any]) -> Deed:
+    free = next(candidate for n in count(1) if (candidate := f"fork_{n}") not in variables)
+
+    def begin() -> Run:
+        variables[free] = fork = run.fork(at, replace=content, name=free)
+        return fork
+
+    edit = "" if content is None else f", replace={content!r}"
+    return Deed(f"{free} = {name}.fork(at={at}{edit})", begin, lambda fork: None)
+
+
+def runs_in(variables: Mapping[str, Any]) -> dict[str, Run]:
+    # `type`, because `isinstance` would wake lazy proxies among the user's variables.
+    return {
+        name: value
+        for name, value in list(variables.items())
+        if type(value) is Run and not name.startswith("_")
+    }
+
+
+def expression_for(run: Run, variables: Mapping[str, Any]) -> str:
+    """How the user's own code would name this run."""
+    for name, value in runs_in(variables).items():
+        if value is run:
+            return name
+    return "ak.last()" if is_latest(run) else f"ak.load({run.id!r})"
+
+
+def is_latest(run: Run) -> bool:
+    try:
+        return last() is run
+    except UsageError:
+        return False

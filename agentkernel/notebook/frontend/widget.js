@@ -1,0 +1,56 @@
+// The widget's entry: a source whose other end is widget.py.
+
+import { make } from "./dom.js";
+import { mount } from "./mount.js";
+
+function connect(model) {
+  const waiting = new Map();
+  const listeners = new Set();
+  const receive = ({ news, ticket, result, error }) => {
+    if (news) for (const listener of listeners) listener(news);
+    else if (error === undefined) waiting.get(ticket)?.resolve(result);
+    else waiting.get(ticket)?.reject(new Error(error));
+    waiting.delete(ticket);
+  };
+  model.on("msg:custom", receive);
+  const ask = (question, details = {}) =>
+    new Promise((resolve, reject) => {
+      const ticket = Math.random().toString(36).slice(2); // several views can share one model
+      waiting.set(ticket, { resolve, reject });
+      model.send({ ask: question, ticket, with: details });
+    });
+  return {
+    hello: () => ask("hello"),
+    view: (run, start, stop) => ask("view", { run, start, stop }),
+    detail: (run, index) => ask("detail", { run, index }),
+    panel: (run, title) => ask("panel", { run, title }),
+    comparison: (run, other) => ask("comparison", { run, other }),
+    act: (run, verb, details) => ask("act", { run, verb, details }),
+    subscribe(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+  };
+}
+
+/** The saved copy follows the widget: its sections, and in JupyterLab the figures between them. */
+function hideSavedCopy(marker) {
+  const [live, saved] = [`.ak-live-${marker}`, `.ak-saved-${marker}`];
+  const later = `.jp-OutputArea-child:has(${live}) ~ .jp-OutputArea-child`;
+  const hidden = `${saved}, ${later}:has(${saved}), ${later}:has(.jp-RenderedImage):has(~ * ${saved})`;
+  return make("style", {}, `${hidden} { display: none !important; }`);
+}
+
+export default {
+  render({ model, el }) {
+    // With no kernel behind the model there is no answer, and the saved copy stays on show.
+    const source = connect(model);
+    const mounted = source.hello().then(async ({ marker, ...first }) => {
+      const unmount = await mount(el, { ...source, ...first });
+      el.classList.add("ak-live", `ak-live-${marker}`);
+      el.append(hideSavedCopy(marker));
+      return unmount;
+    });
+    return () => void mounted.then((unmount) => unmount());
+  },
+};

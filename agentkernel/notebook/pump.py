@@ -1,0 +1,107 @@
+"""Hearing from widgets while the kernel is busy. All that depends on ipykernel's insides is here.
+
+A kernel reads its shell socket only between cells. While our work blocks its event loop, a thread reads
+the socket instead: it hands over our widgets' messages, and keeps all others for the kernel, in order.
+On a kernel that is built otherwise, the messages arrive when the cell has ended.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import zmq
+
+from agentkernel.core.processes import uninterrupted
+
+Receivers = Mapping[str, Callable[[dict[str, Any]], None]]
+"""By the id of a comm."""
+
+_POLL_MILLISECONDS = 20
+_reading = threading.Lock()
+
+
+class Pump:
+    def __init__(self, kernel: Any, receivers: Receivers) -> None:
+        self.cells_queued = 0
+        self._session = kernel.session
+        self._receivers = receivers
+        self._stream = _main_stream(kernel)
+        self._kept: list[Any] = []
+        self._ended = threading.Event()
+
+    @contextmanager
+    def running(self) -> Iterator[bool]:
+        """Gives whether messages will be heard within the block."""
+        if self._stream is None or not _reading.acquire(blocking=False):
+            yield False
+            return
+        thread = threading.Thread(target=self._read, name="agentkernel-pump", daemon=True)
+        try:
+            thread.start()
+            yield True
+        finally:
+            with uninterrupted():
+                self._ended.set()
+                thread.join()
+                _reading.release()
+                for frames in self._kept:
+                    self._stream._run_callback(self._stream._recv_callback, frames)
+                self._stream.flush(zmq.POLLIN)  # we may have used up the signal that wakes the kernel
+
+    def _read(self) -> None:
+        socket = self._stream.socket
+        while not self._ended.is_set():
+            if socket.poll(_POLL_MILLISECONDS):
+                frames = socket.recv_multipart(copy=False)
+                if not self._deliver(frames):
+                    self._kept.append(frames)
+
+    def _deliver(self, frames: list[Any]) -> bool:
+        try:
+            parts = self._session.feed_identities(frames, copy=False)[1]
+            # Only peek: a message can be deserialised once, and most are the kernel's.
+            kind = self._session.unpack(parts[1].bytes)["msg_type"]
+            content = self._session.unpack(parts[4].bytes)
+            self.cells_queued += kind == "execute_request" and not content.get("silent")
+            if kind != "comm_msg" or not (receiver := self._receivers.get(content["comm_id"])):
+                return False
+            message = self._session.deserialize(parts, copy=False)
+        except (IndexError, KeyError, TypeError, ValueError):
+            return False  # the kernel reports what is malformed
+        receiver(message)
+        return True
+
+
+def between_cells(kernel: Any, work: Callable[[], None]) -> None:
+    """From any thread, have `work` done on the main one when the kernel is free."""
+    if loop := getattr(kernel, "io_loop", None):
+        loop.add_callback(work)
+    else:
+        work()
+
+
+@contextmanager
+def as_a_cell(kernel: Any) -> Iterator[None]:
+    """Between cells: show the kernel as busy, and let the Stop button interrupt."""
+
+    def announce(state: str) -> None:
+        kernel.session.send(kernel.iopub_socket, "status", {"execution_state": state}, ident=b"status")
+
+    announce("busy")
+    kernel.pre_handler_hook()
+    try:
+        yield
+    finally:
+        kernel.post_handler_hook()
+        announce("idle")
+
+
+def _main_stream(kernel: Any) -> Any:
+    if threading.current_thread() is not threading.main_thread():
+        return None
+    stream = getattr(kernel, "shell_stream", None)
+    if router := getattr(kernel, "shell_channel_thread", None):  # ipykernel 7 relays to each subshell
+        pair = getattr(router.manager, "_shell_channel_to_main", None)
+        stream = getattr(pair, "to_stream", None)
+    return stream if hasattr(stream, "_run_callback") and hasattr(stream, "_recv_callback") else None
