@@ -1,0 +1,113 @@
+"""The widget in a real JupyterLab. The model is scripted, so this tests mechanics only."""
+
+import re
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.jupyterlab import Lab
+
+pytestmark = pytest.mark.timeout(600)
+
+SET_UP = (
+    "%load_ext agentkernel\nimport agentkernel as ak\nfrom tests.support import steered\nsteered.install();"
+)
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with Lab(tmp_path_factory.mktemp("lab")) as lab:
+        yield lab
+
+
+def press(where, name):
+    where.get_by_role("button", name=name, exact=True).click()
+
+
+def press_on_step(widget, index, name):
+    step = widget.locator(f'.ak-step[data-index="{index}"]')
+    step.locator("summary").hover()
+    press(step, name)
+    return step
+
+
+def assert_text_stayed_text(lab, cell):
+    answer = cell.locator(".ak-card:visible").first
+    expect(answer).to_contain_text("<script>window.hacked = 1</script>")
+    expect(answer).to_contain_text("costs $5 or $6")
+    expect(answer.locator("strong")).to_have_text("this")
+    expect(cell.locator(".ak :is(script, mjx-container, [onerror], [href^=javascript])")).to_have_count(0)
+    assert lab.page.evaluate("window.hacked") is None
+    assert lab.outside == []
+
+
+def test_a_run_is_steered_forked_saved_and_reopened(lab):
+    cells = ["%%agent --as run --ask always\nWork it out", "print(total + 1)", "ak.view(run, fork_2)"]
+    lab.create("steered.ipynb", SET_UP, *cells)
+    lab.run(0)
+    cell, later = lab.run(1), lab.run(2)
+    widget = cell.locator(".ak-live")
+    status, python = widget.get_by_role("status"), widget.locator(".ak-python code")
+
+    # Pausing in the middle of a reply holds the cell, and the one behind it.
+    expect(widget.locator(".ak-activity")).to_contain_text("Still thinking")
+    expect(press_on_step(widget, 1, "Request")).to_contain_text("You are part of a team")
+    press(widget, "Pause")
+    expect(status).to_have_text("paused")
+    expect(python).to_have_text("run.pause()")
+    (lab.root / "gate").touch()
+    press(widget, "Step")
+    expect(widget.locator('[data-index="2"] .highlight')).to_contain_text("total = 6 * 7")
+    press(widget, "Run")
+    expect(status).to_have_text("waiting for you")
+    expect(lab.prompt(2)).to_have_text("[*]:")
+    press(widget, "Approve")
+    expect(status).to_have_text("done")
+    expect(later.locator(".jp-OutputArea")).to_have_text("43")
+    expect(cell.locator("img:visible")).to_have_count(1)
+    expect(cell.locator(".ak-static:visible")).to_have_count(0)
+    assert_text_stayed_text(lab, cell)
+
+    # The cell has ended, and the buttons still work.
+    press_on_step(widget, 2, "Fork here")
+    expect(python).to_have_text("fork_1 = run.fork(at=2)")
+    step = press_on_step(widget, 2, "Edit and fork")
+    step.get_by_role("textbox").fill("total = 'edited'")
+    step.get_by_role("textbox").press("Control+Enter")
+    expect(python).to_have_text("""fork_2 = fork_1.fork(at=2, replace="total = 'edited'")""")
+    press(widget, "Run")
+    press(widget, "Approve")
+    expect(status).to_have_text("done")
+    assert lab.value("[total, fork_2.namespace['total'], fork_1.status]") == [42, "edited", "ready"]
+
+    # By keyboard: through the tabs to the tree of forks.
+    widget.get_by_role("tab", name="Changes").focus()
+    lab.page.keyboard.press("ArrowRight")
+    expect(widget.locator(".ak-tree .ak-tree .ak-tree")).to_contain_text("fork_2")
+    press(widget.locator("[data-run]").first, "Compare")
+    expect(widget.locator(".ak-comparison")).to_contain_text("The runs part at step 2.")
+
+    # Saved, and opened again with no kernel.
+    outputs = lab.save().cells[1].outputs
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 1
+    text = "\n".join(output.data["text/plain"] for output in outputs if "data" in output)
+    assert re.search(r"(?s)total = 6 \* 7.*It is \*\*this.*scripted.*total = 'edited'", text)
+    expect(lab.run(3).locator(".ak-pane")).to_have_count(2)
+    notebook = lab.save()
+    lab.shut_down_kernel()
+    notebook.cells[0].source += " # its signature no longer matches"
+    nbformat.write(notebook, lab.root / "untrusted.ipynb")
+    for name in ("steered.ipynb", "untrusted.ipynb"):
+        lab.open(name)
+        cell = lab.cell(1)
+        expect(cell.locator(".ak-static .highlight").first).to_be_visible()
+        expect(cell.locator("img:visible")).to_have_count(1)
+        expect(cell.locator(".ak-static style, .jp-RenderedHTML > style")).to_have_count(
+            3 * (name == "steered.ipynb")
+        )
+        expect(
+            cell.get_by_text(re.compile("Loading widget|Error displaying")).filter(visible=True)
+        ).to_have_count(0)
+        assert_text_stayed_text(lab, cell)
+        lab.shut_down_kernel()
