@@ -23,6 +23,7 @@ from agentkernel.team.team import Team
 from agentkernel.world.browser import Browser
 from agentkernel.world.documents import read, read_table
 from agentkernel.world.kernel.base import Share
+from agentkernel.world.sandbox import Sandbox
 
 __all__ = [
     "MCP",
@@ -43,6 +44,7 @@ __all__ = [
     "Request",
     "Risk",
     "Run",
+    "Sandbox",
     "Scripted",
     "Share",
     "Step",

@@ -221,6 +221,8 @@ class Run:
                 most = most - 1 if self.status == "ready" else 0
 
     def _hear(self, verb: str, text: str = "", **details: Any) -> "Run":
+        if verb == "say":
+            self._journal.world.admit(text)
         with self._journal.visit():
             self._journal.append(self._journal.loop.hear(verb, text, details))
         return self

@@ -40,6 +40,7 @@ def start(
     world = driver.worlds.live(store, folder, namespace)
     journal = Journal(store, record, driver, home=world.namespace, reuse=reuse)
     journal.opened = world
+    world.admit(task)
     with journal.visit():
         step = journal.loop.hear("start", task, {})
         journal.append(replace(step, changes=tuple(left_out(journal.snapshot))))
@@ -73,6 +74,9 @@ def fork(
         parent.store.get(old.id, "head")  # a deleted run's steps may be gone
         try:
             journal.open(parent.steps[at].after)
+            if isinstance(content, str) and journal.world.confined:
+                journal.world.admit(content)
+                journal.look()
             if content is None:
                 journal.register()
             else:

@@ -146,7 +146,9 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
     if not worlds.snapshots:
         raise UsageError(f"{verb}() needs snapshots, and this run was started with snapshots=False.")
     with store.lease(journal.record.id):
-        home = worlds.live(store, Path(journal.record.workspace), journal.home)
+        home = journal.opened
+        if not (home and home.confined and home.namespace is journal.home):
+            home = worlds.live(store, Path(journal.record.workspace), journal.home)
         now = home.snapshot()
         moves, conflicts, problems = sort_out(store, plan(now), now)
         if conflicts and not force:

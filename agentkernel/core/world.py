@@ -26,6 +26,17 @@ class World:
     missing: dict[Name, str]
     """What could not be brought into this copy of the world, and why."""
 
+    @property
+    def confined(self) -> bool:
+        """Whether code runs in a second kernel, which may hold more than `namespace` does."""
+        return getattr(self.parts.get("kernel"), "confined", False)
+
+    def admit(self, text: str) -> None:
+        """Pass on the user's own words. A second kernel gets only the variables that they name."""
+        for part in self.parts.values():
+            if hasattr(part, "admit"):
+                part.admit(text)
+
     def snapshot(self) -> Snapshot:
         with _process:
             return {what: dict(part.snapshot()) for what, part in self.parts.items()}

@@ -15,6 +15,7 @@ HELP = """\
   --agents A,B                   the team's members
   --share A,B                    describe only these variables to the model; "none" for nothing
   --ask always|risky|never       when an action waits for you
+  --sandbox                      run the code in a second kernel, under bubblewrap
   --max-rounds N   --seed N
   --team VAR                     use an ak.Team of your own
 %%agent --continue [NAME]        a follow-up, or a word to a paused run
@@ -50,6 +51,7 @@ def cell_flags(line: str) -> argparse.Namespace:
         parser.add_argument(flag, action="store_true")
     parser.add_argument("--ask", choices=("always", "risky", "never"))
     parser.add_argument("--max-rounds", type=int)
+    parser.add_argument("--sandbox", action="store_true", default=None)
     parser.add_argument("--continue", dest="resume", nargs="?", const="")
     flags, rest = parser.parse_known_args(_words(line))
     if rest and not rest[0].startswith("-"):

@@ -13,7 +13,7 @@ from agentkernel.notebook.arguments import HELP
 from agentkernel.notebook.live import show_work
 from agentkernel.team.team import Team
 
-_TEAM_FLAGS = ("agents", "share", "ask", "max_rounds")
+_TEAM_FLAGS = ("agents", "share", "ask", "max_rounds", "sandbox")
 
 
 class Commands:

@@ -13,6 +13,7 @@ from agentkernel.safety.faults import Faults
 from agentkernel.team.roster import BUILT_IN
 from agentkernel.team.team import Team
 from agentkernel.world.kernel import Share
+from agentkernel.world.sandbox import Sandbox, SandboxWorlds
 
 
 @dataclass(frozen=True)
@@ -59,5 +60,8 @@ def team_from(settings: Mapping[str, Any]) -> Team:
         faults=Faults(**settings["faults"]) if settings.get("faults") else None,
         **settings["options"],
     )
+    if "sandbox" in settings:  # unchecked, so that the run can be read where its code cannot run
+        team.sandbox = Sandbox(**settings["sandbox"])
+        team.worlds = SandboxWorlds.around(team.worlds, team.sandbox)
     team.lacks = lacks
     return team

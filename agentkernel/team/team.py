@@ -28,6 +28,7 @@ from agentkernel.team.loop import TeamLoop
 from agentkernel.team.state import Limits
 from agentkernel.world.kernel import LocalKernel, Share
 from agentkernel.world.kernel.notebook import current_shell
+from agentkernel.world.sandbox import Sandbox, SandboxWorlds
 from agentkernel.world.worlds import KernelWorlds
 
 
@@ -56,6 +57,7 @@ class Team:
         review_plan: bool = False,
         snapshots: bool | Collection[str] = True,
         share: Share | bool | Collection[str] = True,
+        sandbox: Sandbox | bool = False,
         budget: Budget | None = None,
         verify: Callable[[Run], bool | str] | None = None,
         before_call: Callable[[Request], Request | None] | None = None,
@@ -89,6 +91,9 @@ class Team:
         self.after_call = _function("after_call", after_call)
         self.prompts = Prompts(prompts)
         self.worlds = KernelWorlds(snapshots is not False, _names(snapshots), self._parts)
+        self.sandbox = Sandbox.of(sandbox)
+        if self.sandbox:
+            self.worlds = SandboxWorlds.around(self.worlds, self.sandbox).checked()
         self.lacks: list[str] = []
         """For the team of a loaded run, what could not be stored."""
 
@@ -142,6 +147,7 @@ class Team:
             "functions": [name for name in functions if callable(getattr(self, name))],
             "share": asdict(self.share),
             "budget": asdict(self.budget),
+            **({"sandbox": asdict(self.sandbox)} if self.sandbox else {}),
             "tools": [source.name for source in self.tools.sources] if self.tools else [],
             "faults": self.faults and asdict(self.faults),
             "options": {

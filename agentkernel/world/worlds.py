@@ -30,7 +30,7 @@ class KernelWorlds:
         if namespace is None:
             namespace = shell.user_ns if (shell := current_shell()) else new_namespace()
         files = Files(workspace, store.chunks, store=store.folder)
-        return self._world(store, namespace, files, isolated=False)
+        return self._world(store, namespace, files, workspace, isolated=False)
 
     def copy(self, store: Store, workspace: Path, snapshot: Snapshot, root: Path | None) -> World:
         missing: Mapping[str, str] = {}
@@ -38,19 +38,27 @@ class KernelWorlds:
             files = Files(workspace, store.chunks, store=store.folder)
         else:
             files, missing = _fork_files(store, workspace, snapshot, root)
-        world = self._world(store, new_namespace(), files, isolated=True)
+        world = self._world(store, new_namespace(), files, workspace, isolated=True)
         with files.active():  # a variable's class may come from a module in the folder
             names = [(what, name) for what in snapshot.keys() - {"file"} for name in snapshot[what]]
             world.missing = world.restore(snapshot, names)
         world.missing |= {("file", name): problem for name, problem in missing.items()}
         return world
 
-    def _world(self, store: Store, namespace: dict[str, Any], files: Files, *, isolated: bool) -> World:
+    def terminal(
+        self, store: Store, namespace: dict[str, Any], files: Files, origin: Path, isolated: bool
+    ) -> dict[str, Part]:
+        """The parts that hold variables and run code. `origin` is the user's folder, even for a fork."""
+        variables = Variables(namespace, store.chunks, only=self.only, isolated=isolated)
+        return {"variable": variables, "kernel": LocalKernel(namespace)}
+
+    def _world(
+        self, store: Store, namespace: dict[str, Any], files: Files, origin: Path, *, isolated: bool
+    ) -> World:
         parts: dict[str, Part] = {
             # Variables first: a key that one holds is then known when the files are read.
-            "variable": Variables(namespace, store.chunks, only=self.only, isolated=isolated),
+            **self.terminal(store, namespace, files, origin, isolated),
             "file": files,
-            "kernel": LocalKernel(namespace),
             **self.more_parts(store.chunks, files.workspace),
         }
         return World(namespace, files.workspace, parts, {})

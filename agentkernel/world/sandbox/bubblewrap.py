@@ -1,0 +1,154 @@
+"""Starting this Python as a kernel under bubblewrap."""
+
+import os
+import shutil
+import site
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+import agentkernel
+from agentkernel.core.errors import SetupError
+from agentkernel.core.text import one_line
+from agentkernel.world.sandbox.guard import Access
+from agentkernel.world.sandbox.settings import Sandbox
+
+PACKAGE = Path(agentkernel.__file__).resolve().parent
+
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/sys/devices/system/cpu"),
+    *("/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime", "/etc/fonts", "/etc/mime.types"),
+    "/etc/matplotlibrc",
+)
+_NETWORK = (
+    *("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"),
+    *("/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust"),
+)
+_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+_PASSED_ON = ("LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH")
+_HOME = "/tmp/home"
+_MOST_THREADS = 4  # a numerical library reserves memory for each, which counts towards the limit
+_OTHERWISE = "Or name a kernel that runs in a container: sandbox=ak.Sandbox(kernel=NAME)."
+
+
+def program() -> str:
+    """The path of a bubblewrap that works here."""
+    if sys.platform != "linux":
+        raise SetupError(f"The sandbox needs bubblewrap, which runs only on Linux and in WSL 2. {_OTHERWISE}")
+    if (path := shutil.which("bwrap")) is None:
+        raise SetupError(
+            "The sandbox needs bubblewrap. Install it with `sudo apt install bubblewrap`, `sudo dnf install "
+            f"bubblewrap` or `conda install -c conda-forge bubblewrap`. {_OTHERWISE}"
+        )
+    return _tried(path)
+
+
+@cache
+def _tried(path: str) -> str:
+    command = [path, *_ISOLATION, "--proc", "/proc", "--size", "4096", "--tmpfs", "/tmp"]
+    command += [word for folder in _SYSTEM for word in ("--ro-bind-try", folder, folder)]
+    trial = subprocess.run([*command, "/bin/sh", "-c", ":"], capture_output=True, text=True, errors="replace")
+    if trial.returncode:
+        raise SetupError(
+            f"bubblewrap cannot make a sandbox here ({one_line(trial.stderr, 200)}). It takes version 0.7 or "
+            "later, and user namespaces: an administrator can allow them with the sysctl "
+            "user.max_user_namespaces, on Ubuntu with an AppArmor profile for bwrap, and in a container "
+            f"through its security options. {_OTHERWISE}"
+        )
+    return path
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    is_local: ClassVar[bool] = True
+    sandbox: Sandbox
+    workspace: Path
+    mounts: Mapping[Path, Access]
+
+    def manager(self, folder: Path) -> tuple[Any, dict[str, str]]:
+        from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+        from jupyter_client.manager import KernelManager
+
+        spec = KernelSpec(argv=self._command(folder), language="python", interrupt_mode="message")
+
+        class OnlySpec(KernelSpecManager):
+            def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+                return spec
+
+        manager = KernelManager(
+            kernel_spec_manager=OnlySpec(),
+            transport="ipc",
+            ip=str(folder / "k"),
+            connection_file=str(folder / "kernel.json"),
+        )
+        return manager, _environment()  # bubblewrap's own environment can be read from inside
+
+    def find_package(self) -> str:
+        return f"sys.path.append({str(PACKAGE.parent)!r})"
+
+    def advice(self, problem: str) -> str:
+        return (
+            f"The sandbox did not start: {problem} It needs ipykernel in this environment. If Python has "
+            "files elsewhere, show them to it: ak.Sandbox(read=[...])."
+        )
+
+    def _command(self, folder: Path) -> list[str]:
+        sandbox = self.sandbox
+        command = [program(), *_ISOLATION, *(["--share-net"] if sandbox.network else [])]
+        command += ["--unsetenv", "JPY_PARENT_PID", "--proc", "/proc", "--dev", "/dev"]
+        for scratch in ("/tmp", "/dev/shm"):
+            command += ["--size", str(sandbox.megabytes << 19), "--tmpfs", scratch]
+        for fonts in (Path.home() / ".cache/matplotlib").glob("fontlist-*.json"):  # takes seconds to make
+            command += ["--ro-bind", str(fonts), f"{_HOME}/.cache/matplotlib/{fonts.name}"]
+        shown = [*_SYSTEM, *(_NETWORK if sandbox.network else ()), *_python(), *sandbox.read]
+        mounts = {**self.mounts, **dict.fromkeys(map(Path, shown), Access.READ)}
+        mounts |= {self.workspace: Access.WRITE, folder: Access.WRITE}
+        sealed = ["/dev", "/proc", "/"]
+        for path, access in sorted(mounts.items()):  # a folder comes before what is in it
+            if access is not Access.NONE:
+                command += ["--bind" if access is Access.WRITE else "--ro-bind-try", str(path), str(path)]
+            elif path.is_dir():
+                command += ["--perms", "0111", "--tmpfs", str(path)]
+                sealed.append(str(path))
+            else:
+                command += ["--ro-bind", os.devnull, str(path)]
+        command += [word for path in sealed for word in ("--remount-ro", path)]
+        kernel = ["-P", "-m", "ipykernel_launcher", "-f", str(folder / "kernel.json")]
+        return [
+            *command,
+            "--dir",
+            _HOME,
+            "--chdir",
+            "/tmp",
+            sys.executable,
+            *kernel,
+            "--HistoryManager.enabled=False",
+        ]
+
+
+def _python() -> Iterator[str | Path]:
+    """This Python and its packages. The rest of `sys.path` is the user's own work, and stays out."""
+    prefixes = {sys.prefix, sys.exec_prefix, sys.base_prefix, sys.base_exec_prefix} - {"/"}
+    yield from (PACKAGE, *prefixes, *map(os.path.realpath, prefixes))
+    if site.ENABLE_USER_SITE:
+        yield site.getusersitepackages()
+    link = Path(sys.executable)
+    while link.is_symlink():
+        link = Path(os.path.normpath(link.parent / link.readlink()))
+        if not any(link.is_relative_to(folder) for folder in (*prefixes, *_SYSTEM)):
+            yield link
+
+
+def _environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {
+        "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
+        "HOME": _HOME,
+        "USER": "sandbox",
+        "PYTHONUSERBASE": site.getuserbase(),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "OMP_NUM_THREADS": str(min(os.cpu_count() or 1, _MOST_THREADS)),
+    }

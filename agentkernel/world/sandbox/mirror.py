@@ -1,0 +1,188 @@
+"""The world's `variable` part: the run's own namespace, and the sandbox's variables in step with it.
+
+It never talks to the kernel. `held` says what the kernel ought to have, and the next action makes it so.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from types import FunctionType, ModuleType
+from typing import Any, cast
+from weakref import WeakKeyDictionary
+
+from agentkernel.core.chunks import Buffer, Chunks
+from agentkernel.core.errors import UsageError
+from agentkernel.core.parts import Manifest
+from agentkernel.core.snapshots import differs, digest_of, is_hidden
+from agentkernel.core.store import Store
+from agentkernel.world.kernel.describing import mentions, users_names
+from agentkernel.world.sandbox import plain
+from agentkernel.world.sandbox.held import Held, Kept, join, split
+from agentkernel.world.sandbox.messages import Changed, Lost, MemoryChunks, Pickled, Report
+from agentkernel.world.sandbox.vault import Vault
+from agentkernel.world.variables import Variables
+from agentkernel.world.variables.left_out import is_skipped
+
+# Shared by the runs in a process: each cell's team tends to call its result `result`.
+_copied_out: WeakKeyDictionary[Store, set[tuple[str, str]]] = WeakKeyDictionary()
+
+
+class Mirror:
+    def __init__(self, namespace: dict[str, Any], store: Store, named: Sequence[str], isolated: bool) -> None:
+        self.namespace = namespace
+        self.vault = Vault(store)
+        self.held: dict[str, Held] = {}
+        self.shared: set[str] = set()
+        """The variables outside that the sandbox may read and replace."""
+        self._named = named
+        self._texts: list[str] = []
+        self._variables = Variables(namespace, store.chunks, isolated=isolated)
+        self._outside: Manifest = {}
+        self._written: set[str] = set()
+        """What we have changed outside since the last snapshot, as opposed to the user."""
+        self._results = _copied_out.setdefault(store, set())
+        self._isolated = self._in_use = isolated
+
+    def admit(self, text: str) -> None:
+        missing = [name for name in self._named if name not in self.namespace]
+        if missing and not self._texts and not self._isolated:
+            raise UsageError(f"The sandbox is to get {', '.join(missing)}, but there is no such variable.")
+        self._texts.append(text)
+
+    def snapshot(self) -> Manifest:
+        before, self._outside = self._outside, self._variables.snapshot()
+        for name in self.held.keys() - self._written:
+            if digest_of(before.get(name)) != digest_of(self._outside.get(name)) and not _is_state(name):
+                del self.held[name]  # the user has edited it
+        for name in self._written & self.shared & self._outside.keys():
+            if name in self.held and not self.held[name].kept:
+                self._results.add((name, self._outside[name].digest))
+        self._written = set()
+        said = "\n".join(self._texts)
+        for name in {
+            *self._named,
+            *(n for n in users_names(self.namespace) if mentions(said, n)),
+        } - self.shared:
+            if name in self._outside:
+                self.shared.add(name)
+                self.held.pop(name, None)
+        self.shared &= self._outside.keys()
+        stand_in = cache(self.vault.stand_in)
+        return dict(self._outside) | {
+            name: join(self._outside.get(name), self.held.get(name), name in self.shared, stand_in)
+            for name in [*self.held, *self.shared]
+        }
+
+    def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
+        parts = {name: split(manifest.get(name)) for name in {*manifest, *names}}
+        outside = {name: entry for name in manifest if (entry := parts[name][0])}
+        differing = [n for n in names if differs(n, outside, self._outside)]
+        problems = dict(self._variables.restore(outside, differing))
+        self._outside = self._variables.snapshot()
+        for name in names:
+            _, held, shared = parts[name]
+            self.shared.add(name) if shared else self.shared.discard(name)
+            self.held.pop(name, None)
+            if held and (held.kept or name not in problems):
+                self.held[name] = held
+            if held and held.kept and not self._in_use:  # a checkout, with no sandbox behind it
+                problems[name] = f"stays in the sandbox: it {held.kept.why}"
+            elif held and held.pickled.problem:
+                problems[name] = held.pickled.problem
+        # Variables that shared an object in the sandbox come back from the same pickle.
+        pickles = {tuple(self.held[name].stored) for name in names if name in self.held} - {()}
+        for name, (_, held, _) in parts.items():
+            now = self.held.get(name)
+            if held and now and tuple(held.stored) in pickles and held.pickled.digest == now.pickled.digest:
+                self.held[name] = held
+        return problems
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        self._in_use = True
+        names = set(self.namespace)
+        try:
+            with self._variables.active():
+                yield
+        finally:
+            self.shared.update(self.namespace.keys() - names)  # such as a table that the FileSurfer loaded
+
+    def close(self) -> None:
+        self._variables.close()
+
+    def copy_in(self, read: Collection[str]) -> None:
+        """Bring `held` up to date with what is shared, and with the user's imports that the code reads."""
+        names = self.shared - self.held.keys()
+        imports = {name for name in self._outside if _is_import(self.namespace.get(name))} - self.held.keys()
+        has_code = any(issubclass(type(self.namespace.get(name)), FunctionType | type) for name in names)
+        names |= imports if has_code else imports.intersection(read)
+        if not names:
+            return
+        # Pickled apart from the rest, so that no variable comes along for sharing an object with these.
+        chunks = MemoryChunks()
+        manifest = Variables(self.namespace, cast(Chunks, chunks), only=names).snapshot()
+        stored = cache(lambda key: self.vault.put(chunks.held[key]))
+        for name in names & manifest.keys():
+            self.held[name] = Held(Pickled.of(manifest[name]), list(map(stored, manifest[name].chunks)))
+
+    def chunks(self) -> dict[str, str]:
+        """The vault's key for each chunk that the sandbox need not send again."""
+        pairs = (zip(held.pickled.chunks, held.stored, strict=True) for held in self.held.values())
+        return {inner: stored for pair in pairs for inner, stored in pair}
+
+    def copy_out(self, report: Report, buffers: Sequence[Buffer]) -> dict[str, str]:
+        """Take in the sandbox's variables. Returns those that have to stay there, with the reason."""
+        stored = self.chunks() | dict(zip(report.new_chunks, map(self.vault.put, buffers), strict=False))
+        if any(key not in stored for pickled in report.variables.values() for key in pickled.chunks):
+            raise Lost("sent a malformed reply")
+        old, self.held = self.held, {}
+        for name in (old.keys() - report.variables.keys()) & self.shared:
+            if not self._refusal(name):
+                self.namespace.pop(name, None)
+                self._written.add(name)
+        staying = {}
+        for name, pickled in report.variables.items():
+            if change := report.changed.get(name):
+                why = self._take(name, pickled, change, buffers)
+                kept = Kept(why, pickled.digest, change.about) if why else None
+                if why and change.about.listed:
+                    staying[name] = why
+            elif name in old:
+                kept = old[name].kept
+            else:
+                continue
+            self.held[name] = Held(pickled, [stored[key] for key in pickled.chunks], kept)
+        return staying
+
+    def _take(self, name: str, pickled: Pickled, change: Changed, buffers: Sequence[Buffer]) -> str | None:
+        """Give the namespace a copy, or say why not."""
+        if pickled.digest == digest_of(self._outside.get(name)) and not _is_state(name):
+            return None
+        if why := change.not_plain or self._refusal(name):
+            return why
+        try:
+            self.namespace[name] = plain.decode(buffers[slice(*change.buffers)])
+        except plain.NotPlain as refusal:
+            return str(refusal)
+        self.shared.add(name)
+        self._written.add(name)
+        return None
+
+    def _refusal(self, name: str) -> str | None:
+        entry = self._outside.get(name)
+        if not name.isidentifier() or name.startswith("_") or is_skipped(name, self.namespace.get(name)):
+            return "has a name that is private or in use by the notebook"
+        if entry and entry.problem:
+            return f"would replace a variable of the user's that {entry.problem}"
+        if entry and name not in self.shared and (name, entry.digest) not in self._results:
+            return "would replace a variable of the user's that the task does not name"
+        return None
+
+
+def _is_state(name: str) -> bool:
+    """Each side has random generators of its own."""
+    return is_hidden("variable", name)
+
+
+def _is_import(value: object) -> bool:
+    return not users_names({"any": value}) and (callable(value) or issubclass(type(value), ModuleType))

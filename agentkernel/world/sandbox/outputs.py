@@ -1,0 +1,51 @@
+"""Rich output from the sandbox. A script in it would run in the notebook's page, which can run cells."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from agentkernel.world.kernel.displays import MOST_BUNDLES, MOST_BYTES
+
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\n]*")
+_TAGS = {
+    *(
+        "table",
+        "caption",
+        "thead",
+        "tbody",
+        "tfoot",
+        "tr",
+        "th",
+        "td",
+        "div",
+        "span",
+        "p",
+        "pre",
+        "code",
+        "br",
+    ),
+    *("b", "strong", "i", "em", "sub", "sup", "ul", "ol", "li", "h1", "h2", "h3", "h4"),
+}
+_ATTRIBUTES = {"th": {"colspan", "rowspan"}, "td": {"colspan", "rowspan"}}
+
+
+def inert(bundles: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
+    """Pictures, text, and HTML that neither runs nor fetches anything."""
+    cleaned = [
+        {mime: safe for mime, data in bundle.items() if (safe := _inert(mime, data))}
+        for bundle in bundles[:MOST_BUNDLES]
+    ]
+    return [bundle for bundle in cleaned if bundle.keys() - {"text/plain"}]
+
+
+def _inert(mime: str, data: object) -> str | None:
+    if not isinstance(data, str) or len(data) > MOST_BYTES:
+        return None
+    if mime in ("image/png", "image/jpeg"):
+        return data if _BASE64.fullmatch(data) else None
+    text = data.encode(errors="replace").decode()
+    if mime == "text/html":
+        import nh3
+
+        return nh3.clean(text, tags=_TAGS, attributes=_ATTRIBUTES)
+    return text if mime == "text/plain" else None

@@ -1,0 +1,58 @@
+"""What a sandbox allows."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agentkernel.core.errors import UsageError
+
+LEAST_MEGABYTES = 512
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sandbox:
+    """docs/sandbox.md describes the arguments. The time limit is the ComputerTerminal's `timeout`."""
+
+    variables: Sequence[str] = ()
+    """Copied in, as well as those that the task names."""
+    read: Sequence[str | os.PathLike[str]] = ()
+    """More files and folders to show, read-only."""
+    network: bool = False
+    edit_code: bool = False
+    """Lets it write Python files in the workspace, which your own kernel may then import."""
+    megabytes: int = 4096
+    kernel: str | None = None
+    """An installed kernelspec to use in place of bubblewrap. The isolation is then that kernel's own."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "variables", _several("variables", self.variables, str))
+        paths = _several("read", self.read, str | os.PathLike)
+        object.__setattr__(self, "read", tuple(os.path.realpath(os.path.expanduser(p)) for p in paths))  # noqa: PTH111
+        for name in ("network", "edit_code"):
+            if not isinstance(getattr(self, name), bool):
+                raise UsageError(f"A sandbox's {name} is True or False, not {getattr(self, name)!r}.")
+        if type(self.megabytes) is not int or not LEAST_MEGABYTES <= self.megabytes < 1 << 40:
+            raise UsageError(
+                f"megabytes is a whole number, {LEAST_MEGABYTES} or more, not {self.megabytes!r}."
+            )
+        if self.kernel is not None and not (isinstance(self.kernel, str) and self.kernel):
+            raise UsageError(f"kernel is the name of an installed kernelspec, not {self.kernel!r}.")
+        if self.kernel and (self.read or self.network or self.edit_code):
+            raise UsageError(
+                "read, network and edit_code set up bubblewrap, and do not go with kernel=. "
+                "What a kernelspec can reach is up to its own command."
+            )
+
+    @classmethod
+    def of(cls, sandbox: "Sandbox | bool") -> "Sandbox | None":
+        if not isinstance(sandbox, Sandbox | bool):
+            raise UsageError(f"sandbox takes True, False or an ak.Sandbox, not {sandbox!r}.")
+        return cls() if sandbox is True else sandbox or None
+
+
+def _several(name: str, given: Any, kind: Any) -> tuple[Any, ...]:
+    items = [given] if isinstance(given, kind) else given
+    if not isinstance(items, Collection) or not all(isinstance(item, kind) for item in items):
+        raise UsageError(f"A sandbox's {name} takes a list of names, not a {type(given).__name__}.")
+    return tuple(items)

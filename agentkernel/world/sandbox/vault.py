@@ -1,0 +1,43 @@
+"""The sandbox's pickles in the store, where this process only ever passes them along."""
+
+import pickle
+from typing import NoReturn
+
+from agentkernel.core import trust
+from agentkernel.core.chunks import Buffer
+from agentkernel.core.errors import UsageError
+from agentkernel.core.store import Store
+
+_NO_OPCODE = b"\xff"
+_HEADER_BYTES = 65
+
+
+class Vault:
+    """Each chunk is stored behind a header that the sandbox does not know.
+
+    So it is no pickle, and the sandbox cannot choose its key, although the store's hash is a weak one.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._chunks = store.chunks
+        self._header = _NO_OPCODE + trust.seal(store.folder, "<sandbox>").encode()
+
+    def put(self, data: Buffer) -> str:
+        return self._chunks.put(self._header + data)
+
+    def get(self, key: str) -> memoryview:
+        return memoryview(self._chunks.get(key))[_HEADER_BYTES:]
+
+    def stand_in(self) -> str:
+        """The pickle that a team without a sandbox finds for such a variable. It only says why it fails."""
+        return self._chunks.put(pickle.dumps(_StandIn(), 5))
+
+
+class _StandIn:
+    def __reduce__(self) -> tuple[object, ...]:
+        return make_refusal, ()
+
+
+def make_refusal() -> NoReturn:
+    """Stored pickles name this function, so it is part of the store's format."""
+    raise UsageError("it was made in a sandbox, and only a team with a sandbox can restore it")

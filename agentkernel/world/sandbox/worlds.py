@@ -1,0 +1,46 @@
+"""Worlds whose code runs in a second kernel."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from agentkernel.core.errors import SetupError, UsageError
+from agentkernel.core.parts import Part
+from agentkernel.core.store import Store
+from agentkernel.world.files import Files
+from agentkernel.world.sandbox import bubblewrap, kernelspecs
+from agentkernel.world.sandbox.settings import Sandbox
+from agentkernel.world.worlds import KernelWorlds
+
+
+@dataclass(frozen=True)
+class SandboxWorlds(KernelWorlds):
+    sandbox: Sandbox
+
+    @classmethod
+    def around(cls, worlds: KernelWorlds, sandbox: Sandbox) -> Self:
+        return cls(worlds.snapshots, worlds.only, worlds.more_parts, sandbox)
+
+    def checked(self) -> Self:
+        """Refuse at once what could not work."""
+        if not self.snapshots or self.only is not None:
+            raise UsageError(
+                "A sandbox copies variables and restarts by way of snapshots, so it needs snapshots=True."
+            )
+        if missing := [str(path) for path in self.sandbox.read if not Path(path).exists()]:
+            raise SetupError(f"The sandbox is to read {', '.join(missing)}, which does not exist.")
+        kernelspecs.require(self.sandbox.kernel) if self.sandbox.kernel else bubblewrap.program()
+        return self
+
+    def terminal(
+        self, store: Store, namespace: dict[str, Any], files: Files, origin: Path, isolated: bool
+    ) -> dict[str, Part]:
+        # The sandbox's own side imports this package too, and need not have what these import.
+        from agentkernel.world.sandbox.kernel import SandboxKernel
+        from agentkernel.world.sandbox.mirror import Mirror
+
+        mirror = Mirror(namespace, store, self.sandbox.variables, isolated)
+        return {
+            "variable": mirror,
+            "kernel": SandboxKernel(self.sandbox, mirror, files, origin, store.folder),
+        }
