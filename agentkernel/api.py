@@ -14,6 +14,7 @@ from agentkernel.core.step import Step
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.compatible import OpenAI
 from agentkernel.models.scripted import Scripted
+from agentkernel.notebook.export import to_notebook
 from agentkernel.notebook.live import view
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
@@ -62,5 +63,6 @@ __all__ = [
     "record",
     "runs",
     "store_size",
+    "to_notebook",
     "view",
 ]

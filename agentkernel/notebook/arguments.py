@@ -27,6 +27,7 @@ HELP = """\
 %agent extend N                  allow N more rounds, and go on
 %agent fork --at K [--as NAME]   fork without a hint; takes --model and --seed
 %agent checkout NAME | undo      bring a run's changes into the notebook, or take them out; takes --force
+%agent paste [NAME]              put the code that worked into a new cell
                                  These act on the latest run, or on --run NAME.
 %agent context [TASK]            show what the model would be told about the notebook
 %agent model [SPEC]              show or set the default model
@@ -74,13 +75,14 @@ def command(line: str) -> argparse.Namespace:
     verbs.add_parser("model").add_argument("spec", nargs="?")
     on_run = {
         verb: verbs.add_parser(verb)
-        for verb in ("step", "finish", "approve", "deny", "extend", "fork", "checkout", "undo")
+        for verb in ("step", "finish", "approve", "deny", "extend", "fork", "checkout", "undo", "paste")
     }
     for sub in on_run.values():
         sub.add_argument("--run")
     on_run["step"].add_argument("count", nargs="?", type=int, default=1)
     on_run["extend"].add_argument("count", type=int)
     on_run["deny"].add_argument("words", nargs="*")
+    on_run["paste"].add_argument("target", nargs="?")
     _add_fork_flags(on_run["fork"])
     for verb in ("checkout", "undo"):
         on_run[verb].add_argument("target", nargs="?")

@@ -10,6 +10,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, announce, last
 from agentkernel.models.specs import resolve, set_default
 from agentkernel.notebook.arguments import HELP
+from agentkernel.notebook.export.work import working_code
 from agentkernel.notebook.live import show_work
 from agentkernel.team.team import Team
 
@@ -18,6 +19,7 @@ _TEAM_FLAGS = ("agents", "share", "ask", "max_rounds", "sandbox")
 
 class Commands:
     def __init__(self, shell: Any) -> None:
+        self._shell = shell
         self._variables: dict[str, Any] = shell.user_ns
 
     def run_cell(self, flags: Namespace, body: str) -> None:
@@ -51,6 +53,8 @@ class Commands:
                 print(Team().preview(" ".join(command.words)) or "There is nothing to tell.")
             case "checkout" | "undo":
                 return getattr(self._run(command.target or command.run), command.verb)(force=command.force)
+            case "paste":
+                self._shell.set_next_input(working_code(self._run(command.target or command.run)))
             case "fork":
                 self._check_name(command.name)
                 fork = self._fork(self._run(command.run), command, None, reuse=True)

@@ -1,0 +1,145 @@
+"""A run laid out as the cells of a notebook, or as a page."""
+
+import ast
+from typing import Any
+
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from agentkernel.core.run import Run
+from agentkernel.core.step import Step
+from agentkernel.core.text import one_line
+from agentkernel.notebook import markup, wording
+from agentkernel.notebook.export.inputs import Inputs
+from agentkernel.notebook.export.outputs import outputs_of
+from agentkernel.notebook.export.prose import fenced, plain, prose
+from agentkernel.notebook.export.work import Work, comment, is_sandboxed, work_of
+from agentkernel.notebook.static import static_html
+
+PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+_METADATA = {
+    "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+    "language_info": {"name": "python"},
+}
+
+
+def html_page(run: Run) -> str:
+    return (
+        '<!doctype html>\n<html lang="en" class="ak-page"><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{PAGE_POLICY}">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{markup.text(one_line(run.task, 80))}</title>"
+        '<body style="max-width: 900px; margin: 24px auto; font-family: system-ui, sans-serif">'
+        f'<h1 style="margin: 0 12px; font-size: 20px">{markup.text(one_line(run.task, 200))}</h1>'
+        f"{static_html(run)}</body></html>\n"
+    )
+
+
+def notebook_of(run: Run, full: bool, folder: str | None) -> tuple[Any, Inputs]:
+    """`folder` is where the notebook finds `inputs.files`. With none, no variable is restored."""
+    inputs, cells = Inputs(run, folder), []
+    kept = {work.step.index: work for work in work_of(run)}
+    written = _code_steps_behind(run, kept)
+    last_plans = _last_plans(run)
+    for step in list(run)[1:]:
+        if work := kept.get(step.index):
+            cells += [_told(step, with_content=not work.blocks)] if full else []
+            cells += _code_cells(work, inputs.before(work))
+        elif full:
+            cells.append(_told(step, with_content=step.index not in written))
+        elif step.index in last_plans:
+            items = (f"1. **{plain(item['agent'])}:** {plain(item['goal'])}" for item in step.data["plan"])
+            cells.append(_section("Plan", "\n".join(items)))
+        elif step.data.get("verb") == "say":
+            cells.append(_section("Message", prose(step.content)))
+        elif step.kind == "answer" and step.status in ("done", "gave_up"):
+            cells.append(_section("Answer", prose(step.content)))
+    if run.status != "done" or run.reason:
+        cells.append(new_markdown_cell(f"*The run's status is {plain(run.status)}.* {plain(run.reason)}"))
+
+    opening = [new_code_cell(code)] if (code := inputs.opening()) else []
+    cells = [new_markdown_cell(_introduction(run, inputs)), *opening, *cells]
+    for position, cell in enumerate(cells):
+        cell.id = f"cell-{position}"  # not random, so that an export that is made again shows no difference
+    return new_notebook(cells=cells, metadata=_METADATA | {"agentkernel": {"run": run.id}}), inputs
+
+
+def _introduction(run: Run, inputs: Inputs) -> str:
+    needs = [
+        *(f"- **{plain(name)}** {plain(why)}. **Set it yourself.**" for name, why in inputs.missing.items()),
+        *(f"- **{plain(name)}** ({plain(what)}) is loaded below." for name, what in inputs.loaded.items()),
+        *(f"- **{plain(name)}** is read from the working folder." for name in sorted(inputs.workspace_files)),
+    ]
+    cautions = [
+        "The code ran in a sandbox. Here it runs with all your rights." * is_sandboxed(run),
+        "A model wrote the code: read it before you run it.",
+    ]
+    parts = [
+        "# Task",
+        prose(run[0].content),
+        "## Inputs",
+        "\n".join(needs) or "The code reads none of your variables.",
+        f"*Run {plain(run.id)} · {plain(wording.totals(run))}. {' '.join(filter(None, cautions))}*",
+    ]
+    return "\n\n".join(parts)
+
+
+def _section(title: str, body: str) -> Any:
+    return new_markdown_cell(f"## {title}\n\n{body}")
+
+
+def _told(step: Step, with_content: bool) -> Any:
+    """A step that is not run again."""
+    title = f"**{plain(f'{step.index} · {step.agent} · {step.kind}')}{'' if step.ok else ' · not ok'}**"
+    is_prose = step.kind in ("code", "answer", "human") and step.status != "failed"
+    body = (prose if is_prose else fenced)(step.content) if with_content and step.content.strip() else ""
+    return new_markdown_cell(f"{title}\n\n{body}".strip())
+
+
+def _code_cells(work: Work, loading: list[str]) -> list[Any]:
+    step = work.step
+    if not work.blocks:
+        source = comment(f"From {step.agent}: {one_line(str(step.data.get('action', step.content)), 200)}")
+        return [new_code_cell("\n".join([source, *loading]))]
+    preface = [new_code_cell("\n".join(["# As the next cell found them", *loading]))] if loading else []
+    cells = [
+        new_code_cell(f"%%bash -e\n{block.code}" if block.language == "sh" else block.code.strip("\n"))
+        for block in work.blocks
+    ]
+    cells[-1].outputs = outputs = outputs_of(step)
+    if any("image/png" not in output.get("data", {}) for output in outputs):
+        cells[-1].source = _showing_result(cells[-1].source)
+    return [*preface, *cells]
+
+
+def _showing_result(code: str) -> str:
+    """The terminal shows a last assignment if nothing was printed. A notebook has to be told to."""
+    try:
+        last = ast.parse(code).body[-1:]
+    except (SyntaxError, ValueError):
+        return code
+    match last:
+        case [ast.Assign(targets=[ast.Name(name), *_])] if "print(" not in code and "display(" not in code:
+            return f"{code}\n{name}"
+    return code
+
+
+def _code_steps_behind(run: Run, kept: dict[int, Work]) -> set[int]:
+    """The Coder's steps that hold nothing but the code that the very next step ran."""
+    return {
+        index - 1
+        for index, work in kept.items()
+        if run[index - 1].kind == "code"
+        and run[index - 1].content.strip() == "\n".join(map(str, work.blocks))
+    }
+
+
+def _last_plans(run: Run) -> set[int]:
+    """For the task and for each follow-up, the step with the plan that stood at its end."""
+    last: dict[int, int] = {}
+    answers = 0
+    for step in run:
+        answers += step.kind == "answer" and step.status in ("done", "gave_up")
+        if step.kind in ("plan", "human") and "plan" in step.data:
+            last[answers] = step.index
+    return set(last.values())

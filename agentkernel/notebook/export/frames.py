@@ -1,0 +1,68 @@
+"""A DataFrame in the plainest format from which it comes back the same."""
+
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+_MOST_CSV_CELLS = 2_000_000
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@dataclass(frozen=True)
+class Stored:
+    format: str
+    """Also the file's suffix, and the end of the name of pandas' reader."""
+    data: bytes
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def stored_frame(frame: pd.DataFrame) -> Stored | None:
+    ways: list[Callable[[pd.DataFrame], Stored]] = [_parquet, _json]
+    if _suits_csv(frame):
+        ways = [_csv, _typed_csv, *ways]
+    for way in ways:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                stored = way(frame)
+                again = getattr(pd, f"read_{stored.format}")(io.BytesIO(stored.data), **stored.options)
+                pd.testing.assert_frame_equal(again, frame, check_exact=True, check_freq=False)
+        except Exception:  # noqa: BLE001 - each format, and each engine, has its own ways to refuse
+            continue
+        return stored
+    return None
+
+
+def _suits_csv(frame: pd.DataFrame) -> bool:
+    """A spreadsheet would run a cell that looks like a formula."""
+    if frame.size > _MOST_CSV_CELLS or not all(type(label) is str for label in frame.columns):
+        return False
+    texts = [frame.columns, frame.index, *(column for _, column in frame.items())]
+    cells = (cell for text in texts if text.dtype.kind == "O" for cell in text)
+    return not any(isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) for cell in cells)
+
+
+def _csv(frame: pd.DataFrame) -> Stored:
+    has_index = frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame)))
+    options = {"index_col": list(range(frame.index.nlevels))} if has_index else {}
+    return Stored("csv", frame.to_csv(index=has_index, lineterminator="\n").encode(), options)
+
+
+def _typed_csv(frame: pd.DataFrame) -> Stored:
+    plain = _csv(frame)
+    dates = [label for label, dtype in frame.dtypes.items() if dtype.kind == "M"]
+    types = {label: str(dtype) for label, dtype in frame.dtypes.items() if label not in dates}
+    options = {"dtype": types, "float_precision": "round_trip", "keep_default_na": False, "na_values": [""]}
+    return Stored("csv", plain.data, plain.options | options | ({"parse_dates": dates} if dates else {}))
+
+
+def _parquet(frame: pd.DataFrame) -> Stored:
+    return Stored("parquet", frame.to_parquet())
+
+
+def _json(frame: pd.DataFrame) -> Stored:
+    text = frame.to_json(orient="table", double_precision=15, date_unit="ns")
+    return Stored("json", text.encode(), {"orient": "table", "precise_float": True})

@@ -1,0 +1,43 @@
+"""What a step printed and showed, as the outputs of a notebook's cell."""
+
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+from nbformat.v4 import new_output
+
+from agentkernel.core.step import Step
+from agentkernel.core.text import well_formed
+from agentkernel.notebook import markup
+
+_NOTHING = "The code ran, and printed nothing."
+
+
+def outputs_of(step: Step) -> list[Any]:
+    """The text of each display stands in the step's content where it was shown."""
+    outputs, rest = [], "" if step.content == _NOTHING else step.content
+    for bundle in step.outputs:
+        text = well_formed(str(bundle.get("text/plain", "")))
+        if text.strip() and text.strip() in rest:
+            printed, _, rest = rest.partition(text.strip())
+            outputs += _stream(printed)
+        outputs.append(new_output("display_data", {"text/plain": text, **_inert(bundle)}))
+    return outputs + _stream(rest)
+
+
+def _stream(text: str) -> list[Any]:
+    return [new_output("stream", text=text.strip("\n") + "\n")] if text.strip() else []
+
+
+def _inert(bundle: Mapping[str, Any]) -> dict[str, str]:
+    """The richest form that runs no script and loads nothing."""
+    if picture := markup.picture(bundle):
+        return {picture[0]: picture[1]}
+    if isinstance(drawing := bundle.get("image/svg+xml"), str):
+        data = base64.b64encode(drawing.encode(errors="replace")).decode()
+        return {"text/html": markup.image("image/svg+xml", data, "Drawing")}
+    if isinstance(html := bundle.get("text/html"), str):
+        return {"text/html": markup.sanitised(html)}
+    if isinstance(markdown := bundle.get("text/markdown"), str):
+        return {"text/html": markup.markdown(markdown)}
+    return {}

@@ -1,0 +1,81 @@
+"""Which of a run's steps left their mark, and the code that they ran."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run, journal_of
+from agentkernel.core.step import Step
+from agentkernel.models.parsing import Block, code_blocks
+from agentkernel.team.state import ORCHESTRATOR, State
+
+_TABLE_LOAD = re.compile(r"Loaded (.+) into the variable `(\w+)`")
+_SHEET = re.compile(r"""sheet=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""")
+
+
+@dataclass(frozen=True)
+class Work:
+    step: Step
+    blocks: tuple[Block, ...] = ()
+    """Empty for the action of another agent than the terminal, which set variables in its own way."""
+
+
+def work_of(run: Run) -> list[Work]:
+    """The actions that succeeded and were not rolled back."""
+    if journal_of(run).record.settings.get("driver") != "team":
+        return []
+    state, kept, blocks = State(), list[Work](), tuple[Block, ...]()
+    for step in run:
+        if step.status == "failed":
+            continue
+        if step.kind == "code":
+            blocks = tuple(code_blocks(step.content))
+        elif step.data.get("verb") == "approve" and step.data.get("action", {}).get("kind") == "execute":
+            blocks = tuple(Block(*block) for block in step.data["action"]["arguments"]["blocks"])
+        elif step.kind == "execute" and step.agent == ORCHESTRATOR:
+            kept = [work for work in kept if work.step.index < state.unverified[0].index]
+        elif step.kind == "execute":
+            kept += [Work(step, blocks)] if step.ok and blocks else []
+            blocks = ()
+        elif step.ok and variables_set(step):
+            kept.append(Work(step))
+        state.add(step)
+    return kept
+
+
+def variables_set(step: Step) -> list[str]:
+    changed = [c.name for c in step.changes if c.what == "variable" and c.change in ("created", "changed")]
+    return changed or list(step.data.get("made", ()))
+
+
+def is_sandboxed(run: Run) -> bool:
+    return "sandbox" in journal_of(run).record.settings
+
+
+def working_code(run: Run) -> str:
+    """For one cell of the notebook in which the run began, where its inputs already are."""
+    parts = ["\n\n".join(map(_inline, work.blocks)) or _stand_in(work.step) for work in work_of(run)]
+    if not parts:
+        raise UsageError(f"Run {run.id} has no code that worked. run.steps shows what it did.")
+    warning = ["# This ran in a sandbox. Here it runs with all your rights."] * is_sandboxed(run)
+    return "\n\n".join([*warning, *parts])
+
+
+def _inline(block: Block) -> str:
+    if block.language == "sh":
+        return f"get_ipython().run_cell_magic('bash', '-e', {block.code!r})"
+    return block.code.strip("\n")
+
+
+def _stand_in(step: Step) -> str:
+    if step.kind != "read" or not (loaded := _TABLE_LOAD.match(step.content)):
+        return comment(f"Here {step.agent} set {', '.join(variables_set(step))}.")
+    sheet = _SHEET.search(step.data.get("action", ""))
+    option = f", sheet={ast.literal_eval(sheet[1])!r}" if sheet else ""
+    return f"import agentkernel as ak\n{loaded[2]} = ak.read_table({loaded[1]!r}{option})"
+
+
+def comment(text: str) -> str:
+    """On one line, so that no part of `text` becomes code."""
+    return f"# {' '.join(text.split())}"
