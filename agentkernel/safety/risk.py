@@ -29,6 +29,10 @@ class Action:
     text: str
     """Exactly what would be done, for the person who approves it."""
     risk: Risk = field(default_factory=Risk)
+    fenced: bool = False
+    """A fork does it without a person's word, so it may change no file outside the fork's own folder.
+
+    It is not read back from the store, where an action waits for just that word."""
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Action":

@@ -112,7 +112,10 @@ class Lab:
             "PORT": lines.server_address[1],
             "PID": child.pid,
             "hidden": lambda value: value,  # keeps a value from being read in advance
-            **{"os": os, "pd": pd, "np": np, "Path": Path},
+            "os": os,
+            "pd": pd,
+            "np": np,
+            "Path": Path,
         }
 
     def run(self, *snippets, **options):

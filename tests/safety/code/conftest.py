@@ -1,0 +1,1 @@
+from tests.support.lab import lab, services  # noqa: F401
