@@ -130,17 +130,17 @@ class Bubblewrap:
         ]
 
 
-def _python() -> Iterator[str | Path]:
+def _python() -> Iterator[str]:
     """This Python and its packages. The rest of `sys.path` is the user's own work, and stays out."""
     prefixes = {sys.prefix, sys.exec_prefix, sys.base_prefix, sys.base_exec_prefix} - {"/"}
-    yield from (PACKAGE, *prefixes, *map(os.path.realpath, prefixes))
+    yield from (str(PACKAGE), *prefixes, *(os.path.realpath(prefix) for prefix in prefixes))
     if site.ENABLE_USER_SITE:
         yield site.getusersitepackages()
     link = Path(sys.executable)
     while link.is_symlink():
         link = Path(os.path.normpath(link.parent / link.readlink()))
         if not any(link.is_relative_to(folder) for folder in (*prefixes, *_SYSTEM)):
-            yield link
+            yield str(link)
 
 
 def _environment() -> dict[str, str]:

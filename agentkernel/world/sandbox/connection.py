@@ -66,7 +66,8 @@ class Connection:
         self._manager.context.setsockopt(zmq.RECONNECT_IVL, 10)
         started: Future[None] = Future()
         with tempfile.TemporaryFile() as log:
-            options = {"env": environment, "cwd": str(folder.parent), "stdout": log, "stderr": log}
+            start_in = "/" if self._is_local else str(workspace)
+            options = {"env": environment, "cwd": start_in, "stdout": log, "stderr": log}
             self._keeper = threading.Thread(
                 target=_keep, args=(self._manager, options, folder, started, self._stop), daemon=True
             )
@@ -129,7 +130,7 @@ class Connection:
         if self._is_local:
             self.pause()
             _each(self._processes, psutil.Process.kill)
-            while any(_each(self._processes, lambda process: process.status() != psutil.STATUS_ZOMBIE)):
+            while any(_each(self._processes, _is_running)):
                 time.sleep(0.005)
         self._stop.set()
         self._keeper.join()
@@ -244,6 +245,10 @@ def _each(processes: Iterable[psutil.Process], do: Callable[[psutil.Process], An
         with suppress(psutil.Error):  # it has ended
             results.append(do(process))
     return results
+
+
+def _is_running(process: psutil.Process) -> bool:
+    return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
 def _share(process: psutil.Process) -> int:

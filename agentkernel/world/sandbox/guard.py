@@ -54,7 +54,8 @@ class Guard:
         self.mounts |= self._survey(workspace)
         # A mount point cannot be renamed, so what is hidden stays where the next survey will look.
         hidden = [path for path, access in self.mounts.items() if access is Access.NONE]
-        self.mounts |= {up: Access.WRITE for path in hidden for up in path.parents if workspace in up.parents}
+        above = {folder for path in hidden for folder in path.parents if workspace in folder.parents}
+        self.mounts |= {folder: Access.WRITE for folder in above if self._is_writable(folder)}
         if len(self.mounts) > MOST_MOUNTS:
             raise UsageError(
                 f"The sandbox can protect {MOST_MOUNTS:,} code and settings files, and {workspace} has more. "
@@ -88,8 +89,8 @@ class Guard:
         return sorted(path.relative_to(self._workspace).as_posix() for path in new)
 
     def _is_writable(self, path: Path) -> bool:
-        mount = next((folder for folder in (path, *path.parents) if folder in self.mounts), None)
-        return path.is_relative_to(self._workspace) and self.mounts.get(mount or path) is not Access.READ
+        within = [place for place in (path, *path.parents) if place.is_relative_to(self._workspace)]
+        return bool(within) and all(self.mounts.get(place, Access.WRITE) is Access.WRITE for place in within)
 
     def _survey(self, root: Path) -> Iterator[tuple[Path, Access]]:
         folders, seen = [root], 0

@@ -1,8 +1,10 @@
 """The part that runs inside the second kernel. The host trusts nothing that it says."""
 
 import faulthandler
+import importlib
 import os
 import signal
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -41,7 +43,8 @@ def serve(namespace: dict[str, Any], workspace: str, megabytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
     with suppress(OSError):  # a kernel on another machine works in a folder of its own
         os.chdir(workspace)
-    comm.get_comm_manager().register_target(TARGET, lambda link, _: Guest(link, namespace))
+    sys.path.append("")
+    comm.get_comm_manager().register_target(TARGET, lambda link, _: Guest(link, namespace).listen())
 
 
 class Guest:
@@ -54,7 +57,9 @@ class Guest:
         self._variables = Variables(namespace, cast(Chunks, self._chunks))
         self._last: Manifest = {}
         self._nowhere = os.open(os.devnull, os.O_WRONLY)
-        link.on_msg(self._answer)
+
+    def listen(self) -> None:
+        self._link.on_msg(self._answer)
 
     def _answer(self, message: dict[str, Any]) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # a late interrupt must not cost the variables
@@ -79,6 +84,7 @@ class Guest:
 
     def run(self, _: Sequence[Buffer], blocks: list[list[str]], timeout: float) -> Reply:
         os.chdir(self._home)
+        importlib.invalidate_caches()  # files have come and gone meanwhile
         # The host stops a kernel that overruns, but its signals may not reach one on another machine.
         faulthandler.dump_traceback_later(timeout + _LAST_RESORT_SECONDS, exit=True, file=self._nowhere)
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from agentkernel.core.chunks import Buffer, digest
 from agentkernel.core.parts import Entry
@@ -94,7 +94,7 @@ def unpack(buffers: Sequence[Buffer]) -> tuple[Any, Sequence[Buffer]]:
 
 def checked(kind: type[T], content: object) -> T:
     try:
-        result: T = _adapter(kind).validate_python(content)
+        result: T = _adapter(cast(Any, kind)).validate_python(content)
     except ValueError:
         raise Lost("sent a malformed reply") from None
     return result

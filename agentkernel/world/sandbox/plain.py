@@ -10,6 +10,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from operator import index
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -39,7 +40,7 @@ _BUILD: dict[str, Callable[..., Any]] = {
     "complex": complex,
     "bytes": lambda buffer: memoryview(buffer).tobytes(),
     "decimal": Decimal,
-    "fraction": lambda above, below: Fraction(above, below),  # from one text, "1e999999999" would be computed
+    "fraction": lambda above, below: Fraction(index(above), index(below)),  # a text could hold a huge power
     "path": Path,
     "date": dt.date.fromisoformat,
     "time": dt.time.fromisoformat,
