@@ -11,13 +11,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-import agentkernel
 from agentkernel.core.errors import SetupError
 from agentkernel.core.text import one_line
 from agentkernel.world.sandbox.guard import Access
 from agentkernel.world.sandbox.settings import Sandbox
 
-PACKAGE = Path(agentkernel.__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[2]
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/sys/devices/system/cpu"),

@@ -54,7 +54,7 @@ def test_memory_is_limited_for_each_process_and_for_all(session):
     assert "MemoryError" in session.do("big = bytearray(600 << 20)").content
     child = "import time; big = b'x' * (200 << 20); time.sleep(50)"
     step = session.do(
-        f"from subprocess import Popen\nfor p in [Popen(['python', '-c', {child!r}]) for _ in 'abc']: p.wait()"
+        f"import subprocess as s\nfor p in [s.Popen(['python', '-c', {child!r}]) for _ in 'abc']: p.wait()"
     )
     assert "memory limit of 512 MB" in step.content
 
