@@ -1,0 +1,102 @@
+"""Opening a store that may have come from anywhere: read-only, and making nothing that its settings name."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NoReturn, cast
+
+from agentkernel.core.chunks import Chunks
+from agentkernel.core.database import Database, explained
+from agentkernel.core.driver import Driver
+from agentkernel.core.errors import StoreError
+from agentkernel.core.journal import Journal
+from agentkernel.core.run import Run
+from agentkernel.core.snapshots import Snapshots
+from agentkernel.core.step import Step
+from agentkernel.core.store import Store
+from agentkernel_server.folders import Refusal
+
+QUERY_SECONDS = 20
+
+
+class _Database(Database):
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = threading.RLock()
+        with explained(folder):
+            address = f"{(folder / 'store.db').as_uri()}?mode=ro"
+            self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+            self._connection.row_factory = sqlite3.Row
+            self._connection.create_function("casefold", 1, lambda text: str(text or "").casefold())
+        self._version()
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
+        with self._lock:
+            deadline = time.monotonic() + QUERY_SECONDS
+            self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+            return super().query(sql, parameters)
+
+
+class _Chunks(Chunks):
+    def _path(self, key: str) -> Path:
+        path = super()._path(key)
+        if Path(os.path.realpath(path)) != path:
+            raise StoreError("One of its chunks is a link.")
+        return path
+
+    def _drop(self, key: str) -> None:
+        """Repairs are left to the kernel."""
+
+
+class ReadOnlyStore(Store):
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.database = _Database(folder)
+        self.chunks = _Chunks(self.database)
+        self.snapshots = Snapshots(self.chunks)
+
+
+class _AnyDriver:
+    """Reads the steps of a driver whose ledgers are not known here. It is its own loop."""
+
+    answer: str | None = None
+    pending = None
+
+    def loop(self, journal: Journal) -> "_AnyDriver":
+        return self
+
+    def add(self, step: Step) -> None:
+        self.answer = step.content if step.kind == "answer" else self.answer
+
+    def table(self, name: str) -> None:
+        return None
+
+
+def read_run(folder: Path, run_id: str) -> Run:
+    query = "SELECT head FROM runs WHERE id = ?"
+    if not (rows := ReadOnlyStore(folder).database.query(query, (run_id,))):
+        raise Refusal(404, f"There is no run {run_id!r} in this folder.")
+    return _run_at(folder, run_id, rows[0]["head"])
+
+
+@lru_cache(4)
+def _run_at(folder: Path, run_id: str, head: int) -> Run:
+    """A page asks about one run many times. `head` changes when the run goes on."""
+    from agentkernel.models.scripted import Scripted
+    from agentkernel.team.team import Team
+
+    store = ReadOnlyStore(folder)
+    record = store.record(run_id)
+    # Any team folds any team's steps alike, so the stored models, agents and sandbox are never made.
+    driver = Team(Scripted(_never)) if record.settings["driver"] == "team" else cast(Driver, _AnyDriver())
+    journal = Journal(store, record, driver, trusted=False)
+    journal.read()
+    return Run(journal)
+
+
+def _never(request: object) -> NoReturn:
+    raise StoreError("The server only reads runs.")
