@@ -42,7 +42,7 @@ class Desk:
             self._after_call,
             persist=team.heal,
         )
-        self.injector = team.faults and Injector(
+        self.injector = Injector(
             team.faults, journal.record.seed, lambda: (len(journal.steps), len(self.asker.calls))
         )
         self._briefing: tuple[object, Briefing] | None = None
