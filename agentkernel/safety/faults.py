@@ -58,13 +58,15 @@ class Fault:
 class Injector:
     """Draws the faults of one run, and keeps their kinds until a step takes them."""
 
-    faults: Faults
+    faults: Faults | None
     seed: int | None
     position: Callable[[], tuple[int, int]]
     """The coming step's index, and how many model calls it has made."""
     _drawn: list[str] = field(default_factory=list)
 
     def draw(self, among: Sequence[str]) -> Fault | None:
+        if self.faults is None:
+            return None
         chance = random.Random(repr((self.faults.seed, self.seed, self.position(), among[0])))
         kinds = [kind for kind in self.faults.kinds if kind in among]
         if not kinds or chance.random() >= self.faults.rate:

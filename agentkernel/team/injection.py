@@ -10,7 +10,7 @@ from agentkernel.core.step import Step
 from agentkernel.models.base import Model
 from agentkernel.models.replay import Replay
 from agentkernel.safety.faults import ACTION_KINDS, FaultyModel, cut_short, dirtied
-from agentkernel.safety.risk import Action
+from agentkernel.safety.risk import Action, Risk
 
 if TYPE_CHECKING:
     from agentkernel.team.desk import Desk
@@ -20,14 +20,14 @@ _FAILED = "OSError: input/output error (an injected fault)."
 
 
 def faulty(desk: "Desk", model: Model) -> Model:
-    if desk.injector is None or isinstance(model, Replay):
+    if desk.team.faults is None or isinstance(model, Replay):
         return model
     return cast(Model, FaultyModel(model, desk.injector))
 
 
 def perform(desk: "Desk", agent: Actor, action: Action, turn: Turn) -> Report:
     """Carry out an action, with the fault that is drawn for it, if any."""
-    fault = desk.injector.draw(ACTION_KINDS) if desk.injector else None
+    fault = desk.injector.draw(ACTION_KINDS)
     if fault is None:
         return agent.perform(action, turn)
     if fault.kind == "slow_action":
@@ -37,26 +37,28 @@ def perform(desk: "Desk", agent: Actor, action: Action, turn: Turn) -> Report:
         report = agent.perform(action, turn)
         return replace(report, content=dirtied(report.content, fault.chance))
     if fault.kind == "failing_action" and _can_be_taken_back(desk, action):
-        report = agent.perform(cut_short(action, fault.chance), turn)
-        if not report.ok:
-            return report
-        return replace(report, content=_FAILED, ok=False, data={**report.data, "error": _FAILED})
+        # With no leave to do harm, it also stops at any that reading the code did not show.
+        report = agent.perform(replace(cut_short(action, fault.chance), risk=Risk()), turn)
+        data = {key: value for key, value in report.data.items() if key != "held"}
+        return Report(_FAILED, ok=False, data={**data, "error": _FAILED})
     error = _DENIED if fault.kind == "denied_permission" else _FAILED
     tool = {"tool": action.name} if action.kind == "tool" else {}
     return Report(error, ok=False, data={"error": error, **tool})
 
 
 def marked(desk: "Desk", step: Step) -> Step:
-    kinds = desk.injector.take() if desk.injector else []
+    kinds = desk.injector.take()
     return replace(step, data={**step.data, "faults": kinds}) if kinds else step
 
 
 def _can_be_taken_back(desk: "Desk", action: Action) -> bool:
     """Only code whose effects the snapshots hold is left half done. Anything else fails before it starts."""
     worlds = desk.team.worlds
+    # ask="never" raises every action's level, and leaves its reason as it was.
+    is_harmless = action.risk.level == "reversible" or (desk.team.ask == "never" and not action.risk.reason)
     return (
         "blocks" in action.arguments
-        and action.risk.level == "reversible"
+        and is_harmless
         and worlds.snapshots
         and worlds.only is None
         and not any(change.name in action.text for change in left_out(desk.journal.snapshot))

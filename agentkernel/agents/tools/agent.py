@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from agentkernel.agents.base import Report, Turn
@@ -81,14 +82,11 @@ class Tools:
         return _action(self._offer(action), action.arguments | changed)
 
     def perform(self, action: Action, turn: Turn) -> Report:
-        outcome = self._offer(action).call(action.arguments, turn.show)
-        call, ok = one_line(action.text, 300), outcome.error is None
-        return Report(
-            f"{call}\n{outcome.text or 'It ran, and returned nothing.'}",
-            ok,
-            outputs=outcome.outputs,
-            data={"tool": action.name, "arguments": action.arguments}
-            | ({} if ok else {"error": outcome.error}),
+        report = self._offer(action).call(action.arguments, turn)
+        return replace(
+            report,
+            content=f"{one_line(action.text, 300)}\n{report.content or 'It ran, and returned nothing.'}",
+            data={"tool": action.name, "arguments": action.arguments, **report.data},
         )
 
     def _offer(self, action: Action) -> Offer:

@@ -6,15 +6,17 @@ import math
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, NotRequired
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired, cast
 
+from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.tools.background import Background
 from agentkernel.agents.tools.offer import Arguments, Offer, Problem, checked_timeout, marked, timed_out
 from agentkernel.agents.tools.schemas import inlined
 from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import SECRET_NAME, redact
+from agentkernel.safety.code import Watch
 from agentkernel.safety.risk import Level
-from agentkernel.world.kernel import Outcome, python
+from agentkernel.world.kernel import python
 from agentkernel.world.kernel.deadline import TimedOut, deadline
 from agentkernel.world.kernel.displays import Displays
 from agentkernel.world.kernel.streams import Streams
@@ -80,28 +82,31 @@ class Tool:
             return [(problem["loc"], problem["msg"]) for problem in error.errors()]
         return []
 
-    def _call(self, arguments: Arguments, show: Callable[[str], None]) -> Outcome:
+    def _call(self, arguments: Arguments, turn: Turn) -> Report:
         error = None
-        with Streams(show) as streams, Displays(streams.write) as displays:
+        watch = Watch()  # it stops nothing, but rollback has to know which files were written
+        with Streams(turn.show) as streams, Displays(streams.write) as displays:
             try:
                 with deadline(self._timeout):
-                    displays.show(self._result(self._adapter.validate_json(json.dumps(arguments))))
+                    displays.show(self._result(self._adapter.validate_json(json.dumps(arguments)), watch))
             except TimedOut:
                 error = timed_out(self._timeout)
             except (Exception, SystemExit) as raised:  # noqa: BLE001 - whatever a tool raises is its outcome
                 error = python.explain(raised)[0]
-        return Outcome("\n".join(filter(None, [streams.text.strip("\n"), error])), error, displays.bundles)
+        text = "\n".join(filter(None, [streams.text.strip("\n"), error]))
+        data = {"error": error, "wrote": watch.wrote(turn.workspace)}
+        return Report(text, not error, outputs=displays.bundles, data={k: v for k, v in data.items() if v})
 
-    def _result(self, values: Arguments) -> object:
+    def _result(self, values: Arguments, watch: Watch) -> object:
         positional = [
             values.pop(parameter.name, parameter.default)
             for parameter in self._signature.parameters.values()
             if parameter.kind is parameter.POSITIONAL_ONLY
         ]
-        result = self._function(*positional, **values)
-        if inspect.isawaitable(result):
-            result = _awaited(result)
-        return list(result) if inspect.isgenerator(result) else result
+        with watch:
+            result = self._function(*positional, **values)
+            result = list(result) if inspect.isgenerator(result) else result
+        return _awaited(result, watch) if inspect.isawaitable(result) else result
 
 
 def _signature(function: Callable[..., Any], name: str) -> inspect.Signature:
@@ -139,8 +144,8 @@ def _adapter(parameters: list[inspect.Parameter], tool: str) -> "TypeAdapter[Arg
         else:
             fields[parameter.name] = kind if parameter.default is parameter.empty else NotRequired[kind]
     takes_more = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    shape: Any = TypedDict("Arguments", fields)  # type: ignore[misc]
-    return TypeAdapter(with_config(ConfigDict(extra="allow" if takes_more else "forbid"))(shape))
+    configure = with_config(ConfigDict(extra="allow" if takes_more else "forbid"))
+    return TypeAdapter(configure(cast(Any, TypedDict)("Arguments", fields)))
 
 
 def _can_be_shown(parameter: str, default: object) -> bool:
@@ -148,14 +153,16 @@ def _can_be_shown(parameter: str, default: object) -> bool:
     return plain and not SECRET_NAME.search(parameter)
 
 
-def _awaited(result: Awaitable[object]) -> object:
+def _awaited(result: Awaitable[object], watch: Watch) -> object:
     import asyncio
 
     async def for_ever() -> None:
         await asyncio.Event().wait()
 
     async def wait() -> object:
-        return await result
+        with watch:
+            return await result
+        return None  # only if the watch had stopped it
 
     global _loop
     if _loop is None or not _loop.alive:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from agentkernel.agents.base import Report, Turn
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
 from agentkernel.safety.risk import LEVELS, Level, Risk
-from agentkernel.world.kernel import Outcome
 
 Arguments = dict[str, Any]
 Problem = tuple[Sequence[str | int], str]
@@ -25,8 +25,7 @@ class Offer:
     """The JSON schema of its arguments, with no references."""
     risk: Risk
     problems: Callable[[Arguments], Iterable[Problem]]
-    call: Callable[[Arguments, Callable[[str], None]], Outcome]
-    """Given valid arguments, and a function to which it may show its output so far."""
+    call: Callable[[Arguments, Turn], Report]
 
     @property
     def summary(self) -> str:
@@ -44,10 +43,6 @@ def checked_timeout(timeout: float) -> float:
     if type(timeout) not in (int, float) or not timeout > 0:
         raise UsageError(f"timeout is a number of seconds above 0, not {timeout!r}.")
     return min(timeout, 1e6)
-
-
-def failure(error: str) -> Outcome:
-    return Outcome(error, one_line(error, 300))
 
 
 def timed_out(seconds: float) -> str:

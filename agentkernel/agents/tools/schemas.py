@@ -44,16 +44,8 @@ def inlined(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def reply_schema(offer: Offer) -> dict[str, Any]:
-    properties = offer.schema.get("properties", {})
-    return {
-        "type": "object",
-        "properties": {
-            "action": {"type": "string", "enum": [offer.name]},
-            **{in_reply(offer, name): schema for name, schema in properties.items()},
-        },
-        "required": ["action", *(in_reply(offer, name) for name in offer.schema.get("required", ()))],
-        "additionalProperties": offer.schema.get("additionalProperties", False),
-    }
+    """Looser than the tool's own, since a decoder refuses a whole schema for one keyword that it lacks."""
+    return dict(_loosened(_with_action(offer)))
 
 
 def in_reply(offer: Offer, parameter: str) -> str:
@@ -71,7 +63,7 @@ def arguments_in(offer: Offer, reply: Mapping[str, Any]) -> Arguments:
 
 def signature(offer: Offer) -> str:
     """`find(text: string, most?: integer = 5): Look for words.`, then a line for each described parameter."""
-    schema = reply_schema(offer)
+    schema = _with_action(offer)
     del schema["properties"]["action"]
     lines = [f"{offer.name}({_fields(schema)}): {one_line(offer.description, 600)}".removesuffix(": ")]
     lines += [
@@ -80,6 +72,35 @@ def signature(offer: Offer) -> str:
         if isinstance(inner, Mapping) and inner.get("description")
     ]
     return "\n".join(lines)
+
+
+def _with_action(offer: Offer) -> dict[str, Any]:
+    properties = offer.schema.get("properties", {})
+    return {
+        "type": "object",
+        "properties": {
+            "action": {"type": "string", "enum": [offer.name]},
+            **{in_reply(offer, name): schema for name, schema in properties.items()},
+        },
+        "required": ["action", *(in_reply(offer, name) for name in offer.schema.get("required", ()))],
+        "additionalProperties": offer.schema.get("additionalProperties", False),
+    }
+
+
+def _loosened(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_loosened(option) for option in schema]
+    if not isinstance(schema, Mapping):
+        return schema
+    result = {
+        key: schema[key] for key in ("type", "enum", "const", "required", "description") if key in schema
+    }
+    for key in ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf"):
+        if key in schema and not (key == "additionalProperties" and "patternProperties" in schema):
+            result["anyOf" if key == "oneOf" else key] = _loosened(schema[key])
+    if isinstance(schema.get("properties"), Mapping):
+        result["properties"] = {name: _loosened(inner) for name, inner in schema["properties"].items()}
+    return result
 
 
 def _target(schema: Any, reference: str) -> Mapping[str, Any]:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import weakref
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from importlib import metadata
 from itertools import pairwise
@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
+from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.tools.connection import Address, Connection, Lost
 from agentkernel.agents.tools.offer import (
     Arguments,
     Offer,
     Problem,
     checked_timeout,
-    failure,
     marked,
     timed_out,
 )
@@ -27,7 +27,6 @@ from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.secrets import redact, remember
 from agentkernel.core.text import one_line, shorten
 from agentkernel.safety.risk import Level, Risk
-from agentkernel.world.kernel import Outcome
 from agentkernel.world.kernel.displays import MOST_BUNDLES, MOST_BYTES
 
 if TYPE_CHECKING:
@@ -114,15 +113,15 @@ class MCP:
             partial(self._call, tool.name),
         )
 
-    def _call(self, name: str, arguments: Arguments, show: Callable[[str], None]) -> Outcome:
+    def _call(self, name: str, arguments: Arguments, turn: Turn) -> Report:
         try:
-            return _outcome(self._connection.call(name, arguments, self._timeout))
+            return _report(self._connection.call(name, arguments, self._timeout))
         except TimeoutError:
-            return failure(timed_out(self._timeout))
+            return _failure(timed_out(self._timeout))
         except Lost as lost:
-            return failure(f"ConnectionError: the server was lost, and may or may not have acted: {lost}")
+            return _failure(f"ConnectionError: the server was lost, and may or may not have acted: {lost}")
         except Exception as error:  # noqa: BLE001 - a refusal or a broken result is the tool's outcome
-            return failure(shorten(redact(f"{type(error).__name__}: {error}"), 2000))
+            return _failure(shorten(redact(f"{type(error).__name__}: {error}"), 2000))
 
 
 def _require_package() -> None:
@@ -147,7 +146,12 @@ def _program(command: Any, env: Any, cwd: Any) -> Address:
 
 
 def _endpoint(url: Any, headers: Any) -> Address:
-    if not isinstance(url, str) or not re.match(r"https?://[^/\s]", url):
+    try:
+        parts = urlsplit(url)
+        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except (ValueError, AttributeError, TypeError):
+        is_whole = False
+    if not is_whole:
         raise UsageError("url is the server's whole address, starting with http:// or https://.")
     return Address(url=url, headers={name: text.strip() for name, text in _texts("headers", headers).items()})
 
@@ -186,7 +190,11 @@ def _problems(schema: Mapping[str, Any], arguments: Arguments) -> Iterable[Probl
     return [*problems, *(([name], "There is no such argument") for name in arguments if name not in known)]
 
 
-def _outcome(result: "types.CallToolResult") -> Outcome:
+def _failure(error: str) -> Report:
+    return Report(error, ok=False, data={"error": one_line(error, 300)})
+
+
+def _report(result: "types.CallToolResult") -> Report:
     texts: list[str] = []
     outputs: list[dict[str, str]] = []
     for block in result.content:
@@ -204,5 +212,6 @@ def _outcome(result: "types.CallToolResult") -> Outcome:
     if not texts and result.structured_content is not None:
         texts.append(json.dumps(result.structured_content, ensure_ascii=False))
     text = shorten(redact("\n".join(texts)), MOST_CHARACTERS)
-    error = one_line(text, 300) or "The tool failed, and did not say why." if result.is_error else None
-    return Outcome(text or error or "", error, outputs)
+    if result.is_error:
+        return _failure(text or "The tool failed, and did not say why.")
+    return Report(text, outputs=outputs)
