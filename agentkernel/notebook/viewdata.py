@@ -96,7 +96,7 @@ def outcome_html(run: Run) -> str:
         card = markup.markdown(shorten(run.answer or "", 10 * MOST_CHARACTERS)) if run.answer else ""
     else:
         card = ""
-    tone = wording.STATUSES[run.status][1]
+    tone = "warn" if "unsupported" in run[-1].data else wording.STATUSES[run.status][1]
     card = card and f'<div class="ak-card ak-{tone}">{card}</div>'
     return card + "".join(map(markup.note, wording.remarks(run)))
 

@@ -41,9 +41,10 @@ class _Channel(anywidget.AnyWidget):
 class RunWidget:
     def __init__(self, cell: Cell, runs: Sequence[Run], first: int) -> None:
         self._cell = cell
-        self._greeting = {"runs": [run.id for run in runs], "start": first, "marker": cell.marker}
+        start = first if first > 1 else 0  # the task alone is not worth folding away
+        self._greeting = {"runs": [run.id for run in runs], "start": start, "marker": cell.marker}
         self._greeted = threading.Event()
-        self._at_hand = runs[0]
+        self._run = runs[0]
         self._holding = False
         self._channel = _Channel()
         self._feeds = {run.id: Feed(run, self._channel.send) for run in runs}
@@ -66,13 +67,13 @@ class RunWidget:
         """Do the cell's own work. With `may_hold`, the cell lasts while the run is paused or waits."""
         listener = pump.Pump(self._cell.shell.kernel, _receivers)
         with listener.running() as is_heard:
-            with self._working(self._at_hand):
+            with self._working(self._run):
                 work()
             if may_hold and is_heard and self._is_unfinished() and self._greeted.wait(_GREETING_SECONDS):
                 self._hold(listener)
 
     def _is_unfinished(self) -> bool:
-        return self._at_hand.status in ("ready", "waiting")
+        return self._run.status in ("ready", "waiting")
 
     def _hold(self, listener: pump.Pump) -> None:
         """Cells that are queued already must not run on half-done work. One that is run now is wanted."""
@@ -151,7 +152,7 @@ class RunWidget:
     def _do(self, run: Run, verb: str, details: dict[str, Any], reply: Reply) -> None:
         with self._cell.resumed(), _reporting(reply):
             deed = actions.deed(run, verb, details, self._cell.shell.user_ns)
-            self._at_hand = run = deed.begin()
+            run = deed.begin()
             feed = self._adopt(run)
             feed.set(python=deed.python, problem="")
             if run.id not in self._transcripts:
@@ -172,7 +173,7 @@ class RunWidget:
         with suppress(Error):
             known.append(last())
         found = next((run for run in known if run.id == run_id), None)
-        return self._adopt(found or stored.load(run_id, workspace=journal_of(self._at_hand).record.workspace))
+        return self._adopt(found or stored.load(run_id, workspace=journal_of(self._run).record.workspace))
 
     def _adopt(self, run: Run) -> Feed:
         if run.id not in self._feeds:

@@ -44,6 +44,7 @@ def assert_text_stayed_text(lab, cell):
 
 def test_a_run_is_steered_forked_saved_and_reopened(lab):
     cells = ["%%agent --as run --ask always\nWork it out", "print(total + 1)", "ak.view(run, fork_2)"]
+    cells.append("%agent step --run fork_1")
     lab.create("steered.ipynb", SET_UP, *cells)
     lab.run(0)
     cell, later = lab.run(1), lab.run(2)
@@ -94,6 +95,10 @@ def test_a_run_is_steered_forked_saved_and_reopened(lab):
     text = "\n".join(output.data["text/plain"] for output in outputs if "data" in output)
     assert re.search(r"(?s)total = 6 \* 7.*It is \*\*this.*scripted.*total = 'edited'", text)
     expect(lab.run(3).locator(".ak-pane")).to_have_count(2)
+    press(lab.run(4), "Show earlier steps (3)")
+    lab.page.wait_for_function("document.activeElement.closest('.ak-step')?.dataset.index === '2'")
+    lab.page.keyboard.press("Home")
+    expect(lab.cell(4).locator('[data-index="0"] summary')).to_be_focused()
     notebook = lab.save()
     lab.shut_down_kernel()
     notebook.cells[0].source += " # its signature no longer matches"

@@ -3,7 +3,7 @@
 import { button, make } from "./dom.js";
 
 const PROMPTS = {
-  decision: "Tell the team something, or give a reason for Deny",
+  decision: "A message, or a reason for Deny",
   answer: "Answer the team",
   done: "Ask a follow-up",
 };

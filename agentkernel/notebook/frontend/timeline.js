@@ -3,6 +3,7 @@
 import { button, make } from "./dom.js";
 
 const NEAR_END_PIXELS = 40;
+const FOLLOWED_STEPS = 100; // so that a long run costs the page no more than a short one
 
 export class Timeline {
   /** `run` is the pane's way to its source: view, detail, act (or undefined) and attempt. */
@@ -45,6 +46,7 @@ export class Timeline {
     const fresh = view.steps.filter((step) => step.index >= this.stop);
     this.list.append(...fresh.map((step) => this.row(step)));
     this.stop += fresh.length;
+    for (; this.following && this.stop - this.start > FOLLOWED_STEPS; this.start++) this.list.firstChild.remove();
     this.offerEarlier();
   }
 
