@@ -102,5 +102,7 @@ PRACTICE = [
     Q("group", "orders", "Which channel has the highest return rate?", lambda d: d.groupby("Channel").Returned.mean().idxmax(), "Channel"),
     Q("mean", "penguins", "What is the median body mass?", lambda d: d.body_mass_g.median()),
     Q("filter", "orders", "What is the average rating of orders with a total above 150?", lambda d: d[d.Total > 150].Rating.mean()),
+    Q("group", "orders", "Which city has the largest web orders on average?", lambda d: d[d.Channel == "web"].groupby("City").Total.mean().idxmax(), "City"),
+    Q("group", "penguins", "Which island has the lightest males on average?", lambda d: d[d.sex == "male"].groupby("island").body_mass_g.mean().idxmin(), "island"),
 ]
 # fmt: on

@@ -67,7 +67,7 @@ class Turn(Protocol):
         """Tell whoever is watching how the work is going."""
 
     def prompt(self, name: str, **values: Any) -> str:
-        """Render `prompts/NAME.jinja`, or the user's version of it. It is also given `small`, of the model."""
+        """Render `prompts/NAME.jinja`, or the user's version of it. It is also given `small`."""
 
     def ask(
         self,

@@ -1,5 +1,6 @@
 """Bytes stored once, under their hash. Small chunks live in SQLite and large ones in files."""
 
+import hashlib
 import uuid
 from collections.abc import Collection
 from pathlib import Path
@@ -13,11 +14,15 @@ Buffer = bytes | bytearray | memoryview
 
 CHUNK_BYTES = 1 << 20
 _INLINE_BYTES = 1 << 16
-_PICKLE = b"\x80\x05"
 
 
 def digest(data: Buffer) -> str:
     return xxhash.xxh3_128_hexdigest(data)
+
+
+def secure_digest(data: Buffer) -> str:
+    """For pickles. The fast digest can be forged, so a crafted file could otherwise take a pickle's key."""
+    return hashlib.sha256(data).hexdigest()
 
 
 class Chunks:
@@ -28,8 +33,6 @@ class Chunks:
     def put(self, data: Buffer, key: str | None = None) -> str:
         """Store `data`, a flat buffer of bytes. Pass `key` if its digest is already known."""
         key = key or digest(data)
-        if data[:2] == _PICKLE:
-            self._require_same(key, data)
         if len(data) <= _INLINE_BYTES:
             self._database.query("INSERT OR IGNORE INTO chunks VALUES (?, ?)", (key, data))
         elif not (path := self._path(key)).exists():
@@ -45,7 +48,7 @@ class Chunks:
 
     def get(self, key: str) -> bytes:
         data = self._read(key)
-        if data is not None and digest(data) == key:
+        if data is not None and (secure_digest if len(key) == 64 else digest)(data) == key:
             return data
         # Dropping it lets the next snapshot of the same value write a sound copy.
         self._drop(key)
@@ -64,15 +67,6 @@ class Chunks:
             for path in self._folder.glob("*/*"):
                 if path.name not in keys:
                     path.unlink()
-
-    def _require_same(self, key: str, data: Buffer) -> None:
-        """The hash is fast and can be forged, so a file or an array could be made to take a pickle's key."""
-        stored = self._read(key)
-        if stored is not None and stored != bytes(data) and digest(stored) == key:
-            raise StoreError(
-                f"Two different contents have the key {key} in the store in {self._database.folder}, which "
-                "does not happen by chance. Check the workspace for files that you do not know."
-            )
 
     def _read(self, key: str) -> bytes | None:
         if rows := self._database.query("SELECT data FROM chunks WHERE key = ?", (key,)):

@@ -38,6 +38,7 @@ class Question(Generic[T]):
     schema: dict[str, Any] | None = None
     prefill: str = ""
     stop: tuple[str, ...] = ()
+    seed: int | None = None
 
 
 @dataclass
@@ -45,7 +46,6 @@ class Asker:
     """Asks on behalf of one run, and keeps each request until a step takes it."""
 
     reuse: Reuse
-    seed: int | None
     on_text: Callable[[str, str, str], None]
     before: Callable[[Request], Request]
     """May change a request, or raise to keep it from being sent."""
@@ -136,7 +136,7 @@ class Asker:
             [*question.messages(model, room), *correction],
             question.schema,
             reply_room,
-            self.seed,
+            question.seed,
             lambda text: self.on_text(question.agent, question.purpose, text),
             question.prefill,
             question.stop,

@@ -35,7 +35,7 @@ class Scripted:
         text = _as_text(result)
         if text and request.on_text:
             request.on_text(text)
-        return Reply(text, tokens_in=prompt_tokens(request), tokens_out=tokens(text) if text else 0)
+        return Reply(text, tokens_in=prompt_tokens(request), tokens_out=tokens(text) if text else 0, cost=0.0)
 
 
 def _as_text(result: object) -> str | None:

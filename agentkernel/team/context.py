@@ -59,8 +59,8 @@ def _paragraphs(state: State, briefing: Briefing, prompt: str, room: int) -> lis
     room -= tokens(task)
     if room < _LEAST_ROOM:
         raise ModelError(
-            f"The task does not fit in the model's window: it needs about {_LEAST_ROOM - room:,} more tokens. "
-            "Put long material in a variable or a file and name it, or use a larger model."
+            f"The task does not fit in the model's window: it is about {_LEAST_ROOM - room:,} tokens over. "
+            "Put long material in a variable or file, or use a larger model."
         )
     prompt = fit(prompt, room // 2)
     earlier = state.requests[: state.current][-_EARLIER_REQUESTS:]

@@ -36,7 +36,6 @@ class Desk:
         """When work on the coming step began."""
         self.asker = Asker(
             Reuse(journal, lambda name: self.briefing.fingerprint(name)),
-            journal.record.seed,
             lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
             self._before_call,
             self._after_call,
@@ -95,15 +94,24 @@ class Desk:
         def messages(model: Model, room: int) -> list[dict[str, Any]]:
             seen = images if getattr(model, "vision", False) else ()
             opening = self._opening(model)
-            return context.messages(opening if history else opening[:1], self.state, briefing, prompt, seen, room)
+            return context.messages(
+                opening if history else opening[:1], self.state, briefing, prompt, seen, room
+            )
 
         agent = ORCHESTRATOR if role == PLANNER else role
         models = [injection.faulty(self, model) for model in self._models(role)]
-        return self.asker.ask(models, Question(purpose, agent, messages, parse, **options))
+        question = Question(purpose, agent, messages, parse, seed=self._seed(role), **options)
+        return self.asker.ask(models, question)
 
     def check_budget(self, next_tokens: int = 0) -> None:
         spent = self.state.spent.plus(self.asker.calls, time.time() - self.started)
         self.state.budget.check(spent, next_tokens)
+
+    def _seed(self, role: str) -> int | None:
+        """Without a new seed, a small model answers a failure with the very code that failed."""
+        seed, state = self.journal.record.seed, self.state
+        retrying = role in self.team.agents and (state.replans or not all(s.ok for s in state.round.replies))
+        return (seed or 0) + len(self.journal.steps) if retrying and is_small(self.model(role)) else seed
 
     def _opening(self, model: Model) -> list[Message]:
         """The messages that every request starts with."""

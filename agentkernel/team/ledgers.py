@@ -120,19 +120,18 @@ def plan_schema(agents: Sequence[str], brief: bool) -> dict[str, Any]:
     )
 
 
-def progress_schema(agents: Sequence[str], brief: bool) -> dict[str, Any]:
-    """A `brief` ledger ends as soon as it says done: on a CPU, the rest would take seconds."""
+def progress_schema(agents: Sequence[str], brief: bool, failed: bool) -> dict[str, Any]:
+    """A `brief` ledger ends as soon as it says done: on a CPU, the rest would take seconds.
+
+    It cannot say so just after a failure, which a small model would take for an answer.
+    """
     reason, instruction = _text(160 if brief else 1200), _text(160 if brief else 1200)
     yes_or_no = {"type": "boolean"}
     rest = {"looping": yes_or_no, "progressing": yes_or_no, "next_agent": _one_of(agents)}
     if not brief:
         return _object(reason=reason, done=yes_or_no, **rest, instruction=instruction)
-    return {
-        "anyOf": [
-            _object(reason=reason, done={"const": True}),
-            _object(reason=reason, done={"const": False}, **rest, instruction=instruction),
-        ]
-    }
+    unfinished = _object(reason=reason, done={"const": False}, **rest, instruction=instruction)
+    return unfinished if failed else {"anyOf": [_object(reason=reason, done={"const": True}), unfinished]}
 
 
 def speaker_schema(agents: Sequence[str], started: bool) -> dict[str, Any]:

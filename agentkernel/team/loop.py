@@ -23,8 +23,15 @@ if TYPE_CHECKING:
 
 _TASK_LEDGER: Columns = {"version": int, "step": int, "kind": str, "agent": object, "text": str}
 _PROGRESS_LEDGER: Columns = {
-    "round": int, "step": int, "done": bool, "looping": bool, "progressing": bool, "stalls": int,
-    "next_agent": object, "instruction": str, "reason": str,
+    "round": int,
+    "step": int,
+    "done": bool,
+    "looping": bool,
+    "progressing": bool,
+    "stalls": int,
+    "next_agent": object,
+    "instruction": str,
+    "reason": str,
 }
 
 

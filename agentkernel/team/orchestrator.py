@@ -52,7 +52,8 @@ def check(desk: Desk) -> Step:
         prompt = desk.prompt(
             ORCHESTRATOR, "progress", agents=offered, benched=benched, request=_request(desk)
         )
-        schema = ledgers.progress_schema(offered, is_small(desk.model(ORCHESTRATOR)))
+        failed = bool(state.round.replies) and not state.round.replies[-1].ok
+        schema = ledgers.progress_schema(offered, is_small(desk.model(ORCHESTRATOR)), failed)
     else:
         prompt = desk.prompt(ORCHESTRATOR, "speaker", agents=offered, started=started)
         schema = ledgers.speaker_schema(offered, started)

@@ -30,7 +30,7 @@ def take_turn(desk: Desk, work: Work) -> Step:
         return benched
     turn = TeamTurn(desk, agent.name)
     if work.approved:
-        return _perform(desk, cast(Actor, agent), work.approved)
+        return _perform(desk, cast(Actor, agent), work.approved, work.approved.risk)
     if not hasattr(agent, "perform") and not getattr(agent, "changes_nothing", False):
         return _acting(desk, agent, "tool", lambda: agent.act(turn))
     outcome = _outcome_of(lambda: agent.act(turn))
@@ -46,9 +46,10 @@ def _gate(desk: Desk, agent: Actor, action: Action) -> Step:
         return Step(action.kind, agent.name, content, ok=False, data={"denied": True})
     if decision == "ask":
         return _waiting(Step(action.kind, agent.name, ""), action)
-    if desk.team.ask == "never":
-        action = replace(action, risk=replace(action.risk, level="irreversible"))  # leave to do anything
-    return _perform(desk, agent, replace(action, fenced=bool(desk.journal.record.parent)))
+    # An action that arrives as irreversible has leave to do anything.
+    leave = replace(action.risk, level="irreversible") if desk.team.ask == "never" else action.risk
+    allowed = replace(action, risk=leave, fenced=bool(desk.journal.record.parent))
+    return _perform(desk, agent, allowed, action.risk)
 
 
 def _waiting(step: Step, action: Action) -> Step:
@@ -63,18 +64,18 @@ def _waiting(step: Step, action: Action) -> Step:
     )
 
 
-def _perform(desk: Desk, agent: Actor, action: Action) -> Step:
+def _perform(desk: Desk, agent: Actor, action: Action, assessed: Risk) -> Step:
     inputs = _inputs_read(desk, action)
     turn = TeamTurn(desk, agent.name)
     step = _acting(desk, agent, action.kind, lambda: injection.perform(desk, agent, action, turn))
     if "held" not in step.data:
         noted = {"action": action.text} if action.kind != "execute" else {"inputs": inputs} if inputs else {}
-        return replace(step, data={**noted, **step.data})
+        return replace(step, data={"risk": assessed.level, **noted, **step.data})
     # It was stopped on the way to something that reading it had not shown.
     held = replace(action, risk=Risk("irreversible", step.data["held"]))
     decision = verdict(desk.team.ask, held)
     if decision == "allow" and action.risk.level != "irreversible":
-        return _perform(desk, agent, held)
+        return _perform(desk, agent, held, held.risk)
     if decision == "deny":
         content = f"The user's rules do not allow this, so it was stopped: it {held.risk.reason}."
         return replace(step, content=content, data={"denied": True})

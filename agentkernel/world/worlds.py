@@ -29,6 +29,7 @@ class KernelWorlds:
     def live(self, store: Store, workspace: Path, namespace: dict[str, Any] | None) -> World:
         if namespace is None:
             namespace = shell.user_ns if (shell := current_shell()) else new_namespace()
+        namespace.setdefault("__name__", "__main__")  # classes take their module's name from it
         files = Files(workspace, store.chunks, store=store.folder)
         return self._world(store, namespace, files, workspace, isolated=False)
 

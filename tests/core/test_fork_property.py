@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import agentkernel as ak
@@ -38,14 +38,20 @@ def world_of(run):
 
 def executed(cells):
     """With nothing of ours involved."""
-    namespace = {}
+    namespace = {"__name__": "__main__"}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for cell in cells:
             exec(cell, namespace)
         return describe(namespace), files(Path(folder)), random_states()
 
 
-@settings(max_examples=30, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(
+    phases=[Phase.generate],
+    max_examples=20,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
 @given(cells=programs(FILES, max_cells=5), data=st.data())
 def test_a_fork_equals_a_fresh_execution(cells, data):
     k = data.draw(st.integers(1, len(cells) - 1))

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import agentkernel as ak
+from agentkernel.core.chunks import digest
 from agentkernel.core.run import journal_of
 from tests.support.scripts import Script, block, program, run_code, text_of
 
@@ -135,6 +136,14 @@ def test_a_full_disk_stops_the_run_and_it_goes_on_later():
     assert run.finish().status == "done"
     assert (run[3].data, len(namespace["items"])) == ({"cut_off": True}, 1)
     assert ak.load(run.id).calls.equals(run.calls)
+
+
+def test_a_file_that_forges_a_pickles_fast_digest_is_not_unpickled():
+    first = journal_of(run_code("x = 1"))
+    pickled = first.store.chunks.get(first.snapshot["variable"]["x"].detail["pickle"][0])
+    ak.delete(first.record.id)
+    first.store.chunks.put(b"not the pickle", digest(pickled))
+    assert run_code("x = 1").fork().namespace["x"] == 1
 
 
 def test_requests_are_not_stored_again_in_full():

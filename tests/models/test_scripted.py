@@ -11,7 +11,7 @@ REQUEST = Request("plan", "Orchestrator", [{"role": "user", "content": "word " *
 
 def test_a_text_is_counted_and_has_no_price():
     reply = Scripted(lambda request: request.purpose).complete(REQUEST)
-    assert (reply.text, reply.cost) == ("plan", None)
+    assert (reply.text, reply.cost) == ("plan", 0.0)
     assert reply.tokens_in >= 100 > reply.tokens_out > 0
 
 

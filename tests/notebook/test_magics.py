@@ -78,7 +78,7 @@ def test_fix_the_error_above(notebook):
         assert seen in request
     assert "short'" not in request
     assert kernel.value("mean") == 4
-    assert "x: 1, 2, 9" in kernel.run("%agent context what's in df").text
+    assert "x: 1, ..." in kernel.run("%agent context what's in df").text
 
 
 def test_stepping_forking_and_checking_out(notebook):

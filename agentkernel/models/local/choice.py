@@ -17,7 +17,7 @@ class Candidate:
 
 # Both are under Apache-2.0, and come from their publishers.
 PREFERRED = Candidate("Qwen3-4B", "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf", 5e9)
-FALLBACK = Candidate("SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM2-1.7B-Instruct", 3.3e9)
+FALLBACK = Candidate("SmolLM2-1.7B-Instruct", "HuggingFaceTB/SmolLM2-1.7B-Instruct", 3.8e9)
 
 
 def model_file(source: Path | str | None) -> Path:

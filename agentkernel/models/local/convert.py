@@ -7,7 +7,7 @@ from typing import Any
 
 from agentkernel.core.errors import SetupError
 
-QUANTISATION = "Q4_0"
+QUANTISATION = "Q8_0"  # at 4 bits, a model this small misspells column names
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 WEIGHTS = "model.safetensors"
 
@@ -104,7 +104,7 @@ def _add_weights(writer: Any, config: dict[str, Any], weights: Path) -> None:
                 halves = tensor.reshape(heads[match[1]], 2, -1, tensor.shape[1])
                 tensor = halves.swapaxes(1, 2).reshape(tensor.shape)
             # The embeddings also choose each output token, where coarse weights hurt most.
-            kind = gguf.GGMLQuantizationType[QUANTISATION if ".layers." in key else "Q8_0"]
+            kind = gguf.GGMLQuantizationType[QUANTISATION]
             rows = range(0, len(tensor), _ROWS_AT_ONCE)
             parts = [gguf.quantize(tensor[i : i + _ROWS_AT_ONCE].astype(np.float32), kind) for i in rows]
             writer.add_tensor(name, np.concatenate(parts), raw_dtype=kind)

@@ -16,7 +16,7 @@ from agentkernel.models.local.machine import require_memory, size_text
 _REPO = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:/(?P<file>.+\.gguf))?", re.ASCII)
 _NOT_A_WHOLE_MODEL = re.compile(r"mmproj|imatrix|-\d{5}-of-\d{5}", re.I)
 _BEST_FIRST = ("q4_k_m", "q4_0", "q4", "q5", "q6", "q8", "q3", "")
-_CONVERTED_SHARE = 0.35  # of a 16-bit checkpoint's size
+_CONVERTED_SHARE = 0.53  # of a 16-bit checkpoint's size
 
 
 def checked_source(source: str) -> Path | str:

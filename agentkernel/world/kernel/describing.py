@@ -67,7 +67,7 @@ def _describe(value: Any, task: str, values: bool, limit: int) -> str:
         return _table(value, task, values, limit)
     if pandas and issubclass(type(value), pandas.Series):
         shown = values and not SECRET_NAME.search(str(value.name))
-        return f"pandas Series, {counted(len(value), 'row')}, {_column(value, shown)}"
+        return f"pandas Series, {counted(len(value), 'row')}, {_column(value, task.casefold(), shown)}"
     if numpy and issubclass(type(value), numpy.ndarray):
         return f"numpy array of {value.dtype}, shape {value.shape}"
     if numpy and issubclass(type(value), numpy.generic):
@@ -93,7 +93,8 @@ def _table(table: Any, task: str, values: bool, limit: int) -> str:
     for position in named_first:
         label = labels[position]
         shown = values and not SECRET_NAME.search(str(label))
-        line = f" {label if str(label).isidentifier() else repr(label)}: {_column(table.iloc[:, position], shown)}"
+        name = label if str(label).isidentifier() else repr(label)
+        line = f" {name}: {_column(table.iloc[:, position], words, shown)}"
         if (limit := limit - tokens(line)) < 0:
             break
         lines[position] = line
@@ -101,19 +102,22 @@ def _table(table: Any, task: str, values: bool, limit: int) -> str:
     return "\n".join([f"{head}, with columns", *(lines[position] for position in sorted(lines)), *more])
 
 
-def _column(column: Any, values: bool) -> str:
-    """Example values where they are allowed, as they show the type and more."""
+def _column(column: Any, task: str, values: bool) -> str:
+    """An example value where that is allowed, as it shows the type and more."""
     if not values or (present := column.iloc[:_SAMPLE_ROWS].dropna()).empty:
         return str(column.dtype)
     first = present.iloc[:1].tolist()[0]
     if column.dtype.kind in "mM":
         return f"{column.dtype} {first}, ..."
-    with suppress(TypeError):  # lists cannot be compared for this
-        # A filter needs the exact spelling of a category.
+    shown = [float(f"{first:.5g}") if type(first) is float else first]
+    with suppress(TypeError):  # lists cannot be told apart
         distinct = present.unique().tolist()
-        if len(distinct) <= (_MOST_CATEGORIES if isinstance(first, str) else 3):
-            return ", ".join(map(_short, sorted(distinct))) + (", ..." if len(column) > _SAMPLE_ROWS else "")
-    return f"{_short(float(f'{first:.5g}') if type(first) is float else first)}, ..."
+        if len(distinct) <= 2 and len(column) <= _SAMPLE_ROWS:
+            return ", ".join(map(_short, distinct))
+        # A filter needs the exact spelling. Any more values, and a small model filters on one of those.
+        named = [item for item in distinct if type(item) is str and len(item) > 2 and item.casefold() in task]
+        shown = named[:_MOST_CATEGORIES] or shown
+    return f"{', '.join(map(_short, shown))}, ..."
 
 
 class _Short(reprlib.Repr):

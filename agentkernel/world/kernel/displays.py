@@ -5,6 +5,7 @@ import builtins
 import io
 import json
 import sys
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import cache
@@ -25,11 +26,13 @@ class Displays:
     def __init__(self, write: Callable[[str], None]) -> None:
         self.bundles: list[dict[str, Any]] = []
         self._write = write
+        self._shown: list[object] = []
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        self._users_figures = set(_figure_numbers())
-        self._shown: list[object] = []
+        if helpers := sys.modules.get("matplotlib._pylab_helpers"):
+            # With the user's figures out of sight, `plt.plot` cannot draw on one, nor `plt.close` close it.
+            self._stack.enter_context(replaced(helpers.Gcf, "figs", OrderedDict()))
         if shell := current_shell():
             self._stack.enter_context(replaced(shell.display_pub, "publish", self._publish))
             self._stack.enter_context(replaced(shell.display_pub, "clear_output", lambda wait=False: None))
@@ -42,7 +45,7 @@ class Displays:
             self._show_figures()
 
     def expect(self, code: str) -> None:
-        """Keep `plt.show()` from opening a window that nobody would close, or showing the user's figures."""
+        """Keep `plt.show()` from opening a window that nobody would close."""
         if ".show(" in code and ("plt" in code or "pyplot" in code):
             from matplotlib import pyplot
 
@@ -81,10 +84,8 @@ class Displays:
             self.bundles.append(bundle)
 
     def _show_figures(self) -> None:
-        for number in _figure_numbers():
-            if number not in self._users_figures:
-                pyplot = sys.modules["matplotlib.pyplot"]
-                figure = pyplot.figure(number)
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            for figure in map(pyplot.figure, pyplot.get_fignums()):
                 pyplot.close(figure)
                 self._show_figure(figure)
 
@@ -101,11 +102,6 @@ class Displays:
         titles = "; ".join(filter(None, [figure.get_suptitle(), *(axes.get_title() for axes in figure.axes)]))
         caption = f"[A figure was shown{': ' + titles if titles else ''}]"
         self._publish({"image/png": image.getvalue(), "text/plain": caption})
-
-
-def _figure_numbers() -> list[int]:
-    pyplot = sys.modules.get("matplotlib.pyplot")
-    return list(pyplot.get_fignums()) if pyplot else []
 
 
 def _is_figure(value: object) -> bool:

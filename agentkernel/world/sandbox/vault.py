@@ -4,7 +4,7 @@ import pickle
 from typing import NoReturn
 
 from agentkernel.core import trust
-from agentkernel.core.chunks import Buffer
+from agentkernel.core.chunks import Buffer, secure_digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.store import Store
 
@@ -30,7 +30,8 @@ class Vault:
 
     def stand_in(self) -> str:
         """The pickle that a team without a sandbox finds for such a variable. It only says why it fails."""
-        return self._chunks.put(pickle.dumps(_StandIn(), 5))
+        data = pickle.dumps(_StandIn(), 5)
+        return self._chunks.put(data, secure_digest(data))
 
 
 class _StandIn:

@@ -79,7 +79,7 @@ class Arrays:
                 return items, tuple(items)
             column = (row.copy(), _digest_scalars(items), pickle.dumps(items, 5))
         self.columns[pointers] = column
-        return Recipe(make_unpickled, (self.blobs.of(column[2]),)), column[1]
+        return Recipe(make_unpickled, (self.blobs.of(column[2], pickled=True),)), column[1]
 
 
 def _without_padding(array: Array) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from agentkernel.core.chunks import CHUNK_BYTES, Buffer, digest
+from agentkernel.core.chunks import CHUNK_BYTES, Buffer, digest, secure_digest
 from agentkernel.core.secrets import known_keys
 from agentkernel.world.variables.recipe import DESTINATION, Unstorable, check_size
 
@@ -72,13 +72,15 @@ class Blobs:
         self._wide = self._narrow + tuple(key.encode("utf-32-le", "surrogatepass") for key in keys)
         self._by_address: dict[tuple[int, int, bool], Blob] = {}
 
-    def of(self, buffer: Buffer, address: int | None = None, *, wide_text: bool = False) -> Blob:
+    def of(
+        self, buffer: Buffer, address: int | None = None, *, wide_text: bool = False, pickled: bool = False
+    ) -> Blob:
         """With `address`, memory that several values share is hashed once."""
         data = memoryview(buffer)
         if address is not None and (seen := self._by_address.get((address, len(data), wide_text))):
             return seen
         check_size(len(data))
-        blob = Blob(data, tuple(map(digest, cut(data))))
+        blob = Blob(data, tuple(map(secure_digest if pickled else digest, cut(data))))
         if self._narrow:
             self._search(blob, self._wide if wide_text else self._narrow)
         if address is not None:

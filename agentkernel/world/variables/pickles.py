@@ -19,7 +19,7 @@ class GroupPickle:
         stream = io.BytesIO()
         pickler = _Pickler(stream, values, survey)
         pickler.dump(values)
-        self._blobs = [survey.reducer.blobs.of(stream.getvalue()), *pickler.blobs]
+        self._blobs = [survey.reducer.blobs.of(stream.getvalue(), pickled=True), *pickler.blobs]
         self.keys = list(self._blobs[0].keys)
         """The chunks of the pickle itself, in order."""
 

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
-from agentkernel.core import chunks
 from agentkernel.core.errors import StoreError
 from agentkernel.core.run import journal_of
 from tests.support.scripts import Script
@@ -128,11 +127,3 @@ def test_the_sandboxs_chunks_are_no_pickles_and_not_under_its_keys(session):
         pickle.loads(journal.store.chunks.get(held["stored"][0]))
     with pytest.raises(StoreError, match="missing"):
         journal.store.chunks.get(held["pickled"]["chunks"][0])
-
-
-def test_a_chunk_with_a_forged_hash_does_not_pass_for_a_pickle(session, monkeypatch):
-    store = journal_of(session.run).store
-    monkeypatch.setattr(chunks, "digest", lambda data: "forged")
-    store.chunks.put(b"the content of a file")
-    with pytest.raises(StoreError, match="Two different contents"):
-        store.chunks.put(pickle.dumps(1, 5))
