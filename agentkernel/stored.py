@@ -24,8 +24,13 @@ Folder = str | os.PathLike[str] | None
 
 _DRIVERS = {"team": team_from}
 _RUNS: Columns = {
-    "id": str, "name": object, "parent": object, "task": str, "status": str,
-    "steps": int, "started": "datetime64[s, UTC]",
+    "id": str,
+    "name": object,
+    "parent": object,
+    "task": str,
+    "status": str,
+    "steps": int,
+    "started": "datetime64[s, UTC]",
 }
 _LISTING = """
     SELECT runs.id, name, parent, task, status, position + 1 AS steps, created
@@ -59,8 +64,7 @@ def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, tru
 def record(run: Run, path: str | os.PathLike[str]) -> Path:
     """Write the replies of a run, its forks and its ancestors to a file that `replay:FILE` plays back."""
     journal = journal_of(run)
-    root = journal.record.family or journal.record.id
-    family = journal.store.records("id = ? OR family = ?", root, root)
+    family = journal.store.family(journal.record)
     # Newest first, so that a fork that was tried again is played back as it went last.
     tracks = [track_of(journal.store, member) for member in reversed(family)]
     window = next((call.window for step in run for call in step.calls), 8192)

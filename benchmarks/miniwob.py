@@ -101,7 +101,7 @@ def play(site, model, task, seed, actions):
             max_rounds=actions + 2,
             max_stalls=actions + 2,
         )
-        run = team.start(instruction, namespace={}, workspace=folder, seed=seed)
+        run = team.start(instruction, namespace={}, workspace=folder)
         taken = []
         while len(taken) <= actions and reported("reward") is None and run.status == "ready":
             if (step := run.step()).agent == "WebSurfer":

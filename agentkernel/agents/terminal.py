@@ -8,6 +8,7 @@ from typing import cast
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.coder import fenced
 from agentkernel.core.errors import UsageError
+from agentkernel.core.secrets import HIDDEN, redact
 from agentkernel.models.parsing import Block, code_blocks
 from agentkernel.safety import code
 from agentkernel.safety.risk import Action, Risk
@@ -15,12 +16,14 @@ from agentkernel.world.files import Files
 from agentkernel.world.kernel import Kernel, Outcome
 from agentkernel.world.kernel.bindings import bindings
 
-# Ways in which a task asks for a variable to be given a new value.
+# An order to give a variable a new value: at the start of a clause, so that "do not overwrite df" is none.
 _REPLACING = (
-    r"\b(?:replace|overwrite|re-?(?:load|set|build|create|define|assign|compute|read|generate)|set|create|define)"
-    r"\s+(?:(?:the|my|a|new|variable|table|dataframe|function)\s+)*`?{name}\b(?!['’\[.]\w|\[)"  # noqa: RUF001
-    r"|\b(?:load|read|store|save|put|assign)\b[^.?!\n]*\b(?:in|into|as|to)\s+(?:(?:the|a|variable)\s+)*`?{name}\b"
-    r"|\b(?:called|named|call it|name it)\s+`?{name}\b|\b{name}\s*=(?!=)"
+    r"(?:^|[.;:!?,]|\b(?:and|then|please|now|you))\s*(?:"
+    r"(?:replace|overwrite|re-?(?:load|set|build|create|define|assign|compute|read|generate)|set|create|define)"
+    r"\s+(?:(?:the|my|a|new|variable|table|dataframe|function)\s+)*`?{name}\b(?!['.]\w|\[)"
+    r"|(?:(?:load|read|store|save|put|assign)\b[^.?!\n]*\b(?:into|as|to)|(?:store|save|put)\b[^.?!\n]*\bin"
+    r"|(?:make|create|build|define)\b[^.?!\n]*\b(?:called|named)|call it|name it)"
+    r"\s+(?:(?:the|a|variable)\s+)*`?{name}`?(?=\s*(?:$|[.,;!?]|and\b|with\b|that\b)))"
 )
 
 
@@ -39,6 +42,9 @@ class ComputerTerminal:
         latest = next((step for step in reversed(turn.steps) if step.kind in ("code", "execute")), None)
         if latest is None or latest.kind != "code" or not (blocks := code_blocks(latest.content)):
             return Report("There is no new code to run. The Coder writes it.", ok=False, kind="execute")
+        if any(HIDDEN in block.code for block in blocks):
+            error = f"The code was not run, as a key in it is hidden as {HIDDEN}. Read keys from variables."
+            return Report(error, ok=False, kind="execute", data={"error": error})
         replaced = [] if latest.data.get("edited") else _replaced_unread(blocks, turn)
         if replaced and not _was_sent_back(turn):
             reason = turn.prompt("sent_back", names=replaced)
@@ -53,6 +59,8 @@ class ComputerTerminal:
     def revise(self, action: Action, edit: object) -> Action:
         if not isinstance(edit, str) or not (blocks := code_blocks(fenced(edit))):
             raise UsageError("The edit must be the code to run instead.")
+        if redact(edit) != edit:
+            raise UsageError("The edit holds a key, which cannot be stored. Read it from a variable instead.")
         return _action(blocks, action.risk)
 
     def perform(self, action: Action, turn: Turn) -> Report:
@@ -113,7 +121,7 @@ def _replaced_unread(blocks: Sequence[Block], turn: Turn) -> list[str]:
         name
         for name in sorted(bindings(blocks).replaced)
         if turn.is_users(name)
-        and not re.search(_REPLACING.format(name=re.escape(name)), turn.task, re.IGNORECASE)
+        and not re.search(_REPLACING.format(name=re.escape(name)), turn.task, re.IGNORECASE | re.MULTILINE)
     ]
 
 

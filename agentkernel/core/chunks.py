@@ -1,6 +1,7 @@
 """Bytes stored once, under their hash. Small chunks live in SQLite and large ones in files."""
 
 import hashlib
+import re
 import uuid
 from collections.abc import Collection
 from pathlib import Path
@@ -14,6 +15,7 @@ Buffer = bytes | bytearray | memoryview
 
 CHUNK_BYTES = 1 << 20
 _INLINE_BYTES = 1 << 16
+_OURS = re.compile(r"([0-9a-f]{2})/\1([0-9a-f]{30}|[0-9a-f]{62})(\.[0-9a-f]{32})?")
 
 
 def digest(data: Buffer) -> str:
@@ -65,7 +67,7 @@ class Chunks:
                 self._drop(key)
         with explained(self._database.folder):
             for path in self._folder.glob("*/*"):
-                if path.name not in keys:
+                if path.name not in keys and _OURS.fullmatch(f"{path.parent.name}/{path.name}"):
                     path.unlink()
 
     def _read(self, key: str) -> bytes | None:

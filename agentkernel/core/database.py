@@ -49,6 +49,8 @@ class Database:
         self._lock = threading.RLock()
         with explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
+            if not any(folder.iterdir()):  # AGENTKERNEL_HOME may name a folder that is the user's too
+                (folder / ".gitignore").write_text("*\n")
             self._connection = sqlite3.connect(
                 folder / "store.db", timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
@@ -86,7 +88,6 @@ class Database:
         return version
 
     def _create(self) -> None:
-        (self.folder / ".gitignore").write_text("*\n")
         self._switch_to_wal()
         with self.transaction():
             if self._version() == 0:  # another kernel may have got here first

@@ -44,8 +44,5 @@ def collect(store: Store) -> bool:
         store.chunks.keep_only(store.snapshots.chunks_behind(snapshots) | outputs)
         texts = json.dumps(list({number for detail in details for number in texts_behind(detail)}))
         query("DELETE FROM texts WHERE id NOT IN (SELECT value FROM json_each(?))", (texts,))
-        for folder in (store.folder / "forks").glob("*"):
-            if folder.name not in {run["id"] for run in runs}:  # its process died while forking
-                shutil.rmtree(folder, ignore_errors=True)
     query("VACUUM")
     return True

@@ -4,14 +4,14 @@ import json
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from agentkernel.core.driver import Driver
 from agentkernel.core.encoding import Encoder
-from agentkernel.core.errors import Error, UsageError
+from agentkernel.core.errors import UsageError
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.secrets import redact, remember_environment
 from agentkernel.core.snapshots import Snapshot, changes
@@ -68,6 +68,8 @@ class Journal:
         self._encoder = Encoder(store.database, store.chunks)
         self.snapshot_key: str | None = None
         self._stored = False
+        self._before: str | None = None
+        self._holding = ExitStack()
         self.loop = driver.loop(self)
 
     def inherit(self, steps: Sequence[Step], ids: Sequence[int]) -> None:
@@ -119,7 +121,7 @@ class Journal:
     @contextmanager
     def visit(self) -> Iterator[None]:
         """Take control from the user: note the world as they left it, and any action that was cut off."""
-        with self.store.lease(self.record.id), tracing(self.record, self.watchers):
+        with self.store.lease(self.record.id), tracing(self.record, self.watchers), self._holding:
             if self._stored and self.store.get(self.record.id, "head") != self.ids[-1]:
                 raise UsageError(
                     f"Run {self.record.id} has gone on elsewhere. ak.load({self.record.id!r}) reopens it "
@@ -127,6 +129,7 @@ class Journal:
                 )
             remember_environment()
             self.visits += 1
+            self._before = None
             self.look()
             if self._stored and (acting := self.store.get(self.record.id, "acting")):
                 self.append(Step(**json.loads(acting), content=CUT_OFF, ok=False, data={"cut_off": True}))
@@ -137,10 +140,11 @@ class Journal:
         """The world when it was last looked at."""
         return self.store.snapshots.load(self.snapshot_key)
 
-    def look(self) -> Snapshot:
-        """Take a snapshot of the world."""
+    def look(self, *only: str) -> Snapshot:
+        """Take a snapshot of the world, or of only some parts of it."""
         if self.driver.worlds.snapshots:
-            key = self.store.snapshots.save(self.world.snapshot(), self.snapshot_key)
+            seen = {**(self.snapshot if only else {}), **self.world.snapshot(*only)}
+            key = self.store.snapshots.save(seen, self.snapshot_key)
             if key != self.snapshot_key:
                 self.store.set(self.record.id, snapshot=key)
                 self.snapshot_key = key
@@ -148,33 +152,40 @@ class Journal:
 
     @contextmanager
     def action(self, kind: str, agent: str) -> Iterator[str | None]:
-        """Mark an action as under way until the next step is stored. Gives the snapshot before it."""
+        """Mark an action as under way until the next step, which gets its changes, is stored.
+
+        Gives the snapshot before it. From the end of the block until then, an interrupt waits.
+        """
+        self._holding.close()
+        self.look("file")  # the user may have saved something while a model was thinking
         acting = {"kind": kind, "agent": agent, "started": time.time()}
         self.store.set(self.record.id, acting=json.dumps(acting))
+        self._before = self._before or self.snapshot_key
         try:
             yield self.snapshot_key
-        except Error:
-            self.look()  # the run will go on from the world as this left it
-            raise
+        finally:
+            self._holding.enter_context(uninterrupted())
+        self.look()
 
     def append(self, step: Step) -> Step:
-        """Store a step. If it has a `before`, its changes are those from there to the last look."""
+        before = self._before or step.before
         step = replace(
             step,
             index=len(self.steps),
+            before=before,
             after=self.snapshot_key,
-            changes=changes(self.store.snapshots.load(step.before), self.snapshot)
-            if step.before
-            else step.changes,
+            changes=changes(self.store.snapshots.load(before), self.snapshot) if before else step.changes,
             started=step.started or time.time(),
             content=well_formed(redact(step.content)),
             reason=well_formed(redact(step.reason)),
             data=redact(step.data),
             outputs=tuple(map(_redact_output, step.outputs)),
         )
-        with uninterrupted():
-            self._take_in(step, self._write(step))
-        self.tell(step)
+        with self._holding:
+            with uninterrupted():
+                self._take_in(step, self._write(step))
+                self._before = None
+            self.tell(step)
         return step
 
     def tell(self, news: Step | Activity) -> None:

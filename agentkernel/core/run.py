@@ -243,7 +243,9 @@ def announce(run: Run) -> Run:
 def last() -> Run:
     """The run that was started or forked most recently in this process."""
     if _latest is None:
-        raise UsageError("No run has been started here. Start one with %%agent, or see ak.runs().")
+        raise UsageError(
+            "No run has been started here. Start one with %%agent, or name a loaded one: --run NAME."
+        )
     return _latest
 
 

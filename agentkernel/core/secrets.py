@@ -10,13 +10,14 @@ T = TypeVar("T")
 HIDDEN = "[secret]"
 MIN_KEY_LENGTH = 12  # shorter values ("EMPTY", "ollama") are placeholders, and also ordinary words
 _LONGEST_KEY = 4096
+_MOST_SETTINGS = 50
 
 SECRET_NAME = re.compile(
     r"(^|_)(api_?key|secret(_key)?|access_key|private_key|token|passw(or)?d|passphrase|credentials?)$",
     re.IGNORECASE,
 )
 _KEY_SHAPES = re.compile(
-    r"sk-(?<![\w-]sk-)(?=[\w-]*\d)[\w-]{20,}"
+    r"sk-(?<![\w-]sk-)(?=[\w-]*\d)(?=[\w-]*[A-Za-z0-9]{12})[\w-]{20,}"
     r"|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|hf_[A-Za-z0-9]{30,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{10,}"
     r"|eyJ(?<![\w-]eyJ)[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}"
@@ -26,7 +27,8 @@ _SHAPE_STARTS = (
     *("sk-", "github_pat_", "glpat-", "hf_", "AKIA", "AIza", "xox", "eyJ", "PRIVATE KEY"),
     *(f"gh{kind}_" for kind in "pousr"),
 )
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)")
+# Not a placeholder such as {password}, $PASSWORD or %s, nor the end of a string in code.
+_URL_PASSWORD = re.compile(r"""(://[^\s/:@]{0,100}:)(?![${%<\[])[^\s/@"']{1,200}(?=@)""")
 _ASSIGNED_TEXT = re.compile(r"""(?<!\w)(\w+)["']?\]?\s*[=:]\s*(["'])([^"'\n]+)\2""")
 
 _keys: set[str] = set()
@@ -45,20 +47,29 @@ def remember_environment() -> None:
             remember(os.environ[name])
 
 
-def is_secret(name: object, value: object) -> bool:
-    """Whether a variable looks like a secret. A `token` of letters alone is a word in a text."""
-    if type(name) is not str or type(value) is not str or not value or not SECRET_NAME.search(name):
+def is_secret(name: object, value: object, depth: int = 2) -> bool:
+    """Whether a variable looks like a secret, or is a small dict of settings with one in it.
+
+    A secret that looks random is remembered, so that its copies are hidden too.
+    """
+    if type(value) is dict and depth and len(value) <= _MOST_SETTINGS:
+        return sum(is_secret(key, item, depth - 1) for key, item in list(value.items())) > 0
+    if type(value) is not str or not 0 < len(value) < _LONGEST_KEY:
         return False
-    return not name.lower().endswith("token") or _is_random(value)
+    named = type(name) is str and SECRET_NAME.search(name) is not None
+    for key in [*shaped_keys(value), *([value] if named and _is_random(value) else [])]:
+        remember(key)
+    # A `token` of letters alone is a word in a text.
+    return redact(value) != value or (named and not str(name).lower().endswith("token"))
 
 
-def remember_variables(namespace: Mapping[str, object]) -> None:
-    """Remember the keys that variables hold, so that their copies are hidden too."""
-    for name, value in namespace.items():
-        if type(value) is str and len(value) < _LONGEST_KEY:
-            shaped = any(start in value for start in _SHAPE_STARTS) and _KEY_SHAPES.fullmatch(value)
-            if shaped or (is_secret(name, value) and _is_random(value)):
-                remember(value)
+def remember_variables(namespace: Mapping[str, object]) -> list[str]:
+    """Returns the names of the variables that look like secrets."""
+    return [name for name, value in list(namespace.items()) if is_secret(name, value)]
+
+
+def shaped_keys(text: str) -> list[str]:
+    return _KEY_SHAPES.findall(text) if any(start in text for start in _SHAPE_STARTS) else []
 
 
 def _is_random(text: str) -> bool:
@@ -89,9 +100,7 @@ def _redact(value: Any) -> Any:
             value = value.replace(key, HIDDEN)
         if "://" in value:
             value = _URL_PASSWORD.sub(rf"\1{HIDDEN}", value)
-        if any(start in value for start in _SHAPE_STARTS):
-            value = _KEY_SHAPES.sub(HIDDEN, value)
-        return value
+        return _KEY_SHAPES.sub(HIDDEN, value) if shaped_keys(value) else value
     if isinstance(value, Mapping):
         return {name: _redact(item) for name, item in value.items()}
     if isinstance(value, list | tuple):

@@ -12,7 +12,7 @@ from agentkernel.core.chunks import digest
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
-from agentkernel.core.secrets import redact, remember_environment
+from agentkernel.core.secrets import redact, remember_environment, remember_variables
 from agentkernel.core.snapshots import left_out
 from agentkernel.core.store import Record, open_store, store_folder
 from agentkernel.core.text import well_formed
@@ -34,10 +34,12 @@ def start(
     if not folder.is_dir():
         raise UsageError(f"The workspace {folder} is not a folder. Make it, or name another.")
     remember_environment()
-    task, seed, settings = well_formed(redact(task)), _checked_seed(seed), driver.settings()
-    record = Record(task, settings, str(folder), _key(task, settings, str(folder), seed, name), name, seed)
+    seed, settings = _checked_seed(seed), driver.settings()
     store = open_store(store_folder(folder))
     world = driver.worlds.live(store, folder, namespace)
+    remember_variables(world.namespace)
+    task = well_formed(redact(task))
+    record = Record(task, settings, str(folder), _key(task, settings, str(folder), seed, name), name, seed)
     journal = Journal(store, record, driver, home=world.namespace, reuse=reuse)
     journal.opened = world
     world.admit(task)
@@ -66,7 +68,8 @@ def fork(
     old, settings = parent.record, driver.settings()
     seed = old.seed if seed is None else _checked_seed(seed)
     key = _key(old.reuse_key, at, hint, content, settings, seed, name)
-    record = Record(old.task, settings, old.workspace, key, name, seed, old.id, at, old.family or old.id)
+    task = well_formed(redact(content)) if at == 0 and isinstance(content, str) else old.task
+    record = Record(task, settings, old.workspace, key, name, seed, old.id, at, old.family or old.id)
     journal = Journal(parent.store, record, driver, home=parent.home, reuse=reuse)
     shared = at + 1 if content is None else at
     journal.inherit(parent.steps[:shared], parent.ids[:shared])

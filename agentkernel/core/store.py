@@ -78,6 +78,11 @@ class Store:
             return found[0]
         raise UsageError(f"The store in {self.folder} has no run {run_id!r}. ak.runs() lists its runs.")
 
+    def family(self, record: Record) -> list[Record]:
+        """The whole tree of forks that a run is in."""
+        root = record.family or record.id
+        return self.records("id = ? OR family = ?", root, root)
+
     def rows(self, run_id: str) -> list[sqlite3.Row]:
         return self.database.query(_CHAIN, (run_id,))
 

@@ -1,6 +1,7 @@
 """Moving a run's changes into and out of the user's own variables and files."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -41,9 +42,10 @@ def checkout(journal: Journal, force: bool) -> "pd.DataFrame":
         for name, history in _histories(journal.steps).items():
             first, last_step = history[0][1], history[-1][0]
             inherited = forked_at is not None and last_step.index <= forked_at
-            if inherited and digest_of(_entry(now, name)) != first.old:
+            # After a restart, a variable that is not there is no change of the user's.
+            expected = {first.old, None} if journal.home is None and name[0] == "variable" else {first.old}
+            if inherited and digest_of(_entry(now, name)) not in expected:
                 continue  # the parent's work, which is here already or has moved on
-            expected = {first.old}
             for change in family.get(name, ()):
                 if change.old in expected:
                     expected.add(change.new)
@@ -59,9 +61,11 @@ def undo(journal: Journal, force: bool) -> "pd.DataFrame":
     transfers = _transfers(journal)
     if not any(transfer["verb"] == "checkout" for transfer in transfers):
         raise UsageError("This fork has not been checked out, so it has changed nothing of yours.")
-    since = max((i + 1 for i, past in enumerate(transfers[:-1]) if past["verb"] == "undo"), default=0)
-    checkouts = [past for past in transfers[since:] if past["verb"] == "checkout"]
-    return _transfer(journal, "undo", lambda _: reversal(_as_steps(journal.store, checkouts)), force)
+    verbs = [past["verb"] for past in transfers]
+    since = max(
+        (i + 1 for i in range(len(verbs)) if verbs[i : i + 2] in (["undo"], ["undo", "checkout"])), default=0
+    )
+    return _transfer(journal, "undo", lambda _: reversal(_as_steps(journal.store, transfers[since:])), force)
 
 
 def recover(journal: Journal, force: bool) -> "pd.DataFrame":
@@ -148,7 +152,7 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
     with store.lease(journal.record.id):
         home = journal.opened
         if not (home and home.confined and home.namespace is journal.home):
-            home = worlds.live(store, Path(journal.record.workspace), journal.home)
+            home = worlds.live(store, Path(journal.record.workspace), _users_namespace(journal))
         now = home.snapshot()
         moves, conflicts, problems = sort_out(store, plan(now), now)
         if conflicts and not force:
@@ -167,6 +171,11 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
     rows = [vars(change) for change in done if (change.what, change.name) not in problems]
     rows += [vars(Change(*name, "left out", problem=problem)) for name, problem in problems.items()]
     return frame({"what": str, "name": str, "change": str, "problem": object}, rows)
+
+
+def _users_namespace(journal: Journal) -> dict[str, Any]:
+    """For a loaded run, the notebook's variables or the script's: either way, those of `__main__`."""
+    return vars(sys.modules["__main__"]) if journal.home is None else journal.home
 
 
 def _transfers(journal: Journal) -> list[dict[str, Any]]:
@@ -191,9 +200,8 @@ def _histories(steps: Iterable[Step]) -> dict[Name, list[tuple[Step, Change]]]:
 
 def _changes_in_family(journal: Journal) -> dict[Name, list[Change]]:
     """What this run and its relatives changed, in order. Their work may be in the user's world by now."""
-    root = journal.record.family or journal.record.id
     found: dict[Name, list[Change]] = {}
-    for record in journal.store.records("id = ? OR family = ?", root, root):
+    for record in journal.store.family(journal.record):
         for row in journal.store.rows(record.id):
             for fields in json.loads(row["detail"]).get("changes", ()):
                 found.setdefault((fields["what"], fields["name"]), []).append(Change(**fields))

@@ -37,9 +37,9 @@ class World:
             if hasattr(part, "admit"):
                 part.admit(text)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, *only: str) -> Snapshot:
         with _process:
-            return {what: dict(part.snapshot()) for what, part in self.parts.items()}
+            return {what: dict(self.parts[what].snapshot()) for what in only or self.parts}
 
     def restore(self, snapshot: Snapshot, names: Iterable[Name]) -> dict[Name, str]:
         """Make these names as they are in `snapshot`. Returns those that could not be, with the reason."""

@@ -1,7 +1,10 @@
 """A step's content without what differs harmlessly from one execution to the next."""
 
 import re
+import sys
+import tempfile
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from agentkernel.core.step import Step
@@ -13,9 +16,6 @@ _MASKS = [
         (r"^.*:\d+: \w*Warning: .*\n?(?:  .*\n?)?", ""),
         (r"\b0x[0-9a-fA-F]{6,}\b|\b(?:9[34]|1[34]\d|28\d)\d{12}\b", "<address>"),
         (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<uuid>"),
-        # Only the last part of a path is the same elsewhere, and not even that of a temporary one.
-        (r"(?<![\w.:/~)\]>])(?:/|[A-Za-z]:\\+)(?:[\w.+@~-]+[/\\]+)+", "<folder>/"),
-        (r"<folder>/(?:tmp|ipykernel_)[\w-]+", "<folder>/<temporary>"),
         (r"\b(localhost|127\.0\.0\.1):\d+", r"\1:<port>"),
         (
             r"(?<![\w.])v?(?:\d{1,2}|20\d\d)\.\d{1,3}\.(?!(?:19|20)\d\d\b)\d+(?:[.+]?[a-z]+\d*)*(?![\w.])",
@@ -45,10 +45,26 @@ def gist(step: Step, workspace: str, forks: str) -> str:
     # A fork's folder ends with the name of the workspace that it copies.
     copy = rf"{re.escape(forks)}\S*[/\\]{re.escape(Path(workspace).name)}(?![\w.-])"
     text = re.sub(rf"{copy}|{re.escape(workspace)}(?![\w.-])", "<workspace>", text)
+    for pattern, mask in _machines_folders():
+        text = pattern.sub(mask, text)
     text = _without_own_times(text, step)
     for pattern, mask in _MASKS:
         text = pattern.sub(mask, text)
     return " ".join(_LONG_FLOAT.sub(lambda found: f"{float(found[0]):.9g}", text).split())
+
+
+@cache
+def _machines_folders() -> list[tuple[re.Pattern[str], str]]:
+    """Any other path is the user's data, in which a difference is real."""
+    temporary = re.escape(tempfile.gettempdir())
+    patterns = {
+        rf"{temporary}(?:[/\\][\w.+@~-]+)*[/\\](?:tmp|ipykernel_)[\w-]+": "<temporary>",
+        rf"{temporary}(?:[/\\][\w.+@~-]+)*(?=[/\\])": "<temporary>",
+        r"(?:[A-Za-z]:)?[/\\][^\s'\"]*[/\\](?:site-packages|dist-packages|python3[\d.]*)": "<python>",
+        re.escape(sys.executable): "<python>",
+        re.escape(str(Path.home())): "<home>",
+    }
+    return [(re.compile(rf"(?<![\w>]){pattern}(?!\w)"), mask) for pattern, mask in patterns.items()]
 
 
 def _without_own_times(text: str, step: Step) -> str:

@@ -1,6 +1,7 @@
 """The grammar of the magics' lines."""
 
 import argparse
+import re
 import shlex
 from typing import Any, NoReturn
 
@@ -27,6 +28,7 @@ HELP = """\
 %agent extend N                  allow N more rounds, and go on
 %agent fork --at K [--as NAME]   fork without a hint; takes --model and --seed
 %agent checkout NAME | undo      bring a run's changes into the notebook, or take them out; takes --force
+%agent recover                   put back what the last of those, or a rollback, overwrote
 %agent paste [NAME]              put the code that worked into a new cell
                                  These act on the latest run, or on --run NAME.
 %agent context [TASK]            show what the model would be told about the notebook
@@ -64,27 +66,26 @@ def cell_flags(line: str) -> argparse.Namespace:
 
 def command(line: str) -> argparse.Namespace:
     verb, _, rest = line.strip().partition(" ")
-    if verb in ("context", "deny") and not rest.lstrip().startswith(
-        "--run"
-    ):  # free text, apostrophes and all
-        return argparse.Namespace(verb=verb, words=rest.split(), run=None)
+    if verb in ("context", "deny"):  # free text, apostrophes and all
+        run = re.search(r"--run[ =]+(\S+)", rest)
+        text = rest.replace(run[0], "") if run else rest
+        return argparse.Namespace(verb=verb, words=text.split(), run=run and run[1])
     parser = _Parser(prog="%agent")
     verbs = parser.add_subparsers(dest="verb", parser_class=_Parser)
-    for verb in ("help", "runs", "context"):
+    for verb in ("help", "runs"):
         verbs.add_parser(verb)
     verbs.add_parser("model").add_argument("spec", nargs="?")
     on_run = {
         verb: verbs.add_parser(verb)
-        for verb in ("step", "finish", "approve", "deny", "extend", "fork", "checkout", "undo", "paste")
+        for verb in ("step", "finish", "approve", "extend", "fork", "checkout", "undo", "recover", "paste")
     }
     for sub in on_run.values():
         sub.add_argument("--run")
     on_run["step"].add_argument("count", nargs="?", type=int, default=1)
     on_run["extend"].add_argument("count", type=int)
-    on_run["deny"].add_argument("words", nargs="*")
     on_run["paste"].add_argument("target", nargs="?")
     _add_fork_flags(on_run["fork"])
-    for verb in ("checkout", "undo"):
+    for verb in ("checkout", "undo", "recover"):
         on_run[verb].add_argument("target", nargs="?")
         on_run[verb].add_argument("--force", action="store_true")
     return parser.parse_args(_words(line) or ["help"])

@@ -51,7 +51,7 @@ class Commands:
                 print(f"The default model is {resolve().name}.")
             case "context":
                 print(Team().preview(" ".join(command.words)) or "There is nothing to tell.")
-            case "checkout" | "undo":
+            case "checkout" | "undo" | "recover":
                 return getattr(self._run(command.target or command.run), command.verb)(force=command.force)
             case "paste":
                 self._shell.set_next_input(working_code(self._run(command.target or command.run)))

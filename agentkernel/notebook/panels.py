@@ -114,8 +114,7 @@ def changes(run: Run) -> Panel | None:
 def forks(run: Run) -> Panel | None:
     """The front end gives each element with `data-run` buttons that open that run and compare with it."""
     journal = journal_of(run)
-    root = journal.record.family or run.id
-    family = {record.id: record for record in journal.store.records("id = ? OR family = ?", root, root)}
+    family = {record.id: record for record in journal.store.family(journal.record)}
     if len(family) < 2:
         return None
     heads = {row["id"]: row for row in journal.store.database.query(_HEADS, (root,))}

@@ -13,7 +13,9 @@ from agentkernel.world.kernel.describing import mentions
 
 LAST_ERROR = "the last error"
 _ABOUT_AN_ERROR = re.compile(
-    r"error|exception|traceback|\b(fix|bug|debug|fail|wrong|broke|crash)", re.IGNORECASE
+    r"(?<!standard )(?<!squared )(?<!absolute )error|exception|traceback"
+    r"|\b(fix|bug|debug|fail|wrong|broke|crash)",
+    re.IGNORECASE,
 )
 
 
@@ -57,7 +59,7 @@ class Briefing:
     @cached_property
     def to_be_fixed(self) -> set[str]:
         """What the failed cell meant to assign, if the task is to fix it."""
-        if self._failure and _ABOUT_AN_ERROR.search(self._task):
+        if self._failure and self._failure.recent and _ABOUT_AN_ERROR.search(self._task):
             return bindings([Block("python", self._failure.cell)]).replaced
         return set()
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from agentkernel.core.errors import ModelError
 from agentkernel.core.secrets import redact
-from agentkernel.core.text import fit, tokens
+from agentkernel.core.text import fit, tokens, well_formed
 from agentkernel.models.base import Message
 from agentkernel.team.briefing import Briefing
 from agentkernel.team.state import State
@@ -41,7 +41,7 @@ def messages(
     paragraphs = (
         _paragraphs(state, briefing, redact(prompt), room) if briefing else [fit(redact(prompt), room)]
     )
-    text = "\n\n".join(filter(None, paragraphs))
+    text = well_formed("\n\n".join(filter(None, paragraphs)))
     pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
     return [
         *opening,

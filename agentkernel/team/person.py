@@ -8,7 +8,7 @@ from typing import Any
 from agentkernel.agents.coder import code_report, fenced
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
-from agentkernel.core.text import counted
+from agentkernel.core.text import counted, tokens
 from agentkernel.models.base import MalformedReply
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.risk import Action
@@ -26,6 +26,12 @@ def start(desk: Desk, task: str) -> Step:
 
 
 def say(desk: Desk, text: str) -> Step:
+    going_on = desk.state.task if desk.journal.steps[-1].status not in ("done", "gave_up") else ""
+    # It would be part of every later request, so the run could never go on.
+    if not desk.team.lacks and tokens(going_on + text) > desk.asker.room(desk.team.model) * 2 // 3:
+        raise UsageError(
+            "That is too long for the model's window. Put it in a variable or a file, and name it."
+        )
     return _step("say", text, inputs=desk.briefing_for(text).inputs())
 
 

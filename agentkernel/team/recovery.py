@@ -23,10 +23,10 @@ def roll_back_action(desk: Desk, step: Step) -> Step:
 def roll_back_to_verified(desk: Desk) -> Step:
     """Revert the actions since the last round that the ledger saw as progress."""
     steps = desk.state.unverified
-    with desk.journal.action("execute", ORCHESTRATOR) as before:
+    with desk.journal.action("execute", ORCHESTRATOR):
         report = _revert(desk, steps)
     content = f"The retries failed, so the work from step {steps[0].index} on is set aside. {report}"
-    return Step("execute", ORCHESTRATOR, content.strip(), before=before)
+    return Step("execute", ORCHESTRATOR, content.strip())
 
 
 def with_retry(desk: Desk, step: Step) -> Step:

@@ -34,6 +34,7 @@ class Plan:
 class Work:
     agent: str
     approved: Action | None = None
+    approved_at: int = 0
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,9 @@ class State:
         if pending and pending.kind == "human":
             self.next = Check()
         elif isinstance(self.next, Work) and not self._ended and not (pending and pending.kind == "plan"):
-            self._assign(self.round.agent, self.round.instruction)  # code that has yet to run is out of date
+            # Code that has yet to run is out of date, unless the user wrote it.
+            if pending or not (self.round.replies and self.round.replies[-1].data.get("edited")):
+                self._assign(self.round.agent, self.round.instruction)
         else:
             self.next = Plan("message" if self.ledger else "start") if self.limits.ledgers else Check()
 
@@ -136,7 +139,7 @@ class State:
         if "plan" in step.data:
             self._adopt(step)
         elif "action" in step.data and isinstance(self.next, Work):
-            self.next = Work(self.next.agent, Action.from_data(step.data["action"]))
+            self.next = Work(self.next.agent, Action.from_data(step.data["action"]), step.index)
             if step.data.get("edited"):
                 self.history.add(step)
 
@@ -149,7 +152,7 @@ class State:
         self.answer = None if self._ended else self.answer
         self.budget = Budget(**step.data["budget"])
         if rounds := step.data["rounds"]:
-            self.last_round, self.replans = self.last_round + rounds, 0
+            self.last_round, self.replans = self.last_round + rounds, min(0, self.limits.max_replans - 1)
 
     def _take_request(self, step: Step) -> None:
         self.current = len(self.requests)

@@ -6,7 +6,6 @@ from typing import Any, cast
 
 from agentkernel.agents.base import Actor, Agent, Report
 from agentkernel.core.errors import Error, UsageError
-from agentkernel.core.processes import uninterrupted
 from agentkernel.core.snapshots import changes
 from agentkernel.core.step import Step
 from agentkernel.core.text import one_line
@@ -20,6 +19,7 @@ from agentkernel.team.turn import TeamTurn
 from agentkernel.world.kernel.bindings import bindings
 
 _NOTE_TOKENS = 150
+_MOST_TURNS = 10  # in a round, retries aside: handoffs must not go on past every limit
 
 
 def take_turn(desk: Desk, work: Work) -> Step:
@@ -29,6 +29,8 @@ def take_turn(desk: Desk, work: Work) -> Step:
     if benched := recovery.benched(desk, agent.name):
         return benched
     turn = TeamTurn(desk, agent.name)
+    if work.approved and work.approved_at <= (desk.journal.record.forked_at or 0):
+        return _gate(desk, cast(Actor, agent), work.approved)  # leave was given once, and to the parent
     if work.approved:
         return _perform(desk, cast(Actor, agent), work.approved, work.approved.risk)
     if not hasattr(agent, "perform") and not getattr(agent, "changes_nothing", False):
@@ -89,21 +91,25 @@ def _acting(desk: Desk, agent: Agent, kind: str, do: Callable[[], Any]) -> Step:
     journal = desk.journal
     desk.check_budget()
     names = set(desk.kernel.names())
+    stopped = None
     with journal.action(kind, agent.name) as before:
         try:
             with journal.world.active():
                 report = _outcome_of(do)
+            if isinstance(report, Action):
+                raise UsageError(f"{agent.name} returned an Action where a Report or a text was due.")
         except KeyboardInterrupt:
             report = Report(
                 "The user interrupted this before it finished.", False, data={"interrupted": True}
             )
-    if isinstance(report, Action):
-        raise UsageError(f"{agent.name} returned an Action where a Report or a text was due.")
-    with uninterrupted():
-        journal.look()
-        step = replace(_step(desk, agent, kind, report), before=before)
-        if "held" in step.data or (desk.team.heal and "error" in step.data):
-            step = recovery.roll_back_action(desk, step)
+        except Error as error:
+            stopped, report = error, Report("", ok=False)
+    step = replace(_step(desk, agent, kind, report), before=before)
+    # What was held or stopped will be done again whole.
+    if stopped or "held" in step.data or (desk.team.heal and "error" in step.data):
+        step = recovery.roll_back_action(desk, step)
+    if stopped:
+        raise stopped
     made = [name for name in desk.kernel.names() if name not in names]
     noted = {"made": made, "note": _note(desk, step)}
     return recovery.with_retry(
@@ -125,7 +131,10 @@ def _outcome_of(do: Callable[[], Any]) -> Report | Action:
 
 def _step(desk: Desk, agent: Agent, kind: str, report: Report) -> Step:
     data = dict(report.data)
-    if report.handoff in desk.team.agents:
+    if (
+        report.handoff in desk.team.agents
+        and len(desk.state.round.replies) < _MOST_TURNS + 2 * desk.team.max_retries
+    ):
         data["handoff"] = report.handoff
     step = Step(
         report.kind or kind, agent.name, report.content, report.ok, data=data, outputs=tuple(report.outputs)

@@ -46,6 +46,11 @@ def test_a_replacement_that_the_task_asks_for_just_runs(task):
     "task",
     [
         "Sum x in df",
+        "In the data set df, what is the mean?",
+        "I have a table called df. What is the mean?",
+        "Read the values in df and give the mean",
+        "Give the mean. Do not overwrite df.",
+        "Save the big rows in df to a file",
         "Replace the missing values in df",
         "Create a chart of df",
         "Keep only the big rows in df",
@@ -61,6 +66,17 @@ def test_a_team_may_overwrite_what_a_team_made_until_the_user_edits_it():
     assert finish(Script(code=block("result = [2]")), namespace=namespace).status == "done"
     namespace["result"].append("mine")
     assert finish(Script(code=block("result = [3]")), namespace=namespace).status == "waiting"
+
+
+@pytest.mark.parametrize("text", ["postgresql://{user}:{pw}@host/db", "sk-learn-results-2024-final.csv"])
+def test_code_that_only_resembles_a_secret_runs_as_written(text):
+    assert finish(Script(code=block(f"text = {text!r}"))).namespace["text"] == text
+
+
+def test_code_that_spells_out_a_key_is_not_run_with_the_key_hidden():
+    run = finish(Script(code=block(f"key = 'sk-{'b7' * 20}'")))
+    assert "key" not in run.namespace
+    assert "Read keys from variables" in run[3].content
 
 
 def test_policies_decide_which_actions_wait():

@@ -138,3 +138,16 @@ def test_compare():
     assert comparison.summary.loc["answer"].tolist() == ["It ran."] * 2
     assert "<b>" not in comparison._repr_html_()
     assert ak.compare(run, run.fork()).part_at is None
+
+
+def test_an_approval_is_not_inherited(tmp_path):
+    outside = tmp_path / "log.txt"
+    run = run_code(f"open({str(outside)!r}, 'a').write('x')").approve()
+    approval = run[-1].index
+    run.finish()
+    assert run.fork(approval).finish().status == "waiting"
+    assert outside.read_text() == "x"
+
+
+def test_replaced_code_runs_before_a_hint_is_acted_on():
+    assert analysis().fork(2, replace="mine = 1", hint="Then stop").step().changes[0].name == "mine"

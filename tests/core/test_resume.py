@@ -1,6 +1,7 @@
 """A run survives its process being killed, wherever that happens."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import agentkernel as ak
-from tests.support.scripts import Script
+from tests.support.scripts import Script, program
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="forks a process for each kill")
 
@@ -81,3 +82,24 @@ def test_an_interrupt_during_a_model_call_loses_nothing():
         run.finish()
     assert (run.status, len(run)) == ("ready", 5)
     assert run.finish().answer == "Fine."
+
+
+def test_an_interrupt_during_the_snapshot_waits_for_the_step():
+    class Slow:
+        armed = False
+
+        def __reduce__(self):
+            if Slow.armed:
+                Slow.armed = False
+                signal.raise_signal(signal.SIGINT)
+            return int, ()
+
+    namespace = {"items": [1], "slow": Slow()}
+    run = (
+        program("items.append(2)\ntype(slow).armed = True\nprint(42)")
+        .team()
+        .start("Do it", namespace=namespace)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        run.finish()
+    assert (run[-1].content, run.changes.name.tolist()) == ("42", ["items"])

@@ -156,17 +156,42 @@ def test_keys_reach_no_prompt_store_or_recording(monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", KEY)
     shaped = "sk-proj-" + "a1" * 20
     Path("settings.txt").write_text(KEY)
-    script = Script(code=block(f"import os\ncopy = os.environ['SOME_API_KEY']\nprint(copy, {shaped!r})"))
-    namespace = {"config": {"endpoint": KEY}, "db_password": "hunter2"}
-    run = (
-        script.team().start(f"Use {KEY} on postgres://me:hunter2@localhost/db", namespace=namespace).finish()
-    )
+    Path("other.yaml").write_text(f"key: sk-{'c3' * 20}")
+    own = "Zq81xT0pLm44vB"
+    script = Script(code=block("import os\ncopy = os.environ['SOME_API_KEY']\nprint(copy, config, db)"))
+    namespace = {
+        "config": {"model": {"api_key": own, "other": shaped}},
+        "db_password": "hunter2",
+        "db": "postgres://me:hunter2@localhost/db",
+    }
+    run = script.team().start(f"Use {KEY} or {own} on {namespace['db']}", namespace=namespace).finish()
     ak.record(run, "run.json")
     sent = "".join(map(text_of, script.requests))
-    for secret in (KEY, shaped, "hunter2"):
+    for secret in (KEY, own, shaped, "c3" * 20, "hunter2"):
         assert secret not in sent + Path("run.json").read_text()
         assert secret.encode() not in stored_bytes()
-    assert set(run.changes.query("not restorable").name) == {"config", "copy", "db_password", "settings.txt"}
+    assert set(run.changes.query("not restorable").name) == {
+        "config",
+        "db_password",
+        "db",
+        "copy",
+        "settings.txt",
+        "other.yaml",
+    }
+
+
+def test_a_home_that_holds_the_users_files_loses_none(tmp_path, monkeypatch):
+    mine = [tmp_path / name for name in (".gitignore", "forks/repo/a.txt", "chunks/a/b.csv")]
+    for path in mine:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+    monkeypatch.setenv("AGENTKERNEL_HOME", str(tmp_path))
+    ak.delete(run_code("x = 1"))
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+
+
+def test_a_file_name_that_is_not_utf8():
+    assert run_code("open(b'caf\\xe9.txt', 'w').close()").status == "done"
 
 
 def test_processes_share_a_store():

@@ -1,9 +1,11 @@
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
 import agentkernel as ak
-from tests.support.scripts import program, run_code
+from tests.support.scripts import Script, block, program, run_code
 
 WRITE = "result = {0!r}\nopen('out.txt', 'w').write({0!r})"
 
@@ -110,3 +112,27 @@ def test_a_corrupt_chunk_changes_nothing():
         fork.checkout()
     assert "big" not in run.namespace
     assert not Path("a.txt").exists()
+
+
+def test_undo_follows_recover(family):
+    run, fork = family
+    for verb, holder in [("checkout", "fork"), ("undo", "parent"), ("recover", "fork"), ("undo", "parent")]:
+        getattr(fork, verb)()
+        assert state(run.namespace) == (holder, holder)
+
+
+def test_a_file_saved_while_the_model_thinks_is_the_users():
+    def thinking(request):
+        Path("paper.md").write_text("saved")
+        return block("open('paper.md', 'a').write('!')\n1 / 0")
+
+    run = Script(code=thinking).team(max_retries=0).start("Do it", namespace={}).finish()
+    assert run.changes.empty
+    assert Path("paper.md").read_text() == "saved"
+
+
+def test_a_loaded_run_checks_out_into_a_fresh_main(monkeypatch):
+    run = run_code("items.append(2)", namespace={"items": [1]})
+    monkeypatch.setitem(sys.modules, "__main__", main := ModuleType("__main__"))
+    ak.load(run.id).checkout()
+    assert main.items == [1, 2]

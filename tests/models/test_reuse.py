@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -57,7 +58,12 @@ def test_asks_from_the_first_output_that_differs():
     script = Script(code=block("open('in.txt').read()"))
     Path("in.txt").write_text("2024-03-01 10:00:00, 83.2 seconds")
     asked(script)
-    for data in ("2024-03-01 11:00:00, 83.2 seconds", "2024-03-01 11:00:00, 84.1 seconds"):
+    for data in (
+        "2024-03-01 11:00:00, 83.2 seconds",
+        "2024-03-01 11:00:00, 84.1 seconds",
+        "/data/north/a.csv",
+        "/data/south/a.csv",
+    ):
         Path("in.txt").write_text(data)
         assert asked(script) == ["progress", "answer"]
 
@@ -67,6 +73,13 @@ def test_a_task_that_names_no_variable_matches_on_what_its_code_read():
     asked(script, "How many?", table() | {"other": 1})
     assert asked(script, "How many?", table() | {"other": 2}) == []
     assert asked(script, "How many?", table(4, 5, 6)) == ALL
+
+
+def test_an_edited_function_or_object_asks_anew():
+    script = Script()
+    functions = [eval(f"lambda x: x * {rate}") for rate in (0.2, 0.5)]
+    for value in (*functions, SimpleNamespace(rate=1), SimpleNamespace(rate=2)):
+        assert asked(script, "Speed up tax", {"tax": value}) == ALL
 
 
 def test_only_the_same_fork_shares_replies():

@@ -211,3 +211,27 @@ def test_a_bad_start_stores_nothing(arguments):
     with pytest.raises(ak.Error):
         Script().team().start(**{"task": "Do it"} | arguments)
     assert ak.runs().empty
+
+
+def test_handoffs_cannot_outlast_the_round_limit():
+    class Echo:
+        name, description = "Echo", "Hands off to itself"
+
+        def act(self, turn):
+            return ak.Report("Again", handoff="Echo")
+
+    run = start(Script(plan=plan("Echo"), progress=go_on(agent="Echo")), agents=[Echo()], max_rounds=2)
+    assert run.step(100).status == "gave_up"
+
+
+def test_a_message_too_long_to_go_on_with_is_refused():
+    run = start(Script())
+    with pytest.raises(ak.Error, match="too long"):
+        run.say("word " * 20_000)
+    assert run.finish().status == "done"
+
+
+def test_more_rounds_allow_another_plan():
+    script = Script(progress=[go_on(progressing=False), DONE])
+    run = start(script, max_stalls=1, max_replans=0).finish()
+    assert (run.status, run.extend(rounds=2).finish().status) == ("gave_up", "done")

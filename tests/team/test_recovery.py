@@ -120,7 +120,7 @@ def test_a_check_that_never_passes_is_never_done():
 
 
 class Priced:
-    name, context = "priced", 8192
+    name, context = "priced", 100_000
 
     def __init__(self, cost):
         self.cost, self.scripted = cost, ak.Scripted(Script())
@@ -129,7 +129,7 @@ class Priced:
         return ak.Reply(self.scripted.complete(request).text, tokens_in=1000, tokens_out=0, cost=self.cost)
 
 
-@pytest.mark.parametrize(("unit", "amount"), [("tokens", 2100), ("dollars", 0.02)])
+@pytest.mark.parametrize(("unit", "amount"), [("tokens", 2000), ("dollars", 0.02)])
 def test_a_budget_stops_the_next_call_and_can_be_raised(unit, amount):
     run = ak.Team(Priced(0.01), budget=ak.Budget(**{unit: amount})).start("Do it").finish()
     assert (run.status, len(run.calls)) == ("gave_up", 2)
@@ -143,3 +143,17 @@ def test_a_budget_of_seconds_and_an_unknown_price():
     assert run_code("import time; time.sleep(0.3)", budget=ak.Budget(seconds=0.3)).status == "gave_up"
     run = ak.Team(Priced(None), budget=ak.Budget(dollars=1)).start("Do it").finish()
     assert "price of priced is unknown" in run.reason
+
+
+def test_a_turn_that_a_model_error_cuts_short_is_not_done_twice():
+    class Adder:
+        name, description = "Adder", "Adds a row"
+
+        def act(self, turn):
+            turn.namespace["rows"].append(1)
+            return turn.ask("Fine?")
+
+    script = Script(plan=plan("Adder"), tool=[None, None, None, "Fine."])
+    run = script.team(agents=[Adder()]).start("Do it", namespace={"rows": []})
+    assert (run.finish().status, run.namespace["rows"]) == ("failed", [])
+    assert (run.finish().status, run.namespace["rows"]) == ("done", [1])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from agentkernel.core.secrets import known_keys
+from agentkernel.core.secrets import known_keys, shaped_keys
 
 MB = 1_000_000
 MAX_FILE_BYTES = 50 * MB
@@ -28,6 +28,7 @@ _KEY_NAME = re.compile(
     r"|(credentials|kaggle)\.json|secrets\.(toml|json|ya?ml)",
     re.IGNORECASE,
 )
+_SETTINGS_BYTES = 64_000  # in a larger file, something is shaped like a key by chance
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----")
 
 
@@ -55,7 +56,8 @@ def is_key_name(base: str) -> bool:
 
 def holds_key(data: bytes) -> bool:
     known = (key.encode(errors="replace") for key in known_keys())
-    return any(key in data for key in known) or _PRIVATE_KEY.search(data) is not None
+    is_settings = len(data) < _SETTINGS_BYTES and bool(shaped_keys(data.decode(errors="replace")))
+    return is_settings or any(key in data for key in known) or _PRIVATE_KEY.search(data) is not None
 
 
 def was_opened(notebook: Path) -> bool:

@@ -1,5 +1,6 @@
 """Marks of values that survive a change of machine or of library version, as a pickle does not."""
 
+import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -30,10 +31,15 @@ def _pieces(value: Any, depth: int) -> Iterator[str | bytes]:
     yield type(value).__name__
     if isinstance(value, str | bytes):
         yield value
-    elif isinstance(value, int | float | complex) or type(value).__module__ in ("datetime", "decimal"):
+    elif isinstance(value, int | float | complex) or type(value).__module__ in (
+        "datetime",
+        "decimal",
+        "pathlib",
+    ):
         yield str(value)
     elif isinstance(value, FunctionType):
-        yield repr((value.__name__, value.__code__.co_names))
+        yield _source(value)
+        yield from _pieces(value.__defaults__, min(depth, 1))
     elif not depth:
         return
     elif pandas and isinstance(value, pandas.DataFrame | pandas.Series):
@@ -52,6 +58,18 @@ def _pieces(value: Any, depth: int) -> Iterator[str | bytes]:
         yield str(len(value))
         for item in islice(value.items() if isinstance(value, dict) else value, _MOST_ITEMS):
             yield from _pieces(item, depth - 1)
+    elif not isinstance(value, type):
+        state = getattr(value, "__dict__", {})
+        yield from _pieces({name: state[name] for name in sorted(state) if name[:1] != "_"}, depth - 1)
+
+
+def _source(function: FunctionType) -> str | bytes:
+    try:
+        return inspect.getsource(function)
+    except OSError:  # bytecode will do, though it differs between versions of Python
+        code = function.__code__
+        constants = [constant for constant in code.co_consts if not inspect.iscode(constant)]
+        return code.co_code + repr((code.co_names, constants)).encode()
 
 
 def _column(column: Any) -> str | bytes:

@@ -34,7 +34,7 @@ class Streams:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self._file = stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))
+            self._file = stack.enter_context(tempfile.TemporaryFile("w+b", buffering=0))
             stack.callback(self._finish)
             _flush()
             for descriptor in (1, 2):
@@ -70,6 +70,7 @@ class Streams:
                 self._head = self._head or self._read(0, HEAD_BYTES)
                 self._tail = self._read(size - TAIL_BYTES, TAIL_BYTES)
                 self._dropped += self._size()
+                self._file.seek(0)
                 self._file.truncate(0)
             if (text := self._text()) != shown:
                 self._on_text(shown := text)

@@ -10,7 +10,7 @@ from typing import Any
 from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import StoreError
 from agentkernel.core.parts import Entry, Manifest
-from agentkernel.core.secrets import is_secret, remember_variables
+from agentkernel.core.secrets import remember_variables
 from agentkernel.world.variables import randomness
 from agentkernel.world.variables.left_out import Placeholder, identity_digest, is_skipped
 from agentkernel.world.variables.pickles import GroupPickle, load
@@ -143,8 +143,7 @@ class Variables:
             for name, value in values.items()
             if self._only is None or name in self._only or name in randomness.NAMES
         }
-        remember_variables(values)
-        secret = {name: "looks like a secret" for name, value in chosen.items() if is_secret(name, value)}
+        secret = dict.fromkeys(remember_variables(values), "holds a secret key or password")
         kept = {name: value for name, value in chosen.items() if name not in secret}
         survey = Survey(kept, Reducer(self._namespace, self._columns))
         survey.problems |= secret
