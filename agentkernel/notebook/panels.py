@@ -117,7 +117,9 @@ def forks(run: Run) -> Panel | None:
     family = {record.id: record for record in journal.store.family(journal.record)}
     if len(family) < 2:
         return None
-    heads = {row["id"]: row for row in journal.store.database.query(_HEADS, (root,))}
+    heads = {
+        row["id"]: row for row in journal.store.database.query(_HEADS, (journal.record.family or run.id,))
+    }
 
     def branches(parent: str | None) -> str:
         items = "".join(
