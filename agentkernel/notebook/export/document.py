@@ -54,7 +54,7 @@ def notebook_of(run: Run, full: bool, folder: str | None) -> tuple[Any, Inputs]:
             cells.append(_section("Message", prose(step.content)))
         elif step.kind == "answer" and step.status in ("done", "gave_up"):
             cells.append(_section("Answer", prose(step.content)))
-    if run.status != "done" or run.reason:
+    if run.status != "done" or "unsupported" in run[-1].data:
         cells.append(new_markdown_cell(f"*The run's status is {plain(run.status)}.* {plain(run.reason)}"))
 
     opening = [new_code_cell(code)] if (code := inputs.opening()) else []

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,11 +23,12 @@ class Stored:
 def stored_frame(frame: pd.DataFrame) -> Stored | None:
     ways: list[Callable[[pd.DataFrame], Stored]] = [_parquet, _json]
     if _suits_csv(frame):
-        ways = [_csv, _typed_csv, *ways]
+        ways = [_csv, _typed_csv, _exact_csv, *ways]
     for way in ways:
         try:
             with warnings.catch_warnings(action="ignore"):
                 stored = way(frame)
+                warnings.simplefilter("error")  # the notebook should load it without a word
                 again = getattr(pd, f"read_{stored.format}")(io.BytesIO(stored.data), **stored.options)
                 pd.testing.assert_frame_equal(again, frame, check_exact=True, check_freq=False)
         except Exception:  # noqa: BLE001 - each format, and each engine, has its own ways to refuse
@@ -36,13 +37,17 @@ def stored_frame(frame: pd.DataFrame) -> Stored | None:
     return None
 
 
+def texts_in(frame: pd.DataFrame) -> Iterator[str]:
+    """Every label and cell that could be text or hold some."""
+    parts: list[Any] = [frame.columns, frame.index, *(column for _, column in frame.items())]
+    return (str(cell) for part in parts if part.dtype.kind in "OU" for cell in part)
+
+
 def _suits_csv(frame: pd.DataFrame) -> bool:
     """A spreadsheet would run a cell that looks like a formula."""
     if frame.size > _MOST_CSV_CELLS or not all(type(label) is str for label in frame.columns):
         return False
-    texts = [frame.columns, frame.index, *(column for _, column in frame.items())]
-    cells = (cell for text in texts if text.dtype.kind == "O" for cell in text)
-    return not any(isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) for cell in cells)
+    return not any(text.startswith(_FORMULA_STARTS) for text in texts_in(frame))
 
 
 def _csv(frame: pd.DataFrame) -> Stored:
@@ -55,8 +60,14 @@ def _typed_csv(frame: pd.DataFrame) -> Stored:
     plain = _csv(frame)
     dates = [label for label, dtype in frame.dtypes.items() if dtype.kind == "M"]
     types = {label: str(dtype) for label, dtype in frame.dtypes.items() if label not in dates}
-    options = {"dtype": types, "float_precision": "round_trip", "keep_default_na": False, "na_values": [""]}
+    options = {"dtype": types, "keep_default_na": False, "na_values": [""]}
     return Stored("csv", plain.data, plain.options | options | ({"parse_dates": dates} if dates else {}))
+
+
+def _exact_csv(frame: pd.DataFrame) -> Stored:
+    """Older versions of pandas get a float's last digit right only when asked."""
+    typed = _typed_csv(frame)
+    return Stored("csv", typed.data, typed.options | {"float_precision": "round_trip"})
 
 
 def _parquet(frame: pd.DataFrame) -> Stored:

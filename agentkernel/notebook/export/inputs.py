@@ -76,7 +76,8 @@ class Inputs:
             if name in names.replaced or self._held.get(name) == digest_of(was.get(name)):
                 self._held[name] = digest_of(now.get(name))
         files = self._journal.store.snapshots.load(step.before).get("file", {})
-        self.workspace_files |= (set(_QUOTED.findall(source)) & files.keys()) - self._written
+        commands = " ".join(block.code for block in work.blocks if block.language == "sh")
+        self.workspace_files |= ({*_QUOTED.findall(source), *commands.split()} & files.keys()) - self._written
         self._written |= {change.name for change in step.changes if change.what == "file"}
         return lines
 

@@ -13,8 +13,9 @@ from agentkernel.models.parsing import Block
 
 _ACTIVE = re.compile(
     r"<|(?<=!)\[|(?<=\])(?:\((?!https?://)|:)"  # a tag, an image, a link that is not to the web
-    r"|`(?=``)|~(?=~~)|\\(?=\\*(?:[\[($]|begin))"  # what opens a fence or a formula
+    r"|`(?=``)|~(?=~~)|\\(?=\\*(?:[\[(]|begin))"  # what opens a fence or a formula
 )
+_DOLLARS = re.compile(r"\\*(\$+(?:[\d.,]*\d)?)")
 _CODE_SPAN = re.compile(r"(?<!`)(`+)([^`\n]+)\1(?!`)")
 _SIGNS = re.compile(r"[&*\[\]\\`|#~]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -52,7 +53,8 @@ def _inert(text: str) -> str:
 
 
 def _without_markup(text: str) -> str:
-    return _ACTIVE.sub(_entity, text).replace("$", r"\$")
+    # As code, a price is no formula. Viewers share no other way to say so.
+    return _ACTIVE.sub(_entity, _DOLLARS.sub(r"`\1`", text))
 
 
 def _entity(match: re.Match[str]) -> str:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from agentkernel.core.secrets import SECRET_NAME, redact, redact_source
-from agentkernel.notebook.export.frames import stored_frame
+from agentkernel.notebook.export.frames import stored_frame, texts_in
 
 MOST_BYTES = 500_000_000
 _MOST_INLINE = 2_000
@@ -66,8 +66,7 @@ class Writer:
         frame = table.to_frame("values") if is_series else table
         _require_size(int(frame.memory_usage(deep=True).sum()))
         labels = [table.name] if is_series else frame.columns
-        texts = [frame.index, *(column for _, column in frame.items())]
-        cells = "\n".join(str(cell) for text in texts if text.dtype.kind == "O" for cell in text)
+        cells = "\n".join(texts_in(frame))
         if redact(cells) != cells or any(SECRET_NAME.search(str(label)) for label in labels):
             raise NotPlain(_SECRET)
         ending = f"['values'].rename({self._literal(table.name)})" if is_series else ""

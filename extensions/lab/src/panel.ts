@@ -90,11 +90,9 @@ export class RunsPanel extends Widget {
   private row(run: Tree, isFork: boolean): HTMLElement {
     const status = make("span.ak-runs-status", STATUSES[run.status] ?? run.status);
     status.dataset.status = run.status;
-    const facts = [
-      isFork ? `from step ${run.forked_at}` : run.name,
-      `${run.steps} step${run.steps === 1 ? "" : "s"}`,
-      isFork ? "" : Time.formatHuman(new Date(run.created * 1000), "narrow"),
-    ];
+    const steps = `${run.steps} step${run.steps === 1 ? "" : "s"}`;
+    const age = Time.formatHuman(new Date(run.created * 1000), "narrow");
+    const facts = isFork ? [`from step ${run.forked_at}`] : [run.name, steps, age];
     const row = make(
       "button",
       make("span.ak-runs-title", isFork ? (run.name ?? run.id) : run.task),

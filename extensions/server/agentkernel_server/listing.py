@@ -11,7 +11,7 @@ from agentkernel_server.reading import ReadOnlyStore
 
 _TASK_CHARACTERS = 300
 _RUNS = """
-    SELECT runs.id, name, task, parent, forked_at, family, created, head, status, position + 1 AS steps
+    SELECT runs.id, name, task, parent, forked_at, created, head, status, position + 1 AS steps
     FROM runs JOIN steps ON steps.id = head"""
 _MATCHES = "SELECT id, previous, instr(casefold(content), ?) FROM steps ORDER BY id"
 
@@ -50,7 +50,7 @@ def _runs_in(folder: Path, words: str) -> list[dict[str, Any]]:
             if row["head"] in matching or words in f"{row['id']} {row['name'] or ''}".casefold()
         ]
     return [
-        {name: row[name] and str(row[name]) for name in ("id", "name", "parent", "family", "status")}
+        {name: row[name] and str(row[name]) for name in ("id", "name", "parent", "status")}
         | {
             "task": one_line(str(row["task"]), _TASK_CHARACTERS),
             "forked_at": row["forked_at"] and int(row["forked_at"]),

@@ -29,14 +29,14 @@ const addressOf = (run) => `#${new URLSearchParams({ run: run.id, path: run.path
 function entry(run) {
   const [label, tone] = STATUSES[run.status] ?? [run.status];
   const kind = run.parent && `fork at step ${run.forked_at}`;
-  const facts = [run.name, kind || counted(run.steps, "step"), run.path && `${run.path}/`];
+  const facts = [kind || counted(run.steps, "step"), run.path && `${run.path}/`];
   const started = new Date(run.created * 1000);
   const isToday = started.toDateString() === new Date().toDateString();
   const when = started.toLocaleString([], isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
   return make(
     "a",
     { href: addressOf(run), title: run.task },
-    make("div.task", {}, run.task),
+    make("div.task", {}, run.name && make("b", {}, run.name, " "), run.task),
     make(
       "div.facts",
       {},
@@ -88,10 +88,14 @@ function offerTools(id, path) {
   const offer = (label, query) => button(label, () => download(id, { path, ...query }).catch(report));
   tools.replaceChildren(
     make("code", { title: `In a notebook in ${path || "the server's root"}` }, `ak.load(${JSON.stringify(id)})`),
-    make("span.ak-note", {}, "Download"),
-    offer("Notebook", { format: "ipynb" }),
-    offer("Every step", { format: "ipynb", full: true }),
-    offer("HTML", { format: "html" }),
+    make(
+      "div.downloads",
+      {},
+      make("span.ak-note", {}, "Download"),
+      offer("Notebook", { format: "ipynb" }),
+      offer("Every step", { format: "ipynb", full: true }),
+      offer("HTML", { format: "html" }),
+    ),
   );
   markCurrent((shownId = id));
 }
