@@ -73,9 +73,7 @@ def main() -> None:
         sent = bare[0]["sent"]
         print(f"{rounds:6} {times[0]:11.2f} {times[1]:15.2f} {sent / 1e6:8.2f} {sent / rounds / 1e3:16.1f}")
     long = measure(333, snapshots=True)
-    print(
-        f"A run of {long['steps']} steps stores {long['stored'] / 1e6:.2f} MB, and sent {long['sent'] / 1e6:.2f} MB."
-    )
+    print(f"{long['steps']} steps store {long['stored'] / 1e6:.2f} MB, and sent {long['sent'] / 1e6:.2f} MB.")
     loads = [float(subprocess.check_output([sys.executable, "-c", LOAD_EXTENSION])) for _ in range(5)]
     print(f"%load_ext agentkernel takes {statistics.median(loads):.3f} s.")
 

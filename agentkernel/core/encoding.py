@@ -14,6 +14,7 @@ from agentkernel.core.step import Call, Change, Step
 
 _PARAGRAPH = "\n\n"
 _REMEMBERED = 2000
+_JSON = json.JSONEncoder(separators=(",", ":"), default=str, check_circular=False)
 
 
 class Encoder:
@@ -66,7 +67,8 @@ class Encoder:
         for message in call.messages:
             is_text = message.keys() == {"role", "content"} and isinstance(message["content"], str)
             role, text = (message["role"], message["content"]) if is_text else (None, _dump(message))
-            messages.append([role, [self._number(paragraph) for paragraph in text.split(_PARAGRAPH)]])
+            known = self._numbers.get
+            messages.append([role, [known(part) or self._number(part) for part in text.split(_PARAGRAPH)]])
         schema = self._number(_dump(call.schema)) if call.schema else None
         fields = vars(call) | {"messages": messages, "schema": schema}
         return {name: value for name, value in fields.items() if value is not None}
@@ -104,4 +106,4 @@ def _read_text(database: Database, number: int) -> str:
 
 
 def _dump(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), default=str)
+    return _JSON.encode(value)

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+_held: list[bool] | None = None
+
 
 def this_process() -> str:
     return _own_name(os.getpid())
@@ -21,15 +23,17 @@ def is_alive(process: str) -> bool:
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Deliver an interrupt only once the block has ended."""
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+    global _held
+    if _held is not None or threading.current_thread() is not threading.main_thread():
         yield
         return
-    held = []
+    held = _held = []
     handler = signal.signal(signal.SIGINT, lambda *_: held.append(True))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        _held = None
+        signal.signal(signal.SIGINT, signal.SIG_DFL if handler is None else handler)
         if held:
             signal.raise_signal(signal.SIGINT)
 

@@ -69,7 +69,10 @@ def remember_variables(namespace: Mapping[str, object]) -> list[str]:
 
 
 def shaped_keys(text: str) -> list[str]:
-    return _KEY_SHAPES.findall(text) if any(start in text for start in _SHAPE_STARTS) else []
+    for start in _SHAPE_STARTS:  # far faster than the pattern, which seldom matches
+        if start in text:
+            return _KEY_SHAPES.findall(text)
+    return []
 
 
 def _is_random(text: str) -> bool:
@@ -95,14 +98,14 @@ def redact_source(code: str) -> str:
 
 
 def _redact(value: Any) -> Any:
-    if isinstance(value, str):
+    if isinstance(value, str) and (len(value) >= MIN_KEY_LENGTH or "://" in value):
         for key in known_keys():
             value = value.replace(key, HIDDEN)
         if "://" in value:
             value = _URL_PASSWORD.sub(rf"\1{HIDDEN}", value)
         return _KEY_SHAPES.sub(HIDDEN, value) if shaped_keys(value) else value
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return {name: _redact(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [_redact(item) for item in value]
     return value

@@ -1,11 +1,13 @@
 """Measuring and shortening text that is bound for a model."""
 
 import string
+from functools import lru_cache
 
 _LETTERS = string.ascii_letters.encode()
 _LOWER = string.ascii_lowercase.encode()
 
 
+@lru_cache(256)  # the same paragraphs are measured for every request
 def tokens(text: str) -> int:
     """An estimate that errs high for any tokenizer, since most are not at hand.
 

@@ -1,7 +1,5 @@
 """The steps as a model reads them: the recent ones whole, earlier ones in a line, the rest counted."""
 
-from dataclasses import dataclass, field
-
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, fit, one_line, tokens
 
@@ -11,43 +9,37 @@ STRIDE = 8
 """Old steps leave this many at a time, so that requests in between share a prefix."""
 
 
-@dataclass
-class _Entry:
-    text: str
-    _fitted: dict[int, tuple[str, int]] = field(default_factory=dict)
-
-    def fitted(self, limit: int) -> tuple[str, int]:
-        if limit not in self._fitted:
-            text = fit(self.text, limit)
-            self._fitted = dict(list(self._fitted.items())[-3:]) | {limit: (text, tokens(text) + 2)}
-        return self._fitted[limit]
-
-
 class History:
     def __init__(self) -> None:
-        self._entries: list[_Entry] = []
+        self._entries: list[str] = []
+        self._fitted: dict[int, dict[int, tuple[str, int]]] = {}
+        """By limit and then by position: an entry as it is sent, and its tokens."""
         self._earlier: tuple[tuple[int, int], str] = ((0, 0), "")
 
     def add(self, step: Step) -> None:
         if "sent_back" in step.data and self._entries:
             self._entries.pop()  # a small model copies whatever code it has just seen
+            self._fitted.clear()
         if text := _wording(step):
-            self._entries.append(_Entry(text))
+            self._entries.append(text)
 
     def render(self, limit: int) -> list[str]:
         """Paragraphs of `limit` tokens at most."""
-        entries, each = self._entries, limit * 2 // 5
+        count = start = len(self._entries)
+        if limit not in self._fitted and len(self._fitted) > 3:
+            self._fitted.clear()
+        fitted = self._fitted.setdefault(limit, {})
         room = limit - limit // 6
-        start = len(entries)
-        while (
-            start
-            and len(entries) - start < MOST_WHOLE
-            and (room := room - entries[start - 1].fitted(each)[1]) >= 0
-        ):
-            start -= 1
-        if (aligned := -(-start // STRIDE) * STRIDE) <= len(entries) - STRIDE // 2:
+        for position in reversed(range(max(count - MOST_WHOLE, 0), count)):
+            if position not in fitted:
+                text = fit(self._entries[position], limit * 2 // 5)
+                fitted[position] = text, tokens(text) + 2
+            if (room := room - fitted[position][1]) < 0:
+                break
+            start = position
+        if (aligned := -(-start // STRIDE) * STRIDE) <= count - STRIDE // 2:
             start = aligned
-        recent = [entry.fitted(each)[0] for entry in entries[start:]]
+        recent = [fitted[position][0] for position in range(start, count)]
         return [self._summary(start, limit // 6), *recent] if start and limit > 100 else recent
 
     def _summary(self, count: int, limit: int) -> str:
@@ -55,7 +47,7 @@ class History:
             lines: list[str] = []
             room = limit - 16
             for entry in reversed(self._entries[max(count - MOST_IN_A_LINE, 0) : count]):
-                if (room := room - tokens(line := f"- {one_line(entry.text, 120)}")) < 0:
+                if (room := room - tokens(line := f"- {one_line(entry, 120)}")) < 0:
                     break
                 lines.insert(0, line)
             title = f"[{counted(count, 'earlier step')}{', ending with these' if lines else ' left out'}]"

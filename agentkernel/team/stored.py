@@ -32,21 +32,21 @@ class _Absent:
 
 
 def team_from(settings: Mapping[str, Any]) -> Team:
-    lacks = [f"the function given as {name}" for name in settings["functions"]]
+    lacks = {f"the function given as {name}": name for name in settings["functions"]}
 
-    def model(stored: Mapping[str, Any]) -> Model:
+    def model(stored: Mapping[str, Any], argument: str = "model") -> Model:
         try:
             if stored["spec"]:
                 return resolve(stored["spec"])
-            lacks.append(f"the model {stored['name']}")
+            lacks[f"the {argument} {stored['name']}"] = argument
         except Error as error:
-            lacks.append(f"the model {stored['name']} ({error})")
+            lacks[f"the {argument} {stored['name']} ({error})"] = argument
         return _Absent(stored["name"])
 
     def agent(name: str, arguments: Mapping[str, Any] | None) -> Agent:
         if arguments is None:
             tools = ", ".join(settings.get("tools", ())) if name == "Tools" else ""
-            lacks.append(f"the tools {tools}" if tools else f"the agent {name}")
+            lacks[f"the tools {tools}" if tools else f"the agent {name}"] = "agents"
             return _Absent(name)
         return BUILT_IN[name](**arguments)
 
@@ -54,7 +54,7 @@ def team_from(settings: Mapping[str, Any]) -> Team:
         model(settings["model"]),
         [agent(name, arguments) for name, arguments in settings["agents"].items()],
         models={role: model(stored) for role, stored in settings["models"].items()},
-        fallback=settings["fallback"] and model(settings["fallback"]),
+        fallback=settings["fallback"] and model(settings["fallback"], "fallback"),
         share=Share(**settings["share"]),
         budget=Budget(**settings["budget"]),
         faults=Faults(**settings["faults"]) if settings.get("faults") else None,

@@ -94,8 +94,8 @@ class Team:
         self.sandbox = Sandbox.of(sandbox)
         if self.sandbox:
             self.worlds = SandboxWorlds.around(self.worlds, self.sandbox).checked()
-        self.lacks: list[str] = []
-        """For the team of a loaded run, what could not be stored."""
+        self.lacks: dict[str, str] = {}
+        """For the team of a loaded run, what could not be stored, and the argument that it was."""
 
     def start(
         self,
@@ -133,7 +133,7 @@ class Team:
         """This team with `model` in every role."""
         team = copy.copy(self)
         team.model, team.models = resolve(model), {}
-        team.lacks = [lack for lack in self.lacks if not lack.startswith("the model")]
+        team.lacks = {lack: argument for lack, argument in self.lacks.items() if argument != "model"}
         return team
 
     def settings(self) -> dict[str, Any]:

@@ -45,7 +45,8 @@ def test_code_that_mentions_the_reasoning_tag_is_kept_whole():
 
 
 def test_runs_tagged_blocks_in_order_and_no_samples():
-    text = "```python\na = 1\n```\nIt prints:\n```\nimport os\n```\n```text\nx\n```\n```bash\nls\n```\n```Py\nb = 2\n```"
+    text = "```python\na = 1\n```\nIt prints:\n```\nimport os\n```\n"
+    text += "```text\nx\n```\n```bash\nls\n```\n```Py\nb = 2\n```"
     assert code_blocks(text) == [Block("python", "a = 1"), Block("sh", "ls"), Block("python", "b = 2")]
 
 

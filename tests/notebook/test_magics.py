@@ -128,9 +128,8 @@ def test_a_figure_is_shown_and_kept(notebook):
 
 
 def test_an_interrupt_leaves_a_run_that_goes_on(notebook):
-    kernel = notebook(
-        'Script(code=block(\'import time\\nopen("begun", "a").write("x")\\nprint(6 * 7111)\\ntime.sleep(60)\'))'
-    )
+    code = "import time\nopen('begun', 'a').write('x')\nprint(6 * 7111)\ntime.sleep(60)"
+    kernel = notebook(f"Script(code=block({code!r}))")
     cell = kernel.run("%%agent --as run\nWait", interrupt_on="42666")
     assert cell.error.startswith("Interrupted")
     assert kernel.value("[run.status, run[3].ok]") == ["ready", False]
@@ -193,6 +192,7 @@ def test_loading_imports_nothing_heavy():
         "import sys, IPython, agentkernel as ak\n"
         "IPython.InteractiveShell.instance().run_line_magic('load_ext', 'agentkernel')\n"
         "ak.Team(ak.Scripted(str))\n"
-        "print({'pandas', 'numpy', 'openai', 'playwright', 'markitdown', 'pydantic', 'ipywidgets'} & set(sys.modules))"
+        "heavy = {'pandas', 'numpy', 'openai', 'playwright', 'markitdown', 'pydantic', 'ipywidgets'}\n"
+        "print(heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -109,7 +109,7 @@ def _column(column: Any, task: str, values: bool) -> str:
     first = present.iloc[:1].tolist()[0]
     if column.dtype.kind in "mM":
         return f"{column.dtype} {first}, ..."
-    shown = [float(f"{first:.5g}") if type(first) is float else first]
+    shown: list[Any] = [float(f"{first:.5g}") if type(first) is float else first]
     with suppress(TypeError):  # lists cannot be told apart
         distinct = present.unique().tolist()
         if len(distinct) <= 2 and len(column) <= _SAMPLE_ROWS:

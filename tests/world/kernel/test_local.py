@@ -131,7 +131,7 @@ def test_figures_and_tables_are_kept_and_the_users_figure_is_left_alone():
     from matplotlib import pyplot
 
     mine = pyplot.figure()
-    code = "import matplotlib.pyplot as plt\nplt.figure()\nplt.plot([1])\nplt.title('Up')\nplt.show()\ndisplay(df)"
+    code = "import matplotlib.pyplot as plt\nplt.plot([1])\nplt.title('Up')\nplt.show()\ndisplay(df)"
     outcome = run(code, namespace={"df": pd.DataFrame({"x": [1]})})
     figure, table = outcome.outputs
     assert base64.b64decode(figure["image/png"]).startswith(b"\x89PNG")
