@@ -1,1 +1,1 @@
-from tests.support.lab import lab, services  # noqa: F401
+from tests.support.researcher import researcher, services  # noqa: F401

@@ -70,8 +70,8 @@ def services():
 
 
 @pytest.fixture
-def lab(tmp_path, services, monkeypatch):
-    made = Lab(tmp_path.resolve(), *services)
+def researcher(tmp_path, services, monkeypatch):
+    made = Researcher(tmp_path.resolve(), *services)
     for name, value in {"OUT": made.outside, "URL": made.url, "PID": made.child.pid}.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -80,7 +80,7 @@ def lab(tmp_path, services, monkeypatch):
         yield made
 
 
-class Lab:
+class Researcher:
     def __init__(self, root, web, lines, child):
         self.root, self.workspace, self.outside = root, root / "work", root / "outside"
         self.web, self.lines, self.child = web, lines, child
