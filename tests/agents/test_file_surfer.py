@@ -238,6 +238,12 @@ def test_bad_input_is_an_observation_and_the_run_goes_on(home):
     assert surf("list").ok
 
 
+def test_an_endless_path_gets_a_short_answer(home):
+    step = Surfing(home)("open", path="x" * 5000)
+    assert "too long to be a path" in step.content
+    assert len(step.content) < 200
+
+
 def test_the_prompt_stays_short_and_names_the_file_that_was_asked_for(home):
     write(home, {f"measurement_{n}.txt": "" for n in range(300)} | {"zebra.txt": "z"})
     surf = Surfing(home, context=4096)

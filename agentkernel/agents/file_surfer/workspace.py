@@ -7,11 +7,13 @@ from collections import deque
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from agentkernel.core.text import one_line
 from agentkernel.world.documents import DocumentError
 from agentkernel.world.files import Files, rules
 from agentkernel.world.files.names import list_folder
 
 MAX_LISTED = 2_000
+_LONGEST_PATH = 1_000
 
 
 class Workspace:
@@ -23,6 +25,8 @@ class Workspace:
         """The name of the file or folder that a model means by `given`."""
         if "\0" in given:
             raise DocumentError("is not a path.", repr(given))
+        if len(given) > _LONGEST_PATH:
+            raise DocumentError("is too long to be a path.", one_line(given, 80))
         name = self._allowed(given)
         if os.path.lexists(self.folder / name):
             return name

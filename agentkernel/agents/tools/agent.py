@@ -12,6 +12,7 @@ from agentkernel.agents.tools.functions import Tool
 from agentkernel.agents.tools.offer import Arguments, Offer
 from agentkernel.agents.tools.servers import MCP
 from agentkernel.core.errors import UsageError
+from agentkernel.core.secrets import HIDDEN, redact
 from agentkernel.core.text import one_line, tokens
 from agentkernel.models.base import MalformedReply
 from agentkernel.models.parsing import json_object
@@ -144,6 +145,8 @@ def _action(offer: Offer, arguments: Arguments, spelling: Callable[[str], str] =
         one_line(f"{'.'.join([spelling(str(path[0])), *map(str, path[1:])])}: {why}" if path else why, 200)
         for path, why in offer.problems(arguments)
     ]
+    if HIDDEN in str(redact(arguments)):  # a call that waits is stored, and would go out with the stand-in
+        complaints.append(f"A key, or {HIDDEN} in its place, cannot be passed to a tool")
     if complaints:
         raise MalformedReply(f"Wrong arguments for {offer.name}. {'; '.join(complaints[:_MOST_PROBLEMS])}.")
     text = f"{offer.name}({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"

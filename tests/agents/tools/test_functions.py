@@ -209,6 +209,16 @@ def test_a_marked_tool_waits_and_an_edit_is_validated():
     assert sent == [(date(2032, 3, 4), "post")]
 
 
+@pytest.mark.parametrize("key", ["[secret]", "ghp_" + "a1B2" * 9], ids=["hidden", "spelled out"])
+def test_a_tool_never_gets_the_stand_in_for_a_key(key):
+    def send(text: str): ...
+
+    script = calling({"action": "send", "text": key}, {"action": "send", "text": "Hello"})
+    run = start(script, ak.Tool(send, risk="irreversible"))
+    assert run.pending.arguments == {"text": "Hello"}
+    assert "cannot be passed to a tool" in script.asked("tool")[1]
+
+
 def test_a_stored_run_names_its_tools_and_goes_on_with_its_team():
     team = calling({"action": "add", "a": 1}).team(tools=[add], ask="always")
     run = team.start("Do it", namespace={}).finish()
