@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentkernel.core.chunks import digest
-from agentkernel.core.secrets import HIDDEN
+from agentkernel.core.secrets import HIDDEN, redact
 from agentkernel.core.text import one_line
 from agentkernel.safety.risk import Action, Risk
 from agentkernel.world.browser.guard import Endpoint, Failure
@@ -37,6 +37,8 @@ _WORDING = {
 
 def propose(name: str, arguments: Mapping[str, Any], view: Observation, session: Session) -> Action:
     arguments = dict(arguments)
+    if name in ("type", "dialog", "visit") and HIDDEN in str(redact(arguments)):
+        raise Failure(f"Nothing was done: a key is hidden as {HIDDEN}, and cannot be given to a site.")
     if name == "press" and (focused := [line for line in view.lines if line.focused and line.ref]):
         arguments["ref"] = focused[-1].ref
     targets = {key: _line(view, arguments[key]) for key in _REF_ARGUMENTS if key in arguments}

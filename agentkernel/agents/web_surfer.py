@@ -10,6 +10,7 @@ from agentkernel.agents import web_commands, web_proposal
 from agentkernel.agents.base import Report, Turn
 from agentkernel.core.chunks import Chunks
 from agentkernel.core.parts import Part
+from agentkernel.core.secrets import redact
 from agentkernel.core.text import fit, tokens
 from agentkernel.models.parsing import json_object
 from agentkernel.safety.risk import Action
@@ -42,9 +43,9 @@ class WebSurfer:
         self._settings = Settings(search, allow, private, timeout)
 
     def settings(self) -> dict[str, Any] | None:
-        """The arguments that make this agent again, or None if they hold a function."""
+        """The arguments that make this agent again, or None if they hold a function or a password."""
         chosen = self._settings
-        if callable(chosen.search):
+        if callable(chosen.search) or redact(chosen.search) != chosen.search:
             return None
         return {
             "search": str(chosen.search),

@@ -122,6 +122,7 @@ class Actions:
             found = False
         if not found:
             raise Failure(f"{one_line(path, 100)} is not a file in the workspace, so it cannot be uploaded.")
+        self._window.guard.refuse_private_file(file)
         try:
             async with self._window.page.expect_file_chooser(timeout=_READY) as chooser:
                 await self.click(ref)

@@ -28,6 +28,12 @@ async def leave_viewer(window: Window) -> None:
         await window.settle()
 
 
+def forget_removed(window: Window) -> None:
+    """A document whose file has been undone or deleted is fetched again."""
+    for url in [url for url, path in window.documents.items() if not path.exists()]:
+        del window.documents[url], window.traffic.written[url]
+
+
 async def collect(window: Window) -> AsyncIterator[str]:
     """Save each download, and yield its path within the workspace."""
     response = window.traffic.response
@@ -56,13 +62,17 @@ def _unanchored(url: str) -> str:
 
 
 async def _show(window: Window, path: Path, url: str) -> None:
-    from agentkernel.world.documents import read
+    from agentkernel.world.documents.errors import named
+    from agentkernel.world.documents.reading import convert
 
     try:
-        text = (await asyncio.to_thread(read, path)).text
+        with named(path.name):
+            document = await asyncio.to_thread(convert, path)
     except errors.Error as error:
         raise Failure(str(error)) from error
-    window.traffic.written[url] = search.document_page(path.name, text[:MAX_CHARACTERS])
+    window.notes += document.notes
+    window.documents[url] = path
+    window.traffic.written[url] = search.document_page(path.name, document.text[:MAX_CHARACTERS])
     await (window.page.reload() if _unanchored(window.page.url) == url else window.page.goto(url))
 
 

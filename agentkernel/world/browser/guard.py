@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from agentkernel.core.errors import Error
 from agentkernel.world.browser.settings import Settings
+from agentkernel.world.files import rules
 
 
 class Failure(Error):
@@ -114,6 +115,15 @@ class Guard:
             raise Failure("That file is blocked: a page from the internet cannot lead to local files.")
         if not (path and path.is_relative_to(self._workspace)):
             raise Failure("That file is blocked: it is outside the workspace.")
+        self.refuse_private_file(path)
+
+    def refuse_private_file(self, path: Path) -> None:
+        """What the FileSurfer does not show, the browser must not open or hand over."""
+        parts = path.relative_to(self._workspace).parts
+        if any(map(rules.is_key_name, parts)):
+            raise Failure(f"That file is blocked: it {rules.HOLDS_KEYS}.")
+        if any(rules.is_ignored(part) and part != "node_modules" for part in parts):  # a page's scripts
+            raise Failure("That file is blocked: it is a tool's own data.")
 
     def grant(self, url: str) -> None:
         """A person asked for `url`, so no page led here."""

@@ -1,6 +1,7 @@
 """The browser as a part of the world, so that a fork gets the cookies, storage and page of its step."""
 
 import json
+import weakref
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -20,17 +21,19 @@ class BrowserPart:
         self._chunks = chunks
         self._manifest: Manifest = {}
         self._stored: object = self.session.saved
+        weakref.finalize(self, self.session.abandon).atexit = False
 
     def snapshot(self) -> Manifest:
         session = self.session
         session.save()
         if session.saved is not self._stored:
             page = dict(session.saved)
-            if session.passwords.occur_in(page["url"]):
+            if session.passwords.show_in(page["url"]):
                 bare = page["url"].partition("?")[0].partition("#")[0]
-                page["url"] = "" if session.passwords.occur_in(bare) else bare
+                page["url"] = "" if session.passwords.show_in(bare) else bare
             state = {
                 "page": page,
+                "workspace": session.workspace.as_uri(),
                 "exposed": session.guard.exposed,
                 "granted": sorted(session.guard.granted),
                 "failed_logins": session.passwords.failed_logins,
@@ -47,7 +50,10 @@ class BrowserPart:
         session, entry = self.session, manifest.get(NAME)
         state = json.loads(self._chunks.get(entry.chunks[0])) if entry else {}
         session.close()
-        session.saved = self._stored = state.get("page", {})
+        page = state.get("page", {})
+        if "workspace" in state and page["url"].startswith(folder := f"{state['workspace']}/"):
+            page["url"] = f"{session.workspace.as_uri()}/{page['url'].removeprefix(folder)}"  # a fork's copy
+        session.saved = self._stored = page
         session.stale = False
         # Going back does not make a model forget what it read, nor a site forget a failed login.
         if state.get("exposed") or not session.guard.exposed:

@@ -36,6 +36,10 @@ class Passwords:
         text = text.encode(errors="replace").decode()  # a page's text can hold half of a surrogate pair
         return redact(self._pattern.sub(HIDDEN, text) if self._pattern else text)
 
+    def show_in(self, data: Any) -> bool:
+        """As `occur_in`, or it has the shape of a key. Cookies are spared this test: a login often has."""
+        return self.occur_in(data) or redact(data) != data
+
     def occur_in(self, data: Any) -> bool:
         """Whether JSON data holds a typed password or a known key."""
         text = json.dumps(data, ensure_ascii=False)

@@ -95,7 +95,7 @@ class Pilot:
             await page.close()
         screenshot = await self._look()
 
-        if traffic.parked and follows_link and reader.url != before.url:
+        if traffic.parked and follows_link and (reader.url != before.url or self._saved_files):
             window.notes.append(f"A request that would send data to {traffic.held} was dropped.")
             await traffic.resolve_parked(send=False)
         self._held_reported = bool(traffic.held)
@@ -128,8 +128,11 @@ class Pilot:
     async def _act(self, name: str, arguments: Mapping[str, Any], may_write: bool) -> str | None:
         window, traffic = self.window, self.window.traffic
         late = traffic.held if traffic.parked and not self._held_reported else ""
+        if self._held_reported and name != "release":
+            traffic.deny_parked()
         self._held_reported = False
         traffic.reset()
+        downloads.forget_removed(window)
         if may_write:
             traffic.writes = "all"
         elif name in TOUCHES or traffic.writes == "all":

@@ -27,7 +27,7 @@ async def capture(window: Window, url: str, passwords: Passwords) -> Saved:
     return {
         "url": url,
         "storage": {"cookies": clean(storage["cookies"]), "origins": origins},
-        "fields": clean(in_page["fields"]),
+        "fields": [field for field in in_page["fields"] if not passwords.show_in(field)],
         "session": clean(in_page["session"]),
         "written": written and passwords.hide(written),
     }

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -55,6 +55,8 @@ class Session:
         """The size of the part of a page that is in view."""
         self.held_for: object = None
         """The caller's own note of the action whose write was last held."""
+        self._saved_meanwhile: Sequence[str] = ()
+        """What that action downloaded, to be reported when it has gone on."""
         self._pilot: Pilot | None = None
         self._refs_used = 0
         self._one_at_a_time = asyncio.Lock()
@@ -133,7 +135,17 @@ class Session:
                 self.stale = was_stale  # if it is allowed in a later process, it starts from before
             if pilot.reader.url != self.saved.get("url") and name != "observe" and not observation.held:
                 self.saved = {"url": pilot.reader.url, "storage": self.saved.get("storage")}
-            return replace(observation, notes=[*notes, *observation.notes])
+            observation = replace(observation, notes=[*notes, *observation.notes])
+            return observation if name == "observe" else self._with_downloads(name, observation)
+
+    def _with_downloads(self, name: str, observation: Observation) -> Observation:
+        """A held action's files are reported with its release, or the rollback between would take them."""
+        earlier = self._saved_meanwhile if name == "release" else ()
+        self._saved_meanwhile = observation.downloads if observation.held else ()
+        if observation.held:
+            return replace(observation, downloads=())
+        notes = [*observation.notes, *(f"Saved {path}." for path in earlier)]
+        return replace(observation, notes=notes, downloads=[*earlier, *observation.downloads])
 
     async def _open(self) -> "Pilot":
         from agentkernel.world.browser.pilot import Pilot

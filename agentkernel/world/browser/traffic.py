@@ -18,6 +18,8 @@ from agentkernel.world.browser.settings import Settings
 _READS = ("GET", "HEAD", "OPTIONS")
 _AWAITED = ("document", "script", "stylesheet", "xhr", "fetch")
 
+Write = tuple[str, str, bytes | None]
+
 
 class Traffic:
     def __init__(self, settings: Settings, guard: Guard) -> None:
@@ -30,6 +32,8 @@ class Traffic:
         """Pages that the browser wrote itself, by URL."""
         self.parked: list[Route] = []
         """Writes by scripts, paused. Letting them go on is more exact than repeating the action."""
+        self.denied: set[Write] = set()
+        """What this page was refused. It may try again, and must not ride on leave for something else."""
         self.under_way: set[Request] = set()
         self.events = 0
         self._changed = asyncio.Event()
@@ -73,6 +77,9 @@ class Traffic:
         if not self.failure and self.response and self.response.status >= 400:
             return f"The site answered {self.response.status} {self.response.status_text}".strip() + "."
         return self.failure
+
+    def deny_parked(self) -> None:
+        self.denied.update(_write(route.request) for route in self.parked)
 
     async def resolve_parked(self, send: bool) -> None:
         parked, self.parked, self.held = self.parked, [], ""
@@ -136,6 +143,8 @@ class Traffic:
             await self._guard.admit(endpoint)  # the proxy would refuse too, but the page would be lost
 
         is_form = request.is_navigation_request()
+        if self.writes == "all" and not is_form and _write(request) in self.denied:
+            raise Failure(f"A request to {endpoint} that was denied before was dropped.")
         if request.method in _READS or self.writes == "all" or (self.writes == "scripts" and not is_form):
             return await route.continue_()
         if (
@@ -165,6 +174,10 @@ class Traffic:
                         charset = "; charset=utf-8" if search.is_utf8(body) else ""
                         return await route.fulfill(body=body, content_type=kind + charset)
         return await route.fulfill(status=404, body="There is no such page.")
+
+
+def _write(request: Request) -> Write:
+    return request.method, request.url, request.post_data_buffer
 
 
 def _frame(request: Request) -> Frame | None:

@@ -30,6 +30,8 @@ class Window:
         """In the order of last use, so that closing one returns to the one before."""
         self.notes: list[str] = []
         self.downloads: list[Download] = []
+        self.documents: dict[str, Path] = {}
+        """The saved file behind each URL that is shown as a document."""
         self.dialog: Dialog | None = None
         self.dialog_opened = asyncio.Event()
         self._broken = False
@@ -153,6 +155,7 @@ class Window:
 
     def _navigated(self, event: dict[str, Any]) -> None:
         if "parentId" not in event["frame"]:
+            self.traffic.denied.clear()
             self._untouched(event["frame"]["url"])
 
     def _untouched(self, url: str) -> None:

@@ -299,6 +299,7 @@ def test_settings_make_the_agent_again(tmp_path):
     settings = WebSurfer(search=tmp_path, allow=("a.test",), timeout=5).settings()
     assert WebSurfer(**json.loads(json.dumps(settings))).settings() == settings
     assert SURFER.settings() is None
+    assert WebSurfer(search="http://me:sesame@searx.test").settings() is None
 
 
 def test_making_the_agent_imports_nothing_heavy():
