@@ -77,7 +77,7 @@ def test_a_task_that_names_no_variable_matches_on_what_its_code_read():
 
 def test_an_edited_function_or_object_asks_anew():
     script = Script()
-    functions = [eval(f"lambda x: x * {rate}") for rate in (0.2, 0.5)]
+    functions = [eval(f"lambda x: x * {rate}", {"__name__": "__main__"}) for rate in (0.2, 0.5)]
     for value in (*functions, SimpleNamespace(rate=1), SimpleNamespace(rate=2)):
         assert asked(script, "Speed up tax", {"tax": value}) == ALL
 
