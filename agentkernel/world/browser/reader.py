@@ -11,6 +11,7 @@ from typing import Any
 from playwright.async_api import Error, Frame, Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from agentkernel.core.chunks import digest
 from agentkernel.core.text import one_line
 from agentkernel.world.browser import scripts
 from agentkernel.world.browser.guard import Failure
@@ -52,6 +53,19 @@ class Reader:
         raise Failure(
             f"The reference {one_line(ref, 20)} is stale or unknown. Use one from the page as it is now."
         )
+
+    def numbering(self) -> dict[str, Any]:
+        page = digest("\n".join(f"{bool(line.ref)} {line.label}" for line in self.lines).encode())
+        return {"page": page, "refs": [line.ref for line in self.lines if line.ref], "used": self.refs_used}
+
+    def renumber(self, earlier: dict[str, Any], refs_used: int) -> None:
+        """A page that came back the same gets its references back, so that recorded replies still fit."""
+        now = self.numbering()
+        if earlier.get("page") == now["page"]:
+            old = dict(zip(now["refs"], earlier["refs"], strict=True))
+            self._refs = {key: old[ref] for key, ref in self._refs.items() if ref in old}
+            self.lines = [replace(line, ref=old.get(line.ref, "")) for line in self.lines]
+            self.refs_used = max(earlier["used"], refs_used)
 
     def locator(self, line: Line) -> Locator:
         return self._window.page.locator(f"aria-ref={line.handle}")

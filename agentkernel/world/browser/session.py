@@ -122,6 +122,7 @@ class Session:
                 if fresh and self.saved and name not in ("visit", "search"):
                     resumed = await pilot.within(seconds, "resume", self.saved, may_write=False)
                     notes += [] if resumed.ok else resumed.notes
+                    pilot.reader.renumber(self.saved.get("numbering", {}), self._refs_used)
                     pilot.reader.start = min(self.saved.get("start", 0), max(len(pilot.reader.lines) - 1, 0))
                 observation = await pilot.within(seconds, name, arguments, may_write)
             except (TimeoutError, Error, Failure) as error:
@@ -169,7 +170,7 @@ class Session:
             with suppress(Error, Failure, TimeoutError):  # the last saved state is then the best there is
                 async with asyncio.timeout(self.settings.timeout), self._one_at_a_time:
                     state = await capture(pilot.window, pilot.reader.url, self.passwords)
-                    self.saved = state | {"start": pilot.reader.start}
+                    self.saved = state | {"start": pilot.reader.start, "numbering": pilot.reader.numbering()}
         self.stale = False
 
     async def _close(self) -> None:

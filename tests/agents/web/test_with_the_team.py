@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+import agentkernel as ak
 from agentkernel.core.run import journal_of
 from agentkernel.core.secrets import HIDDEN
 from tests.support.scripts import DONE, Script, go_on, plan, text_of
@@ -62,6 +63,20 @@ def test_a_run_that_is_dropped_closes_its_page(site, tmp_path):
     script.requests.clear()  # each refers to its run
     gc.collect()
     assert closed.wait(10)
+
+
+def test_a_run_whose_browser_was_reopened_replays(site, tmp_path_factory, tmp_path):
+    site.page("Arrived", "/end")
+    team = surfing(visit(site.page("<a href=/end>Onward</a>")), click("Onward")).team()
+    run = team.start("Use the web.", namespace={}, workspace=tmp_path)
+    run.step(2)
+    run.close()
+    run.finish().close()
+    ak.record(run, tape := tmp_path_factory.mktemp("tapes") / "run.json")
+    again = ak.Team(f"replay:{tape}").start("Use the web.", namespace={}, workspace=tmp_path).finish()
+    again.close()
+    assert again.status == "done", again.reason
+    assert "Arrived" in browsed(again)[-1].content
 
 
 def test_a_fork_opens_its_own_copy_of_a_local_page(start, tmp_path):
