@@ -14,6 +14,9 @@ from pygments.lexers import get_lexer_by_name
 
 from agentkernel.core.text import well_formed
 
+MOST_TAGS = 20_000  # the time to parse HTML grows with the square of its depth
+
+_OPENING_TAG = re.compile("<[A-Za-z]")
 _LANGUAGES = {"python": "python", "py": "python", "sh": "bash", "bash": "bash", "json": "json", "sql": "sql"}
 _SCHEMES = ("http", "https", "mailto")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
@@ -51,6 +54,8 @@ def markdown(source: str) -> str:
 
 
 def sanitised(html: str) -> str:
+    if len(_OPENING_TAG.findall(html)) > MOST_TAGS:
+        return note(f"An output with more than {MOST_TAGS:,} HTML tags is not shown.")
     return f'<div class="ak-prose ak-output">{_CLEANER.clean(well_formed(html))}</div>'
 
 

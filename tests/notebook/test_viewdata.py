@@ -9,7 +9,7 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.core.step import Change, Step
-from agentkernel.notebook import viewdata
+from agentkernel.notebook import markup, viewdata
 from agentkernel.notebook.static import static_html
 from agentkernel.notebook.timeline import step_html
 from tests.support.kernel import ROOT
@@ -182,3 +182,8 @@ def test_pausing_from_a_watcher_drops_only_the_unfinished_reply():
         run.finish()
     assert (run.status, run[-1].kind) == ("ready", "plan")
     assert (run.finish().status, len(run), len(script.asked("code"))) == ("done", 6, 2)
+
+
+def test_html_that_is_nested_without_end_is_refused():
+    assert "more than 20,000 HTML tags" in markup.sanitised("<div>" * 500_000)
+    assert markup.sanitised("<b>a</b>" * markup.MOST_TAGS).count("<b>") == markup.MOST_TAGS

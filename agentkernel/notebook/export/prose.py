@@ -13,9 +13,9 @@ from agentkernel.models.parsing import Block
 
 _ACTIVE = re.compile(
     r"<|(?<=!)\[|(?<=\])(?:\((?!https?://)|:)"  # a tag, an image, a link that is not to the web
-    r"|`(?=``)|~(?=~~)|\\(?=\\*(?:[\[(]|begin))"  # what opens a fence or a formula
+    r"|`(?=``)|~(?=~~)|(?<!\\)\\+(?=[\[(]|begin)"  # what opens a fence or a formula
 )
-_DOLLARS = re.compile(r"\\*(\$+(?:[\d.,]*\d)?)")
+_DOLLARS = re.compile(r"(?:(?<!\\)\\+)?(\$+(?:[\d.,]*\d)?)")
 _CODE_SPAN = re.compile(r"(?<!`)(`+)([^`\n]+)\1(?!`)")
 _SIGNS = re.compile(r"[&*\[\]\\`|#~]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -58,4 +58,4 @@ def _without_markup(text: str) -> str:
 
 
 def _entity(match: re.Match[str]) -> str:
-    return "&lt;" if match[0] == "<" else f"&#{ord(match[0])};"
+    return "".join("&lt;" if sign == "<" else f"&#{ord(sign)};" for sign in match[0])

@@ -38,3 +38,9 @@ def test_no_text_becomes_html_an_image_or_a_script_link(text):
 )
 def test_ordinary_markdown_keeps_its_meaning(text, html):
     assert html in RENDERERS[0](prose(text))
+
+
+def test_a_long_line_of_backslashes_is_read_in_one_pass():
+    line = "\\" * 200_000
+    assert prose(line) == line
+    assert prose("\\\\[ \\\\$5") == "&#92;&#92;[ `$5`"
