@@ -12,7 +12,7 @@ from agentkernel.notebook import markup, wording
 from agentkernel.notebook.export.inputs import Inputs
 from agentkernel.notebook.export.outputs import outputs_of
 from agentkernel.notebook.export.prose import fenced, plain, prose
-from agentkernel.notebook.export.work import Work, comment, is_sandboxed, work_of
+from agentkernel.notebook.export.work import Work, comment, is_sandboxed, python_source, work_of
 from agentkernel.notebook.static import static_html
 
 PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -68,7 +68,7 @@ def _introduction(run: Run, inputs: Inputs) -> str:
     needs = [
         *(f"- **{plain(name)}** {plain(why)}. **Set it yourself.**" for name, why in inputs.missing.items()),
         *(f"- **{plain(name)}** ({plain(what)}) is loaded below." for name, what in inputs.loaded.items()),
-        *(f"- **{plain(name)}** is read from the working folder." for name in sorted(inputs.workspace_files)),
+        *(_file_line(name, name in inputs.written_files) for name in sorted(inputs.workspace_files)),
     ]
     cautions = [
         "The code ran in a sandbox. Here it runs with all your rights." * is_sandboxed(run),
@@ -82,6 +82,11 @@ def _introduction(run: Run, inputs: Inputs) -> str:
         f"*Run {plain(run.id)} · {plain(wording.totals(run))}. {' '.join(filter(None, cautions))}*",
     ]
     return "\n\n".join(parts)
+
+
+def _file_line(name: str, is_written: bool) -> str:
+    caution = " **The code changes it, so another run of this code can give other values.**" * is_written
+    return f"- **{plain(name)}** is read from the working folder.{caution}"
 
 
 def _section(title: str, body: str) -> Any:
@@ -103,7 +108,7 @@ def _code_cells(work: Work, loading: list[str]) -> list[Any]:
         return [new_code_cell("\n".join([source, *loading]))]
     preface = [new_code_cell("\n".join(["# As the next cell found them", *loading]))] if loading else []
     cells = [
-        new_code_cell(f"%%bash -e\n{block.code}" if block.language == "sh" else block.code.strip("\n"))
+        new_code_cell(f"%%bash -e\n{block.code}" if block.language == "sh" else python_source(block))
         for block in work.blocks
     ]
     cells[-1].outputs = outputs = outputs_of(step)

@@ -7,7 +7,8 @@ cells would have left in it, someone else set it: the user, another agent, or an
 import ast
 import builtins
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -24,6 +25,7 @@ from agentkernel.world.variables import Variables, new_namespace, randomness
 _ALWAYS_THERE = {*vars(builtins), "display", "get_ipython", "exit", "quit"}
 _IN_QUERY = re.compile(r"@(\w+)")  # df.query("mass > @limit")
 _QUOTED = re.compile(r"""["'](?:\./)?([^"'\n]+)["']""")
+_DOTTED = re.compile(r"(?<![\w.])\w+(?:\.\w+)+")
 _MODULE = re.compile(r"module (\w+(?:\.\w+)*)")
 
 
@@ -35,6 +37,7 @@ class Inputs:
         self.missing: dict[str, str] = {}
         """Both describe variables by name."""
         self.workspace_files: set[str] = set()
+        self.written_files: set[str] = set()
         self._journal = journal_of(run)
         self._refusal = _refusal(run, folder)
         self._first = self._manifest(run[0].after)
@@ -43,7 +46,6 @@ class Inputs:
         self._held: dict[str, str | None] = {}
         """The digest of what the notebook has in each variable so far."""
         self._computed: set[str] = set()
-        self._written: set[str] = set()
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -70,6 +72,7 @@ class Inputs:
         if "seed(" not in source:
             read |= {name for name in randomness.NAMES if name in was and was[name] != now.get(name)}
         lines = self._load(read if was else read - _ALWAYS_THERE, was)
+        self._opening += self._submodule_imports(source, read)
 
         self._computed |= names.replaced | (now.keys() - was.keys())
         for name in read | self._computed:
@@ -77,9 +80,20 @@ class Inputs:
                 self._held[name] = digest_of(now.get(name))
         files = self._journal.store.snapshots.load(step.before).get("file", {})
         commands = " ".join(block.code for block in work.blocks if block.language == "sh")
-        self.workspace_files |= ({*_QUOTED.findall(source), *commands.split()} & files.keys()) - self._written
-        self._written |= {change.name for change in step.changes if change.what == "file"}
+        named = {*_QUOTED.findall(source), *commands.split()} & files.keys()
+        self.workspace_files |= named - self.written_files
+        self.written_files |= {change.name for change in step.changes if change.what == "file"}
         return lines
+
+    def _submodule_imports(self, source: str, read: set[str]) -> Iterator[str]:
+        """`import urllib.request` leaves the variable `urllib`, yet `import urllib` does not replace it."""
+        for dotted in _DOTTED.findall(source):
+            package = dotted.partition(".")[0]
+            entry = self._first.get(package)
+            if package in read and entry and entry.detail.get("summary") == f"module {package}":
+                while "." in dotted and getattr(sys.modules.get(dotted), "__name__", None) != dotted:
+                    dotted = dotted.rpartition(".")[0]
+                yield f"import {dotted}"
 
     def _load(self, names: Iterable[str], manifest: Manifest) -> list[str]:
         lines: list[str] = []

@@ -9,7 +9,9 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step
 from agentkernel.models.parsing import Block, code_blocks
 from agentkernel.team.state import ORCHESTRATOR, State
+from agentkernel.world.kernel.bindings import bindings
 
+_EXITS = {"exit": "from sys import exit", "quit": "from sys import exit as quit"}
 _TABLE_LOAD = re.compile(r"Loaded (.+) into the variable `(\w+)`")
 _SHEET = re.compile(r"""sheet=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""")
 
@@ -65,7 +67,15 @@ def working_code(run: Run) -> str:
 def _inline(block: Block) -> str:
     if block.language == "sh":
         return f"get_ipython().run_cell_magic('bash', '-e', {block.code!r})"
-    return block.code.strip("\n")
+    return python_source(block)
+
+
+def python_source(block: Block) -> str:
+    """In the run, `exit()` ended the block. In a notebook it would shut the kernel down."""
+    read = bindings([block]).read
+    called = (name for name in _EXITS if name in read and re.search(rf"(?<![\w.]){name}\s*\(", block.code))
+    guards = [f"{_EXITS[name]}  # ends this cell, and not the kernel" for name in called]
+    return "\n".join([*guards, block.code.strip("\n")])
 
 
 def _stand_in(step: Step) -> str:

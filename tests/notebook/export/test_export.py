@@ -5,7 +5,10 @@ import json
 import random
 import re
 import shutil
+import subprocess
+import sys
 import threading
+import xml.dom.minidom
 from decimal import Decimal
 from pathlib import Path
 
@@ -178,6 +181,28 @@ def test_imports_aliases_queries_deletions_and_random_draws_are_inputs_too():
     )
     run = run_code(code, namespace=namespace, ask="never")
     assert replayed(run)["out"] == namespace["out"]
+
+
+def test_a_submodule_that_the_user_imported_is_imported():
+    run = run_code("print(xml.dom.minidom.Document().nodeName)", namespace={"xml": xml})
+    code = "\n".join(code_of(exported(run)))
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "#document"
+
+
+@pytest.mark.parametrize("name", ["exit", "quit"])
+def test_exit_ends_the_cell_and_not_the_kernel(name):
+    run = run_code(f"print('early')\n{name}()\nprint('late')")
+    for code in (working_code(run), *code_of(exported(run))):
+        with pytest.raises(SystemExit):
+            exec(code, {name: lambda: pytest.fail("The kernel was asked to shut down.")})
+
+
+def test_an_input_file_that_the_code_changes_is_flagged():
+    for name in ("log.txt", "step.txt"):
+        Path(name).write_text("1")
+    run = run_code("with open('log.txt', 'a') as log:\n    log.write(open('step.txt').read())", ask="never")
+    flagged = [line for line in exported(run).cells[0].source.splitlines() if "changes it" in line]
+    assert len(flagged) == 1 and "log.txt" in flagged[0]
 
 
 def test_what_cannot_be_written_is_stated_and_secrets_stay_out():
