@@ -48,7 +48,11 @@ def team_from(settings: Mapping[str, Any]) -> Team:
             tools = ", ".join(settings.get("tools", ())) if name == "Tools" else ""
             lacks[f"the tools {tools}" if tools else f"the agent {name}"] = "agents"
             return _Absent(name)
-        return BUILT_IN[name](**arguments)
+        try:
+            return BUILT_IN[name](**arguments)
+        except Error as error:
+            lacks[f"the agent {name} ({error})"] = "agents"
+            return _Absent(name)
 
     team = Team(
         model(settings["model"]),

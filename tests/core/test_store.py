@@ -49,6 +49,12 @@ def test_a_loaded_run_says_what_it_needs_to_go_on():
         run.step()
 
 
+def test_a_run_can_be_read_when_an_agent_can_no_longer_be_made(tmp_path):
+    run = run_code("x = 1", agents=["Coder", "ComputerTerminal", ak.WebSurfer(search=tmp_path)])
+    tmp_path.rmdir()
+    assert ak.load(run.id).answer == "It ran."
+
+
 def test_a_loaded_fork_keeps_its_folder():
     fork = run_code("pass").fork(2, replace="open('made.txt', 'w').close()").finish()
     assert ak.load(fork.id).workspace == fork.workspace
