@@ -68,7 +68,7 @@ def main() -> None:
         for step in run if options.verbose else ():
             cached = sum(call.cached_tokens or 0 for call in step.calls)
             print(
-                f"    {step.kind} ({step.tokens_in - cached}+{step.tokens_out} tokens): {step.content!r:.400}"
+                f"    {step.kind} ({step.tokens_in - cached}+{step.tokens_out} tokens, {step.seconds:.1f} s): {step.content!r:.400}"
             )
 
     results = pd.DataFrame(rows)

@@ -34,6 +34,10 @@ def main() -> None:
     if all(device["name"] in ("CPU", "BLAS") for device in xllamacpp.get_device_info()):
         # On a CPU, flash attention writes a third slower.
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    # Replies repeat much of their prompt, and checking a few guessed tokens is faster than writing them.
+    params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    params.speculative.ngram_simple.size_n = 3
+    params.speculative.ngram_simple.size_m = 3
     server = xllamacpp.Server(params)
     print(server.listening_address, file=report, flush=True)
     watcher.join()

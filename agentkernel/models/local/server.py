@@ -1,7 +1,6 @@
 """Starting and watching the process that serves a model."""
 
 import json
-import os
 import secrets
 import subprocess
 import sys
@@ -71,8 +70,6 @@ class Server:
             stdout=subprocess.PIPE,
             stderr=self._log,
             bufsize=0,
-            # On a busy machine, a thread that spins for long keeps the one it waits for off the core.
-            env={"GOMP_SPINCOUNT": "3000", **os.environ},
             # An interrupt goes to the kernel's whole process group.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
