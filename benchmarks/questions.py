@@ -67,9 +67,8 @@ def main() -> None:
         )
         for step in run if options.verbose else ():
             cached = sum(call.cached_tokens or 0 for call in step.calls)
-            print(
-                f"    {step.kind} ({step.tokens_in - cached}+{step.tokens_out} tokens, {step.seconds:.1f} s): {step.content!r:.400}"
-            )
+            cost = f"{step.tokens_in - cached}+{step.tokens_out} tokens, {step.seconds:.1f} s"
+            print(f"    {step.kind} ({cost}): {step.content!r:.400}")
 
     results = pd.DataFrame(rows)
     print(results.groupby("kind").right.agg(["sum", "count"]).T)
