@@ -13,7 +13,7 @@ _NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
 _MASKS = [
     (re.compile(pattern, re.MULTILINE), mask)
     for pattern, mask in [
-        (r"^.*:\d+: \w*Warning: .*\n?(?:  .*\n?)?", ""),
+        (r"^.*:\d+: \w*Warning: .*\n?", ""),
         (r"\b0x[0-9a-fA-F]{6,}\b|\b(?:9[34]|1[34]\d|28\d)\d{12}\b", "<address>"),
         (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<uuid>"),
         (r"\b(localhost|127\.0\.0\.1):\d+", r"\1:<port>"),

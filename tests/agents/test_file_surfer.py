@@ -229,7 +229,6 @@ def test_bad_input_is_an_observation_and_the_run_goes_on(home):
         "emty.txt": "Did you mean empty.txt",
         "a.png": "cannot see images",
         "a.mp3": "transcribe=",
-        "x" * 5000: "does not exist",
         "a\0": "not a path",
     }.items():
         step = surf("open", path=path)

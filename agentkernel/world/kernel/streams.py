@@ -9,10 +9,13 @@ import re
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any, NoReturn, Self
+
+from agentkernel.core.text import one_line
 
 HEAD_BYTES = 14_000
 TAIL_BYTES = 6_000
@@ -30,6 +33,7 @@ class Streams:
         self._on_text = on_text
         self._head = self._tail = b""
         self._dropped = 0
+        self._trimming = threading.RLock()
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -44,6 +48,7 @@ class Streams:
             stack.enter_context(replaced(sys, "stdin", io.StringIO()))
             stack.enter_context(replaced(builtins, "input", _no_keyboard))
             stack.enter_context(replaced(getpass, "getpass", _no_keyboard))
+            stack.enter_context(replaced(warnings, "formatwarning", _warning_line))
             stack.callback(_flush)
             ended = threading.Event()
             watcher = threading.Thread(target=self._watch, args=(ended,), daemon=True)
@@ -58,7 +63,8 @@ class Streams:
         self._stack.close()
 
     def write(self, text: str) -> None:
-        self._file.write(text.encode(errors="backslashreplace"))
+        with self._trimming:
+            self._file.write(text.encode(errors="backslashreplace"))
 
     def is_empty(self) -> bool:
         return not self._dropped and not self._size()
@@ -66,14 +72,19 @@ class Streams:
     def _watch(self, ended: threading.Event) -> None:
         shown = ""
         while not ended.wait(_WATCH_SECONDS):
-            if (size := self._size()) > _FLOOD_BYTES:  # an endless print must not fill the disk
-                self._head = self._head or self._read(0, HEAD_BYTES)
-                self._tail = self._read(size - TAIL_BYTES, TAIL_BYTES)
-                self._dropped += self._size()
-                self._file.seek(0)
-                self._file.truncate(0)
+            if self._size() > _FLOOD_BYTES:
+                self._trim()
             if (text := self._text()) != shown:
                 self._on_text(shown := text)
+
+    def _trim(self) -> None:
+        """An endless print must not fill the disk. What a subprocess writes meanwhile goes uncounted."""
+        with self._trimming:
+            self._head = self._head or self._read(0, HEAD_BYTES)
+            self._tail = self._read(self._size() - TAIL_BYTES, TAIL_BYTES)
+            self._dropped += self._size()
+            self._file.seek(0)
+            self._file.truncate(0)
 
     def _finish(self) -> None:
         self.open = False
@@ -165,6 +176,11 @@ def _libc() -> ctypes.CDLL:
 
 def _no_keyboard(*_: object, **__: object) -> NoReturn:
     raise EOFError("Nobody can type an answer here. Put the value in the code instead of asking for input.")
+
+
+def _warning_line(message: object, category: type, filename: str, lineno: int, line: object = None) -> str:
+    """One line, which costs a model little and which recordings can leave out."""
+    return f"{filename}:{lineno}: {category.__name__}: {one_line(str(message), 300)}\n"
 
 
 def _plain(data: bytes) -> str:

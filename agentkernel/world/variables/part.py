@@ -143,7 +143,7 @@ class Variables:
             for name, value in values.items()
             if self._only is None or name in self._only or name in randomness.NAMES
         }
-        secret = dict.fromkeys(remember_variables(values), "holds a secret key or password")
+        secret = dict.fromkeys(remember_variables(values), "holds a secret key")
         kept = {name: value for name, value in chosen.items() if name not in secret}
         survey = Survey(kept, Reducer(self._namespace, self._columns))
         survey.problems |= secret
