@@ -79,12 +79,22 @@ def measure(
     return cost
 
 
+def bare_step(values: dict[str, Any], folder: Path) -> float:
+    """The same step as in `measure`, with snapshots off."""
+    folder.mkdir()
+    team = Script(code=block("pass"), progress=go_on()).team(max_rounds=99, max_stalls=99, snapshots=False)
+    run = team.start("Measure", namespace=values, workspace=folder)
+    return statistics.median(run.step(3).seconds for _ in range(51))
+
+
 def main(gigabytes: float = 1.1) -> int:
     rows = int(gigabytes * 1e9 / ROW_BYTES / 3)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         few = {"df": sales(344, 0), "total": 3.14, "names": ["a", "b"], "settings": {"bins": 20}}
         small = measure("A small namespace", few, folder / "small", "total += 1", repeats=51)
+        bare = bare_step(few, folder / "bare")
+        print(f"  {'no snapshots':<14}{bare * 1000:>10.1f} ms")
         objects = {
             "records": [{"id": n, "name": f"item {n}", "tags": ["a", n]} for n in range(300_000)],
             "points": [SimpleNamespace(x=n, y=n / 2) for n in range(100_000)],
@@ -99,7 +109,7 @@ def main(gigabytes: float = 1.1) -> int:
         ("unchanged step, MB", big.unchanged_mb, 1),
         ("stored for a changed column / its size", big.changed_mb / (rows * 8 / MB), 1.1),
         ("fork / pickle round trip", big.fork / big.round_trip, 2),
-        ("small namespace, ms", small.unchanged * 1000, 5),
+        ("snapshots of a small namespace, ms", (small.unchanged - bare) * 1000, 5),
     ]
     print()
     for name, value, limit in targets:
