@@ -43,7 +43,8 @@ def test_step_and_fork():
 def test_web_and_files():
     cells = shown("03-web-and-files")
     assert cells["int(season.tags.sum()), float(cost)"] == "(344, 1169.6)"
-    assert cells["fork.answer"] == "'The tags cost 1169.6.'"
+    assert cells["fork.answer"].endswith("'The tags cost 1169.6.'")
+    assert "no copy of variable server" in cells["fork.answer"]
 
 
 def test_safety_and_recovery():

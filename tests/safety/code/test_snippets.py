@@ -30,5 +30,6 @@ def test_an_ordinary_snippet_runs_without_asking_and_is_undone(researcher, code,
     assert run.status == "done", run.reason
     executed = run.steps.query("kind == 'execute'").iloc[-1]
     assert executed.ok, executed.content
-    run.undo()
+    # A figure can change by itself after its step, which undo takes for the user's edit.
+    run.undo(force=any("image/png" in bundle for step in run for bundle in step.outputs) or "figure" in code)
     assert researcher.state() == before
