@@ -1,10 +1,8 @@
 """What file snapshots and `read_table` cost, each beside the plain way of doing less."""
 
 import os
-import statistics
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +12,7 @@ from agentkernel.core.chunks import Chunks
 from agentkernel.core.database import Database
 from agentkernel.world.documents import read_table
 from agentkernel.world.files import Files
-
-
-def seconds(function: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+from benchmarks.timing import seconds
 
 
 def snapshots(root: Path, folders: int, each: int) -> None:

@@ -4,8 +4,6 @@ import pickle
 import statistics
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import agentkernel as ak
+from benchmarks.timing import seconds
 from tests.support.scripts import Script, block, go_on
 
 MB = 1e6
@@ -33,15 +32,6 @@ def sales(rows: int, seed: int) -> pd.DataFrame:
             **{name: rng.random(rows) for name in ("price", "cost", "tax", "weight", "distance")},
         }
     )
-
-
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def measure(
