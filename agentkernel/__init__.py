@@ -1,6 +1,8 @@
 """A team of agents that works in your notebook's kernel, with a loop that you can step and fork."""
 
-from importlib import import_module
+import ast
+from functools import cache
+from importlib import import_module, resources
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,13 +15,21 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 def __getattr__(name: str) -> Any:
-    # Importing on first use keeps `%load_ext` instant, and child processes light.
-    if name == "__all__" or not name.startswith("_"):
-        api = import_module("agentkernel.api")
-        if name == "__all__" or name in api.__all__:
-            return getattr(api, name)
-    raise AttributeError(f"module 'agentkernel' has no attribute {name!r}")
+    # Importing each name on first use keeps `%load_ext` instant, and child processes light.
+    if name == "__all__":
+        return sorted(_homes())
+    if name.startswith("_") or name not in _homes():
+        raise AttributeError(f"module 'agentkernel' has no attribute {name!r}")
+    return getattr(__import__(_homes()[name], fromlist=[name]), name)
 
 
 def __dir__() -> list[str]:
-    return list(__getattr__("__all__"))
+    return sorted(_homes())
+
+
+@cache
+def _homes() -> dict[str, str]:
+    """The module of each public name, read from api.py without running it."""
+    api = ast.parse((resources.files(__name__) / "api.py").read_text("utf-8"))
+    imports = (node for node in api.body if isinstance(node, ast.ImportFrom))
+    return {alias.name: str(node.module) for node in imports for alias in node.names}

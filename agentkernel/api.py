@@ -11,9 +11,19 @@ from agentkernel.core.comparison import compare
 from agentkernel.core.errors import Error
 from agentkernel.core.run import Run, last
 from agentkernel.core.step import Step
+from agentkernel.evals import benchmarks, scorers
+from agentkernel.evals.ablation import ablations
+from agentkernel.evals.diagnosis import blame, resample
+from agentkernel.evals.results import Results
+from agentkernel.evals.runner import evaluate
+from agentkernel.evals.task import Task
+from agentkernel.evals.task_files import read_tasks
+from agentkernel.grading import Checkpoint, Judge, Score
+from agentkernel.memory import Memory
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.compatible import OpenAI
 from agentkernel.models.scripted import Scripted
+from agentkernel.network import Network
 from agentkernel.notebook.export import to_notebook
 from agentkernel.notebook.live import view
 from agentkernel.safety.budget import Budget
@@ -21,6 +31,7 @@ from agentkernel.safety.faults import Faults
 from agentkernel.safety.risk import Action, Risk
 from agentkernel.stored import collect, delete, load, record, runs, store_size
 from agentkernel.team.team import Team
+from agentkernel.workplace import Company, Employee, Workday
 from agentkernel.world.browser import Browser
 from agentkernel.world.documents import read, read_table
 from agentkernel.world.kernel.base import Share
@@ -32,36 +43,53 @@ __all__ = [
     "Agent",
     "Browser",
     "Budget",
+    "Checkpoint",
     "Coder",
+    "Company",
     "ComputerTerminal",
+    "Employee",
     "Error",
     "Faults",
     "FileSurfer",
     "Human",
+    "Judge",
+    "Memory",
     "Model",
+    "Network",
     "OpenAI",
     "Reply",
     "Report",
     "Request",
+    "Results",
     "Risk",
     "Run",
     "Sandbox",
+    "Score",
     "Scripted",
     "Share",
     "Step",
+    "Task",
     "Team",
     "Tool",
     "Turn",
     "WebSurfer",
+    "Workday",
+    "ablations",
+    "benchmarks",
+    "blame",
     "collect",
     "compare",
     "delete",
+    "evaluate",
     "last",
     "load",
     "read",
     "read_table",
+    "read_tasks",
     "record",
+    "resample",
     "runs",
+    "scorers",
     "store_size",
     "to_notebook",
     "view",

@@ -4,25 +4,29 @@ import os
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from agentkernel.core import housekeeping
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
-from agentkernel.core.run import Run, journal_of
+from agentkernel.core.run import Run, journal_of, run_of
 from agentkernel.core.store import Store, has_store, open_store, store_folder
 from agentkernel.core.tables import Columns, frame
 from agentkernel.models import replay
 from agentkernel.models.reuse import track_of
-from agentkernel.team.stored import team_from
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Folder = str | os.PathLike[str] | None
 
-_DRIVERS = {"team": team_from}
+_DRIVERS = {
+    "team": "agentkernel.team.stored:team_from",
+    "network": "agentkernel.network.stored:network_from",
+    "workday": "agentkernel.workplace.day.stored:workday_from",
+}
 _RUNS: Columns = {
     "id": str,
     "name": object,
@@ -55,10 +59,10 @@ def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, tru
     made_here = store.made_here(record.id)
     if not made_here and store.folder.name == ".agentkernel":  # the project has moved, and its files with it
         record = replace(record, workspace=str(store.folder.parent))
-    driver = driver or _DRIVERS[record.settings["driver"]](record.settings)
+    driver = driver or resolve_name(_DRIVERS[record.settings["driver"]])(record.settings)
     journal = Journal(store, record, driver, trusted=trust or made_here)
     journal.read()
-    return Run(journal)
+    return run_of(journal)
 
 
 def record(run: Run, path: str | os.PathLike[str]) -> Path:

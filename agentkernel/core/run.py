@@ -99,7 +99,7 @@ class Run:
         journal = starting.fork(
             self._journal, at, hint=hint, content=replace, model=model, seed=seed, name=name, reuse=reuse
         )
-        fork = announce(Run(journal))
+        fork = announce(run_of(journal))
         return fork.say(hint) if hint else fork
 
     def checkout(self, force: bool = False) -> "pd.DataFrame":
@@ -232,6 +232,12 @@ class Run:
         if table is None:
             raise UsageError(f"This kind of run has no {name}.")
         return table
+
+
+def run_of(journal: Journal) -> Run:
+    """A driver with tables of its own names a subclass of `Run` as its `run_type`."""
+    run_type: type[Run] = getattr(journal.driver, "run_type", Run)
+    return run_type(journal)
 
 
 def announce(run: Run) -> Run:

@@ -1,0 +1,1 @@
+"""Evaluation: tasks, the runner, scorers, benchmarks and statistics."""
