@@ -21,17 +21,23 @@ BUILT_IN: dict[str, Callable[..., Agent]] = {
     kind.name: kind for kind in (Coder, ComputerTerminal, FileSurfer, WebSurfer, Human)
 }
 DEFAULT = ("Coder", "ComputerTerminal", "FileSurfer", "WebSurfer")
+_NOT_A_ROSTER = f"agents must be a list of names or agents, such as {list(DEFAULT)}."
+
+
+def listed(members: Sequence[str | Agent] | None) -> list[str | Agent]:
+    if members is None:
+        return list(DEFAULT)
+    if not isinstance(members, Sequence):
+        raise UsageError(_NOT_A_ROSTER)
+    return list(members.split(",") if isinstance(members, str) else members)
 
 
 def agents_from(members: Sequence[str | Agent] | None, tools: Tools | None = None) -> dict[str, Agent]:
-    if members is None:
-        members = DEFAULT
-    if isinstance(members, str):
-        members = members.split(",")
-    if tools and isinstance(members, Sequence):
+    members = listed(members)
+    if tools:
         members = [*(member for member in members if member != tools.name), tools]
-    if not isinstance(members, Sequence) or not members:
-        raise UsageError(f"agents must be a list of names or agents, such as {list(DEFAULT)}.")
+    if not members:
+        raise UsageError(_NOT_A_ROSTER)
     agents: dict[str, Agent] = {}
     for agent in map(_agent, members):
         if agent.name.casefold() in map(str.casefold, [USER, ORCHESTRATOR, PLANNER, *agents]):

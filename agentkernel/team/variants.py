@@ -1,0 +1,49 @@
+"""A team like another, but for some of its arguments."""
+
+import copy
+from dataclasses import asdict
+from typing import Any
+
+from agentkernel.team import roster
+from agentkernel.team.team import Team
+from agentkernel.world.sandbox import SandboxWorlds
+
+_KEPT_AS_GIVEN = (
+    *("model", "fallback", "max_retries", "heal", "faults", "ask", "review_plan", "share", "budget"),
+    *("verify", "before_call", "after_call"),
+)
+
+
+def changed(team: Team, **changes: Any) -> Team:
+    """`team` with other values for any of `Team`'s arguments, checked as they are there.
+
+    A name in `agents` is the team's own agent, as it was set up. An agent that leaves takes its model
+    with it. The Tools agent stays until `tools=None`.
+    """
+    arguments = _arguments(team) | changes
+    members = roster.listed(arguments["agents"])
+    members = [team.agents.get(member, member) if isinstance(member, str) else member for member in members]
+    arguments["agents"] = [member for member in members if member is not team.tools]
+    variant = copy.copy(team)  # a subclass keeps its type and its own attributes
+    Team.__init__(variant, **arguments)
+    if "models" not in changes:
+        gone = team.agents.keys() - variant.agents.keys()
+        variant.models = {role: model for role, model in team.models.items() if role not in gone}
+    if team.sandbox and "sandbox" not in changes:
+        variant.sandbox = team.sandbox
+        variant.worlds = SandboxWorlds.around(variant.worlds, team.sandbox)
+        if "snapshots" in changes:  # otherwise unchecked, as a loaded run may be where its code cannot run
+            variant.worlds.checked()
+    variant.lacks = {lack: argument for lack, argument in team.lacks.items() if argument not in changes}
+    return variant
+
+
+def _arguments(team: Team) -> dict[str, Any]:
+    return {
+        **{name: getattr(team, name) for name in _KEPT_AS_GIVEN},
+        **asdict(team.limits),
+        "agents": list(team.agents.values()),
+        "tools": team.tools and team.tools.sources,
+        "snapshots": team.worlds.snapshots if team.worlds.only is None else team.worlds.only,
+        "prompts": team.prompts.overrides,
+    }
