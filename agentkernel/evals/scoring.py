@@ -1,0 +1,76 @@
+"""From a finished run to its score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run
+from agentkernel.evals import scorers
+from agentkernel.evals.task import Task
+from agentkernel.grading.checkpoints import Mark, grade
+from agentkernel.grading.evidence import Evidence, call, name_of, wants
+from agentkernel.grading.score import Score, as_score, fault
+
+NO_ANSWER_KEY = "The task has no expected answer to compare with."
+_EVIDENCE = ("answer", "expected", "task", "run", "variables", "folder")
+
+
+def score_run(task: Task, run: Run) -> Score:
+    """Call it while the run's world is open. A scorer's fault is a missing score that names the cause."""
+    evidence = evidence_of(task, run)
+    if not task.checkpoints:
+        return _from_scorer(task, evidence)
+    marked = _from_marks(grade(task.checkpoints, evidence))
+    if task.scorer is None:
+        return marked
+    score = _from_scorer(task, evidence)
+    return Score(score.value, score.error, {**marked.details, **score.details, **_spent([marked, score])})
+
+
+def evidence_of(task: Task, run: Run) -> Evidence:
+    return {
+        "answer": lambda: run.answer or "",
+        "expected": lambda: task.expected,
+        "task": lambda: task,
+        "run": lambda: run,
+        "variables": lambda: run.namespace,
+        "folder": lambda: run.workspace,
+    }
+
+
+def check_scorers(task: Task) -> None:
+    """Refuse, before any trial, a function that asks for what it will not be given."""
+    for function in filter(None, [task.scorer, *(checkpoint.check for checkpoint in task.checkpoints)]):
+        try:
+            wants(function, _EVIDENCE)
+        except UsageError as error:
+            raise UsageError(f"Task {task.id!r}: {error}") from None
+
+
+def _from_scorer(task: Task, evidence: Evidence) -> Score:
+    scorer = task.scorer or scorers.exact
+    if task.expected is None and any(scorer is getattr(scorers, name) for name in scorers.__all__):
+        return Score(None, NO_ANSWER_KEY)
+    try:
+        return as_score(call(scorer, evidence))
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - the scorer is the user's code
+        return Score(None, f"The scorer {name_of(scorer)} failed on task {task.id!r}. {fault(error)}")
+
+
+def _from_marks(marks: Sequence[Mark]) -> Score:
+    rows = [
+        {**mark.details, "name": mark.name, "points": mark.points, "earned": mark.earned, "error": mark.error}
+        for mark in marks
+    ]
+    earned, points = sum(mark.earned for mark in marks), sum(mark.points for mark in marks)
+    details = {"earned": earned, "points": points, "checkpoints": rows, **_spent(marks)}
+    errors = " ".join(f"Checkpoint {mark.name!r}: {mark.error}" for mark in marks if mark.error) or None
+    return Score(None if any(mark.missing for mark in marks) else earned / points, errors, details)
+
+
+def _spent(results: Sequence[Mark | Score]) -> dict[str, Any]:
+    """What the judges among them used, together."""
+    judged = [result.details for result in results if "judge_tokens" in result.details]
+    costs = [details.get("judge_cost") for details in judged]
+    cost = None if None in costs else sum(filter(None, costs), 0.0)
+    return {"judge_tokens": sum(d["judge_tokens"] for d in judged), "judge_cost": cost} if judged else {}

@@ -1,0 +1,119 @@
+"""A model that holds a text against a rubric."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from agentkernel.core.errors import Error, ModelError, UsageError
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.secrets import redact
+from agentkernel.core.step import total_cost
+from agentkernel.core.text import fit, one_line, tokens, well_formed
+from agentkernel.grading.score import Score, fault
+from agentkernel.models.asking import Asker, Question
+from agentkernel.models.base import Message, Model
+from agentkernel.models.parsing import Block, choice, json_object, require
+from agentkernel.models.reuse import Reuse
+from agentkernel.models.specs import resolve
+
+MOST_TOKENS = 12_000
+"""Of a request, whatever the model's window. A longer text keeps its head and its tail."""
+
+_VERDICTS = ("pass", "fail")
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "reason": {"type": "string", "maxLength": 300},  # first, so that the verdict follows from it
+        "verdict": {"type": "string", "enum": list(_VERDICTS)},
+    },
+    "required": ["reason", "verdict"],
+    "additionalProperties": False,
+}
+
+
+class Judge:
+    """A scorer or a check: 1 if a model finds that the answer meets `rubric`, and 0 if not.
+
+    If the model fails, the score is missing.
+    """
+
+    def __init__(
+        self,
+        rubric: str,
+        model: str | Model | None = None,
+        *,
+        prompts: Mapping[str, str] | str | os.PathLike[str] | None = None,
+    ) -> None:
+        if not isinstance(rubric, str) or not rubric.strip():
+            raise UsageError(f"A judge's rubric says in words what a good answer does. It is not {rubric!r}.")
+        self.rubric = rubric.strip()
+        self.model = resolve(model)
+        self.prompts = Prompts(prompts)
+
+    def __call__(self, answer: Any, expected: Any = None, task: Any = None) -> Score:
+        return self.judge(answer, question=getattr(task, "prompt", ""), expected=expected)
+
+    def judge(self, text: Any, question: str = "", expected: Any = None) -> Score:
+        """`question` is what the text replies to, and `expected` is a reference answer."""
+        text = "" if text is None else str(text).strip()
+        if not text:
+            return Score(0, details={"judge_reason": "There is no text to judge."})
+        details: dict[str, Any] = {}
+
+        def messages(model: Model, room: int) -> list[Message]:
+            reference = "" if expected is None else str(expected)
+            prompt, details["judge_shortened"] = self._prompt(
+                text, question, reference, min(room, MOST_TOKENS)
+            )
+            return [{"role": "user", "content": well_formed(redact(prompt))}]
+
+        asker = Asker(_NoReuse(), lambda *_: None, lambda request: request, lambda _, reply: reply)
+        value, error = None, None
+        try:
+            asked = Question("judge", "Judge", messages, _verdict, _SCHEMA, seed=0)
+            value, details["judge_reason"] = asker.ask([self.model], asked)
+        except Error as failure:
+            # The advice that ends a run's message does not apply to a judge.
+            error = f"The judge failed: {fault(failure).partition(' run.calls has')[0]}"
+        details["judge_model"] = self.model.name
+        details["judge_tokens"] = sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in asker.calls)
+        details["judge_cost"] = total_cost(asker.calls)
+        return Score(value, error, details)
+
+    def __repr__(self) -> str:
+        return f"Judge({one_line(self.rubric, 60)!r})"
+
+    def _prompt(self, text: str, question: str, expected: str, room: int) -> tuple[str, bool]:
+        """The prompt, and whether the text had to be shortened. The rubric never is."""
+
+        def render(text: str) -> str:
+            parts = {"question": fit(question, room // 6), "expected": fit(expected, room // 6), "text": text}
+            fenced = {name: part and str(Block("text", part)) for name, part in parts.items()}
+            return self.prompts.render("judge", rubric=self.rubric, **fenced)
+
+        left = room - tokens(render("."))
+        while left > room // 8:
+            if tokens(prompt := render(shown := fit(text, left))) <= room:
+                return prompt, shown != text
+            left = left * 3 // 4  # a fence is longer than any row of backticks inside it
+        raise ModelError(
+            "Its rubric leaves no room for the text. Shorten it, or use a model with more context."
+        )
+
+
+class _NoReuse(Reuse):
+    """A verdict belongs to no run, so there are no earlier replies."""
+
+    def __init__(self) -> None:
+        pass
+
+    def find(self, model: Model, purpose: str, call: int) -> None:
+        return None
+
+
+def _verdict(reply: str) -> tuple[bool, str]:
+    def check(fields: dict[str, Any]) -> tuple[bool, str]:
+        require(fields, "reason", "verdict")
+        return choice(fields["verdict"], _VERDICTS, "verdict") == "pass", one_line(str(fields["reason"]), 500)
+
+    return json_object(reply, check)
