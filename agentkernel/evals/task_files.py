@@ -83,7 +83,7 @@ def refuse_duplicates(tasks: Sequence[Task], records: Sequence[Record]) -> None:
     for task, record in zip(tasks, records, strict=True):
         if (first := seen.setdefault(task.id, record)) is not record:
             raise UsageError(
-                f"{record.source}, {record.place}: the id {task.id!r} is also in {first.place}. Ids must differ."
+                f"{record.source}, {record.place}: the id {task.id!r} is also in {first.place}. Change one."
             )
 
 
@@ -96,7 +96,8 @@ def _records(source: Any) -> tuple[str, Path, list[Record]]:
         has_ids = _key(str(source.index.name)) in _FIELDS["id"] and source.index.name not in source.columns
         frame = source.assign(**{source.index.name: source.index}) if has_ids else source
         return "The DataFrame", Path(), frame_records(frame, "The DataFrame")
-    if _is_list(source) and all(isinstance(item, Mapping) for item in (source := list(source))):
+    source = list(source) if _is_list(source) else source
+    if isinstance(source, list) and all(isinstance(item, Mapping) for item in source):
         return "The list", Path(), [Record("The list", f"item {at}", item) for at, item in enumerate(source)]
     raise UsageError(
         f"Tasks come as a list of ak.Task, a DataFrame or a file's path, not {one_line(repr(source), 60)}."
@@ -148,9 +149,9 @@ def _key(name: str) -> str:
 def _refuse_misspelling(record: Record, columns: Mapping[str, str], others: Sequence[str]) -> None:
     for name in others:
         lacking = [field for field in ("prompt", "expected", "scorer") if field not in columns]
-        if close := get_close_matches(_key(str(name)), lacking, 1, 0.8):
-            if _key(str(name)) != "score":
-                raise record.error(name, f"is not known. Did you mean {close[0]!r}?")
+        close = get_close_matches(_key(str(name)), lacking, 1, 0.8)
+        if close and not re.fullmatch("score[sd]?", _key(str(name))):
+            raise record.error(name, f"is not known. Did you mean {close[0]!r}?")
     if "prompt" not in columns:
         found = one_line(", ".join(map(repr, record.fields)), 200)
         raise record.error("prompt", f"is missing. The fields there are {found}. Name one of them 'prompt'.")
