@@ -58,7 +58,7 @@ class Record:
 
 
 def read_records(path: Path, is_header: Callable[[Sequence[str]], bool] = any) -> list[Record]:
-    """From JSON Lines, a JSON array, Parquet, a workbook, or a text table whose header `is_header` accepts."""
+    """From JSONL, JSON, Parquet, a workbook, or a text table whose header `is_header` accepts."""
     if path.suffix.lower() == ".parquet":
         return _parquet(path)
     notes: list[str] = []
