@@ -1,7 +1,7 @@
 """The Coder writes code, and the ComputerTerminal runs it."""
 
 from agentkernel.agents.base import Report, Turn
-from agentkernel.core.text import fit
+from agentkernel.core.text import fit, tokens
 from agentkernel.models.parsing import Block, code_blocks
 
 
@@ -13,7 +13,8 @@ class Coder:
     def act(self, turn: Turn) -> Report:
         # A small model words its own plan worse than the user worded the task.
         first = not any(step.kind == "progress" for step in turn.steps)
-        prompt = turn.prompt("coder", instruction=turn.instruction, task=fit(turn.task, 200), first=first)
+        task = {"task": fit(turn.task, 200), "long": is_long(turn.task)}
+        prompt = turn.prompt("coder", instruction=turn.instruction, first=first, **task)
         report: Report = turn.ask(
             prompt, purpose="code", parse=code_report, prefill="```python\n", stop=("\n```",)
         )
@@ -21,6 +22,11 @@ class Coder:
 
     def settings(self) -> dict[str, object]:
         return {}
+
+
+def is_long(task: str) -> bool:
+    """Too long to repeat to a small model, which reads slowly."""
+    return tokens(task) > 80
 
 
 def code_report(text: str) -> Report:
