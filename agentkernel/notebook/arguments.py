@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 
 from agentkernel.core.errors import UsageError
 
+TEAM_FLAGS = ("agents", "share", "ask", "max_rounds", "sandbox", "memory")
+
 HELP = """\
 %%agent [FLAGS]                  give the team the task in the cell's body
   --as NAME                      keep the run in a variable; the latest is always ak.last()
@@ -17,6 +19,7 @@ HELP = """\
   --share A,B                    describe only these variables to the model; "none" for nothing
   --ask always|risky|never       when an action waits for you
   --sandbox                      run the code in a second kernel, under bubblewrap
+  --memory [FILE|VAR]            reuse what worked in earlier runs, and remember this one
   --max-rounds N   --seed N
   --team VAR                     use an ak.Team of your own
 %%agent --continue [NAME]        a follow-up, or a word to a paused run
@@ -33,6 +36,7 @@ HELP = """\
                                  These act on the latest run, or on --run NAME.
 %agent context [TASK]            show what the model would be told about the notebook
 %agent model [SPEC]              show or set the default model
+%agent memory [FILE|VAR]         list what --memory has kept
 %agent runs                      list the stored runs
 %agent help"""
 
@@ -48,13 +52,11 @@ class _Parser(argparse.ArgumentParser):
 def cell_flags(line: str) -> argparse.Namespace:
     parser = _Parser(prog="%%agent")
     _add_fork_flags(parser)
-    for flag in ("--agents", "--team", "--share", "--fork"):
+    add_team_flags(parser)
+    for flag in ("--team", "--fork"):
         parser.add_argument(flag)
     for flag in ("--step", "--fresh"):
         parser.add_argument(flag, action="store_true")
-    parser.add_argument("--ask", choices=("always", "risky", "never"))
-    parser.add_argument("--max-rounds", type=int)
-    parser.add_argument("--sandbox", action="store_true", default=None)
     parser.add_argument("--continue", dest="resume", nargs="?", const="")
     flags, rest = parser.parse_known_args(_words(line))
     if rest and not rest[0].startswith("-"):
@@ -75,6 +77,7 @@ def command(line: str) -> argparse.Namespace:
     for verb in ("help", "runs"):
         verbs.add_parser(verb)
     verbs.add_parser("model").add_argument("spec", nargs="?")
+    verbs.add_parser("memory").add_argument("file", nargs="?")
     on_run = {
         verb: verbs.add_parser(verb)
         for verb in ("step", "finish", "approve", "extend", "fork", "checkout", "undo", "recover", "paste")
@@ -89,6 +92,29 @@ def command(line: str) -> argparse.Namespace:
         on_run[verb].add_argument("target", nargs="?")
         on_run[verb].add_argument("--force", action="store_true")
     return parser.parse_args(_words(line) or ["help"])
+
+
+def add_team_flags(parser: "argparse._ActionsContainer") -> None:
+    """The command line has these too."""
+    add = parser.add_argument
+    add("--agents", metavar="A,B", help="the team's members")
+    add("--share", metavar="A,B", help='describe only these variables to the model; "none" for nothing')
+    add("--ask", choices=("always", "risky", "never"), help="when an action waits for you (default: risky)")
+    add("--max-rounds", type=int, metavar="N", help="give up after N rounds (default: 20)")
+    add("--sandbox", action="store_true", default=None, help="run code in a second kernel, under bubblewrap")
+    add("--memory", nargs="?", const=True, metavar="FILE", help="reuse what worked in earlier runs")
+
+
+def team_options(flags: argparse.Namespace) -> dict[str, Any]:
+    """The arguments for `Team` that the flags give."""
+    options = {flag: getattr(flags, flag) for flag in TEAM_FLAGS if getattr(flags, flag) is not None}
+    if "share" in options:
+        options["share"] = flags.share != "none" and [name.strip() for name in flags.share.split(",")]
+    if isinstance(options.get("memory"), str):
+        from agentkernel.memory import Memory
+
+        options["memory"] = Memory(options["memory"])
+    return options
 
 
 def _add_fork_flags(parser: argparse.ArgumentParser) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 from agentkernel import stored
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, announce, last
+from agentkernel.core.text import one_line
+from agentkernel.memory import Memory
 from agentkernel.models.specs import resolve, set_default
-from agentkernel.notebook.arguments import HELP
+from agentkernel.notebook.arguments import HELP, TEAM_FLAGS, team_options
 from agentkernel.notebook.export.work import working_code
 from agentkernel.notebook.live import show_work
 from agentkernel.team.team import Team
-
-_TEAM_FLAGS = ("agents", "share", "ask", "max_rounds", "sandbox")
 
 
 class Commands:
@@ -25,18 +25,20 @@ class Commands:
     def run_cell(self, flags: Namespace, body: str) -> None:
         self._check_name(flags.name)
         if flags.resume is not None:
-            _refuse(flags, "--continue", *_TEAM_FLAGS, "team", "model", "seed", "fork", "at")
+            _refuse(flags, "--continue", *TEAM_FLAGS, "team", "model", "seed", "fork", "at")
             run = announce(self._run(flags.resume))
             first = len(run)
             run.say(body).reuse = not flags.fresh
         elif flags.fork:
-            _refuse(flags, "--fork", *_TEAM_FLAGS, "team")
+            _refuse(flags, "--fork", *TEAM_FLAGS, "team")
             run = self._fork(self._run(flags.fork), flags, body.strip() or None, reuse=not flags.fresh)
             first = len(run) - 1
         else:
             _refuse(flags, "a new task", "at")
             run = self._team(flags).start(body, seed=flags.seed, name=flags.name, reuse=not flags.fresh)
             first = 1
+        for record in run[-1].data.get("recalled", ()):
+            print(f"From memory ({record['kind']} {record['id']}): {one_line(record['text'], 100)}")
         self._go_on(run, run.step if flags.step else run.finish, first, flags.name)
 
     def run_command(self, command: Namespace) -> Any:
@@ -45,6 +47,8 @@ class Commands:
                 print(HELP)
             case "runs":
                 return stored.runs()
+            case "memory":
+                return self._memory(command.file).df
             case "model":
                 if command.spec:
                     set_default(None if command.spec == "default" else command.spec)
@@ -88,15 +92,21 @@ class Commands:
 
     def _team(self, flags: Namespace) -> Team:
         if flags.team:
-            _refuse(flags, "--team", *_TEAM_FLAGS)
+            _refuse(flags, "--team", *TEAM_FLAGS)
             team = self._variables.get(flags.team)
             if not isinstance(team, Team):
                 raise UsageError(f"--team names a variable that holds an ak.Team, and {flags.team} does not.")
             return team.with_model(flags.model) if flags.model else team
-        options = {flag: getattr(flags, flag) for flag in _TEAM_FLAGS if getattr(flags, flag) is not None}
-        if "share" in options:
-            options["share"] = flags.share != "none" and [name.strip() for name in flags.share.split(",")]
-        return Team(flags.model, **options)
+        if isinstance(flags.memory, str):
+            flags.memory = self._memory(flags.memory)
+        return Team(flags.model, **team_options(flags))
+
+    def _memory(self, name: str | None) -> Memory:
+        if name is None or not name.isidentifier():
+            return Memory(name)
+        if isinstance(memory := self._variables.get(name), Memory):
+            return memory
+        raise UsageError(f"{name} is not a variable that holds an ak.Memory. For a file, write {name}.db.")
 
     def _run(self, name: str | None) -> Run:
         if not name:

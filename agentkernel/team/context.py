@@ -28,10 +28,16 @@ def prompt_room(opening: list[Message], state: State, room: int) -> int:
     return min(max(room - _size(opening) - tokens(state.task), 0) * 2 // 5, MOST_PROMPT)
 
 
+def memory_room(opening: list[Message], state: State, room: int) -> int:
+    """What is recalled never crowds out the task."""
+    return max(room - _size(opening) - tokens(state.task) - _LEAST_ROOM * 2, 0) // 5
+
+
 def messages(
     opening: list[Message],
     state: State,
     briefing: Briefing | None,
+    recalled: str,
     prompt: str,
     images: Sequence[str],
     room: int,
@@ -39,7 +45,9 @@ def messages(
     """The task is never shortened. With no `briefing`, the request is the prompt alone."""
     room -= _size(opening) + IMAGE_TOKENS * len(images) + 24
     paragraphs = (
-        _paragraphs(state, briefing, redact(prompt), room) if briefing else [fit(redact(prompt), room)]
+        _paragraphs(state, briefing, recalled, redact(prompt), room)
+        if briefing
+        else [fit(redact(prompt), room)]
     )
     text = well_formed("\n\n".join(filter(None, paragraphs)))
     pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
@@ -53,10 +61,10 @@ def _size(opening: list[Message]) -> int:
     return sum(tokens(message["content"]) + 6 for message in opening)
 
 
-def _paragraphs(state: State, briefing: Briefing, prompt: str, room: int) -> list[str]:
+def _paragraphs(state: State, briefing: Briefing, recalled: str, prompt: str, room: int) -> list[str]:
     first, *later = state.requests[state.current :]
     task = "\n".join([f"Task: {first}", *(f"The user then said: {text}" for text in later)])
-    room -= tokens(task)
+    room -= tokens(task) + (tokens(recalled) if recalled else 0)
     if room < _LEAST_ROOM:
         raise ModelError(
             f"The task does not fit in the model's window: it is about {_LEAST_ROOM - room:,} tokens over. "
@@ -70,4 +78,4 @@ def _paragraphs(state: State, briefing: Briefing, prompt: str, room: int) -> lis
         fit(f"Facts and plan:\n{state.ledger}", room // 6) if state.ledger else "",
     ]
     room -= sum(map(tokens, head)) + max(tokens(prompt), min(_SHORT_PROMPT, room // 4))
-    return [*head[:2], task, head[2], *state.history.render(min(room, MOST_HISTORY)), prompt]
+    return [*head[:2], recalled, task, head[2], *state.history.render(min(room, MOST_HISTORY)), prompt]

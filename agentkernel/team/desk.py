@@ -12,7 +12,7 @@ from agentkernel.models.asking import Asker, Question
 from agentkernel.models.base import Message, Model, Reply, Request, is_small, prompt_tokens
 from agentkernel.models.reuse import Reuse
 from agentkernel.safety.faults import Injector
-from agentkernel.team import context, injection
+from agentkernel.team import context, injection, recall
 from agentkernel.team.briefing import Briefing
 from agentkernel.team.ownership import Ownership
 from agentkernel.team.roster import PLANNER
@@ -94,9 +94,11 @@ class Desk:
         def messages(model: Model, room: int) -> list[dict[str, Any]]:
             seen = images if getattr(model, "vision", False) else ()
             opening = self._opening(model)
-            return context.messages(
-                opening if history else opening[:1], self.state, briefing, prompt, seen, room
-            )
+            if not history:
+                return context.messages(opening[:1], self.state, None, "", prompt, seen, room)
+            spare = context.memory_room(opening, self.state, room - context.IMAGE_TOKENS * len(seen))
+            turns, recalled = recall.shown(self.state.recalled, self.team.prompts, spare, len(opening) > 1)
+            return context.messages([*opening, *turns], self.state, briefing, recalled, prompt, seen, room)
 
         agent = ORCHESTRATOR if role == PLANNER else role
         models = [injection.faulty(self, model) for model in self._models(role)]

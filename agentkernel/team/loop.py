@@ -12,7 +12,7 @@ from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import counted
 from agentkernel.safety.budget import OverBudget
 from agentkernel.safety.risk import Action
-from agentkernel.team import injection, orchestrator, person, recovery, work
+from agentkernel.team import injection, orchestrator, person, recall, recovery, work
 from agentkernel.team.desk import Desk
 from agentkernel.team.state import ORCHESTRATOR, Answer, Check, Plan, Work
 
@@ -60,12 +60,16 @@ class TeamLoop:
             raise
         except Error as error:
             step = self._failure(str(error))
-        step = injection.marked(desk, step)
+        step = recall.with_memory(desk, injection.marked(desk, step))
         yield replace(
             step, calls=desk.asker.take_calls(), started=desk.started, seconds=time.time() - desk.started
         )
         if step.data.get("interrupted"):
             raise KeyboardInterrupt
+        # A fork is an experiment, and a trial has yet to be scored.
+        is_final = step.status == "done" and not desk.journal.record.parent and not desk.team.in_trial
+        if is_final and desk.team.memory:
+            recall.keep(desk.team.memory, desk.journal)
 
     def _next_step(self) -> Step:
         desk, state = self._desk, self._state
@@ -102,11 +106,10 @@ class TeamLoop:
         return Step(kind, agent, reason, ok=False, status="failed", reason=reason)
 
     def hear(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
-        step: Step = getattr(person, verb)(self._desk, text, **details)
-        return step
+        return recall.with_memory(self._desk, getattr(person, verb)(self._desk, text, **details))
 
     def revise(self, step: Step, content: Any) -> Step:
-        return person.revise(self._desk, step, content)
+        return recall.with_memory(self._desk, person.revise(self._desk, step, content), replaces=step)
 
     @property
     def answer(self) -> str | None:

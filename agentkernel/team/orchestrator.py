@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from agentkernel.agents.coder import is_long
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.run import Run
 from agentkernel.core.step import USER, Step
@@ -93,9 +94,15 @@ def _ending(status: Any, text: str, reason: str, unsupported: list[str]) -> Step
 
 
 def _grounded_answer(desk: Desk, limit: str | None) -> tuple[str, list[str]]:
+    long = is_long(desk.state.task)
+    task = {"request": _request(desk), "long": long, "closing": _closing(desk.state.task) if long else ""}
+    stop = ("\n\n",) if long and is_small(desk.model(ORCHESTRATOR)) else ()  # or it writes the code again
+
     def ask(draft: str, unsupported: list[str]) -> str:
-        values = {"request": _request(desk), "limit": limit, "draft": draft, "unsupported": unsupported}
-        return desk.ask(ORCHESTRATOR, "answer", desk.prompt(ORCHESTRATOR, "answer", **values), str)
+        prompt = desk.prompt(
+            ORCHESTRATOR, "answer", limit=limit, draft=draft, unsupported=unsupported, **task
+        )
+        return desk.ask(ORCHESTRATOR, "answer", prompt, str, stop=stop)
 
     text = ask("", [])
     if unsupported := numbers.unsupported(text, _evidence(desk)):
@@ -106,6 +113,7 @@ def _grounded_answer(desk: Desk, limit: str | None) -> tuple[str, list[str]]:
 
 
 def _evidence(desk: Desk) -> Iterator[str]:
+    yield from (record.text for record in desk.state.recalled if record.kind == "fact")
     for step in desk.journal.steps:
         is_output = step.agent != ORCHESTRATOR and step.kind != "code" and step.ok
         if step.agent == USER or (is_output and not step.data.get("question")):
@@ -137,3 +145,9 @@ def _last_finding(desk: Desk) -> str:
 
 def _request(desk: Desk) -> str:
     return fit(desk.state.task, 200)
+
+
+def _closing(task: str) -> str:
+    """A long task tends to end on the form of its answer, which a small model needs to see last."""
+    ending = task.rpartition("\n\n" if "\n\n" in task else "\n")[2]
+    return "" if "```" in ending else fit(ending, 200)

@@ -5,6 +5,7 @@ from typing import Any
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.step import USER, Step
+from agentkernel.memory import Record
 from agentkernel.safety.breaker import Breaker
 from agentkernel.safety.budget import Budget, Spent
 from agentkernel.safety.risk import Action
@@ -72,6 +73,8 @@ class State:
         """The task, then all that the user has said."""
         self.current = 0
         """Which of `requests` is being worked on: the task, or the last follow-up."""
+        self.recalled: list[Record] = []
+        """From memory, for that request."""
         self.ledger: TaskLedger | None = None
         self.history = History()
         self.steps: list[Step] = []
@@ -157,6 +160,7 @@ class State:
     def _take_request(self, step: Step) -> None:
         self.current = len(self.requests)
         self.requests.append(step.content)
+        self.recalled = [Record(**record) for record in step.data.get("recalled", ())]
         self.answer = None
         self.first_round, self.last_round = self.rounds, self.rounds + self.limits.max_rounds
         self.stalls = self.replans = 0
@@ -169,6 +173,8 @@ class State:
         if self.next == Plan("stalled"):
             self.replans += 1
             self.history, self.steps = History(), [step]
+            # An example that was followed into a stall would be followed again.
+            self.recalled = [record for record in self.recalled if record.kind != "experience"]
         self.stalls, self.unverified, self.must_roll_back = 0, [], False
         self._adopt(step)
         if step.status == "waiting":
@@ -177,6 +183,9 @@ class State:
     def _adopt(self, step: Step) -> None:
         self.ledger = ledger = TaskLedger(step.data["facts"], step.data["plan"])
         shared = {"version": self.task_rows[-1]["version"] + 1 if self.task_rows else 1, "step": step.index}
+        self.task_rows += [
+            shared | {"kind": "recalled", "agent": None, "text": r.text} for r in self.recalled
+        ]
         self.task_rows += [shared | {"agent": None, **fact} for fact in ledger.facts]
         self.task_rows += [shared | {"kind": "plan", "text": item["goal"], **item} for item in ledger.plan]
         self._assign(ledger.plan[0]["agent"], ledger.plan[0]["goal"])

@@ -6,6 +6,7 @@ from typing import Any
 
 from agentkernel.agents.base import Agent, Turn
 from agentkernel.core.errors import Error, SetupError
+from agentkernel.memory.store import memory_from
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget
@@ -67,5 +68,10 @@ def team_from(settings: Mapping[str, Any]) -> Team:
     if "sandbox" in settings:  # unchecked, so that the run can be read where its code cannot run
         team.sandbox = Sandbox(**settings["sandbox"])
         team.worlds = SandboxWorlds.around(team.worlds, team.sandbox)
+    if "memory" in settings:
+        try:
+            team.memory, team.in_trial = memory_from(settings["memory"]), settings["memory"]["in_trial"]
+        except Error as error:
+            lacks[f"its memory ({error})"] = "memory"
     team.lacks = lacks
     return team

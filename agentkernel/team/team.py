@@ -15,13 +15,14 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.parts import Part
 from agentkernel.core.prompts import Prompts
-from agentkernel.core.run import Run, announce
+from agentkernel.core.run import Run, announce, journal_of
+from agentkernel.memory import Memory
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.specs import resolve
 from agentkernel.safety.approval import Policy, checked_policy
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
-from agentkernel.team import roster
+from agentkernel.team import recall, roster
 from agentkernel.team.briefing import Briefing
 from agentkernel.team.context import MOST_NOTEBOOK
 from agentkernel.team.loop import TeamLoop
@@ -37,6 +38,9 @@ class Team:
 
     docs/python.md describes the arguments.
     """
+
+    in_trial = False
+    """Whether a run's experience waits for its score."""
 
     def __init__(
         self,
@@ -58,6 +62,7 @@ class Team:
         snapshots: bool | Collection[str] = True,
         share: Share | bool | Collection[str] = True,
         sandbox: Sandbox | bool = False,
+        memory: Memory | bool | None = None,
         budget: Budget | None = None,
         verify: Callable[[Run], bool | str] | None = None,
         before_call: Callable[[Request], Request | None] | None = None,
@@ -86,6 +91,9 @@ class Team:
         if not isinstance(budget, Budget | None):
             raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
         self.budget = budget or Budget()
+        if not isinstance(memory, Memory | bool | None):
+            raise UsageError('memory takes True or an ak.Memory, such as ak.Memory("memory.db").')
+        self.memory = Memory() if memory is True else memory or None
         self.verify = _function("verify", verify)
         self.before_call = _function("before_call", before_call)
         self.after_call = _function("after_call", after_call)
@@ -136,6 +144,18 @@ class Team:
         team.lacks = {lack: argument for lack, argument in self.lacks.items() if argument != "model"}
         return team
 
+    def for_trial(self) -> "Team":
+        """This team for one trial of an evaluation: unless its memory is shared, it has a copy."""
+        team = copy.copy(self)
+        team.memory, team.in_trial = self.memory and self.memory.for_trial(), True
+        return team
+
+    def scored(self, run: Run, score: float | None) -> None:
+        """Hear the score of a trial or a fork. At full marks, it goes into the memory that it ran with."""
+        journal = journal_of(run)
+        if (memory := getattr(journal.driver, "memory", None)) and score is not None and score >= 1:
+            recall.keep(memory, journal)
+
     def settings(self) -> dict[str, Any]:
         functions = ("ask", "verify", "before_call", "after_call")
         return {
@@ -148,6 +168,7 @@ class Team:
             "share": asdict(self.share),
             "budget": asdict(self.budget),
             **({"sandbox": asdict(self.sandbox)} if self.sandbox else {}),
+            **({"memory": self.memory.settings() | {"in_trial": self.in_trial}} if self.memory else {}),
             "tools": [source.name for source in self.tools.sources] if self.tools else [],
             "faults": self.faults and asdict(self.faults),
             "options": {
