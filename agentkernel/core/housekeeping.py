@@ -25,7 +25,8 @@ def delete(store: Store, run_id: str) -> None:
     store.record(run_id)
     with store.lease(run_id):
         store.database.query("DELETE FROM runs WHERE id = ?", (run_id,))
-        shutil.rmtree(store.fork_root(run_id), ignore_errors=True)
+        for folder in (store.fork_root(run_id), store.trial_root(run_id)):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def collect(store: Store) -> bool:

@@ -22,6 +22,8 @@ from agentkernel.core.snapshots import Snapshots
 from agentkernel.core.step import Step
 
 FOLDER = ".agentkernel"
+TRIAL = "trial"
+"""The parent of a trial's run. Having a parent, it opens in its own copy of the world, as a fork does."""
 
 _CHAIN = """
     WITH RECURSIVE chain AS (
@@ -106,6 +108,13 @@ class Store:
             raise StoreError(f"The store in {self.folder} is corrupt: {run_id!r} is not a run's id.")
         return self.folder / "forks" / run_id
 
+    def trial_root(self, run_id: str) -> Path:
+        return self.folder / "trials" / self.fork_root(run_id).name
+
+    def trial_workspace(self, run_id: str) -> Path:
+        """Stands for the user's folder. It lies so deep that a fork's `../` links lead to nothing."""
+        return self.trial_root(run_id) / "task" / "work"
+
     @contextmanager
     def lease(self, run_id: str) -> Iterator[None]:
         """Keep other kernels from working on this run, and from collecting the chunks that it writes."""
@@ -139,7 +148,10 @@ _open: weakref.WeakValueDictionary[tuple[Path, int], Store] = weakref.WeakValueD
 
 
 def store_folder(workspace: str | os.PathLike[str] | None) -> Path:
-    return Path(os.environ.get("AGENTKERNEL_HOME") or Path(workspace or ".") / FOLDER).expanduser().resolve()
+    folder = Path(workspace or ".")
+    if folder.match("trials/*/task/work") and has_store(folder.parents[3]):  # a trial's own workspace
+        return folder.parents[3].resolve()
+    return Path(os.environ.get("AGENTKERNEL_HOME") or folder / FOLDER).expanduser().resolve()
 
 
 def has_store(folder: Path) -> bool:

@@ -1,11 +1,12 @@
 """The back end for every server that speaks OpenAI's chat API."""
 
 import time
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 from agentkernel.core.errors import Error, ModelError, UsageError
-from agentkernel.core.secrets import redact
+from agentkernel.core.secrets import redact, remember
 from agentkernel.models.base import Reply, Request, checked_window
 from agentkernel.models.dialect import Dialect
 from agentkernel.models.failures import Failure
@@ -18,6 +19,21 @@ TIMEOUT = 300.0
 
 # Each cell resolves its spec anew, and should not pay again for what an earlier one learnt.
 _dialects: dict[tuple[str, str], Dialect] = {}
+
+
+class Traffic:
+    """When requests may go. A process that shares its servers with others replaces `traffic`."""
+
+    def turn(self, url: str) -> AbstractContextManager[object]:
+        """Wait until a request may be sent, within the block."""
+        return nullcontext()
+
+    def back_off(self, url: str, seconds: float) -> None:
+        """The server has said that it gets too many requests."""
+        time.sleep(seconds)
+
+
+traffic = Traffic()
 
 
 class OpenAI:
@@ -51,6 +67,10 @@ class OpenAI:
     def __repr__(self) -> str:
         return redact(f"OpenAI({self.name!r}, base_url={self._provider.url!r}, context={self.context})")
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        remember(self._api_key)  # another process has to hide it too
+
     def complete(self, request: Request) -> Reply:
         unlearnt = Dialect(self._provider.limit, self._provider.thinks)
         dialect = _dialects.setdefault((self._endpoint().url, self.name), unlearnt)
@@ -66,7 +86,8 @@ class OpenAI:
         while True:
             endpoint, body = self._endpoint(), self._body(request, dialect)
             try:
-                completion = endpoint.chat(body, request.on_text)
+                with self._turn(endpoint):
+                    completion = endpoint.chat(body, request.on_text)
             except Failure as failure:
                 self.context = min(self.context, failure.window or self.context)
                 dialect.learn(failure, request, body)
@@ -74,11 +95,14 @@ class OpenAI:
                     continue  # the refusal taught us something: a parameter to drop, or less room to ask for
                 if (pause := failure.pause(retries)) is None:
                     raise self._explain(failure, endpoint) from None
-                time.sleep(pause)
+                traffic.back_off(endpoint.url, pause) if failure.status == 429 else time.sleep(pause)
                 retries += 1
             else:
                 dialect.thinks |= completion.thought
                 return replace(self._read(completion, endpoint), retries=retries)
+
+    def _turn(self, endpoint: Endpoint) -> AbstractContextManager[object]:
+        return traffic.turn(endpoint.url)
 
     def _body(self, request: Request, dialect: Dialect) -> dict[str, Any]:
         return {"model": self.name, **dialect.body(request, self.context)}

@@ -2,6 +2,8 @@
 
 import json
 import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +16,7 @@ from agentkernel.models.dialect import Dialect
 from agentkernel.models.failures import Failure
 from agentkernel.models.local import files, machine
 from agentkernel.models.local.choice import model_file
-from agentkernel.models.local.server import CONTEXT, Server
+from agentkernel.models.local.server import CONTEXT, Server, Serving
 from agentkernel.models.wire import Completion, Endpoint
 
 PACKAGES = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
@@ -32,6 +34,9 @@ _ON_ONE_LINE = {
 # By source and by file, so that every team in the process shares one copy of a model.
 _clients: dict[Path | str | None, "_Client"] = {}
 _preparing = threading.Lock()
+
+borrow: Callable[[Path | str | None], Serving] | None = None
+"""Set in a process that uses another's server, and starts none of its own."""
 
 
 class Local:
@@ -59,13 +64,7 @@ class Local:
         return _clients[self._source].context if self._source in _clients else CONTEXT
 
     def prepare(self) -> None:
-        with _preparing:
-            if self._source not in _clients:
-                path = model_file(self._source)
-                if path not in _clients:
-                    machine.require_memory(path.stem, files.memory_for(path.stat().st_size))
-                    _clients[path] = _Client(Server(path))
-                _clients[self._source] = _clients[path]
+        server_of(self._source)
 
     def complete(self, request: Request) -> Reply:
         self.prepare()
@@ -82,15 +81,31 @@ class Local:
         return replace(reply, text=prefill + (reply.text or "")) if prefill else reply
 
 
+def server_of(source: Path | str | None) -> Serving:
+    with _preparing:
+        if source not in _clients and borrow:
+            _clients[source] = _Client(borrow(source))
+        elif source not in _clients:
+            path = model_file(source)
+            if path not in _clients:
+                machine.require_memory(path.stem, files.memory_for(path.stat().st_size))
+                _clients[path] = _Client(Server(path))
+            _clients[source] = _clients[path]
+        return _clients[source].server
+
+
 class _Client(OpenAI):
     """The OpenAI back end, with what only llama.cpp's server understands."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Serving) -> None:
         self.server = server
         super().__init__(server.path.stem, server.endpoint().url, context=server.window())
 
     def _endpoint(self) -> Endpoint:
         return self.server.endpoint()
+
+    def _turn(self, endpoint: Endpoint) -> AbstractContextManager[object]:
+        return self.server.turn()
 
     def _body(self, request: Request, dialect: Dialect) -> dict[str, Any]:
         body = super()._body(replace(request, schema=None), dialect) | {

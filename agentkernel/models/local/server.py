@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tempfile
 import threading
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Protocol
 
 from agentkernel.core.errors import SetupError
 from agentkernel.core.secrets import remember
@@ -17,6 +19,22 @@ from agentkernel.models.wire import Endpoint
 CONTEXT = 8192
 CACHE_MIB = 512  # prompts of other roles, kept beside the one in the slot
 TIMEOUT = 1800.0  # a slow machine takes minutes to read a full window
+
+
+class Serving(Protocol):
+    """A model's server, whichever process started it."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def endpoint(self) -> Endpoint: ...
+
+    def window(self) -> int: ...
+
+    def turn(self) -> AbstractContextManager[object]:
+        """It answers one request at a time."""
+
+    def last_words(self) -> str: ...
 
 
 class Server:
@@ -39,6 +57,9 @@ class Server:
         listing = self.endpoint().ask("/v1/models")
         trained: int = listing["data"][0]["meta"]["n_ctx_train"] if listing else CONTEXT
         return min(CONTEXT, trained)
+
+    def turn(self) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def stop(self) -> None:
         if process := self.process:

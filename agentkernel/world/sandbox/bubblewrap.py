@@ -105,6 +105,7 @@ class Bubblewrap:
             command += ["--ro-bind", str(fonts), f"{_HOME}/.cache/matplotlib/{fonts.name}"]
         shown = [*_SYSTEM, *(_NETWORK if sandbox.network else ()), *_python(), *sandbox.read]
         mounts = {**self.mounts, **dict.fromkeys(map(Path, shown), Access.READ)}
+        mounts |= dict.fromkeys(_hidden(sandbox, mounts), Access.NONE)
         mounts |= {self.workspace: Access.WRITE, folder: Access.WRITE}
         sealed = ["/dev", "/proc", "/"]
         for path, access in sorted(mounts.items()):  # a folder comes before what is in it
@@ -127,6 +128,15 @@ class Bubblewrap:
             *kernel,
             "--HistoryManager.enabled=False",
         ]
+
+
+def _hidden(sandbox: Sandbox, mounts: Mapping[Path, Access]) -> Iterator[Path]:
+    """Those of `sandbox.hide` that would otherwise show. What is mounted by name still does."""
+    hidden = dict.fromkeys((path for path in map(Path, sandbox.hide) if path.exists()), Access.NONE)
+    known = hidden | dict(mounts)
+    for path in hidden.keys() - mounts.keys():
+        if next((known[folder] for folder in path.parents if folder in known), None) is Access.READ:
+            yield path
 
 
 def _python() -> Iterator[str]:

@@ -20,6 +20,7 @@ from agentkernel.core.errors import SetupError
 from agentkernel.core.text import one_line
 from agentkernel.world.sandbox import plain
 from agentkernel.world.sandbox.messages import TARGET, Lost, pack, unpack
+from agentkernel.world.sandbox.settings import Sandbox
 
 START_SECONDS = 120
 GRACE_SECONDS = 2.0
@@ -32,7 +33,7 @@ if sys.version_info < (3, 11):
     raise RuntimeError("agentkernel needs Python 3.11 or later")
 {find_package}
 from agentkernel.world.sandbox.guest import serve
-serve(get_ipython().user_ns, {workspace!r}, {megabytes!r})
+serve(get_ipython().user_ns, {workspace!r}, {sandbox.megabytes!r}, {sandbox.seed!r})
 """
 
 
@@ -51,12 +52,12 @@ class Launcher(Protocol):
 
 
 class Connection:
-    def __init__(self, launcher: Launcher, workspace: Path, megabytes: int) -> None:
+    def __init__(self, launcher: Launcher, workspace: Path, sandbox: Sandbox) -> None:
         import zmq
 
         self.interrupted = False
         self._is_local = launcher.is_local
-        self._megabytes = megabytes
+        self._megabytes = sandbox.megabytes
         self._comm = uuid.uuid4().hex
         self._stop = threading.Event()
         self._processes: list[psutil.Process] = []
@@ -78,7 +79,7 @@ class Connection:
                 started.result()
                 self._boot(
                     _BOOT.format(
-                        find_package=launcher.find_package(), workspace=str(workspace), megabytes=megabytes
+                        find_package=launcher.find_package(), workspace=str(workspace), sandbox=sandbox
                     )
                 )
             except (Lost, OSError) as error:

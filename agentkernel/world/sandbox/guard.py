@@ -47,7 +47,8 @@ class Guard:
         self._aside: list[Path] = []
         self._returned: set[Path] = set()
         self.mounts = {store: Access.NONE}
-        if origin != workspace:  # a fork reads what was not copied through links to its parent's folder
+        # A fork reads what was not copied through links to its parent's folder. A trial's is gone.
+        if origin != workspace and origin.exists():
             hidden = [path for path, access in self._survey(origin) if access is Access.NONE]
             self.mounts |= {origin: Access.READ, **dict.fromkeys(hidden, Access.NONE)}
             self._aside.clear()

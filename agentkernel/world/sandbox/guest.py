@@ -26,6 +26,7 @@ from agentkernel.world.sandbox.messages import (
     pack,
     unpack,
 )
+from agentkernel.world.sandbox.settings import seed_generators
 from agentkernel.world.variables import Variables
 
 _ABOUT_TOKENS = 200
@@ -34,7 +35,7 @@ _LAST_RESORT_SECONDS = 10
 Reply = tuple[Any, Sequence[Buffer]]
 
 
-def serve(namespace: dict[str, Any], workspace: str, megabytes: int) -> None:
+def serve(namespace: dict[str, Any], workspace: str, megabytes: int, seed: int | None) -> None:
     import comm
 
     with suppress(ImportError, ValueError, OSError):  # not every system has this limit
@@ -43,6 +44,8 @@ def serve(namespace: dict[str, Any], workspace: str, megabytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
     with suppress(OSError):  # a kernel on another machine works in a folder of its own
         os.chdir(workspace)
+    if seed is not None:
+        seed_generators(seed)
     sys.path.append("")
     comm.get_comm_manager().register_target(TARGET, lambda link, _: Guest(link, namespace).listen())
 

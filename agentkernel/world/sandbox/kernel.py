@@ -126,7 +126,7 @@ class SandboxKernel:
             launcher: Launcher = (
                 Bubblewrap(sandbox, workspace, guard.mounts) if guard else Kernelspec(str(sandbox.kernel))
             )
-            self._connection, self._mounted = Connection(launcher, workspace, sandbox.megabytes), needed
+            self._connection, self._mounted = Connection(launcher, workspace, sandbox), needed
         return self._connection
 
     def _exchange(

@@ -1,7 +1,9 @@
 """What a sandbox allows."""
 
 import os
+import random
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,17 +20,24 @@ class Sandbox:
     """Copied in, as well as those that the task names."""
     read: Sequence[str | os.PathLike[str]] = ()
     """More files and folders to show, read-only."""
+    hide: Sequence[str | os.PathLike[str]] = ()
+    """Files and folders to keep from it, though they lie in one that it is shown."""
     network: bool = False
     edit_code: bool = False
     """Lets it write Python files in the workspace, which your own kernel may then import."""
     megabytes: int = 4096
+    seed: int | None = None
+    """For its `random` and `numpy.random`."""
     kernel: str | None = None
     """An installed kernelspec to use in place of bubblewrap. The isolation is then that kernel's own."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "variables", _several("variables", self.variables, str))
-        paths = _several("read", self.read, str | os.PathLike)
-        object.__setattr__(self, "read", tuple(os.path.realpath(os.path.expanduser(p)) for p in paths))  # noqa: PTH111
+        for name in ("read", "hide"):
+            paths = _several(name, getattr(self, name), str | os.PathLike)
+            object.__setattr__(self, name, tuple(os.path.realpath(os.path.expanduser(p)) for p in paths))  # noqa: PTH111
+        if self.seed is not None and not (type(self.seed) is int and self.seed >= 0):
+            raise UsageError(f"A sandbox's seed is a whole number, 0 or more, not {self.seed!r}.")
         for name in ("network", "edit_code"):
             if not isinstance(getattr(self, name), bool):
                 raise UsageError(f"A sandbox's {name} is True or False, not {getattr(self, name)!r}.")
@@ -38,9 +47,9 @@ class Sandbox:
             )
         if self.kernel is not None and not (isinstance(self.kernel, str) and self.kernel):
             raise UsageError(f"kernel is the name of an installed kernelspec, not {self.kernel!r}.")
-        if self.kernel and (self.read or self.network or self.edit_code):
+        if self.kernel and (self.read or self.hide or self.network or self.edit_code):
             raise UsageError(
-                "read, network and edit_code set up bubblewrap, and do not go with kernel=. "
+                "read, hide, network and edit_code set up bubblewrap, and do not go with kernel=. "
                 "What a kernelspec can reach is up to its own command."
             )
 
@@ -49,6 +58,14 @@ class Sandbox:
         if not isinstance(sandbox, Sandbox | bool):
             raise UsageError(f"sandbox takes True, False or an ak.Sandbox, not {sandbox!r}.")
         return cls() if sandbox is True else sandbox or None
+
+
+def seed_generators(seed: int) -> None:
+    random.seed(seed)
+    with suppress(ImportError):  # a kernelspec's environment may lack it
+        import numpy
+
+        numpy.random.seed(seed % 2**32)
 
 
 def _several(name: str, given: Any, kind: Any) -> tuple[Any, ...]:

@@ -1,8 +1,9 @@
 """Worlds whose code runs in a second kernel."""
 
+import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.parts import Part
@@ -11,6 +12,8 @@ from agentkernel.world.files import Files
 from agentkernel.world.sandbox import bubblewrap, kernelspecs
 from agentkernel.world.sandbox.settings import Sandbox
 from agentkernel.world.worlds import KernelWorlds
+
+D = TypeVar("D")
 
 
 @dataclass(frozen=True)
@@ -44,3 +47,13 @@ class SandboxWorlds(KernelWorlds):
             "variable": mirror,
             "kernel": SandboxKernel(self.sandbox, mirror, files, origin, store.folder),
         }
+
+
+def confined(driver: D, sandbox: Sandbox) -> D:
+    """A copy of `driver` whose terminal runs in `sandbox`. A driver with no terminal is returned as it is."""
+    worlds = getattr(driver, "worlds", None)
+    if not isinstance(worlds, KernelWorlds):
+        return driver
+    driver = copy.copy(driver)
+    vars(driver).update(sandbox=sandbox, worlds=SandboxWorlds(True, None, worlds.more_parts, sandbox))
+    return driver

@@ -1,0 +1,169 @@
+"""`evaluate`: every team on every task, repeated, each trial in a process of its own."""
+
+import copy
+import os
+import sys
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.errors import Error, UsageError
+from agentkernel.core.store import open_store, store_folder
+from agentkernel.core.text import counted
+from agentkernel.evals.results import Results
+from agentkernel.evals.task_files import checked_tasks
+from agentkernel.evals.trials.finished import Finished
+from agentkernel.evals.trials.order import Rules
+from agentkernel.evals.trials.plan import Plan, pickled
+from agentkernel.evals.trials.pools import Cluster, Threads, checked_client
+from agentkernel.evals.trials.progress import progress_bar
+from agentkernel.evals.trials.schedule import Redo, Schedule
+from agentkernel.models.specs import resolve
+from agentkernel.safety.budget import Budget
+from agentkernel.safety.faults import Faults
+from agentkernel.world.sandbox import Sandbox, SandboxWorlds
+
+MOST_TRIALS = 1_000_000
+
+
+class Interrupted(KeyboardInterrupt):
+    """`results` has the trials that had ended."""
+
+    def __init__(self, results: Results) -> None:
+        ended = counted(int((results.df["status"] != "skipped").sum()), "finished trial")
+        super().__init__(
+            f"The store has the {ended}. The same call goes on from there; with "
+            "total_budget=ak.Budget(seconds=0) it returns the results so far."
+        )
+        self.results = results
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"\x1b[31mKeyboardInterrupt\x1b[0m: {self}"]
+
+
+def evaluate(
+    tasks: Any,
+    teams: Any,
+    repeats: int = 1,
+    workers: int = 1,
+    client: Any = None,
+    *,
+    name: str | None = None,
+    seed: int = 0,
+    timeout: float | None = None,
+    budget: Budget | None = None,
+    total_budget: Budget | None = None,
+    faults: Faults | None = None,
+    sandbox: Sandbox | bool | None = None,
+    requests_per_minute: float | None = None,
+    redo: Redo = False,
+    progress: bool = True,
+    workspace: str | os.PathLike[str] | None = None,
+) -> Results:
+    """Run each of `teams`, a dict of drivers by name, `repeats` times on each task.
+
+    Trials that an earlier call finished are not run again. docs/cluster.md describes the arguments.
+    """
+    tasks, teams = checked_tasks(tasks), _checked_teams(teams, faults)
+    repeats, workers, seed = (
+        _whole("repeats", repeats, 1),
+        _whole("workers", workers, 1),
+        _whole("seed", seed, 0),
+    )
+    if (count := len(tasks) * len(teams) * repeats) > MOST_TRIALS:
+        raise UsageError(f"That is {count:,} trials, and the limit for one call is {MOST_TRIALS:,}.")
+    if not isinstance(name, str | None):
+        raise UsageError(f"name is a text, not {name!r}.")
+    if not (isinstance(redo, bool) or redo == "errors"):
+        raise UsageError(f'redo takes True, False or "errors", not {redo!r}.')
+    client, total = checked_client(client), _budget("total_budget", total_budget)
+    for team, driver in teams.items() if client else ():
+        if getattr(getattr(driver, "memory", None), "shared", False):
+            raise UsageError(
+                f"The team {team!r} shares a memory between trials, which is a file on this machine. "
+                "Use workers= in place of client=."
+            )
+    home = Path(workspace or ".").expanduser().resolve()
+    if not home.is_dir():
+        raise UsageError(f"The workspace {home} is not a folder. Make it, or name another.")
+    rules = Rules(
+        uuid.uuid4().hex,
+        _positive("timeout", timeout),
+        _budget("budget", budget),
+        _checked_sandbox(sandbox, is_here=client is None),
+        _private(home),
+        _positive("requests_per_minute", requests_per_minute),
+        _default_model(),
+    )
+    plan = Plan(tasks, teams, repeats, seed, name, rules)
+    schedule = Schedule(plan, Finished(open_store(store_folder(home))), total, redo, name)
+    done = [row for row in schedule.rows() if row["status"] != "skipped"]
+    try:
+        with progress_bar(name, count, done, progress) as on_row:
+            schedule.run(Cluster(rules, workers, client) if client else Threads(rules, workers), on_row)
+    except KeyboardInterrupt:
+        raise Interrupted(Results(schedule.rows(), name=name, workspace=home, teams=teams)) from None
+    return Results(schedule.rows(), name=name, workspace=home, teams=teams)
+
+
+def _checked_teams(teams: Any, faults: Faults | None) -> dict[str, Any]:
+    if hasattr(teams, "start"):
+        teams = {"team": teams}
+    if not isinstance(teams, Mapping) or not teams:
+        raise UsageError('teams maps a name to each team, as in {"team": ak.Team()}.')
+    if not isinstance(faults, Faults | None):
+        raise UsageError("faults takes an ak.Faults, such as ak.Faults(rate=0.1).")
+    checked = {}
+    for name, driver in teams.items():
+        if not isinstance(name, str) or not name.strip():
+            raise UsageError(f"A team's name is a text, not {name!r}.")
+        if isinstance(driver, type) or not (hasattr(driver, "start") and hasattr(driver, "loop")):
+            raise UsageError(f"The team {name!r} must be an ak.Team, Network or Workday, not {driver!r}.")
+        if faults:
+            if not hasattr(driver, "faults"):
+                raise UsageError(f"The team {name!r} is a {type(driver).__name__}, which takes no faults.")
+            driver = copy.copy(driver)
+            driver.faults = faults
+        checked[name] = driver
+    return checked
+
+
+def _checked_sandbox(sandbox: Any, is_here: bool) -> Sandbox | bool | None:
+    if sandbox is None or (asked := Sandbox.of(sandbox)) is None:
+        return None if sandbox is None else False
+    if is_here:
+        SandboxWorlds(True, None, lambda *_: {}, asked).checked()
+    return asked
+
+
+def _private(home: Path) -> tuple[str, ...]:
+    """A sandbox sees none of these, unless they lie in a system folder, as /usr/src/app does."""
+    python = Path(sys.executable).parent, Path(os.__file__).parent
+    folders = {home, Path.cwd(), store_folder(home)}
+    return tuple(sorted(str(folder) for folder in folders if folder not in python))
+
+
+def _default_model() -> bytes | None:
+    with suppress(Error):  # a trial that needs one will say what is missing
+        return pickled(resolve(None), "The default model")
+    return None
+
+
+def _budget(name: str, value: Any) -> Budget:
+    if not isinstance(value, Budget | None):
+        raise UsageError(f"{name} takes an ak.Budget, such as ak.Budget(dollars=5).")
+    return value or Budget()
+
+
+def _whole(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+        raise UsageError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
+
+
+def _positive(name: str, value: Any) -> float | None:
+    if value is not None and (isinstance(value, bool) or not hasattr(value, "__float__") or not value > 0):
+        raise UsageError(f"{name} must be a number above 0, not {value!r}.")
+    return None if value is None else float(value)

@@ -1,0 +1,165 @@
+"""A digest of a task or a team that is the same in the next session, unless it has changed.
+
+A pickle will not do. It names a cell's file and line, orders a set by chance, and holds only the name of
+a function from the user's own module. Here the user's code counts by its content, and a library's by name.
+"""
+
+import copyreg
+import pickle
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import is_dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from typing import Any
+
+import xxhash
+
+from agentkernel.core.secrets import SECRET_NAME
+
+_PLAIN = (str, int, float, complex, bool, type(None), type(...))
+_BYTES = (bytes, bytearray)
+# What Python and libraries note on an object as it is used.
+_CACHES = ("__networkx_cache__", "_abc_impl", "__slotnames__", "__firstlineno__", "__dict__", "__weakref__")
+
+
+def identity(value: Any) -> str:
+    hasher = xxhash.xxh3_128()
+    seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that its id is not given out again
+    waiting = [value]
+    while waiting:  # not recursion: a graph or a linked list may be very deep
+        value = waiting.pop()
+        if type(value) in _PLAIN:
+            hasher.update(f"{value!r},".encode(errors="backslashreplace"))
+        elif type(value) in _BYTES:
+            hasher.update(b"%d:" % len(value))
+            hasher.update(value)
+        elif id(value) in seen:
+            hasher.update(b"@%d," % seen[id(value)][0])
+        else:
+            if type(value) not in (tuple, frozenset):  # whether equal ones are one object is up to chance
+                seen[id(value)] = len(seen), value
+            parts = list(_parts(value))
+            hasher.update(f"{type(value).__name__}({len(parts)}".encode())
+            waiting += reversed(parts)
+    return hasher.hexdigest()
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    if type(value) in (list, tuple):
+        yield from value
+    elif type(value) in (dict, MappingProxyType):
+        for pair in value.items():
+            yield from pair
+    elif isinstance(value, set | frozenset):
+        yield from sorted(value, key=lambda item: repr(item) if type(item) in _PLAIN else _rank(item))
+    elif isinstance(value, CodeType):
+        yield from (
+            value.co_code,
+            value.co_consts,
+            value.co_names,
+            value.co_varnames,
+            value.co_exceptiontable,
+        )
+    elif isinstance(value, FunctionType):
+        yield from _function(value)
+    elif isinstance(value, MethodType):
+        yield from (value.__func__, value.__self__)
+    elif isinstance(value, staticmethod | classmethod):
+        yield value.__func__
+    elif isinstance(value, property | cached_property):
+        yield value.fget if isinstance(value, property) else value.func
+    elif isinstance(value, ModuleType):
+        yield from _module(value)
+    elif isinstance(value, type):
+        yield from _class(value)
+    elif isinstance(value, pickle.PickleBuffer):
+        yield bytes(value.raw())
+    else:
+        yield from _object(value)
+
+
+def _rank(item: Any) -> str:
+    """Orders a set. It cannot look inside an object, which may lead back to the set."""
+    return repr(item) if isinstance(item, tuple) or is_dataclass(item) else type(item).__name__
+
+
+def _function(function: FunctionType) -> Iterator[Any]:
+    if _is_installed(function.__globals__.get("__name__")):
+        yield from (function.__module__, function.__qualname__)
+    else:
+        yield from (function.__name__, function.__code__, function.__annotations__)
+        names = dict.fromkeys(_names(function.__code__))
+        yield {name: function.__globals__[name] for name in names if name in function.__globals__}
+    yield from (function.__defaults__, function.__kwdefaults__)
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # it is empty
+            yield cell.cell_contents
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _module(module: ModuleType) -> Iterator[Any]:
+    yield module.__name__
+    if not _is_installed(module.__name__) and (path := getattr(module, "__file__", None)):
+        with suppress(OSError):
+            yield Path(path).read_bytes()
+
+
+def _class(kind: type) -> Iterator[Any]:
+    yield kind.__qualname__
+    if _is_installed(kind.__module__):
+        yield kind.__module__
+    else:
+        yield kind.__bases__
+        yield {name: member for name, member in sorted(vars(kind).items()) if name not in _CACHES}
+
+
+def _object(value: Any) -> Iterator[Any]:
+    kind = type(value)
+    yield kind
+    if isinstance(wrapped := getattr(value, "__dict__", {}).get("__wrapped__"), FunctionType):
+        yield wrapped  # a cached function is pickled by its name
+    try:
+        reduce = copyreg.dispatch_table.get(kind)
+        recipe = reduce(value) if reduce else value.__reduce_ex__(4)
+    except Exception:  # noqa: BLE001 - it travels by name, as part of a module, so its type has to do
+        return
+    if isinstance(recipe, str):
+        yield recipe
+        return
+    _, arguments, state, items, pairs, *_ = (*recipe, None, None, None)
+    yield from (arguments, _lasting(kind, state) if type(state) is dict else state)
+    yield from (list(items or ()), list(pairs or ()))
+
+
+def _lasting(kind: type, state: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Without what is cached, and without keys, which change nothing that a trial does."""
+    return {
+        name: item
+        for name, item in state.items()
+        if name not in _CACHES and not isinstance(getattr(kind, str(name), None), cached_property)
+        if not (isinstance(item, str) and SECRET_NAME.search(str(name)))
+    }
+
+
+def _is_installed(module: str | None) -> bool:
+    if module in (None, "__main__") or module not in sys.modules:
+        return False
+    path = getattr(sys.modules[module], "__file__", None)
+    return path is None or path.startswith(_libraries())
+
+
+@cache
+def _libraries() -> tuple[str, ...]:
+    folders = [*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), *site.getsitepackages()]
+    return (*folders, site.getusersitepackages(), str(Path(__file__).parents[2] / "_")[:-1])

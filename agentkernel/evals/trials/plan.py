@@ -1,0 +1,129 @@
+"""An evaluation's trials: their order, their seeds, what identifies each, and what is sent for it."""
+
+import json
+import pickle
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import xxhash
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.text import one_line
+from agentkernel.evals.launch import check_fit
+from agentkernel.evals.task import Task
+from agentkernel.evals.trials.identity import identity
+from agentkernel.evals.trials.order import Order, Row, Rules
+from agentkernel.memory import Memory
+from agentkernel.models.manual import Manual
+from agentkernel.safety.budget import Budget
+
+MOST_FILE_BYTES = 1_000_000_000
+"""For the files of one task, which travel in memory."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    task: Task
+    team: str
+    repeat: int
+    seed: int
+    key: str
+    """Equal for trials that repeat one another."""
+
+    def labels(self) -> Row:
+        about = {"task": self.task.id, "team": self.team, "repeat": self.repeat, "seed": self.seed}
+        return about | {"tags": dict(self.task.tags)}
+
+
+class Plan:
+    """Making one refuses whatever could not be run, before anything is."""
+
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        teams: Mapping[str, Any],
+        repeats: int,
+        seed: int,
+        name: str | None,
+        rules: Rules,
+    ) -> None:
+        self.rules = rules
+        self._drivers = {team: _driver(team, driver) for team, driver in teams.items()}
+        for task in tasks:
+            for team, driver in teams.items():
+                check_fit(task, team, driver)
+            pickled(task, f"Task {task.id!r}")
+        self._latest: tuple[Task, bytes, dict[str, bytes]] | None = None
+        common = (name, rules.budget, rules.sandbox)
+        marks = {
+            team: identity((team, driver, _remembered(driver), common)) for team, driver in teams.items()
+        }
+        self.trials = list(_trials(tasks, marks, repeats, seed))
+
+    def order(self, trial: Trial, left: Budget) -> Order:
+        task = trial.task
+        if self._latest is None or self._latest[0] is not task:
+            files = {name: _content(task, path) for name, path in task.files.items()}
+            self._latest = task, pickled(task, f"Task {task.id!r}"), files
+        return Order(self.rules, *self._latest[1:], self._drivers[trial.team], trial.seed, left)
+
+
+def pickled(value: Any, what: str) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (pickle.PickleError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise UsageError(
+            f"{what} cannot be sent to a trial's process: {one_line(str(error), 200)}. It, or a variable "
+            "that one of its functions uses, holds something live, such as a connection, a file or a run. "
+            "Open that inside the function."
+        ) from error
+
+
+def _trials(tasks: Sequence[Task], teams: Mapping[str, str], repeats: int, seed: int) -> Iterator[Trial]:
+    """A task's trials follow one another, so that prompt caches hit and partial results are paired."""
+    for task in tasks:
+        mark = _task_mark(task)
+        for repeat in range(repeats):
+            own = xxhash.xxh3_64_intdigest(json.dumps([seed, str(task.id), repeat]).encode()) % 2**31
+            for team, team_mark in teams.items():
+                yield Trial(task, team, repeat, own, identity((mark, team_mark, repeat, own)))
+
+
+def _remembered(driver: Any) -> Any:
+    """A shared memory is left out: it grows as trials end, so no call could resume."""
+    memory = getattr(driver, "memory", None)
+    return memory.records() if isinstance(memory, Memory) and not memory.shared else None
+
+
+def _task_mark(task: Task) -> str:
+    """Its files count by their content. Its tags change nothing that a trial does."""
+    if sum(path.stat().st_size for path in task.files.values()) > MOST_FILE_BYTES:
+        raise UsageError(
+            f"The files of task {task.id!r} pass the limit of {MOST_FILE_BYTES / 1e9:g} GB. Name their "
+            "folder in the prompt instead, and show it to the trials: sandbox=ak.Sandbox(read=[folder])."
+        )
+    files = {name: identity(_content(task, path)) for name, path in task.files.items()}
+    rest = [getattr(task, field.name) for field in fields(task) if field.name not in ("files", "tags")]
+    return identity((rest, files))
+
+
+def _content(task: Task, path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"The file {path} of task {task.id!r} cannot be read: {error.strerror}.") from error
+
+
+def _driver(team: str, driver: Any) -> bytes:
+    models = [getattr(driver, name, None) for name in ("model", "fallback")]
+    if any(isinstance(model, Manual) for model in [*models, *getattr(driver, "models", {}).values()]):
+        raise UsageError(
+            f"The team {team!r} uses the manual model, and nobody can type in a trial. Choose another model."
+        )
+    if lacks := getattr(driver, "lacks", None):
+        raise UsageError(f"The team {team!r} came from a stored run, and lacks {' and '.join(lacks)}.")
+    # Here, as a worker may not have the memory's file.
+    return pickled(driver.for_trial() if hasattr(driver, "for_trial") else driver, f"The team {team!r}")

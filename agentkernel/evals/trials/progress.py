@@ -1,0 +1,40 @@
+"""The progress bar."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from agentkernel.evals.trials import rows
+from agentkernel.evals.trials.order import Row
+
+
+@contextmanager
+def progress_bar(
+    name: str | None, total: int, done: list[Row], shown: bool
+) -> Iterator[Callable[[Row], None]]:
+    """Gives a function to call with each new row. `done` are the rows of earlier calls."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # without widgets it falls back on text, which is no news
+        from tqdm.auto import tqdm
+
+    errors, tokens, dollars = 0, 0, 0.0
+    with tqdm(desc=name, total=total, initial=len(done), unit="trial", disable=not shown, smoothing=0) as bar:
+
+        def count(row: Row, new: int = 1) -> None:
+            nonlocal errors, tokens, dollars
+            errors += rows.has_error(row)
+            tokens += row["tokens"] or 0
+            dollars += row["cost"] or 0
+            notes = [
+                done and f"{len(done):,} from before",
+                errors and f"errors: {errors:,}",
+                f"{tokens:,} tokens",
+            ]
+            bar.set_postfix_str(
+                ", ".join(map(str, filter(None, [*notes, dollars and f"${dollars:.2f}"]))), False
+            )
+            bar.update(new)
+
+        for row in done:
+            count(row, 0)
+        yield count

@@ -1,0 +1,45 @@
+"""A trial's row in the results."""
+
+from collections.abc import Sequence
+
+from agentkernel.core.step import Step, total_cost
+from agentkernel.evals.trials.order import Row
+
+BLANK: Row = {
+    **dict.fromkeys(["score", "answer", "steps", "calls", "tokens_in", "tokens_out", "tokens", "cost"]),
+    **dict.fromkeys(["seconds", "interventions", "run_id", "model", "error"]),
+    "sandboxed": False,
+    "details": {},
+}
+
+
+def spending(steps: Sequence[Step]) -> Row:
+    calls = [call for step in steps for call in step.calls]
+    tokens_in, tokens_out = sum(step.tokens_in for step in steps), sum(step.tokens_out for step in steps)
+    return {
+        "steps": len(steps),
+        "calls": len(calls),
+        "tokens_in": tokens_in,
+        "tokens_out": tokens_out,
+        "tokens": tokens_in + tokens_out,
+        "cost": total_cost(calls),
+        "interventions": sum(step.status == "waiting" for step in steps),
+        "model": ", ".join(dict.fromkeys(call.model for call in calls)) or None,
+        "replies": sum(call.reply is not None and (call.reply != "" or not call.error) for call in calls),
+    }
+
+
+def is_final(row: Row) -> bool:
+    """Whether resuming leaves it be. One that failed before any reply had a fault in its set-up."""
+    is_false_start = row["status"] in ("failed", "crashed") and not row.get("replies")
+    return row["status"] != "skipped" and not is_false_start
+
+
+def holds_under(row: Row, timeout: float | None) -> bool:
+    """Whether the trial would have ended in the same way with this timeout."""
+    is_over = timeout is not None and (row["seconds"] or 0) >= timeout
+    return bool(is_over == (row["status"] == "timeout"))
+
+
+def has_error(row: Row) -> bool:
+    return row["score"] is None or row["status"] in ("failed", "crashed", "timeout")

@@ -1,0 +1,182 @@
+"""Watching one trial from outside: answering its requests, keeping its time, and saying how it ended."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import Timeout
+
+from agentkernel.core.errors import Error
+from agentkernel.core.secrets import redact
+from agentkernel.evals.trials.commons import Pace, Servers
+from agentkernel.evals.trials.order import CUT_SHORT, Order, Row
+from agentkernel.evals.trials.processes import Template, search_path
+
+GRACE_SECONDS = 300.0
+"""The least time allowed for each of starting, scoring and closing, where there is a timeout."""
+_TICK_SECONDS = 0.05
+
+
+class _Stopped(Exception):
+    """The evaluation is over."""
+
+
+class Supervisor:
+    """Each `_on_` method answers a verb of the trial's."""
+
+    def __init__(
+        self,
+        template: Template,
+        order: Order,
+        folder: Path,
+        pace: Pace,
+        servers: Servers,
+        closed: threading.Event,
+    ) -> None:
+        self.imported: list[str] = []
+        self._template = template
+        self._order = order
+        self._folder = folder
+        self._pace = pace
+        self._servers = servers
+        self._closed = closed
+        self._turn = ExitStack()
+        self._row: Row = {}
+        self._raised: str | None = None
+        self._all_over = time.monotonic() + (math.inf if order.left.seconds is None else order.left.seconds)
+        self._enter("starting")
+
+    def watch(self) -> Row:
+        is_sound = False
+        try:
+            with self._turn:
+                is_sound = self._serve()
+        except _Stopped:
+            if self._stage != "closing":
+                self._enter("closing")
+                self._row |= {"status": "skipped", "error": CUT_SHORT}
+        finally:
+            if not is_sound:  # its pipes may hold half a message
+                self._template.kill()
+        return self._row
+
+    def _serve(self) -> bool:
+        while True:
+            self._check()
+            if self._seconds() > self._limit():
+                self._lost("timeout", f"It was stopped at its time limit of {self._limit():g} s.")
+                return False
+            verb, *arguments = self._template.receive(_TICK_SECONDS) or [None]
+            if verb == "exit":
+                self._check()
+                self._lost("crashed", self._raised or _ending(arguments[0], self._template.last_words()))
+                return bool(arguments[0] == 0 and self._row["status"] != "crashed")
+            if verb:
+                try:
+                    getattr(self, f"_on_{verb}")(*arguments)
+                except Error as error:
+                    self._template.send(error)
+
+    def _lost(self, status: str, why: str) -> None:
+        """The trial has ended. That is news unless it had its score."""
+        if self._stage == "scoring" and self._row["status"] != "skipped":
+            self._row["error"] = f"The scorer did not finish. {why}"
+        elif self._stage in ("starting", "working"):
+            status = status if self._stage == "working" else "crashed"
+            self._enter("closing")
+            self._row |= {"status": status, "error": why}
+            if status == "timeout":
+                self._row["seconds"] = self._order.rules.timeout
+
+    # The clock
+
+    def _enter(self, stage: str) -> None:
+        if getattr(self, "_stage", None) == "working":
+            self._row["seconds"] = self._seconds()
+        self._stage: str = stage
+        self._since = time.monotonic()
+
+    def _seconds(self) -> float:
+        return time.monotonic() - self._since
+
+    def _limit(self) -> float:
+        timeout = self._order.rules.timeout or math.inf
+        return timeout if self._stage == "working" else max(timeout, GRACE_SECONDS)
+
+    @contextmanager
+    def _off_the_clock(self) -> Iterator[None]:
+        """Waiting for what is shared says nothing about the team."""
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            self._since += time.monotonic() - started
+
+    def _check(self) -> None:
+        if self._closed.is_set() or (
+            self._stage in ("starting", "working") and time.monotonic() > self._all_over
+        ):
+            raise _Stopped
+
+    # What a trial says
+
+    def _on_order(self) -> None:
+        self._template.send((self._order, self._folder, search_path()))
+
+    def _on_begin(self) -> None:
+        self._enter("working")
+
+    def _on_note(self, fields: Row) -> None:
+        self._row |= fields
+
+    def _on_ended(self, fields: Row) -> None:
+        self._enter("scoring")
+        self._row |= fields
+
+    def _on_scored(self, fields: Row) -> None:
+        self._enter("closing")
+        self._row |= fields
+
+    def _on_raised(self, error: str) -> None:
+        self._raised = error
+
+    def _on_imported(self, modules: list[str]) -> None:
+        self.imported = modules
+
+    def _on_pace(self, url: str) -> None:
+        with self._off_the_clock():
+            while wait := self._pace.claim(url):
+                self._closed.wait(min(wait, 1.0))
+                self._check()
+        self._template.send(None)
+
+    def _on_back_off(self, url: str, seconds: float) -> None:
+        self._pace.hold(url, seconds)
+
+    def _on_server(self, source: str | None, is_path: bool) -> None:
+        with self._off_the_clock():
+            self._template.send(self._servers.address(Path(str(source)) if is_path else source))
+
+    def _on_take_turn(self, path: str) -> None:
+        lock = self._servers.turn(path)
+        with self._off_the_clock():
+            while not lock.is_locked:
+                self._check()
+                with suppress(Timeout):
+                    self._turn.enter_context(lock.acquire(timeout=1.0, poll_interval=0.02))
+        self._template.send(None)
+
+    def _on_end_turn(self) -> None:
+        self._turn.close()
+
+
+def _ending(code: Any, last_words: str) -> str:
+    how = "was killed" if code is None else f"ended with exit code {code}"
+    if code is not None and code < 0:
+        how = f"was ended by a signal ({signal.strsignal(-code)})"
+    return redact(f"Its process {how}." + (f" Its last output: {last_words}" if last_words else ""))
