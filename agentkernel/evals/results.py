@@ -1,17 +1,35 @@
-"""What an evaluation found."""
+"""What an evaluation found: a row for each trial, and the views of those rows."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.driver import Driver
-from agentkernel.evals import summary, table
+from agentkernel.core.errors import UsageError
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.run import Run
+from agentkernel.core.text import counted, one_line
+from agentkernel.evals import exports, failures, summary, table
+from agentkernel.evals.exports import File
+from agentkernel.evals.summary import By
+from agentkernel.models.base import Model
+from agentkernel.models.specs import resolve
+from agentkernel.stored import load
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 class Results:
+    """`df` has a row for each trial. The methods read it afresh, so they see a column that you add.
+
+    `workspace` is the folder whose store has the trials' runs, and `teams` their drivers, by name.
+    docs/evaluation.md describes the rows, and the statistics.
+    """
+
     def __init__(
         self,
         rows: Iterable[table.Row],
@@ -21,15 +39,131 @@ class Results:
         teams: Mapping[str, Driver] | None = None,
     ) -> None:
         self.name = name
+        self._workspace = Path(workspace or ".").expanduser().resolve()
+        self._teams = dict(teams or {})
         self._rows = [table.checked_row(row, position) for position, row in enumerate(rows)]
         self.df = table.trials(self._rows)
 
+    # Statistics
+
     def summary(
         self,
-        by: summary.By = None,
+        by: By = None,
         *,
         score: str = "score",
         k: int | Sequence[int] | None = None,
         passing: float = 1.0,
     ) -> "pd.DataFrame":
+        """Each team's mean with its 95% interval, pass@k, pass^k, and its difference from the first team.
+
+        `by` names columns to split by, and `score` the column to average. A trial passes at `passing`.
+        """
         return summary.summarise(self.df, by, score, k, passing)
+
+    def compare(self, by: By = None, *, score: str = "score") -> "pd.DataFrame":
+        """For each pair of teams, the mean difference on the tasks that they share, with its 95% interval."""
+        return summary.compare(self.df, by, score)
+
+    def plot(self, by: By = None, *, score: str = "score") -> "Figure":
+        """Scores with their intervals, and score against cost. Tokens stand in for a zero or unknown cost."""
+        from agentkernel.evals import plots
+
+        if self.df.empty:
+            raise UsageError("These results have no trials to plot.")
+        title = [self.name, summary.is_scripted(self.df) and summary.MECHANICS]
+        groups, teams = self.summary(by, score=score), self.summary(score=score)
+        return plots.scores(groups, teams, score, " - ".join(part for part in title if part))
+
+    # Single trials
+
+    def run(self, trial: Any, *, trust: bool = False) -> Run:
+        """Open a trial's run, to read or fork it. `trial` is a row of `df`, its index, or its `run_id`."""
+        row = self.df.loc[self._index(trial)]
+        if not isinstance(row["run_id"], str):
+            cause = row["error"] if isinstance(row["error"], str) else ""
+            raise UsageError(f"The trial of {row['team']!r} on {row['task']!r} left no run. {cause}".strip())
+        return load(
+            row["run_id"], driver=self._teams.get(row["team"]), workspace=self._workspace, trust=trust
+        )
+
+    def details(self, trial: Any) -> dict[str, Any]:
+        """All that the scorer reported on a trial, with the lists and tables that `df` leaves out."""
+        return dict(self._rows[self._index(trial)]["details"])
+
+    @property
+    def checkpoints(self) -> "pd.DataFrame":
+        """A row for each checkpoint of each trial."""
+        return table.checkpoints(self._rows)
+
+    def classify_failures(
+        self,
+        model: str | Model | None = None,
+        *,
+        passing: float = 1.0,
+        prompts: Mapping[str, str] | File | None = None,
+        progress: bool = True,
+    ) -> "pd.DataFrame":
+        """Have a model put each trial that scored below `passing` in one of Magentic-One's error classes."""
+        failed = self.df[summary.passed(self.df["score"], passing) == 0]
+        return failures.classify(failed, self.run, resolve(model), Prompts(prompts), progress)
+
+    # Files
+
+    def to_csv(self, path: File) -> Path:
+        """For a spreadsheet: an apostrophe goes before any text that it would run or alter."""
+        return exports.to_csv(self.df, path)
+
+    def to_parquet(self, path: File) -> Path:
+        return exports.to_parquet(self.df, path)
+
+    def to_chat(self, path: File, min_score: float = 1.0) -> Path:
+        """Chat JSONL for fine-tuning: the requests and used replies of trials that reached `min_score`."""
+        good = self.df[(summary.passed(self.df["score"], min_score) == 1) & self.df["run_id"].notna()]
+        if good.empty:
+            raise UsageError(f"No trial with a stored run scored {min_score:g} or more. Lower min_score.")
+        return exports.to_chat((step for index in good.index for step in self.run(index)), path)
+
+    # Showing
+
+    def __len__(self) -> int:
+        return len(self.df)
+
+    def __repr__(self) -> str:
+        words, brief = self._overview()
+        numbers = [brief.to_string(float_format=table.figure, na_rep="")] if len(brief) else []
+        return "\n".join([words[0], *numbers, *words[1:]])
+
+    def _repr_html_(self) -> str:
+        return table.as_html(*self._overview())
+
+    def _overview(self) -> tuple[list[str], "pd.DataFrame"]:
+        df, brief = self.df, self.summary()
+        words = [
+            f"{self.name or 'Results'}: {counted(len(df), 'trial')} of {counted(len(brief), 'team')} "
+            f"on {counted(df['task'].nunique(), 'task')}, with 95% intervals."
+        ]
+        for trials, meaning in (
+            (df[df["status"].isin(summary.ERRORS)], "ended in an error, and counted"),
+            (df[df["score"].isna()], "without a score, and left out of the means"),
+        ):
+            if len(trials):
+                usual = [f" Most often: {one_line(str(why), 200)}" for why in trials["error"].mode()[:1]]
+                words.append(f"{counted(len(trials), 'trial')} {meaning}.{''.join(usual)}")
+        if "note" in brief:
+            scripted = ", ".join(map(str, brief.index[brief["note"] != ""]))
+            words.append(f"The model of {scripted} is {summary.MECHANICS}.")
+        return words, brief.drop(columns="note", errors="ignore").dropna(axis="columns", how="all")
+
+    def _index(self, trial: Any) -> int:
+        if isinstance(trial, str):
+            found = list(self.df.index[self.df["run_id"] == trial])
+        else:
+            # A Series is named by its index, and a row from itertuples() has it as a field.
+            index = getattr(trial, "name" if hasattr(trial, "iloc") else "Index", trial)
+            found = [index] if isinstance(index, Integral) and index in self.df.index else []
+        if not found:
+            raise UsageError(
+                f"These results have no trial {one_line(repr(trial), 60)}. "
+                "Give one row of results.df, its index, or its run_id."
+            )
+        return int(found[0])

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 TAIL = 0.025
 """The chance that each end of an interval is allowed to be wrong."""
+ROUNDING = 1e-9
+"""Partial credits that add up to 0.9999999999999999 are full marks."""
 
 
 class Estimate(NamedTuple):
@@ -26,6 +28,10 @@ def estimate(values: Iterable[float], least: float = 0.0, most: float = 1.0) -> 
         return Estimate(nan, nan, nan)
     low, high = _bootstrap_quantile([*seen, least], TAIL), _bootstrap_quantile([*seen, most], 1 - TAIL)
     return Estimate(fsum(seen) / len(seen), low, high)
+
+
+def is_pass(score: float, passing: float = 1.0) -> bool:
+    return bool(score >= passing - ROUNDING)
 
 
 def pass_at(k: int, passes: int, trials: int) -> float:

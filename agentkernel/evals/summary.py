@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.tables import Columns, frame
-from agentkernel.evals.statistics import estimate, pass_all, pass_at
+from agentkernel.evals.statistics import ROUNDING, estimate, pass_all, pass_at
 from agentkernel.evals.table import LOST
 from agentkernel.models.scripted import Scripted
 
@@ -18,7 +18,7 @@ By = str | Sequence[str] | None
 
 MECHANICS = "scripted: a check of mechanics, not of quality"
 
-_ERRORS = (*LOST, "failed")
+ERRORS = (*LOST, "failed")
 _SPENT = ("tokens", "cost", "seconds")
 _PAIR: Columns = {
     "tasks": int,
@@ -29,7 +29,6 @@ _PAIR: Columns = {
     "ties": int,
     "losses": int,
 }
-_ROUNDING = 1e-9  # partial credits that add up to 0.9999999999999999 are a pass
 
 
 def summarise(
@@ -48,7 +47,7 @@ def summarise(
             row = {"team": team, **group, "tasks": trials["task"].nunique(), "trials": len(trials)}
             row |= zip(("score", "low", "high"), estimate(units), strict=True)
             row |= _pass_rates(passes[trials.index].groupby(trials["task"], sort=False), sizes)
-            row["errors"] = trials["status"].isin(_ERRORS).sum()
+            row["errors"] = trials["status"].isin(ERRORS).sum()
             row["missing"] = scores[trials.index].isna().sum()
             row |= {name: trials[name].astype(float).mean() for name in _SPENT}
             pair = _paired(part, scores, team, teams[0]) if team != teams[0] else dict.fromkeys(_PAIR)
@@ -87,7 +86,7 @@ def scores_in(df: "pd.DataFrame", column: str) -> "pd.Series[float]":
         scores = df[column].astype("Float64").astype(float)
     except (TypeError, ValueError):
         raise UsageError(f"The column {column!r} holds text, not scores. To group by it, use by=.") from None
-    if not scores.dropna().between(-_ROUNDING, 1 + _ROUNDING).all():
+    if not scores.dropna().between(-ROUNDING, 1 + ROUNDING).all():
         raise UsageError(
             f"Scores run from 0 to 1, and {column!r} runs from {scores.min():g} to {scores.max():g}. "
             f"For its mean: results.df.groupby('team')[{column!r}].mean()."
@@ -97,13 +96,9 @@ def scores_in(df: "pd.DataFrame", column: str) -> "pd.Series[float]":
 
 def passed(scores: "pd.Series[float]", passing: float) -> "pd.Series[float]":
     """1 for a pass, 0 for a failure, and missing where the score is."""
-    return (scores >= checked_mark(passing) - _ROUNDING).astype(float).where(scores.notna())
-
-
-def checked_mark(passing: Any) -> float:
     if not isinstance(passing, int | float) or not 0 <= passing <= 1:
         raise UsageError(f"The score to reach must be a number from 0 to 1, not {passing!r}.")
-    return float(passing)
+    return (scores >= passing - ROUNDING).astype(float).where(scores.notna())
 
 
 def is_scripted(trials: "pd.DataFrame") -> bool:
@@ -128,7 +123,7 @@ def _paired(
 ) -> dict[str, Any]:
     ours, theirs = (_task_means(trials[trials["team"] == name], scores) for name in (team, against))
     gaps = [ours[task] - theirs[task] for task in ours.index if task in theirs.index]
-    wins, losses = sum(gap > _ROUNDING for gap in gaps), sum(gap < -_ROUNDING for gap in gaps)
+    wins, losses = sum(gap > ROUNDING for gap in gaps), sum(gap < -ROUNDING for gap in gaps)
     values = (len(gaps), *estimate(gaps, least=-1), wins, len(gaps) - wins - losses, losses)
     return dict(zip(_PAIR, values, strict=True))
 

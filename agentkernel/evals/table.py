@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import UsageError
@@ -82,6 +83,17 @@ def checkpoints(rows: Sequence[Row]) -> "pd.DataFrame":
             if isinstance(mark, Mapping)
         ),
     )
+
+
+def as_html(lines: Sequence[str], df: "pd.DataFrame") -> str:
+    """Some words over a table. All of it stays text, even to MathJax."""
+    words = "".join(f"<p>{escape(line)}</p>" for line in lines)
+    cells = df.to_html(float_format=figure, na_rep="", max_rows=40, border=0) if len(df) else ""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{words}{cells}</div>'
+
+
+def figure(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3f}"
 
 
 def _is_nested(value: object) -> bool:

@@ -1,0 +1,93 @@
+"""Results as files. An export replaces an earlier file only once it is whole."""
+
+import csv
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentkernel.core.errors import SetupError, UsageError
+from agentkernel.core.secrets import redact
+from agentkernel.core.step import Call, Step
+from agentkernel.core.text import well_formed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+File = str | os.PathLike[str]
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
+_EXACT_DIGITS = 15
+# A formula, with full-width signs too; our own mark; or what would become a number, a date or a time.
+_NOT_READ_AS_TEXT = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r\n]|[\s$(.]*\d[\d\s.,/:%)eE+\-]*\Z")
+
+
+def to_csv(df: "pd.DataFrame", path: File) -> Path:
+    cells = df.astype(object).map(_cell).rename(columns=_cell)
+    with _replacing(path) as (draft, target):
+        # Without a byte order mark, Excel reads UTF-8 as the local code page.
+        cells.to_csv(draft, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
+    return target
+
+
+def to_parquet(df: "pd.DataFrame", path: File) -> Path:
+    from pandas.api.types import infer_dtype
+
+    if find_spec("pyarrow") is None:
+        raise SetupError("Parquet needs pyarrow: pip install pyarrow. to_csv(path) needs nothing.")
+    # A Parquet column has one type, and ids such as 7 and "7b" have two.
+    mixed = {name: "string" for name in df if infer_dtype(df[name]).startswith("mixed")}
+    with _replacing(path) as (draft, target):
+        df.astype(mixed).to_parquet(draft, engine="pyarrow", index=False)
+    return target
+
+
+def to_chat(steps: Iterable[Step], path: File) -> Path:
+    """A line for each reply that was used: the request as it was sent, and then the reply."""
+    with _replacing(path) as (draft, target):
+        with draft.open("w", encoding="utf-8", newline="\n") as file:
+            for call in (call for step in steps for call in _used(step)):
+                messages = [*call.messages, {"role": "assistant", "content": call.reply}]
+                file.write(json.dumps({"messages": redact(messages)}) + "\n")
+        if not draft.stat().st_size:
+            raise UsageError("These runs used no reply from a model, so there is nothing to export.")
+    return target
+
+
+def _used(step: Step) -> list[Call]:
+    if step.status == "failed" or "rejected" in step.data:
+        return []
+    calls = [call for call in step.calls if call.reply and not call.error]
+    return calls[-1:] if step.kind == "answer" else calls  # an earlier one is a draft that was sent back
+
+
+def _cell(value: Any) -> Any:
+    """An apostrophe goes before whatever a spreadsheet would run or alter."""
+    if not isinstance(value, str | int):
+        return value
+    text = well_formed(str(value))
+    if _PLAIN_NUMBER.fullmatch(text):
+        return value if sum(map(str.isdigit, text)) <= _EXACT_DIGITS else f"'{text}"
+    return f"'{text}" if _NOT_READ_AS_TEXT.match(text) else text
+
+
+@contextmanager
+def _replacing(path: File) -> Iterator[tuple[Path, Path]]:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"Name the file to write, not a {type(path).__name__}.")
+    target = Path(path).expanduser()
+    draft = target.parent / f".{uuid.uuid4().hex}.draft"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield draft, target
+        draft.replace(target)
+    except OSError as error:
+        raise UsageError(f"{target} cannot be written: {error.strerror}. Choose another path.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,112 @@
+"""Figures of results and of blame. They keep out of pyplot's state."""
+
+import io
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+
+from agentkernel.core.text import one_line
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "osD^vP*X"
+_SHARES = (-0.04, 1.04)
+_MOST_LABELLED_STEPS = 24
+
+
+class Picture(Figure):
+    """A plain Figure shows in a notebook only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png")
+        return png.getvalue()
+
+
+def scores(groups: "pd.DataFrame", teams: "pd.DataFrame", score: str, title: str) -> Figure:
+    """`groups` and `teams` are summaries: the first as the user grouped it, the second by team alone."""
+    spent = _spent(teams)
+    size = (10 if spent else 6.5, min(max(3.2, 1.4 + 0.28 * len(groups)), 40))
+    figure = Picture(size, layout="constrained")
+    axes = figure.subplots(1, 2 if spent else 1, squeeze=False)[0]
+    looks = zip(teams.index, cycle(_COLOURS), cycle(_MARKERS), strict=False)
+    styles = {team: {"color": colour, "marker": marker} for team, colour, marker in looks}
+    label = _plain(f"{score}, with 95% interval")
+    _by_group(axes[0], groups, styles, label)
+    if spent:
+        _against(axes[1], teams, spent, styles, label)
+    figure.suptitle(_plain(title, 120), fontsize="medium")
+    return figure
+
+
+def collapse(steps: "pd.DataFrame", blamed: int | None, title: str) -> Figure:
+    figure = Picture((8, 4.6), layout="constrained")
+    rates, blame = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+    for step, row in steps[steps["forks"] > 0].iterrows():
+        rates.errorbar(step, row["rate"], _reach(row, "rate"), marker="o", color=_COLOURS[0], capsize=3)
+        count = f"{row['passed']}/{row['forks']}"
+        rates.annotate(count, (step, row["rate"]), (5, 4), textcoords="offset points", fontsize="small")
+    blame.bar(steps.index, steps["probability"], color=_COLOURS[1])
+    rates.set(ylabel="forks that pass,\nwith 95% interval", ylim=(-0.04, 1.1))
+    blame.set(ylabel="probability\nof blame", ylim=(0, 1), xlabel="step", xlim=(-0.7, len(steps) - 0.3))
+    if len(steps) <= _MOST_LABELLED_STEPS:
+        labels = [_plain(f"{step} {kind}") for step, kind in steps["kind"].items()]
+        blame.set_xticks(steps.index, labels, rotation=45, ha="right", rotation_mode="anchor")
+    else:
+        blame.xaxis.set_major_locator(MaxNLocator(integer=True))
+    for axes in (rates, blame):
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.spines[["top", "right"]].set_visible(False)
+        if blamed is not None:
+            axes.axvspan(blamed - 0.5, blamed + 0.5, color=_COLOURS[1], alpha=0.12, linewidth=0)
+    figure.suptitle(_plain(title, 120), fontsize="medium")
+    return figure
+
+
+def _by_group(axes: Axes, groups: "pd.DataFrame", styles: dict[Any, Any], label: str) -> None:
+    keys = [key if isinstance(key, tuple) else (key,) for key in groups.index]
+    names = []
+    for position, ((team, *values), (_, row)) in enumerate(zip(keys, groups.iterrows(), strict=True)):
+        axes.errorbar(row["score"], position, xerr=_reach(row, "score"), capsize=3, **styles[team])
+        tags = (f"{name} {value}" for name, value in zip(groups.index.names[1:], values, strict=True))
+        names.append(_plain(", ".join([str(team), *tags])))
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel=label, xlim=_SHARES, ylim=(len(names) - 0.5, -0.5))
+    axes.grid(axis="x", alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _against(axes: Axes, teams: "pd.DataFrame", spent: str, styles: dict[Any, Any], label: str) -> None:
+    known = teams.dropna(subset=[spent, "score"])
+    marks = [
+        axes.errorbar(row[spent], row["score"], _reach(row, "score"), capsize=3, **styles[team])[0]
+        for team, row in known.iterrows()
+    ]
+    names = [_plain(team) for team in known.index]
+    axes.legend(marks, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+    unit = "dollars" if spent == "cost" else spent
+    axes.set(xlabel=f"{unit} per trial", ylabel=label, ylim=_SHARES, xlim=(0, teams[spent].max() * 1.1))
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    axes.grid(alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _spent(teams: "pd.DataFrame") -> str | None:
+    """The measure of cost that shows the most teams: dollars where every price is known and not all zero."""
+    usable = [name for name in ("cost", "tokens") if teams[name].max() > 0]
+    return max(usable, key=lambda name: teams[name].count(), default=None)
+
+
+def _reach(row: "pd.Series[Any]", middle: str) -> list[list[float]]:
+    return [[max(row[middle] - row["low"], 0)], [max(row["high"] - row[middle], 0)]]
+
+
+def _plain(text: object, characters: int = 48) -> str:
+    """Matplotlib would read a name with two dollar signs as mathematics."""
+    return one_line(str(text), characters).replace("$", r"\$")
