@@ -91,9 +91,10 @@ def compare(*runs: Run) -> Comparison:
     }
     part_at = next((index for index, row in steps.items() if len(set(row)) > 1), None)
     summaries = [_summary(run) for run in runs]
+    figures = dict.fromkeys(key for summary in summaries for key in summary)
     return Comparison(
         part_at,
-        table({key: [summary[key] for summary in summaries] for key in summaries[0]}, ""),
+        table({key: [summary.get(key) for summary in summaries] for key in figures}, ""),
         table({i: list(row) for i, row in steps.items() if part_at is not None and i >= part_at}, "step"),
         table(_differing(journals, "variable"), "variable"),
         table(_differing(journals, "file"), "file"),
@@ -105,6 +106,7 @@ def _summary(run: Run) -> dict[str, object]:
     return {
         "status": run.status,
         "answer": run.answer,
+        **getattr(journal_of(run).loop, "figures", dict)(),  # a driver's own, such as a score
         "steps": len(run),
         "model": ", ".join(dict.fromkeys(call.model for call in calls)),
         "tokens": sum(step.tokens_in + step.tokens_out for step in run),

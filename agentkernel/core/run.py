@@ -1,6 +1,6 @@
 """A run, as its user sees it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -216,9 +216,16 @@ class Run:
         journal.pausing = False
         with journal.visit(), suppress(Paused):
             while most and not journal.pausing:
-                for step in journal.loop.advance():
-                    journal.append(step)
+                self._take(journal.loop.advance())
                 most = most - 1 if self.status == "ready" else 0
+
+    def _take(self, steps: Iterator[Step]) -> None:
+        try:
+            for step in steps:
+                self._journal.append(step)
+        finally:
+            if isinstance(steps, Generator):  # after an interrupt it tidies up now, while the run is held
+                steps.close()
 
     def _hear(self, verb: str, text: str = "", **details: Any) -> "Run":
         if verb == "say":

@@ -28,6 +28,14 @@ class PassingFailure(ModelError):
         self.wait = wait
 
 
+class Unusable(ModelError):
+    """A model replied, but never as asked. `fault` is what was wrong with its last reply."""
+
+    def __init__(self, message: str, fault: MalformedReply | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
 @dataclass(frozen=True)
 class Question(Generic[T]):
     purpose: str
@@ -45,13 +53,14 @@ class Question(Generic[T]):
 class Asker:
     """Asks on behalf of one run, and keeps each request until a step takes it."""
 
-    reuse: Reuse
+    reuse: Reuse | None
     on_text: Callable[[str, str, str], None]
     before: Callable[[Request], Request]
     """May change a request, or raise to keep it from being sent."""
     after: Callable[[Request, Reply], Reply]
     persist: bool = True
     """Whether to try again after a `PassingFailure`."""
+    attempts: int = ATTEMPTS
     calls: list[Call] = field(default_factory=list)
     _windows: dict[str, int] = field(default_factory=dict)
 
@@ -78,12 +87,12 @@ class Asker:
     def _ask(self, model: Model, question: Question[T]) -> T:
         correction: list[Message] = []
         longer = False
-        for attempt in range(ATTEMPTS):
+        for attempt in range(self.attempts):
             reply = self._reply(model, question, correction, attempt, longer)
             try:
                 return question.parse(_usable_text(reply))
             except MalformedReply as error:
-                complaint = str(error)
+                fault, complaint = error, str(error)
             self.calls[-1] = replace(self.calls[-1], error=complaint)
             longer = longer or reply.cut_off
             said = fit(without_reasoning(reply.text or ""), self.window(model) // 16) or "(nothing)"
@@ -91,16 +100,17 @@ class Asker:
                 {"role": "assistant", "content": redact(said)},
                 {"role": "user", "content": f"{complaint} Write the whole reply again."},
             ]
-        raise ModelError(
-            f"{model.name} gave no usable {question.purpose} reply in {ATTEMPTS} tries. {complaint} "
-            "run.calls has its replies; finish() tries again, and fork(model=...) tries another model."
+        raise Unusable(
+            f"{model.name} gave no usable {question.purpose} reply in {self.attempts} tries. {complaint} "
+            "run.calls has its replies; finish() tries again, and fork(model=...) tries another model.",
+            fault,
         )
 
     def _reply(
         self, model: Model, question: Question[T], correction: list[Message], attempt: int, longer: bool
     ) -> Reply:
-        said = self.reuse.find(model, question.purpose, sum(call.reply is not None for call in self.calls))
-        if said:
+        replies = sum(call.reply is not None for call in self.calls)
+        if self.reuse and (said := self.reuse.find(model, question.purpose, replies)):
             request = self._request(model, question, correction, longer)
             reply = Reply(said.text, said.cut_off, tokens_in=0, tokens_out=0, cost=0.0)
             self._note(request, said.model, self.window(model), time.time(), reply, attempt, reused=True)

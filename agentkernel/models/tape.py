@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from agentkernel.core.chunks import digest
-from agentkernel.core.step import USER, Step
+from agentkernel.core.step import USER, Call, Step
 from agentkernel.core.store import Record
 from agentkernel.core.text import one_line
 from agentkernel.models.gist import gist
@@ -57,13 +57,16 @@ class Place:
 
 def add_frames(frames: list[Frame], steps: Iterable[Step], workspace: str, forks: str) -> list[Frame]:
     request = next((frame for frame in reversed(frames) if frame.inputs is not None), None)
+    held: dict[str, list[Call]] = {}  # replies that came before their step could be taken
     for step in steps:
-        if step.status == "failed":  # it changed nothing, and may not happen again
+        if step.status == "failed" or step.data.get("aside"):  # it changed nothing, and may not happen again
+            for agent in step.data.get("held", ()):
+                held[agent] = [call for call in step.calls if call.agent == agent]
             continue
         text = gist(step, workspace, forks)
         replies = [
             Said(call.purpose, call.model, call.reply, call.cut_off)
-            for call in step.calls
+            for call in held.pop(step.agent, step.calls)
             if call.reply is not None
         ]
         frames.append(

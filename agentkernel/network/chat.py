@@ -1,0 +1,113 @@
+"""A node's request: a chat that only grows at its end, so that prompt caches hit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.text import fit, tokens
+from agentkernel.models.base import Message, Model, is_small
+from agentkernel.network.node import Node, Turn
+from agentkernel.network.replies import MARKER
+
+MOST_TOKENS = 32_000
+MOST_TURNS = 32
+SMALL_MESSAGE = 48
+"""Characters in a small model's message. On a CPU, writing them is most of the wait."""
+
+_DROPPED_AT_ONCE = 4  # so that the prefix holds in between
+_PER_MESSAGE = 8  # tokens for the chat template
+
+
+@dataclass(frozen=True)
+class Chat:
+    prompts: Prompts
+    reasoning: bool
+    message_length: int | None
+
+    def messages(self, node: Node, turn: Turn, model: Model, room: int) -> list[Message]:
+        room = min(room, MOST_TOKENS)
+        system = self.prompts.render(
+            "network_system",
+            **vars(node.rules),
+            **{name: getattr(node, name) for name in ("name", "choices", "private", "lies")},
+            neighbours=node.first_neighbours,
+            length=self._length(model),
+            **self._manner(model),
+        )
+        # A power of two, so that a retry, which has a little less room, shortens nothing differently.
+        share = 1 << max(room // 2, 1).bit_length() - 1
+        latest = self._shown(node, turn, model, share)
+        room -= _size(system, latest)
+        if room < 0:
+            raise UsageError(
+                f"The instructions for {node.name}, who has {len(turn.neighbours):,} neighbours, do not fit "
+                f"in the window of {model.name}. Use a model with a larger one: fork(model=...)."
+            )
+        history: list[Message] = []
+        for asked, replied in self._history(node, model, share, room):
+            history += [{"role": "user", "content": asked}, {"role": "assistant", "content": replied}]
+        return [{"role": "system", "content": system}, *history, {"role": "user", "content": latest}]
+
+    def schema(self, node: Node, turn: Turn, model: Model) -> dict[str, Any] | None:
+        """None where the reply begins with reasoning."""
+        if self._manner(model)["reasoning"]:
+            return None
+        if turn.purpose == "decide":
+            return _object({"answer": {"type": "string", "enum": list(node.choices)}})
+        limit = {"maxLength": length} if (length := self._length(model)) else {}
+        return _object({name: {"type": "string", **limit} for name in turn.neighbours})
+
+    def _history(self, node: Node, model: Model, share: int, room: int) -> list[tuple[str, str]]:
+        """The latest turns that fit."""
+        kept: list[tuple[str, str]] = []
+        for turn in reversed(node.turns[-MOST_TURNS:]):
+            pair = self._shown(node, turn, model, share), fit(turn.reply, share // 2)
+            if (room := room - _size(*pair)) < 0:
+                break
+            kept.append(pair)
+        further = (len(kept) - len(node.turns)) % _DROPPED_AT_ONCE
+        return kept[: len(kept) - further if len(kept) > _DROPPED_AT_ONCE else None][::-1]
+
+    def _shown(self, node: Node, turn: Turn, model: Model, share: int) -> str:
+        if (key := (is_small(model), share)) not in turn.shown:
+            each = share // 2 // max(len(turn.inbox) + len(turn.news), 1)
+            whole = _size(*(letter.text for letter in turn.inbox), *turn.news) <= share // 2
+            senders = {letter.sender for letter in turn.inbox}
+            turn.shown[key] = self.prompts.render(
+                "network_turn",
+                round=turn.round,
+                left=turn.left,
+                neighbours=turn.neighbours,
+                inbox=[
+                    {
+                        "sender": letter.sender,
+                        # On one line, so that no message can pose as another node's.
+                        "text": " ".join((letter.text if whole else fit(letter.text, each)).split()),
+                        "sent_in": letter.round,
+                    }
+                    for letter in turn.inbox
+                ],
+                silent=[name for name in turn.neighbours if name not in senders and turn.round > 1],
+                news=[words if whole else fit(words, each) for words in turn.news],
+                question=node.rules.question,
+                choices=node.choices,
+                marker=MARKER,
+                **self._manner(model),
+            )
+        return turn.shown[key]
+
+    def _manner(self, model: Model) -> dict[str, bool]:
+        return {"small": is_small(model), "reasoning": self.reasoning and not is_small(model)}
+
+    def _length(self, model: Model) -> int | None:
+        return self.message_length or (SMALL_MESSAGE if is_small(model) else None)
+
+
+def _size(*texts: str) -> int:
+    return sum(tokens(text) + _PER_MESSAGE for text in texts)
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    required = list(properties)
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}

@@ -1,0 +1,193 @@
+"""A network: agents on a graph, who talk only to their neighbours."""
+
+import copy
+import json
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from agentkernel.core import starting
+from agentkernel.core.chunks import digest
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.run import announce
+from agentkernel.core.snapshots import Snapshot
+from agentkernel.core.store import Store
+from agentkernel.core.world import World
+from agentkernel.models.base import Model
+from agentkernel.network import opening
+from agentkernel.network.baselines import Baseline
+from agentkernel.network.chat import Chat
+from agentkernel.network.graphs import Graph, checked_graph, links_of, whole
+from agentkernel.network.loop import NetworkLoop
+from agentkernel.network.problems import PROBLEMS, Problem, problem_named
+from agentkernel.network.run import NetworkRun
+from agentkernel.network.speakers import Speaker, may_charge, speaker_from
+from agentkernel.safety.budget import Budget
+from agentkernel.safety.faults import Faults
+
+MANY_CALLS = 200
+MOST_CONCURRENCY = 1000
+
+
+class _EmptyWorlds:
+    """Nodes only talk, so the steps are all that a fork needs."""
+
+    snapshots = True
+
+    def live(self, store: Store, workspace: Path, namespace: dict[str, Any] | None) -> World:
+        return World({} if namespace is None else namespace, workspace, {}, {})
+
+    def copy(self, store: Store, workspace: Path, snapshot: Snapshot, root: Path | None) -> World:
+        return self.live(store, workspace, None)
+
+
+class Network:
+    """The AgentsNet driver. A network holds no state, so it can start any number of runs.
+
+    docs/networks.md describes the arguments.
+    """
+
+    run_type = NetworkRun
+    worlds = _EmptyWorlds()
+
+    def __init__(
+        self,
+        graph: Graph | None = None,
+        task: str | Problem | None = None,
+        model: str | Model | None = None,
+        *,
+        models: Mapping[Any, str | Model] | None = None,
+        rounds: int | Literal["published"] | None = None,
+        concurrency: int = 8,
+        delay: int = 0,
+        loss: float = 0.0,
+        crashed: opening.Picked = (),
+        liars: opening.Picked = (),
+        reasoning: bool = True,
+        message_length: int | None = None,
+        budget: Budget | None = None,
+        faults: Faults | None = None,
+        prompts: Mapping[str, str] | str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.graph = None if graph is None else checked_graph(graph)
+        self.task = None if task is None else problem_named(task)
+        if not isinstance(models, Mapping | None):
+            raise UsageError('models is a dict from a node to its model, such as {"Ada": "local"}.')
+        self.models = {str(name): speaker_from(each) for name, each in (models or {}).items()}
+        everyone_has_one = self.graph is not None and self.models.keys() >= set(self.graph)
+        self.model = speaker_from(next(iter(self.models.values())) if everyone_has_one else model)
+        self.rounds = rounds if rounds in (None, "published") else whole("rounds", rounds, 0)
+        self.concurrency = whole("concurrency", concurrency, 1, MOST_CONCURRENCY)
+        self.delay = whole("delay", delay, 0, 1000)
+        if isinstance(loss, bool) or not isinstance(loss, int | float) or not 0 <= loss <= 1:
+            raise UsageError(f"loss is the chance that a message is lost, from 0 to 1, not {loss!r}.")
+        self.loss = float(loss)
+        self.crashed, self.liars = copy.copy(crashed), copy.copy(liars)
+        length = None if message_length is None else whole("message_length", message_length, 1)
+        self.chat = Chat(Prompts(prompts), bool(reasoning), length)
+        if not isinstance(budget, Budget | None):
+            raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
+        self.budget = budget or Budget()
+        if not isinstance(faults, Faults | None):
+            raise UsageError("faults takes an ak.Faults, such as ak.Faults(rate=0.1).")
+        self.faults = faults
+        self.lacks: list[str] = []
+        """For the network of a loaded run, the models that could not be stored."""
+        if self.graph is not None and self.task:
+            opening.first_step(self, None)  # what does not fit together is reported now
+
+    def start(
+        self,
+        task: str | Problem | None = None,
+        *,
+        namespace: dict[str, Any] | None = None,
+        workspace: str | os.PathLike[str] | None = None,
+        seed: int | None = None,
+        name: str | None = None,
+        reuse: bool = False,
+    ) -> NetworkRun:
+        """Make step 0 of a new run. No model is called.
+
+        `task` takes the place of the network's. If that is your own problem, any other text joins its goal.
+        """
+        network = self._with_task(task)
+        turns = opening.turns_by_node(opening.first_step(network, seed))
+        paid = sum(count for node, count in turns.items() if may_charge(self.speaker(node)))
+        if paid >= MANY_CALLS:
+            warnings.warn(
+                f"Finishing this run takes {paid:,} model calls, and one more for each unusable reply. "
+                "None has been made yet. budget=ak.Budget(dollars=...) sets a limit.",
+                stacklevel=2,
+            )
+        assert network.task
+        text = task if isinstance(task, str) else network.task.name
+        journal = starting.start(
+            network, text, namespace=namespace, workspace=workspace, seed=seed, name=name, reuse=reuse
+        )
+        announce(run := NetworkRun(journal))
+        return run
+
+    def count_calls(self, task: str | Problem | None = None) -> int:
+        """The model calls in one run, before retries."""
+        turns = opening.turns_by_node(opening.first_step(self._with_task(task), None))
+        return sum(count for node, count in turns.items() if not isinstance(self.speaker(node), Baseline))
+
+    def speaker(self, node: str) -> Speaker:
+        return self.models.get(node, self.model)
+
+    def loop(self, journal: Journal) -> NetworkLoop:
+        return NetworkLoop(self, journal)
+
+    def with_model(self, model: str | Model) -> "Network":
+        """This network with `model` on every node."""
+        return self._with(model=speaker_from(model), models={}, lacks=[])
+
+    def with_inputs(self, graph: Graph) -> "Network":
+        """This network on another graph."""
+        return self._with(graph=checked_graph(graph))
+
+    def settings(self) -> dict[str, Any]:
+        """The graph and the rules are in step 0."""
+        shape = None if self.graph is None else [list(self.graph), links_of(self.graph)]
+        return {
+            "driver": "network",
+            "graph": digest(json.dumps(shape).encode())[:16],
+            "model": _stored(self.model),
+            "models": {name: _stored(model) for name, model in self.models.items()},
+            "faults": self.faults and asdict(self.faults),
+            "options": {
+                "concurrency": self.concurrency,
+                "reasoning": self.chat.reasoning,
+                "message_length": self.chat.message_length,
+                "prompts": self.chat.prompts.overrides,
+            },
+        }
+
+    def __repr__(self) -> str:
+        size = "" if self.graph is None else f" of {len(self.graph):,} nodes"
+        task = f" for {self.task.name}" if self.task else ""
+        calls = f": {self.count_calls():,} model calls" if size and task else ""
+        return f"<Network{size}{task} on {self.model.name}{calls}>"
+
+    def _with_task(self, task: str | Problem | None) -> "Network":
+        own = self.task
+        if task is None or (own and task == own.name):
+            return self
+        if own and own.name not in PROBLEMS and isinstance(task, str) and task not in PROBLEMS:
+            return self._with(task=replace(own, goal=f"{own.goal}\n{task}".strip()))
+        return self._with(task=problem_named(task))
+
+    def _with(self, **changes: Any) -> "Network":
+        network = copy.copy(self)
+        vars(network).update(changes)
+        return network
+
+
+def _stored(speaker: Speaker) -> dict[str, str | None]:
+    spec = getattr(speaker, "spec", None)
+    return {"spec": spec, "name": spec or speaker.name}

@@ -1,0 +1,93 @@
+"""Reading a node's reply: its messages, or its final answer."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from agentkernel.core.text import one_line
+from agentkernel.models.base import MalformedReply
+from agentkernel.models.parsing import json_object
+
+MARKER = "### Final Answer ###"
+
+_MARKERS = re.compile(r"final[ _]answer(?: is)?|^\W*answer(?=\W*:)", re.IGNORECASE | re.MULTILINE)
+_MARKUP = re.compile(r"^(?:[\s#*_`\"'\u2018\u201c:>\[${]|\\boxed|\\text|- )+")
+# What may follow an answer: nothing, or a sign and then a remark. So "No one" is not No, nor "0.5" 0.
+_AFTER_ANSWER = r"[*_`\"'\u2019\u201d\]$}]*\s*(?:$|[.,;:!#](?!\d)|[-\u2013\u2014]\s|\()"
+_SILENCE = re.compile(r"\{\s*\}")
+_ENDS_IN_SILENCE = re.compile(r"\{\s*\}[\s`.]*\Z")
+
+
+class Misaddressed(MalformedReply):
+    """Some messages are for nodes that are not neighbours. `sent` holds the others."""
+
+    def __init__(self, message: str, sent: dict[str, str]) -> None:
+        super().__init__(message)
+        self.sent = sent
+
+
+def read_messages(text: str, neighbours: Sequence[str]) -> dict[str, str]:
+    """The last JSON object that names a neighbour, in the neighbours' order and without blank messages."""
+    if _ENDS_IN_SILENCE.search(text) and (text.count("{") == 1 or not text.lstrip().startswith("{")):
+        return {}
+    known = {name.casefold(): name for name in neighbours}
+    others: list[dict[str, Any]] = []
+
+    def addressed(fields: dict[str, Any]) -> dict[str, Any]:
+        if not any(key.strip().casefold() in known for key in fields):
+            others.append(fields)
+            raise MalformedReply("It names no neighbour.")
+        return fields
+
+    try:
+        fields = json_object(text, addressed)
+    except MalformedReply:
+        fields = next(filter(None, others), {})
+        if not fields and not _SILENCE.search(text):
+            raise MalformedReply("The reply holds no JSON object from neighbours' names to texts.") from None
+    exact = set(neighbours)
+    by_name = {key if key in exact else known.get(key.strip().casefold(), key): fields[key] for key in fields}
+    sent = {name: words for name in neighbours if (words := _words(by_name, name))}
+    if strangers := [one_line(name, 40) for name in by_name if name not in exact]:
+        raise Misaddressed(
+            f"{', '.join(strangers[:5])}: not among your neighbours, who are {', '.join(neighbours)}.", sent
+        )
+    return sent
+
+
+def read_answer(text: str, choices: Sequence[str]) -> str:
+    """The choice after the last marker that has one, in `{"answer": ...}`, or alone on the last line."""
+    places = [text[marker.end() :][:1000] for marker in _MARKERS.finditer(text)][::-1]
+    with suppress(MalformedReply):
+        places.append(str(json_object(text, dict).get("answer", "")))
+    lines = [line for line in text.splitlines() if line.strip("` \t")]
+    for place in [*places, *lines[-1:]]:
+        if (choice := _opening_choice(place, choices)) is not None:
+            return choice
+    raise MalformedReply(f"The answer must be exactly one of: {', '.join(choices)}.")
+
+
+def as_reply(sent: Mapping[str, str]) -> str:
+    return json.dumps(sent, ensure_ascii=False)
+
+
+def _words(fields: Mapping[str, Any], name: str) -> str:
+    if isinstance(value := fields.get(name), dict | list):
+        raise MalformedReply(f"The message for {name} must be one text.")
+    return "" if value is None else str(value).strip()
+
+
+def _opening_choice(text: str, choices: Sequence[str]) -> str | None:
+    lines = [start.partition("\n")[0].strip() for start in (text.strip(), _MARKUP.sub("", text))]
+    for fold in (str, str.casefold):
+        for line in map(fold, lines):
+            fitting = [
+                choice
+                for choice in choices
+                if line.startswith(fold(choice)) and re.match(_AFTER_ANSWER, line[len(fold(choice)) :])
+            ]
+            if fitting:
+                return max(fitting, key=len)
+    return None

@@ -1,0 +1,161 @@
+"""A network's run, as its user sees it."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any, cast
+
+from agentkernel.core import starting
+from agentkernel.core.encoding import Encoder
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.run import Run
+from agentkernel.core.tables import Columns, frame
+from agentkernel.network import person
+from agentkernel.network.graphs import Graph, whole
+from agentkernel.network.scoring import Verdict
+from agentkernel.network.state import State
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from agentkernel.network.loop import NetworkLoop
+
+_PROGRESS: Columns = {"round": int, "published": float, "valid": "boolean", "answers": object, "run": str}
+_HEAD = "SELECT steps.* FROM runs JOIN steps ON steps.id = head WHERE runs.id = ?"
+
+Change = tuple[str, str, dict[str, str]]
+"""A verb of `person`, with its text and details."""
+
+
+class NetworkRun(Run):
+    """`step()` advances a round. There is one step for each node's reply."""
+
+    @property
+    def messages(self) -> "pd.DataFrame":
+        """`round`, `sender`, `receiver` and `text`. With delays or losses, also the round it `arrives` in."""
+        return self._table("messages")
+
+    @property
+    def answers(self) -> dict[str, str | None]:
+        """The final answers so far. An invalid one is `None`, and a crashed node has none."""
+        return dict(state_of(self).answers)
+
+    @property
+    def score(self) -> Verdict | None:
+        """`None` until the run is done, and for a problem with no check."""
+        return state_of(self).verdict
+
+    @property
+    def graph(self) -> Graph:
+        return state_of(self).graph.copy()
+
+    @property
+    def round(self) -> int:
+        """How many rounds of messages are complete."""
+        return state_of(self).round - 1
+
+    @property
+    def steps(self) -> "pd.DataFrame":
+        table = super().steps
+        table.insert(0, "round", [step.data["round"] for step in self])
+        table["problem"] = [step.data.get("problem") for step in self]
+        return table
+
+    def fork(
+        self,
+        at: int | None = None,
+        *,
+        round: int | None = None,
+        edit: Mapping[tuple[Any, Any], str | None] | None = None,
+        remove: Any = None,
+        **options: Any,
+    ) -> "NetworkRun":
+        """A new run that shares the steps up to `at`, or up to the end of `round`.
+
+        `edit={(sender, receiver): text}` changes a message of that round, and `None` takes it back.
+        `remove` takes a node, or a list of them, out of the graph. The rest is as in `Run.fork`.
+        """
+        changes = _changes(edit, remove)
+        if round is not None and at is not None:
+            raise UsageError("Say where to fork with at= or with round=, not both.")
+        if round is not None or (changes and at is None):
+            at = self._end_of(self.round if round is None else round)
+        hinted: list[Change] = [("say", "hint", {})] if options.get("hint") else []
+        if changes or hinted:  # tried out first, so that a mistake leaves no fork behind
+            last = len(self) - 1
+            state = State.after(*self._journal.steps[: whole("at", last if at is None else at, 0, last) + 1])
+            for verb, text, details in [*hinted, *changes]:
+                state.add(getattr(person, verb)(state, text, **details))
+        fork = cast(NetworkRun, super().fork(at, **options))
+        for verb, text, details in changes:
+            fork._hear(verb, text, **details)
+        return fork
+
+    def progress(self, rounds: Collection[int] | None = None) -> "pd.DataFrame":
+        """What the nodes would answer after each round, and its score. This run is not changed.
+
+        Each round is asked on a fork, at one call for each node, and only once.
+        """
+        wanted = range(self.round + 1) if rounds is None else rounds
+        if not isinstance(wanted, Collection):
+            raise UsageError(f"progress takes a list of rounds, such as [1, 2], not {rounds!r}.")
+        ends, known = {round: self._end_of(round) for round in wanted}, outcomes(self)
+        rows = []
+        for round, at in ends.items():
+            run_id, outcome = known.get(round) or self._ask_after(round, at)
+            verdict = outcome.get("verdict", {})
+            scores = {name: verdict.get(name) for name in ("published", "valid")}
+            rows.append({"round": round, **scores, "answers": outcome["answers"], "run": run_id})
+        return frame(_PROGRESS, rows).set_index("round")
+
+    def _ask_after(self, round: int, at: int) -> tuple[str, Mapping[str, Any]]:
+        # Not through `fork`, which would make it ak.last().
+        journal = starting.fork(
+            self._journal, at, hint=None, content=None, model=None, seed=None, name=_name(round), reuse=True
+        )
+        fork = NetworkRun(journal)
+        if fork._hear("decide").finish().status != "done":
+            raise UsageError(f"The nodes could not be asked after round {round}. {fork.reason}")
+        return fork.id, state_of(fork).outcome
+
+    def _end_of(self, round: Any) -> int:
+        return state_of(self).ends[whole("round", round, 0, self.round)]
+
+
+def state_of(run: Run) -> State:
+    """The package's own way into a network's run."""
+    return cast("NetworkLoop", run._journal.loop).state
+
+
+def outcomes(run: NetworkRun) -> dict[int, tuple[str, Mapping[str, Any]]]:
+    """For each round after which the nodes have answered, the run in which they did and its outcome."""
+    journal: Journal = run._journal
+    state, store = state_of(run), journal.store
+    places = {(_name(round), at): round for round, at in enumerate(state.ends)}
+    found = {}
+    for record in store.records("parent = ?", run.id):
+        if (round := places.get((record.name or "", record.forked_at or 0))) is not None:
+            for row in store.database.query(_HEAD, (record.id,)):
+                if outcome := Encoder(store.database, store.chunks).decode(row).data.get("outcome"):
+                    found[round] = record.id, outcome
+    return found | ({run.round: (run.id, state.outcome)} if state.outcome else {})
+
+
+def _name(round: int) -> str:
+    return f"answers after round {round}"
+
+
+def _changes(edit: Any, remove: Any) -> list[Change]:
+    edit = {} if edit is None else edit
+    if not isinstance(edit, Mapping) or not all(
+        isinstance(pair, tuple) and len(pair) == 2 and isinstance(text, str | None)
+        for pair, text in edit.items()
+    ):
+        raise UsageError('edit maps a sender and a receiver to a text: edit={("Ada", "Bo"): "I pick 1."}.')
+    removed = [] if remove is None else remove if isinstance(remove, list | set) else [remove]
+    return [
+        *(
+            ("edit", (text or "").strip(), {"sender": str(sender), "receiver": str(receiver)})
+            for (sender, receiver), text in edit.items()
+        ),
+        *(("remove", name, {}) for name in sorted(map(str, removed))),
+    ]
