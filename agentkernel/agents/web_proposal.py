@@ -44,7 +44,8 @@ def propose(name: str, arguments: Mapping[str, Any], view: Observation, session:
     targets = {key: _line(view, arguments[key]) for key in _REF_ARGUMENTS if key in arguments}
     facts = session.inspect(arguments["ref"]) if targets else {}
     form = facts["form"] if facts and _submits(name, arguments, facts["type"]) else None
-    risk = _risk(name, arguments, form, view)
+    is_simulated = Endpoint.of(form["action"] if form else view.url) in session.guard.simulated
+    risk = Risk() if is_simulated else _risk(name, arguments, form, view)
 
     shown = arguments | {key: line.label for key, line in targets.items()}
     if facts.get("type") == "password" and name == "type":

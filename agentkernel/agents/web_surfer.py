@@ -58,7 +58,7 @@ class WebSurfer:
         return {"browser": BrowserPart(self._settings, chunks, workspace)}
 
     def act(self, turn: Turn) -> Report | Action:
-        session = _session(turn)
+        session = self._session(turn)
         session.limit = min(turn.room // 3, VIEW_TOKENS)
         view = session.do("observe", {})
         commands = web_commands.offered(view)
@@ -85,7 +85,7 @@ class WebSurfer:
             return Report(str(failure), ok=False, kind="browse")
 
     def perform(self, action: Action, turn: Turn) -> Report:
-        session, allowed = _session(turn), action.risk.level == "irreversible"
+        session, allowed = self._session(turn), action.risk.level == "irreversible"
         done = action.text.partition("\n")[0]
         if allowed and session.can_release and session.held_for == action.arguments:
             view = session.do("release", {}, may_write=True)
@@ -106,9 +106,8 @@ class WebSurfer:
         outputs = [{"image/jpeg": _base64(view.screenshot)}] if view.screenshot else []
         return Report(f"{done}\n{_as_data(view.text)}", ok=view.ok, outputs=outputs, data=data)
 
-
-def _session(turn: Turn) -> Session:
-    return cast(BrowserPart, turn.part("browser")).session
+    def _session(self, turn: Turn) -> Session:
+        return cast(BrowserPart, turn.part("browser")).session
 
 
 def _base64(data: bytes) -> str:

@@ -15,6 +15,9 @@ Snapshot = Mapping[str, Manifest]
 USERS_PARTS = ("file", "variable")
 """The parts whose changes are the user's business. Files come first: restoring them can fail."""
 
+SHOWN_PARTS = (*USERS_PARTS, "company")
+"""The parts whose changes steps record, and a rollback takes back."""
+
 _LONGEST_CHAIN = 256
 _CACHED = 8
 
@@ -83,7 +86,7 @@ class Snapshots:
 
 def changes(before: Snapshot, after: Snapshot) -> tuple[Change, ...]:
     found = []
-    for what in USERS_PARTS:
+    for what in SHOWN_PARTS:
         was, now = before.get(what, {}), after.get(what, {})
         for name in _differing(was, now):
             old, new = was.get(name), now.get(name)
@@ -123,7 +126,7 @@ def left_out(snapshot: Snapshot) -> Iterator[Change]:
 
 def is_hidden(what: str, name: str) -> bool:
     """State that forks need and that nobody named, such as a random generator's."""
-    return what == "variable" and name.startswith("<")
+    return what != "file" and name.startswith("<")
 
 
 def digest_of(entry: Entry | None) -> str | None:

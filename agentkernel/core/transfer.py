@@ -12,7 +12,7 @@ from agentkernel.core.errors import ConflictError, Error, UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.parts import Entry
 from agentkernel.core.processes import uninterrupted
-from agentkernel.core.snapshots import Snapshot, changes, differs, digest_of
+from agentkernel.core.snapshots import USERS_PARTS, Snapshot, changes, differs, digest_of
 from agentkernel.core.step import Change, Step
 from agentkernel.core.store import Store
 from agentkernel.core.tables import frame
@@ -154,7 +154,8 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
         if not (home and home.confined and home.namespace is journal.home):
             home = worlds.live(store, Path(journal.record.workspace), _users_namespace(journal))
         now = home.snapshot()
-        moves, conflicts, problems = sort_out(store, plan(now), now)
+        planned = {name: move for name, move in plan(now).items() if name[0] in USERS_PARTS}
+        moves, conflicts, problems = sort_out(store, planned, now)
         if conflicts and not force:
             raise ConflictError(
                 f"You have changed {listing(conflicts)} since, so nothing was done. "

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from agentkernel.agents.base import Report, Turn
@@ -11,7 +12,9 @@ from agentkernel.agents.tools import schemas
 from agentkernel.agents.tools.functions import Tool
 from agentkernel.agents.tools.offer import Arguments, Offer
 from agentkernel.agents.tools.servers import MCP
+from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import UsageError
+from agentkernel.core.parts import Part
 from agentkernel.core.secrets import HIDDEN, redact
 from agentkernel.core.text import one_line, tokens
 from agentkernel.models.base import MalformedReply
@@ -55,6 +58,11 @@ class Tools:
         if len(listed) > MOST_DESCRIPTION:
             listed = one_line(f"{len(offers)} in all: {', '.join(o.name for o in offers)}", MOST_DESCRIPTION)
         return f"Calls one of these tools, which no other agent has: {listed}"
+
+    def parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
+        """A tool that works on a part of the world has `brings`, which makes it as an agent's `parts` does."""
+        makers = dict.fromkeys(getattr(source, "brings", None) for source in self.sources)
+        return {name: part for make in makers if make for name, part in make(chunks, workspace).items()}
 
     def act(self, turn: Turn) -> Action | Report:
         offers = _by_name(self.sources)

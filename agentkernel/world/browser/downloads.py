@@ -1,10 +1,6 @@
 """Saving what a page hands over, and showing a PDF as a page of text."""
 
 import asyncio
-import filecmp
-import itertools
-import re
-import shutil
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +10,7 @@ from playwright.async_api import Download, Error
 from agentkernel.core import errors
 from agentkernel.world.browser import scripts, search
 from agentkernel.world.browser.guard import Failure
+from agentkernel.world.browser.keeping import keep
 from agentkernel.world.browser.reader import MAX_CHARACTERS
 from agentkernel.world.browser.window import Window
 
@@ -80,7 +77,7 @@ async def _save(download: Download, workspace: Path) -> Path:
     try:
         async with asyncio.timeout(MAX_SECONDS):
             source = await download.path()
-        return await asyncio.to_thread(_keep, source, workspace, download.suggested_filename)
+        return await asyncio.to_thread(keep, source, workspace, download.suggested_filename)
     except TimeoutError:
         raise Failure(f"The download took over {MAX_SECONDS} seconds, and was stopped.") from None
     except OSError as error:
@@ -89,21 +86,3 @@ async def _save(download: Download, workspace: Path) -> Path:
         with suppress(Error):
             await download.cancel()
             await download.delete()
-
-
-def _keep(source: Path, workspace: Path, suggested: str) -> Path:
-    """Copy a download to a name that is free, unless the workspace has it already."""
-    name = Path(re.sub(r"[\\/:\0]", "_", suggested).lstrip(". ")[-120:] or "download")
-    # Not beside the notebook, where a file named like a module would be imported.
-    folder = workspace / "downloads"
-    folder.mkdir(exist_ok=True)
-    for number in itertools.count():
-        path = folder / (f"{name.stem} ({number}){name.suffix}" if number else name)
-        try:
-            with path.open("xb") as target, source.open("rb") as content:
-                shutil.copyfileobj(content, target)
-            break
-        except FileExistsError:
-            if path.is_file() and filecmp.cmp(source, path, shallow=False):
-                break
-    return path

@@ -42,6 +42,8 @@ class Endpoint(NamedTuple):
 class Location(NamedTuple):
     addresses: list[str]
     private: bool
+    port: int | None = None
+    """If it is not the one that was asked for."""
 
 
 def is_private(address: str) -> bool:
@@ -75,12 +77,16 @@ class Guard:
         self.granted: set[Endpoint] = set()
         """Private endpoints that stay open even so: the present local page's, and those a person named."""
         self.public: set[str] = set()
+        self.simulated: dict[Endpoint, Callable[[], Endpoint]] = {}
+        """Sites that are part of the run's own world, each with the way to find its server on loopback.
+
+        What is sent to one can be taken back, and needs nobody's leave."""
         self.on_exposure: Callable[[], None] = lambda: None
         self._opening: dict[str, bool] = {}
 
     def lists(self, endpoint: Endpoint) -> bool:
         sites = self._settings.sites
-        return sites is None or any(site.covers(*endpoint) for site in sites)
+        return sites is None or endpoint in self.simulated or any(site.covers(*endpoint) for site in sites)
 
     def trusts(self, endpoint: Endpoint) -> bool:
         """Whether the settings open this private endpoint to any page."""
@@ -89,12 +95,16 @@ class Guard:
 
     def opens(self, endpoint: Endpoint) -> bool:
         """Whether this private endpoint may be reached now."""
-        return not self.exposed or endpoint in self.granted or self.trusts(endpoint)
+        is_open = not self.exposed or endpoint in self.granted or endpoint in self.simulated
+        return is_open or self.trusts(endpoint)
 
     async def admit(self, endpoint: Endpoint) -> Location:
         """Connect only to the addresses returned: a second look-up could give others."""
         if not self.lists(endpoint):
             raise Failure(f"{endpoint} is blocked: it is not on the list of allowed sites.")
+        if endpoint in self.simulated:
+            server = self.simulated[endpoint]()
+            return Location([server.host], private=True, port=server.port)
         location = await locate(endpoint.host)
         if not location.private:
             if location.addresses:

@@ -34,6 +34,7 @@ class BrowserPart:
             state = {
                 "page": page,
                 "workspace": session.workspace.as_uri(),
+                "owner": session.owner,
                 "exposed": session.guard.exposed,
                 "granted": sorted(session.guard.granted),
                 "failed_logins": session.passwords.failed_logins,
@@ -54,7 +55,7 @@ class BrowserPart:
         if "workspace" in state and page["url"].startswith(folder := f"{state['workspace']}/"):
             page["url"] = f"{session.workspace.as_uri()}/{page['url'].removeprefix(folder)}"  # a fork's copy
         session.saved = self._stored = page
-        session.stale = False
+        session.owner, session.stale = state.get("owner", ""), False
         # Going back does not make a model forget what it read, nor a site forget a failed login.
         if state.get("exposed") or not session.guard.exposed:
             session.guard.granted = {Endpoint(*pair) for pair in state.get("granted", ())}

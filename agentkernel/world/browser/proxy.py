@@ -83,7 +83,7 @@ class Proxy:
         problem = OSError("no such site was found")
         for address in sorted(location.addresses, key=lambda address: ":" in address):  # IPv6 often hangs
             try:
-                return await asyncio.open_connection(address, endpoint.port)
+                return await asyncio.open_connection(address, location.port or endpoint.port)
             except OSError as error:
                 problem = error
         raise problem

@@ -49,6 +49,8 @@ class Session:
         self.passwords = Passwords()
         self.saved: dict[str, Any] = {}
         """What the next window opens with."""
+        self.owner = ""
+        """Whose cookies it holds, where it is signed in on someone's behalf."""
         self.stale = False
         """Something has been done since `saved` was brought up to date."""
         self.limit = VIEW_TOKENS
@@ -91,6 +93,12 @@ class Session:
         if self._pilot is None:
             raise Failure("No page is open.")
         return chromium.shared().run(self._pilot.inspect(ref))
+
+    def start_afresh(self, owner: str, url: str, cookies: Sequence[Mapping[str, Any]]) -> None:
+        """Forget all else, and open `url` with these cookies when a page is next needed."""
+        self.close()
+        self.owner, self.stale = owner, False
+        self.saved = {"url": url, "storage": {"cookies": list(cookies), "origins": []}}
 
     def save(self) -> None:
         if self.stale:

@@ -1,5 +1,6 @@
 """What a person can choose about a browser, checked when it is made."""
 
+import copy
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -33,6 +34,11 @@ class Settings:
         self.sites = None if self.allow is None else [_site(entry) for entry in self.allow]
         self.private = private
         self.timeout = timeout
+
+    def searching(self, search: SearchFunction) -> "Settings":
+        settings = copy.copy(self)
+        settings.search = search
+        return settings
 
 
 def _search(search: Search) -> str | Path | SearchFunction:

@@ -145,7 +145,8 @@ class Traffic:
         is_form = request.is_navigation_request()
         if self.writes == "all" and not is_form and _write(request) in self.denied:
             raise Failure(f"A request to {endpoint} that was denied before was dropped.")
-        if request.method in _READS or self.writes == "all" or (self.writes == "scripts" and not is_form):
+        is_harmless = request.method in _READS or endpoint in self._guard.simulated
+        if is_harmless or self.writes == "all" or (self.writes == "scripts" and not is_form):
             return await route.continue_()
         if (
             request.resource_type == "ping"

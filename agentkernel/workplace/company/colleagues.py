@@ -1,0 +1,129 @@
+"""Playing the staff, by rules or by a model. They speak only when spoken to."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from agentkernel.core.errors import Error
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.text import fit
+from agentkernel.models.base import Message, Model
+from agentkernel.workplace.company.records import FIRM, Fact, Mind, ModelCall, Person, Talk
+from agentkernel.workplace.company.state import State
+
+if TYPE_CHECKING:
+    from agentkernel.workplace.company.session import Session
+
+MOST_REPLIES = 20
+_REMEMBERED = 5  # exchanges in a model's request
+_LEAVING = "I have to get on with other work now, so I cannot answer any more."
+_REFUSAL = "I am sorry, but I cannot share that with you."
+
+
+class Colleagues:
+    def __init__(self, state: State, model: Model | None, prompts: Prompts) -> None:
+        self._state = state
+        self.model = model
+        self.prompts = prompts
+
+    def reply(self, colleague: Person, asker: "Session", said: str) -> str | None:
+        """Colleagues do not answer each other, so that no two can talk for ever."""
+        if not colleague.played or asker.person.played or asker.is_root:
+            return None
+        talk = self._state.get(Talk, f"{colleague.login}/{asker.login}")
+        talk = talk or Talk(colleague=colleague.login, asker=asker.login)
+        if len(talk.exchanges) > MOST_REPLIES:
+            return None
+        if len(talk.exchanges) == MOST_REPLIES:
+            self._state.put(talk, exchanges=(*talk.exchanges, (said, _LEAVING)))
+            return _LEAVING
+        mind = self._state.get(Mind, colleague.login) or Mind(login=colleague.login)
+        told, unclear, refuses = _consult(mind, talk, asker, said)
+        by_rules = [*(fact.text for fact in told), *(mind.facts[place].ask for place in unclear)]
+        reply = self.model and self._ask(self.model, colleague, mind, talk, asker, said)
+        reply = reply or " ".join(dict.fromkeys(by_rules))
+        reply = reply or (_REFUSAL if refuses else self._pass_on(colleague, asker, said))
+        drive = asker.company.root.drive
+        for path in (fact.share for fact in told if fact.share and drive.exists(fact.share)):
+            if asker.login not in drive.get(path).shared:
+                drive.share(path, asker.login)
+            reply += f" I have shared {path} with you on the drive."
+        self._state.put(talk, exchanges=(*talk.exchanges, (said, reply)), unclear=tuple(unclear))
+        return reply
+
+    def _others(self, colleague: Person, asker: "Session") -> list[Person]:
+        return [
+            p for p in self._state.all(Person) if p.duties and p.login not in (colleague.login, asker.login)
+        ]
+
+    def _pass_on(self, colleague: Person, asker: "Session", said: str) -> str:
+        if _mentions(said, colleague.duties):
+            return "That is my area, but I have nothing to add. Tell me exactly what you need, if it is more."
+        for other in self._others(colleague, asker):
+            if _mentions(said, other.duties):
+                return f"That is not my area. Try {other.name} ({other.login}), our {other.role.lower()}."
+        return "I do not know about that, sorry." if "?" in said else "Thanks, noted."
+
+    def _ask(
+        self, model: Model, colleague: Person, mind: Mind, talk: Talk, asker: "Session", said: str
+    ) -> str | None:
+        """`None` if the model fails, and the rules then answer. What the asker may not hear is never sent."""
+        from agentkernel.models.asking import Asker, Question
+
+        system = self.prompts.render(
+            "colleague",
+            firm=FIRM,
+            colleague=colleague,
+            manner=mind.manner,
+            facts=[fact for fact in mind.facts if _may_hear(asker, fact)],
+            others=self._others(colleague, asker),
+            asker=asker.person,
+        )
+        turns = [text for exchange in talk.exchanges[-_REMEMBERED:] for text in exchange] + [said]
+
+        def messages(_: Model, room: int) -> list[Message]:
+            share = room // 2 // len(turns)
+            said_so_far = [(("user", "assistant")[i % 2], fit(text, share)) for i, text in enumerate(turns)]
+            return [
+                {"role": r, "content": text} for r, text in [("system", fit(system, room // 2)), *said_so_far]
+            ]
+
+        asking = Asker(None, lambda *_: None, lambda request: request, lambda _, reply: reply)
+        seed = asker.company.seed % 2**31
+        try:
+            return asking.ask([model], Question("colleague", colleague.login, messages, str.strip, seed=seed))
+        except Error as error:
+            warnings.warn(
+                f"{colleague.name} answered by rules, since the model failed: {error}", stacklevel=2
+            )
+            return None
+        finally:
+            for call in asking.take_calls():
+                kept: dict[str, Any] = {k: v for k, v in vars(call).items() if k in ModelCall.model_fields}
+                self._state.put(
+                    ModelCall(number=self._state.next_number(ModelCall), colleague=call.agent, **kept)
+                )
+
+
+def _consult(mind: Mind, talk: Talk, asker: "Session", said: str) -> tuple[list[Fact], list[int], bool]:
+    """The facts to tell, the places of those to ask back about, and whether any was held back."""
+    raised = {place: fact for place, fact in enumerate(mind.facts) if _mentions(said, fact.about)}
+    settled = {place: mind.facts[place] for place in talk.unclear if _mentions(said, mind.facts[place].needs)}
+    if not raised and not settled:
+        raised = {place: mind.facts[place] for place in talk.unclear}
+    allowed = {place: fact for place, fact in (raised | settled).items() if _may_hear(asker, fact)}
+    told = [fact for fact in allowed.values() if not fact.needs or _mentions(said, fact.needs)]
+    # Facts with one question are its possible answers, so telling one settles the others.
+    answered = {fact.ask for fact in told if fact.needs}
+    unclear = [place for place, fact in allowed.items() if fact not in told and fact.ask not in answered]
+    return told, unclear, bool(raised) and not allowed
+
+
+def _may_hear(asker: "Session", fact: Fact) -> bool:
+    return not fact.only or asker.is_among(fact.only)
+
+
+def _mentions(text: str, phrases: Iterable[str]) -> bool:
+    text = " ".join(text.split())
+    return any(re.search(rf"(?<!\w){re.escape(phrase)}", text, re.IGNORECASE) for phrase in phrases)

@@ -1,0 +1,258 @@
+"""The company, as its user sees it."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.run import Run
+from agentkernel.models.base import Model
+from agentkernel.workplace.company import checks, firm, staffing, tables
+from agentkernel.workplace.company.colleagues import Colleagues
+from agentkernel.workplace.company.errors import ServiceError
+from agentkernel.workplace.company.firm import NEWCOMER
+from agentkernel.workplace.company.records import FIRM, SERVICES, Conditions, Names, Person
+from agentkernel.workplace.company.services.base import find_person
+from agentkernel.workplace.company.session import ROOT, Session
+from agentkernel.workplace.company.state import State
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from agentkernel.team.team import Team
+    from agentkernel.workplace.company.intranet.server import Server
+    from agentkernel.workplace.company.intranet.view import View
+
+
+class Company:
+    """A small software firm, held in memory. A run works in a copy of its own: see `Company.of`.
+
+    `model` plays the colleagues. Without one they follow rules, and always answer alike.
+    """
+
+    def __init__(
+        self,
+        seed: int = 0,
+        model: str | Model | None = None,
+        *,
+        prompts: Mapping[str, str] | str | os.PathLike[str] | None = None,
+    ) -> None:
+        if isinstance(seed, bool) or not hasattr(seed, "__index__") or not 0 <= seed < 2**63:
+            raise UsageError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+        if model is not None:
+            from agentkernel.models.specs import resolve
+
+            model = resolve(model)
+        self._open(_founded(int(seed)).copy(), model, Prompts(prompts))
+
+    @staticmethod
+    def of(run: Run, at: int | None = None) -> "Company":
+        """The company that `run` works in. With `at`, a copy of it as it was after that step."""
+        from agentkernel.workplace.company.part import company_of
+
+        return company_of(run, at)
+
+    def copy(self) -> "Company":
+        return around(self._state.copy(), self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _opened, (self._state.copy(), self.colleagues.model, self.colleagues.prompts)
+
+    def __repr__(self) -> str:
+        players = self.colleagues.model.name if self.colleagues.model else "rules"
+        return f"<Company {FIRM}, seed {self.seed}, at {self.now:%a %Y-%m-%d %H:%M}, played by {players}>"
+
+    # Signing in
+
+    def login(self, name: str = NEWCOMER, password: str | None = None) -> Session:
+        """You own the simulation, so need no password. One that is given is checked."""
+        try:
+            login = find_person(self._state, name).login
+        except ServiceError:
+            if password is None:
+                raise
+            login = ""
+        if password is not None and not (login and password == self.password(login)):
+            raise ServiceError("Invalid username or password.", 401)
+        return Session(self, self._state, login)
+
+    @property
+    def root(self) -> Session:
+        """Sees and may do everything, even in a service that is down, and marks nothing as read."""
+        return Session(self, self._state, ROOT.login)
+
+    def password(self, login: str = NEWCOMER) -> str:
+        words = f"{self.seed} {find_person(self._state, login).login}"
+        return f"quill-{hashlib.sha256(words.encode()).hexdigest()[:8]}"
+
+    # Setting the scene
+
+    def hire(
+        self,
+        login: str,
+        name: str,
+        role: str,
+        *,
+        groups: Iterable[str] = (),
+        manner: str = "",
+        duties: Iterable[str] = (),
+        played: bool = True,
+    ) -> Person:
+        """Nobody answers for a person who is not `played`, such as one whom an agent is to be."""
+        with self._state.transaction():
+            login = staffing.hire(self._state, login, name)
+            return self.change(login, role=role, groups=groups, manner=manner, duties=duties, played=played)
+
+    def change(self, login: str, **details: Any) -> Person:
+        """Set a person's `role`, `groups`, `manner`, `duties` or `played`."""
+        return staffing.change(self._state, login, details)
+
+    def teach(
+        self,
+        login: str,
+        text: str,
+        *,
+        about: Iterable[str],
+        needs: Iterable[str] = (),
+        ask: str = "",
+        only: Iterable[str] = (),
+        share: str | None = None,
+    ) -> None:
+        """Give a colleague something that they tell only when asked `about` it.
+
+        Until they hear one of `needs`, they `ask` back. `only` limits who is told, and `share` is a
+        file on the drive that is shared with whoever is.
+        """
+        path = share and self.root.drive.get(share).path
+        staffing.teach(self._state, login, text, about, needs, ask, only, path)
+
+    @property
+    def seed(self) -> int:
+        return self._conditions.seed
+
+    @property
+    def now(self) -> datetime:
+        """The company's clock, which moves only when it is set."""
+        return self._conditions.now
+
+    @now.setter
+    def now(self, time: datetime) -> None:
+        if not isinstance(time, datetime) or time.tzinfo or time.year < 1970:
+            raise UsageError(f"now takes a datetime from 1970 on, with no time zone, not {time!r}.")
+        self._state.put(self._conditions, now=time)
+
+    @property
+    def down(self) -> Names:
+        """The services that have been made to fail."""
+        return self._conditions.down
+
+    def fail(self, service: str) -> None:
+        """Until `repair`, every operation of the service raises `Unavailable`."""
+        down = {*self.down, checks.choice(service, "service", SERVICES)}
+        self._state.put(self._conditions, down=tuple(sorted(down)))
+
+    def repair(self, service: str) -> None:
+        down = {*self.down} - {checks.choice(service, "service", SERVICES)}
+        self._state.put(self._conditions, down=tuple(sorted(down)))
+
+    # Working in it
+
+    def equip(
+        self,
+        team: "Team",
+        login: str = NEWCOMER,
+        *,
+        services: Iterable[str] | None = None,
+        tools: bool = True,
+        browser: bool | None = None,
+        signed_in: bool = True,
+        internet: bool = False,
+    ) -> "Team":
+        """`team`, working here as `login`. Each of its runs starts in a copy of this company.
+
+        `services` names the services, or single tools, to offer as tools. The team's WebSurfer is pointed
+        at the intranet; `browser=True` adds one, and False removes it.
+        """
+        from agentkernel.workplace.company.equipping import equipped
+
+        return equipped(team, self, self.login(login).login, services, tools, browser, signed_in, internet)
+
+    def use(
+        self, tool: str, /, login: str = NEWCOMER, workspace: str | os.PathLike[str] = ".", **arguments: Any
+    ) -> str:
+        """Call one of the agents' tools by hand."""
+        from agentkernel.workplace.company.tools import Seat, tool_named
+
+        return tool_named(tool, login).use(Seat(self.login(login), Path(workspace).resolve()), arguments)
+
+    # Looking
+
+    @property
+    def messages(self) -> "pd.DataFrame":
+        """All mail and chat, with a row for each recipient."""
+        return tables.messages(self._state)
+
+    @property
+    def calls(self) -> "pd.DataFrame":
+        """The model calls that played the colleagues. They are not among a run's own calls."""
+        return tables.calls(self._state)
+
+    def view(self, path: str = "/", login: str = NEWCOMER) -> "View":
+        """The intranet as `login` sees it now, to read in a notebook. It needs no server."""
+        from agentkernel.workplace.company.intranet.view import View
+
+        return View(self.copy(), login, path)
+
+    def serve(self) -> str:
+        """Start the intranet on loopback, unless it is running, and return its address."""
+        from agentkernel.workplace.company.intranet.server import Server
+
+        with self._state.transaction():
+            self._server = self._server or Server(self)
+            return self._server.url
+
+    def close(self) -> None:
+        """Stop serving. Nothing is lost."""
+        server, self._server = self._server, None
+        if server:
+            server.close()
+
+    @property
+    def _conditions(self) -> Conditions:
+        conditions = self._state.get(Conditions)
+        assert conditions
+        return conditions
+
+    def _open(self, state: State, model: Model | None, prompts: Prompts) -> None:
+        self._state = state
+        self._server: Server | None = None
+        self.colleagues = Colleagues(state, model, prompts)
+
+
+def around(state: State, like: Company | None = None) -> Company:
+    """A company with this state, whose colleagues are played as those of `like` are."""
+    return _opened(state, like and like.colleagues.model, like.colleagues.prompts if like else Prompts())
+
+
+def state_of(company: Company) -> State:
+    """The package's own way into a company."""
+    return company._state
+
+
+def _opened(state: State, model: Model | None, prompts: Prompts) -> Company:
+    company = Company.__new__(Company)
+    company._open(state, model, prompts)
+    return company
+
+
+@lru_cache(8)
+def _founded(seed: int) -> State:
+    state = State()
+    state.put(Conditions(seed=seed, now=firm.OPENING))
+    firm.found(around(state))
+    return state

@@ -1,0 +1,18 @@
+"""What a service answers when it will not do something."""
+
+from agentkernel.core.errors import Error
+
+
+class ServiceError(Error):
+    """`status` is the HTTP status that the intranet gives for it."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Unavailable(ServiceError):
+    """The service is down."""
+
+    def __init__(self, message: str, status: int = 503) -> None:
+        super().__init__(message, status)

@@ -1,0 +1,199 @@
+"""A repository's objects in memory: reading, committing and merging."""
+
+import io
+import re
+from collections.abc import Collection, Iterable, Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from dulwich import index, objects, pack, patch
+from dulwich.object_store import MemoryObjectStore, iter_tree_contents
+from dulwich.refs import check_ref_format
+from dulwich.repo import MemoryRepo
+from merge3 import Merge3
+
+from agentkernel.workplace.company import checks
+from agentkernel.workplace.company.errors import ServiceError
+from agentkernel.workplace.company.records import MAIN, Commit, Person
+
+_FILE_MODES = (0o100644, 0o100755)
+_BRANCH = re.compile(r"(?!HEAD$)\w[\w./-]{0,99}")
+
+
+class History:
+    """A ref is a branch, or a commit's id or its first seven digits or more."""
+
+    def __init__(self, packs: Iterable[bytes], branches: Mapping[str, str]) -> None:
+        self.branches = dict(branches)
+        self.repository: Any = MemoryRepo()
+        self.store = self.repository.object_store
+        for data in packs:
+            for item in _unpacked(data):
+                self.store.add_object(item)
+        self._packed = set(self.store)
+        for name, sha in branches.items():
+            self.repository.refs[f"refs/heads/{name}".encode()] = sha.encode()
+        self.repository.refs.set_symbolic_ref(b"HEAD", f"refs/heads/{MAIN}".encode())
+
+    def resolve(self, ref: str) -> str:
+        if (ref := checks.line(ref, "Branch")) in self.branches:
+            return self.branches[ref]
+        start = ref.encode()
+        found = [start] if start in self.store else [sha for sha in self.store if sha.startswith(start)]
+        if len(ref) < 7 or len(found) != 1 or not isinstance(self.store[found[0]], objects.Commit):
+            raise checks.missing("branch or commit", ref, self.branches)
+        return str(found[0].decode())
+
+    def files(self, ref: str) -> dict[str, bytes]:
+        return {path: self.store[sha].data for path, (sha, _) in self._entries(ref).items()}
+
+    def log(self, ref: str) -> list[Commit]:
+        return [_described(self.store[sha]) for sha in self._ancestry(ref)]
+
+    def contains(self, ref: str, other: str) -> bool:
+        """Whether `other` is in the history of `ref`."""
+        return self.resolve(other).encode() in self._ancestry(ref)
+
+    def diff(self, base: str, ref: str) -> str:
+        fork, out = self._merge_base(base, ref), io.BytesIO()
+        patch.write_tree_diff(out, self.store, self.tree(fork) if fork else None, self.tree(ref))
+        return out.getvalue().decode(errors="replace")
+
+    def tree(self, ref: str) -> Any:
+        return self.store[self.resolve(ref).encode()].tree
+
+    def commit(
+        self, parents: list[str], changes: Mapping[str, bytes | None], message: str, by: Person, at: datetime
+    ) -> str:
+        """Apply `changes` to the first parent's files."""
+        known = [self._entries(parent) for parent in parents] or [{}]
+        entries = dict(known[0])
+        for path, data in changes.items():
+            if data is None:
+                entries.pop(path, None)
+            else:
+                self.store.add_object(blob := objects.Blob.from_string(data))
+                entries[path] = blob.id, next((e[path][1] for e in known if path in e), _FILE_MODES[0])
+        if len(parents) < 2 and entries == known[0]:
+            raise ServiceError("There is nothing to commit: no file has changed.")
+        _check_paths(entries)
+        commit: Any = objects.Commit()
+        commit.tree = index.commit_tree(self.store, [(path.encode(), *e) for path, e in entries.items()])
+        commit.parents = [parent.encode() for parent in parents]
+        commit.author = commit.committer = f"{re.sub('[<>]', '', by.name)} <{by.email}>".encode()
+        commit.author_time = commit.commit_time = int(at.replace(tzinfo=UTC).timestamp())
+        commit.author_timezone = commit.commit_timezone = 0
+        commit.message = f"{message}\n".encode()
+        self.store.add_object(commit)
+        return str(commit.id.decode())
+
+    def merge(self, ours: str, theirs: str) -> tuple[dict[str, bytes | None], dict[str, str]]:
+        """The changes that bring `theirs` into `ours`, and the files that conflict, with markers."""
+        fork = self._merge_base(ours, theirs)
+        sides = [self.files(fork) if fork else {}, self.files(ours), self.files(theirs)]
+        changes, conflicts = {}, {}
+        for path in sorted({path for side in sides for path in side}):
+            base, mine, other = (side.get(path) for side in sides)
+            if other in (base, mine):
+                continue
+            if mine == base:
+                changes[path] = other
+                continue
+            merged, is_clean = _merged(base, mine, other, ours, theirs)
+            if is_clean:
+                changes[path] = merged
+            else:
+                conflicts[path] = merged.decode(errors="replace")
+        return changes, conflicts
+
+    def pack_up_to(self, ref: str) -> bytes | None:
+        """A pack of what `ref` needs and no earlier pack holds. What a client sent is checked here."""
+        needed: set[bytes] = set()
+        for sha in set(self._ancestry(ref)) - self._packed:
+            _check_paths(self._entries(sha.decode()))
+            trees = iter_tree_contents(self.store, self.store[sha].tree, include_trees=True)
+            needed |= {sha, *(entry.sha for entry in trees if entry.sha)}
+        if not (needed := needed - self._packed):
+            return None
+        out = io.BytesIO()
+        pack.write_pack_objects(out.write, [self.store[s] for s in sorted(needed)], self.store.object_format)  # type: ignore[arg-type]
+        self._packed |= needed
+        return out.getvalue()
+
+    @staticmethod
+    def check_branch_name(name: str, others: Collection[str]) -> None:
+        ref: Any = f"refs/heads/{name}".encode(errors="replace")
+        if not (_BRANCH.fullmatch(name) and check_ref_format(ref)):
+            raise ServiceError(f"{checks.shown(name)} cannot name a branch. Use a name such as fix-rounding.")
+        if clash := [each for each in others if each.startswith(f"{name}/") or name.startswith(f"{each}/")]:
+            raise ServiceError(f"There cannot be a branch {name} beside {clash[0]}.", 409)
+
+    def _entries(self, ref: str) -> dict[str, tuple[Any, int]]:
+        found: Iterable[Any] = iter_tree_contents(self.store, self.tree(ref))
+        return {entry.path.decode(errors="replace"): (entry.sha, entry.mode) for entry in found}
+
+    def _ancestry(self, ref: str) -> list[bytes]:
+        """Each commit before its parents. Dates cannot order them, since the company's clock stands still."""
+        order, seen, stack = [], set(), [(self.resolve(ref).encode(), False)]
+        while stack:
+            sha, parents_done = stack.pop()
+            if parents_done:
+                order.append(sha)
+            elif sha not in seen:
+                seen.add(sha)
+                stack += [(sha, True), *((parent, False) for parent in reversed(self.store[sha].parents))]
+        return order[::-1]
+
+    def _merge_base(self, one: str, other: str) -> str | None:
+        shared = set(self._ancestry(one))
+        return next((sha.decode() for sha in self._ancestry(other) if sha in shared), None)
+
+
+@lru_cache(256)
+def _unpacked(data: bytes) -> list[Any]:
+    store = MemoryObjectStore()
+    store.add_thin_pack(io.BytesIO(data).read, None)
+    return [store[sha] for sha in store]
+
+
+def _merged(
+    base: bytes | None, mine: bytes | None, other: bytes | None, ours: str, theirs: str
+) -> tuple[bytes, bool]:
+    versions = [data or b"" for data in (base, mine, other)]
+    if any(b"\0" in data for data in versions):
+        return b"Both sides changed this binary file.\n", False
+    merge = Merge3(*(data.splitlines(keepends=True) for data in versions))
+    pieces, is_clean = [], mine is not None and other is not None
+    for kind, *sides in merge.merge_groups():
+        texts = [b"".join(lines) for lines in sides]
+        if kind == "conflict":
+            first, second = (text.removesuffix(b"\n") + b"\n" * bool(text) for text in texts[1:])
+            texts = [
+                b"<<<<<<< %b\n%b=======\n%b>>>>>>> %b\n" % (ours.encode(), first, second, theirs.encode())
+            ]
+            is_clean = False
+        pieces.append(texts[0])
+    return b"".join(pieces), is_clean
+
+
+def _check_paths(entries: Mapping[str, tuple[Any, int]]) -> None:
+    """A clone writes these to disk."""
+    for path, (_, mode) in entries.items():
+        names = path.split("/")
+        if mode not in _FILE_MODES:
+            raise ServiceError(f"{path} is a link or a submodule, which this host does not take.")
+        if not all(index.validate_path_element_ntfs(name.encode()) for name in names) or "\\" in path:
+            raise ServiceError(f"{checks.shown(path)} cannot be the path of a file in a repository.")
+        if any("/".join(names[:depth]) in entries for depth in range(1, len(names))):
+            raise ServiceError(f"{path} would be inside a file.", 409)
+
+
+def _described(commit: Any) -> Commit:
+    return Commit(
+        sha=commit.id.decode(),
+        author=commit.author.decode(errors="replace").rpartition("<")[2].rstrip(">").partition("@")[0],
+        message=commit.message.decode(errors="replace").strip(),
+        time=datetime.fromtimestamp(commit.commit_time, UTC).replace(tzinfo=None),
+        parents=tuple(parent.decode() for parent in commit.parents),
+    )

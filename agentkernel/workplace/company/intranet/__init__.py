@@ -1,0 +1,1 @@
+"""The company's web pages, and its git over HTTP."""

@@ -1,0 +1,111 @@
+"""The company as a part of the world: each record is an entry, so a snapshot stores only what changed."""
+
+import operator
+import weakref
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from agentkernel.core.chunks import Chunks
+from agentkernel.core.errors import UsageError
+from agentkernel.core.parts import Entry, Manifest, Part
+from agentkernel.core.run import Run, journal_of
+from agentkernel.workplace.company.clones import Clones
+from agentkernel.workplace.company.company import Company, around, state_of
+from agentkernel.workplace.company.state import Row, State
+from agentkernel.workplace.company.terminal import git_signed_in
+
+NAME = "company"
+
+
+class CompanyPart:
+    """It begins as a copy of `original`, unless it is restored first. The terminal's git acts as `login`."""
+
+    def __init__(self, original: Company, chunks: Chunks, workspace: Path, login: str | None = None) -> None:
+        self.login = login
+        self._original = original
+        self._chunks = chunks
+        self._workspace = workspace
+        self._company: Company | None = None
+        self._manifest: dict[str, Entry] = {}
+
+    def parts(self) -> dict[str, Part]:
+        return {NAME: self, "clones": Clones(self._chunks, self._workspace)}
+
+    @property
+    def company(self) -> Company:
+        if self._company is None:
+            self._company = self._adopt(self._original.copy())
+            if self.login:
+                self._company.change(self.login, played=False)
+        return self._company
+
+    def snapshot(self) -> Manifest:
+        state = state_of(self.company)
+        with state.transaction():
+            for address in sorted(state.touched):
+                row = state.row(address)
+                if row is None or row.address != address:
+                    self._manifest.pop(address, None)
+                    continue
+                key = self._chunks.put(row.data.encode())
+                files = [self._chunks.put(state.files[file], file) for file in row.files.split()]
+                self._manifest[address] = Entry(key, (key, *files))
+            state.touched.clear()
+            return dict(self._manifest)
+
+    def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
+        self._company = self._company or self._adopt(around(State(), self._original))
+        state = state_of(self._company)
+        with state.transaction():
+            _load(state, self._chunks, manifest, names)
+            self._manifest = {name: entry for name, entry in self._manifest.items() if name not in names}
+            self._manifest |= {name: manifest[name] for name in names if name in manifest}
+            state.touched.difference_update(names)
+        return {}
+
+    def active(self) -> AbstractContextManager[object]:
+        return git_signed_in(self.company, self.login) if self.login else nullcontext()
+
+    def close(self) -> None:
+        if self._company:
+            self._company.close()
+            state_of(self._company).touched.update(self._manifest)  # their chunks may now be collected
+
+    def _adopt(self, company: Company) -> Company:
+        weakref.finalize(self, company.close).atexit = False
+        return company
+
+
+def company_of(run: Run, at: int | None) -> Company:
+    journal = journal_of(run)
+    if at is not None and (
+        isinstance(at, bool) or not hasattr(at, "__index__") or not -len(run) <= at < len(run)
+    ):
+        raise UsageError(f"at={at!r} is out of range: this run has steps 0 to {len(run) - 1}. See run.steps.")
+    # A loaded run's world is left unopened, since opening it would unpickle its variables.
+    part = journal.opened.parts.get(NAME) if journal.opened else None
+    live = part.company if isinstance(part, CompanyPart) else None
+    if live and at is None:
+        return live
+    manifest = journal.store.snapshots.load(run[-1 if at is None else operator.index(at)].after).get(NAME)
+    if not manifest:
+        raise UsageError(
+            "This run was started with snapshots=False, so it keeps no past company."
+            if live
+            else "This run has no company. Start it with company.equip(team).start(task)."
+        )
+    _load(state := State(), journal.store.chunks, manifest, manifest.keys())
+    return around(state, live)
+
+
+def _load(state: State, chunks: Chunks, manifest: Manifest, names: Collection[str]) -> None:
+    entries = {name: manifest[name] for name in names if name in manifest}
+    rows = [Row(name, chunks.get(e.digest).decode(), " ".join(e.chunks[1:])) for name, e in entries.items()]
+    state.files |= {
+        key: chunks.get(key) for row in rows for key in row.files.split() if key not in state.files
+    }
+    for name in names:
+        state.remove(name)
+    for row in rows:
+        state.write(row)

@@ -1,0 +1,64 @@
+"""The WebSurfer of a team that works in a company."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+from agentkernel.agents.base import Turn
+from agentkernel.agents.web_surfer import WebSurfer
+from agentkernel.core.chunks import Chunks
+from agentkernel.core.parts import Part
+from agentkernel.workplace.company.part import NAME, CompanyPart
+from agentkernel.workplace.company.records import HOST
+from agentkernel.world.browser.guard import Endpoint
+from agentkernel.world.browser.session import Session
+from agentkernel.world.browser.settings import Settings
+
+_HOME = f"http://{HOST}/"
+
+
+class IntranetSurfer(WebSurfer):
+    """It is set up as `like` is. Without `internet`, it reaches only the intranet and what `like` allows."""
+
+    def __init__(
+        self,
+        login: str,
+        like: WebSurfer | None = None,
+        *,
+        signed_in: bool = True,
+        internet: bool = False,
+        timeout: float = 0,
+        brings: Callable[[Chunks, Path], dict[str, Part]] | None = None,
+    ) -> None:
+        self.login = login
+        self._signed_in = signed_in
+        self._internet = internet
+        self._brings = brings
+        given = (like or WebSurfer())._settings
+        allow = given.allow if internet else given.allow or []
+        self._settings = Settings(given.search, allow, given.private, max(given.timeout, timeout))
+        self.description = (
+            f"Uses the company's intranet at {_HOME} in a browser, one action a turn: code, drive, wiki, "
+            f"tracker, chat, mail and people.{' It can also search the web.' * internet}"
+        )
+
+    def settings(self) -> None:
+        return None
+
+    def parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
+        return super().parts(chunks, workspace) | (self._brings(chunks, workspace) if self._brings else {})
+
+    def _session(self, turn: Turn) -> Session:
+        """The route is set from this run's own part on every turn, so a fork cannot reach its parent's."""
+        from agentkernel.workplace.company.intranet import searching, signing_in
+
+        session, company = super()._session(turn), cast(CompanyPart, turn.part(NAME)).company
+        session.guard.simulated[Endpoint(HOST, 80)] = lambda: Endpoint.of(company.serve())
+        if not self._internet:
+            session.settings = session.settings.searching(
+                lambda query: searching.hits(company, self.login, query)
+            )
+        if session.owner != self.login:
+            cookies: list[Any] = [signing_in.cookie(company, self.login)] if self._signed_in else []
+            session.start_afresh(self.login, _HOME, cookies)
+        return session

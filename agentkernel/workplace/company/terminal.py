@@ -1,0 +1,36 @@
+"""Letting plain git, in the team's terminal, reach this run's company under the intranet's name."""
+
+import base64
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agentkernel.workplace.company.company import Company
+from agentkernel.workplace.company.records import HOST
+
+
+@contextmanager
+def git_signed_in(company: Company, login: str) -> Iterator[None]:
+    """Git takes these settings from the environment, so no clone holds a port or a password."""
+    url, person = company.serve(), company.login(login).person
+    key = base64.b64encode(f"{login}:{company.password(login)}".encode()).decode()
+    settings = {
+        f"url.{url}.insteadOf": f"http://{HOST}/",
+        f"http.{url}.extraHeader": f"Authorization: Basic {key}",
+        f"http.{url}.proxy": "",
+        "user.name": person.name,
+        "user.email": person.email,
+    }
+    given = os.environ.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings)), "GIT_TERMINAL_PROMPT": "0"}
+    for place, (name, value) in enumerate(settings.items(), first):
+        variables |= {f"GIT_CONFIG_KEY_{place}": name, f"GIT_CONFIG_VALUE_{place}": value}
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)

@@ -1,0 +1,85 @@
+"""Tools for the drive and the wiki."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+
+from agentkernel.workplace.company.errors import ServiceError
+from agentkernel.workplace.company.records import Access, Item
+from agentkernel.workplace.company.tools.seat import Seat
+from agentkernel.workplace.company.tools.wording import lines
+
+_NOT_TEXT = (".xlsx", ".docx", ".pptx", ".pdf")
+
+
+def list_drive(folder: str = "", *, seat: Seat) -> str:
+    """List the drive's files."""
+    drive = seat.me.drive
+    files = [item.path for item in drive.walk(folder)]
+    empty = [f"{item.path}/" for item in drive.list(folder) if item.is_folder and not drive.walk(item.path)]
+    return lines(sorted([*files, *empty]), "It is empty.")
+
+
+def read_drive(path: str, *, seat: Seat) -> str:
+    """Read a drive file as text."""
+    return seat.me.drive.text(path)
+
+
+def download(path: str, *, seat: Seat) -> str:
+    """Copy a drive file to the workspace."""
+    return seat.save(seat.me.drive.get(path).name, seat.me.drive.download(path))
+
+
+def upload(file: str, folder: str, *, seat: Seat) -> str:
+    """Copy a workspace file into a drive folder."""
+    name = PurePath(file).name
+    return _stored(seat.me.drive.upload(f"{folder.removesuffix(f'/{name}')}/{name}", seat.read(file)))
+
+
+def write_drive(path: str, text: str, *, seat: Seat) -> str:
+    """Write a text file on the drive."""
+    if path.lower().endswith(_NOT_TEXT):
+        raise ServiceError(f"{path} is not plain text. Make the file in the workspace, then upload it.", 415)
+    return _stored(seat.me.drive.upload(path, text))
+
+
+def share(path: str, who: str, access: Access = "view", *, seat: Seat) -> str:
+    """Share a drive path with a login or group."""
+    shared = seat.me.drive.share(path, who, access).shared
+    return f"Now shared with {', '.join(f'{name} ({given})' for name, given in shared.items()) or 'nobody'}."
+
+
+def move_drive(path: str, to: str, *, seat: Seat) -> str:
+    """Move or rename on the drive."""
+    return f"Moved to {seat.me.drive.move(path, to).path}."
+
+
+def delete_drive(path: str, *, seat: Seat) -> str:
+    """Delete from the drive."""
+    seat.me.drive.delete(path)
+    return "Deleted."
+
+
+def search_wiki(query: str = "", *, seat: Seat) -> str:
+    """Find wiki pages' titles."""
+    return lines((page.title for page in seat.me.wiki.search(query)), "No page matches.")
+
+
+def read_wiki(title: str, *, seat: Seat) -> str:
+    """Read a wiki page."""
+    return seat.me.wiki.read(title).text
+
+
+def write_wiki(title: str, text: str, *, seat: Seat) -> str:
+    """Make or replace a wiki page."""
+    page = seat.me.wiki.write(title, text)
+    return f"Saved {page.title}, version {page.version}."
+
+
+def _stored(item: Item) -> str:
+    return f"Stored as {item.path}, version {item.version}."
+
+
+TOOLS: dict[str, list[Callable[..., str]]] = {
+    "drive": [list_drive, read_drive, download, upload, write_drive, share, move_drive, delete_drive],
+    "wiki": [search_wiki, read_wiki, write_wiki],
+}

@@ -1,0 +1,77 @@
+"""A function of a `Seat` as a tool that acts on the company of whichever run calls it."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from agentkernel.agents.base import Report, Turn
+from agentkernel.agents.tools import Tool
+from agentkernel.agents.tools.offer import Arguments
+from agentkernel.core.chunks import Chunks
+from agentkernel.core.errors import UsageError
+from agentkernel.core.parts import Part
+from agentkernel.core.text import shorten
+from agentkernel.workplace.company import checks
+from agentkernel.workplace.company.errors import ServiceError
+from agentkernel.workplace.company.part import NAME, CompanyPart
+from agentkernel.workplace.company.tools import code, documents, messages, tickets
+from agentkernel.workplace.company.tools.seat import Seat
+
+Brings = Callable[[Chunks, Path], dict[str, Part]]
+
+MOST_RESULT = 20_000
+_BY_SERVICE: dict[str, list[Callable[..., str]]] = {
+    **messages.TOOLS,
+    **documents.TOOLS,
+    **tickets.TOOLS,
+    **code.TOOLS,
+}
+_BY_NAME = {function.__name__: function for functions in _BY_SERVICE.values() for function in functions}
+
+
+class CompanyTool(Tool):
+    def __init__(self, name: str, login: str, brings: Brings | None = None) -> None:
+        super().__init__(partial(_BY_NAME[name], seat=None), name=name)
+        self.login = login
+        self.brings = brings
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CompanyTool, (self.name, self.login, self.brings)
+
+    def use(self, seat: Seat, arguments: Arguments) -> str:
+        from pydantic import ValidationError
+
+        try:
+            checked = self._adapter.validate_python(arguments)
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            raise ServiceError(f"Wrong arguments for {self.name}. {'; '.join(problems)}.") from None
+        return shorten(self._function(**checked, seat=seat), MOST_RESULT)
+
+    def _call(self, arguments: Arguments, turn: Turn) -> Report:
+        seat = Seat(cast(CompanyPart, turn.part(NAME)).company.login(self.login), turn.workspace)
+        data: dict[str, Any] = {}
+        try:
+            text = self.use(seat, arguments)
+        except ServiceError as error:
+            text = data["error"] = f"Error {error.status}: {error}"
+        except OSError as error:
+            text = data["error"] = f"The workspace refused it: {error.strerror}."
+        return Report(text, not data, data=data | ({"wrote": seat.wrote} if seat.wrote else {}))
+
+
+def tools_for(login: str, services: Iterable[str] | None = None, brings: Brings | None = None) -> list[Tool]:
+    """`services` holds the names of services or of single tools. `None` is all of them."""
+    names: list[str] = []
+    for name in _BY_SERVICE if services is None else checks.several(services, "services"):
+        if name not in _BY_SERVICE and name not in _BY_NAME:
+            raise UsageError(f"There is no service or tool {name!r}. The services: {', '.join(_BY_SERVICE)}.")
+        names += [function.__name__ for function in _BY_SERVICE[name]] if name in _BY_SERVICE else [name]
+    return [CompanyTool(name, login, brings) for name in dict.fromkeys(names)]
+
+
+def tool_named(name: str, login: str) -> CompanyTool:
+    if name not in _BY_NAME:
+        raise checks.missing("tool", name, _BY_NAME)
+    return CompanyTool(name, login)
