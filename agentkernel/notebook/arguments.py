@@ -117,6 +117,12 @@ def team_options(flags: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
+def refuse(flags: argparse.Namespace, mode: str, *names: str, see: str = "%agent help") -> None:
+    for name in names:
+        if (value := getattr(flags, name)) is not None and value is not False:
+            raise UsageError(f"--{name.replace('_', '-')} does not go with {mode}. See {see}.")
+
+
 def _add_fork_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--as", dest="name")
     parser.add_argument("--model")

@@ -8,12 +8,12 @@ from typing import Any
 from agentkernel import stored
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, announce, last
-from agentkernel.core.text import one_line
 from agentkernel.memory import Memory
 from agentkernel.models.specs import resolve, set_default
-from agentkernel.notebook.arguments import HELP, TEAM_FLAGS, team_options
+from agentkernel.notebook.arguments import HELP, TEAM_FLAGS, refuse, team_options
 from agentkernel.notebook.export.work import working_code
 from agentkernel.notebook.live import show_work
+from agentkernel.team import recall
 from agentkernel.team.team import Team
 
 
@@ -25,20 +25,20 @@ class Commands:
     def run_cell(self, flags: Namespace, body: str) -> None:
         self._check_name(flags.name)
         if flags.resume is not None:
-            _refuse(flags, "--continue", *TEAM_FLAGS, "team", "model", "seed", "fork", "at")
+            refuse(flags, "--continue", *TEAM_FLAGS, "team", "model", "seed", "fork", "at")
             run = announce(self._run(flags.resume))
             first = len(run)
             run.say(body).reuse = not flags.fresh
         elif flags.fork:
-            _refuse(flags, "--fork", *TEAM_FLAGS, "team")
+            refuse(flags, "--fork", *TEAM_FLAGS, "team")
             run = self._fork(self._run(flags.fork), flags, body.strip() or None, reuse=not flags.fresh)
             first = len(run) - 1
         else:
-            _refuse(flags, "a new task", "at")
+            refuse(flags, "a new task", "at")
             run = self._team(flags).start(body, seed=flags.seed, name=flags.name, reuse=not flags.fresh)
             first = 1
-        for record in run[-1].data.get("recalled", ()):
-            print(f"From memory ({record['kind']} {record['id']}): {one_line(record['text'], 100)}")
+        for line in recall.lines(run[-1]):
+            print(line)
         self._go_on(run, run.step if flags.step else run.finish, first, flags.name)
 
     def run_command(self, command: Namespace) -> Any:
@@ -92,7 +92,7 @@ class Commands:
 
     def _team(self, flags: Namespace) -> Team:
         if flags.team:
-            _refuse(flags, "--team", *TEAM_FLAGS)
+            refuse(flags, "--team", *TEAM_FLAGS)
             team = self._variables.get(flags.team)
             if not isinstance(team, Team):
                 raise UsageError(f"--team names a variable that holds an ak.Team, and {flags.team} does not.")
@@ -122,9 +122,3 @@ class Commands:
             raise UsageError(f"--as takes a name for a variable, which {name!r} is not.")
         if not isinstance(self._variables.get(name), Run | None):
             raise UsageError(f"--as {name} would overwrite your variable {name}. Choose another name.")
-
-
-def _refuse(flags: Namespace, mode: str, *names: str) -> None:
-    for name in names:
-        if getattr(flags, name) not in (None, False):
-            raise UsageError(f"--{name.replace('_', '-')} does not go with {mode}. See %agent help.")

@@ -9,6 +9,7 @@ from agentkernel.core.errors import Error
 from agentkernel.core.journal import Journal
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.step import Step
+from agentkernel.core.text import one_line
 from agentkernel.memory import Memory, Record, experience
 from agentkernel.models.base import Message
 from agentkernel.models.parsing import Block, code_blocks
@@ -46,6 +47,12 @@ def _recalled(memory: Memory, task: str) -> list[Record]:
         *experience.within(facts, MOST_FACTS),
         *experience.within(experience.similar(memory, task), MOST_EXPERIENCE),
     ]
+
+
+def lines(step: Step) -> list[str]:
+    """What was recalled at a step, for a person."""
+    records = step.data.get("recalled", ())
+    return [f"From memory ({r['kind']} {r['id']}): {one_line(r['text'], 100)}" for r in records]
 
 
 def shown(

@@ -1,0 +1,6 @@
+"""`python -m agentkernel`."""
+
+from agentkernel.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

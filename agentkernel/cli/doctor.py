@@ -1,0 +1,80 @@
+"""`agentkernel doctor`. Each check says what it found, or raises with what to do."""
+
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from agentkernel.cli.outcome import Exit, Outcome
+from agentkernel.core.errors import Error, SetupError, UsageError
+from agentkernel.core.text import one_line
+from agentkernel.models.base import Request
+from agentkernel.models.local import Local, choice, files, machine
+from agentkernel.models.specs import resolve
+from agentkernel.world.browser import chromium
+from agentkernel.world.sandbox import bubblewrap
+
+
+def execute(flags: Namespace) -> Outcome:
+    checks: dict[str, Callable[[], str]] = {
+        "model": lambda: _model(flags.model, flags.call),
+        "browser": _browser,
+        "sandbox": lambda: f"{bubblewrap.program()} makes a sandbox.",
+        "extensions": _extensions,
+    }
+    if unknown := [name for name in flags.checks if name not in checks]:
+        raise UsageError(f"There is no check named {unknown[0]!r}. Choose from: {', '.join(checks)}.")
+    found = {name: _tried(checks[name]) for name in flags.checks or checks}
+    # A team can work without the others, so they count only when they are asked for by name.
+    is_well = all(found[name][0] for name in flags.checks or ["model"])
+    data = {name: {"ok": ok, "detail": detail} for name, (ok, detail) in found.items()}
+    lines = [f"{name:<10}  {'ok' if ok else 'NO'}  {detail}" for name, (ok, detail) in found.items()]
+    return Outcome(Exit.OK if is_well else Exit.SETUP, {"checks": data}, "\n".join(lines))
+
+
+def _tried(check: Callable[[], str]) -> tuple[bool, str]:
+    try:
+        return True, check()
+    except Exception as error:  # noqa: BLE001 - a broken installation is what this command is for
+        return False, " ".join((str(error) if isinstance(error, Error) else repr(error)).split())
+
+
+def _model(spec: str | None, call: bool) -> str:
+    model = resolve(spec)
+    name = getattr(model, "spec", None) or model.name
+    if call and name != "manual" and not name.startswith("replay:"):
+        started = time.monotonic()
+        hello = [{"role": "user", "content": "Say hello."}]
+        reply = model.complete(Request("answer", "Orchestrator", hello, max_tokens=16))
+        return f"{name} replied in {time.monotonic() - started:.1f} s: {one_line(reply.text or '', 60)}"
+    if isinstance(model, Local):
+        return _embedded(name.partition(":")[2])
+    return f"{name} is set up. Nothing was sent; --call sends one short request."
+
+
+def _embedded(source: str) -> str:
+    if not source:
+        machine.require_memory("The embedded model", choice.FALLBACK.memory)
+    sources = [files.checked_source(source)] if source else [choice.PREFERRED.source, choice.FALLBACK.source]
+    here = [path for each in sources if (path := each if isinstance(each, Path) else files.cached(each))]
+    state = f"It has {here[0]}." if here else f"Its first run downloads it to {files.models_folder()}."
+    return f"The embedded model is installed, with {machine.size_text(machine.free_memory())} free. {state}"
+
+
+def _browser() -> str:
+    shared = chromium.shared()
+    return f"Chromium {shared.run(shared.browser()).version} starts."
+
+
+def _extensions() -> str:
+    from jupyter_core.paths import jupyter_config_path, jupyter_path
+    from jupyter_server.extension.config import ExtensionConfigManager
+
+    enabled = ExtensionConfigManager(read_config_path=jupyter_config_path()).get_jpserver_extensions()
+    has_lab = any(Path(folder, "agentkernel-lab").is_dir() for folder in jupyter_path("labextensions"))
+    lab = f"The JupyterLab extension, which is optional, is {'' if has_lab else 'not '}installed."
+    if not enabled.get("agentkernel_server"):
+        raise SetupError(
+            f"Run `jupyter server extension enable agentkernel_server` for the page of runs. {lab}"
+        )
+    return f"The server extension is enabled. {lab}"

@@ -1,0 +1,47 @@
+"""How a command ends."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+from agentkernel.core.errors import ConflictError, SetupError, UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Exit(IntEnum):
+    OK = 0
+    ERROR = 1
+    USAGE = 2
+    SETUP = 3
+    FELL_SHORT = 4
+    WAITING = 5
+    INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: Exit
+    data: Mapping[str, Any]
+    """Standard output with --json."""
+    text: str = ""
+    """Standard output without it."""
+    note: str = ""
+    """The last words on standard error."""
+
+
+def failure(error: Exception) -> Outcome:
+    from agentkernel.world.documents.errors import DocumentError
+
+    is_usage = isinstance(error, UsageError | ConflictError | DocumentError)
+    code = Exit.USAGE if is_usage else Exit.SETUP if isinstance(error, SetupError) else Exit.ERROR
+    about = {"type": type(error).__name__, "message": str(error)}
+    return Outcome(code, {"error": about}, note=f"agentkernel: {error}")
+
+
+def rows(table: "pd.DataFrame") -> Any:
+    """As JSON data, with null for what is missing."""
+    return json.loads(table.to_json(orient="records", date_format="iso", date_unit="s", double_precision=15))

@@ -1,0 +1,140 @@
+"""`agentkernel run`."""
+
+import shlex
+import sys
+from argparse import Namespace
+from contextlib import closing
+from typing import Any
+
+from agentkernel.cli import choices, console
+from agentkernel.cli.outcome import Exit, Outcome
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Activity
+from agentkernel.core.run import Run
+from agentkernel.core.step import Step, total_cost
+from agentkernel.notebook import wording
+from agentkernel.notebook.arguments import TEAM_FLAGS, refuse, team_options
+from agentkernel.team import recall
+from agentkernel.team.team import Team
+from agentkernel.team.variants import changed
+from agentkernel.world.documents.decoding import decode
+from agentkernel.world.documents.errors import named
+
+_CODES = {"done": Exit.OK, "gave_up": Exit.FELL_SHORT, "waiting": Exit.WAITING, "failed": Exit.ERROR}
+
+
+def execute(flags: Namespace) -> Outcome:
+    text = _piped() if flags.task == "-" else flags.task
+    run = _resumed(flags, text) if flags.resume else _started(flags, text)
+
+    def show(news: Step | Activity) -> None:
+        if isinstance(news, Step) and not flags.quiet and news.status == "ready":
+            console.tell(f"{wording.step_text(news)}\n")
+
+    with closing(run), run.watch(show):
+        try:
+            if not flags.quiet:
+                console.tell("\n".join([f"Run {run.id}", *recall.lines(run[-1]), ""]))
+            while run.finish().status == "waiting" and console.has_person() and _decide(run):
+                pass
+        except KeyboardInterrupt:
+            return _outcome(run, flags, Exit.INTERRUPTED)
+    return _outcome(run, flags, _CODES[run.status])
+
+
+def _piped() -> str:
+    with named("Standard input"):
+        return decode(sys.stdin.buffer.read(), notes=[])
+
+
+def _started(flags: Namespace, task: str | None) -> Run:
+    refuse(flags, "a new task", "approve", "deny", "extend", "trust", see=choices.HELP)
+    if task is None:
+        taken = " Put it before --memory, which took it for a file." * isinstance(flags.memory, str)
+        raise UsageError(f'Give a task, as in: agentkernel run "Sum the sales in q1.csv".{taken}')
+    budget = choices.budget(flags)
+    if flags.team:
+        team = changed(_own_team(flags), budget=budget) if budget else _own_team(flags)
+    else:
+        team = Team(flags.model, budget=budget, **team_options(flags))
+    return team.start(task, workspace=flags.workspace, seed=flags.seed, name=flags.name)
+
+
+def _resumed(flags: Namespace, text: str | None) -> Run:
+    refuse(flags, "--continue", *TEAM_FLAGS, "seed", "name", *["model"] * (not flags.team), see=choices.HELP)
+    if flags.approve and text:
+        raise UsageError("--approve takes no text. To say something instead, leave it out.")
+    team = _own_team(flags) if flags.team else None
+    run = choices.stored_run(flags.resume, flags.workspace, driver=team, trust=flags.trust)
+    if flags.approve:
+        run.approve()
+    elif flags.deny:
+        run.deny(text or "")
+    elif text is not None:
+        run.say(text)
+    if (budget := choices.budget(flags)) or flags.extend is not None:
+        run.extend(flags.extend, budget)
+    return run
+
+
+def _own_team(flags: Namespace) -> Team:
+    if not isinstance(team := choices.own_team(flags), Team):
+        raise UsageError(f"--team must name an ak.Team, and {flags.team} is a {type(team).__name__}.")
+    return team.with_model(flags.model) if flags.model else team
+
+
+def _decide(run: Run) -> bool:
+    """Returns whether the person did. Nothing but a yes approves."""
+    is_question = run.pending.kind == "human"
+    console.tell(_waiting(run))
+    question = "Your answer:" if is_question else "Allow it? Type y, n, or what to do instead:"
+    while (reply := console.ask(question)) == "":
+        pass
+    if reply is None:
+        return False
+    if is_question:
+        run.say(reply)
+    elif reply.lower() in ("y", "yes"):
+        run.approve()
+    else:
+        run.deny("" if reply.lower() in ("n", "no") else reply)
+    return True
+
+
+def _waiting(run: Run) -> str:
+    return run.reason if run.pending.kind == "human" else f"{run.pending.text}\n{run.reason}"
+
+
+def _outcome(run: Run, flags: Namespace, code: Exit) -> Outcome:
+    command = _way_on(run, flags)
+    reason = "Interrupted." if code == Exit.INTERRUPTED else _waiting(run) if run.pending else run.reason
+    is_decision = run.pending is not None and run.pending.kind != "human"
+    how = f"To go on{' (--deny refuses)' * is_decision}: {command}" if command else ""
+    data: dict[str, Any] = {
+        **{name: getattr(run, name) for name in ("id", "status", "answer", "reason")},
+        "pending": {"kind": run.pending.kind, "text": run.pending.text} if run.pending else None,
+        "steps": len(run),
+        "tokens_in": sum(step.tokens_in for step in run),
+        "tokens_out": sum(step.tokens_out for step in run),
+        "cost": total_cost(call for step in run for call in step.calls),
+        "seconds": sum(step.seconds for step in run),
+        "continue": command,
+    }
+    lines = [reason, how] if flags.quiet else [wording.totals(run), reason, how]
+    note = "" if flags.quiet and code == Exit.OK else "\n".join(filter(None, lines))
+    return Outcome(code, data, run.answer or "", note)
+
+
+def _way_on(run: Run, flags: Namespace) -> str | None:
+    if run.status == "done":
+        return None
+    words = ["agentkernel", "run", "--continue", run.id]
+    for flag in ("workspace", "team", *["model"] * bool(flags.team)):
+        words += [f"--{flag}", getattr(flags, flag)] if getattr(flags, flag) else []
+    words += ["--trust"] * flags.trust
+    if run.pending is not None:
+        words.append("YOUR ANSWER" if run.pending.kind == "human" else "--approve")
+    elif run.status == "gave_up":
+        spent = [unit for unit in ("tokens", "dollars", "seconds") if unit in run.reason]
+        words += [f"--{spent[0]}", "N"] if spent else ["--extend", "10"]
+    return shlex.join(words)
