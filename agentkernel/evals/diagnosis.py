@@ -9,6 +9,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.evals.changepoint import ChangePoint
 from agentkernel.evals.findings import SURE, Blame, Resampling
 from agentkernel.evals.sampling import Check, Sampler
+from agentkernel.evals.task import Task
 
 _EXECUTION = 0.25
 """The prior weight of a step that only runs code, whose outcome the step before has mostly settled."""
@@ -39,7 +40,8 @@ def blame(
 ) -> Blame:
     """Find the step after which forks stop passing, with at most `n` forks. Otherwise as `resample`."""
     steps = list(journal_of(run).steps)
-    if run.status in ("ready", "waiting"):
+    # A trial can be ended from outside, by its task or by the clock.
+    if run.status in ("ready", "waiting") and not (isinstance(check, Task) and len(steps) > 1):
         raise UsageError(f"This run has not ended: its status is {run.status!r}. Finish it, then blame it.")
     search = ChangePoint([_EXECUTION if step.kind == "execute" else 1.0 for step in steps])
     with Sampler(run, check, seed, keep) as sampler, _forks(sampler, n, progress) as forks:
@@ -63,12 +65,15 @@ def _forks(sampler: Sampler, n: Any, progress: bool) -> Iterator[Any]:
 
     if isinstance(n, bool) or not hasattr(n, "__index__") or n < 1:
         raise UsageError(f"n is a number of forks, 1 or more, not {n!r}.")
+    bar = tqdm(total=n, unit="fork", leave=False, delay=3, disable=not progress)
     try:
-        with tqdm(range(n), unit="fork", leave=False, delay=3, disable=not progress) as bar:
-            yield bar
+        yield (bar.update(done - bar.n) for done in range(n))
     except KeyboardInterrupt as interrupt:
         for at in sorted({sample.at for sample in sampler.samples}):
             interrupt.add_note(
                 repr(Resampling([sample for sample in sampler.samples if sample.at == at], []))
             )
         raise
+    finally:
+        bar.total = bar.n  # in a notebook, a bar that ends early would stay, in red
+        bar.close()

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import Error, ModelError, SetupError
 from agentkernel.core.prompts import Prompts
-from agentkernel.core.run import Run, journal_of
+from agentkernel.core.run import Run
 from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import fit, one_line, tokens
 from agentkernel.models.asking import Asker, Question
 from agentkernel.models.base import Message, Model, is_small
 from agentkernel.models.parsing import choice, json_object, require
-from agentkernel.models.reuse import Reuse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +50,7 @@ def classify(
     from tqdm.auto import tqdm
 
     instructions = prompts.render("error_class", classes=CLASSES, small=is_small(model))
-    labels = []
+    labels: list[tuple[str | None, ...]] = []
     for index in tqdm(failed.index, unit="run", leave=False, delay=3, disable=not progress):
         try:
             name, reason = _ask(run_of(index), model, instructions)
@@ -71,8 +70,7 @@ def _ask(run: Run, model: Model, instructions: str) -> tuple[str, str]:
             raise ModelError(f"The window of {model.name} is too small to hold a log.")
         return [{"role": "system", "content": instructions}, {"role": "user", "content": _log(run, room)}]
 
-    reuse = Reuse(journal_of(run), lambda _: None)
-    asker = Asker(reuse, lambda *_: None, lambda request: request, lambda _, reply: reply)
+    asker = Asker(None, lambda *_: None, lambda request: request, lambda _, reply: reply)
     return asker.ask([model], Question("error_class", "Labeller", messages, _label, _SCHEMA, seed=0))
 
 

@@ -9,6 +9,7 @@ from agentkernel.core.text import counted, one_line
 from agentkernel.evals import sampling
 from agentkernel.evals.sampling import Sample
 from agentkernel.evals.statistics import estimate
+from agentkernel.evals.summary import MECHANICS
 from agentkernel.evals.table import as_html
 
 if TYPE_CHECKING:
@@ -80,7 +81,8 @@ class Blame:
         """The success rate of forks from each step, over the probability that each step is to blame."""
         from agentkernel.evals import plots
 
-        return plots.collapse(self.df, self.step, self._lines[0])
+        label = [line for line in self._lines if MECHANICS in line]
+        return plots.collapse(self.df, self.step, " ".join([self._lines[0], *label]))
 
     def __repr__(self) -> str:
         return "\n".join(self._lines)

@@ -2,16 +2,14 @@
 
 import io
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from agentkernel.core.text import one_line
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -28,7 +26,7 @@ class Picture(Figure):
         return png.getvalue()
 
 
-def scores(groups: "pd.DataFrame", teams: "pd.DataFrame", score: str, title: str) -> Figure:
+def scores(groups: pd.DataFrame, teams: pd.DataFrame, score: str, title: str) -> Figure:
     """`groups` and `teams` are summaries: the first as the user grouped it, the second by team alone."""
     spent = _spent(teams)
     size = (10 if spent else 6.5, min(max(3.2, 1.4 + 0.28 * len(groups)), 40))
@@ -44,7 +42,7 @@ def scores(groups: "pd.DataFrame", teams: "pd.DataFrame", score: str, title: str
     return figure
 
 
-def collapse(steps: "pd.DataFrame", blamed: int | None, title: str) -> Figure:
+def collapse(steps: pd.DataFrame, blamed: int | None, title: str) -> Figure:
     figure = Picture((8, 4.6), layout="constrained")
     rates, blame = figure.subplots(2, sharex=True, height_ratios=(2, 1))
     for step, row in steps[steps["forks"] > 0].iterrows():
@@ -68,12 +66,13 @@ def collapse(steps: "pd.DataFrame", blamed: int | None, title: str) -> Figure:
     return figure
 
 
-def _by_group(axes: Axes, groups: "pd.DataFrame", styles: dict[Any, Any], label: str) -> None:
+def _by_group(axes: Axes, groups: pd.DataFrame, styles: dict[Any, Any], label: str) -> None:
     keys = [key if isinstance(key, tuple) else (key,) for key in groups.index]
     names = []
     for position, ((team, *values), (_, row)) in enumerate(zip(keys, groups.iterrows(), strict=True)):
         axes.errorbar(row["score"], position, xerr=_reach(row, "score"), capsize=3, **styles[team])
-        tags = (f"{name} {value}" for name, value in zip(groups.index.names[1:], values, strict=True))
+        named = zip(groups.index.names[1:], values, strict=True)
+        tags = (f"no {name}" if pd.isna(value) else f"{name} {value}" for name, value in named)
         names.append(_plain(", ".join([str(team), *tags])))
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel=label, xlim=_SHARES, ylim=(len(names) - 0.5, -0.5))
@@ -81,7 +80,7 @@ def _by_group(axes: Axes, groups: "pd.DataFrame", styles: dict[Any, Any], label:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _against(axes: Axes, teams: "pd.DataFrame", spent: str, styles: dict[Any, Any], label: str) -> None:
+def _against(axes: Axes, teams: pd.DataFrame, spent: str, styles: dict[Any, Any], label: str) -> None:
     known = teams.dropna(subset=[spent, "score"])
     marks = [
         axes.errorbar(row[spent], row["score"], _reach(row, "score"), capsize=3, **styles[team])[0]
@@ -97,7 +96,7 @@ def _against(axes: Axes, teams: "pd.DataFrame", spent: str, styles: dict[Any, An
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _spent(teams: "pd.DataFrame") -> str | None:
+def _spent(teams: pd.DataFrame) -> str | None:
     """The measure of cost that shows the most teams: dollars where every price is known and not all zero."""
     usable = [name for name in ("cost", "tokens") if teams[name].max() > 0]
     return max(usable, key=lambda name: teams[name].count(), default=None)

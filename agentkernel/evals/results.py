@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING, Any
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
-from agentkernel.core.run import Run
+from agentkernel.core.run import Run, journal_of
 from agentkernel.core.text import counted, one_line
 from agentkernel.evals import exports, failures, summary, table
 from agentkernel.evals.exports import File
+from agentkernel.evals.launch import driver_for
 from agentkernel.evals.summary import By
+from agentkernel.evals.task import Task
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
 from agentkernel.stored import load
+from agentkernel.world.sandbox import Sandbox, confined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,8 +29,8 @@ if TYPE_CHECKING:
 class Results:
     """`df` has a row for each trial. The methods read it afresh, so they see a column that you add.
 
-    `workspace` is the folder whose store has the trials' runs, and `teams` their drivers, by name.
-    docs/evaluation.md describes the rows, and the statistics.
+    `workspace` is the folder whose store has the trials' runs. `teams` and `tasks` supply what a run cannot
+    store as data. docs/evaluation.md describes the rows, and the statistics.
     """
 
     def __init__(
@@ -37,10 +40,12 @@ class Results:
         name: str | None = None,
         workspace: str | os.PathLike[str] | None = None,
         teams: Mapping[str, Driver] | None = None,
+        tasks: Iterable[Task] = (),
     ) -> None:
         self.name = name
         self._workspace = Path(workspace or ".").expanduser().resolve()
         self._teams = dict(teams or {})
+        self._tasks = {task.id: task for task in tasks}
         self._rows = [table.checked_row(row, position) for position, row in enumerate(rows)]
         self.df = table.trials(self._rows)
 
@@ -78,13 +83,20 @@ class Results:
 
     def run(self, trial: Any, *, trust: bool = False) -> Run:
         """Open a trial's run, to read or fork it. `trial` is a row of `df`, its index, or its `run_id`."""
-        row = self.df.loc[self._index(trial)]
+        row: Any = self.df.loc[self._index(trial)]
         if not isinstance(row["run_id"], str):
             cause = row["error"] if isinstance(row["error"], str) else ""
             raise UsageError(f"The trial of {row['team']!r} on {row['task']!r} left no run. {cause}".strip())
-        return load(
-            row["run_id"], driver=self._teams.get(row["team"]), workspace=self._workspace, trust=trust
-        )
+        stored = load(row["run_id"], workspace=self._workspace, trust=trust)
+        journal = journal_of(stored)
+        if row["team"] not in self._teams or not getattr(journal.driver, "lacks", True):
+            return stored
+        # The team as it was given has neither the task's inputs nor the trial's sandbox.
+        task = self._tasks.get(row["task"]) or Task(str(row["task"]), stored.task)
+        driver = driver_for(task, self._teams[row["team"]])
+        if sandbox := journal.record.settings.get("sandbox"):
+            driver = confined(driver, Sandbox(**sandbox))
+        return load(stored.id, driver=driver, workspace=self._workspace, trust=trust)
 
     def details(self, trial: Any) -> dict[str, Any]:
         """All that the scorer reported on a trial, with the lists and tables that `df` leaves out."""

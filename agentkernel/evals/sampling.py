@@ -18,6 +18,7 @@ from agentkernel.core.step import total_cost
 from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import one_line
 from agentkernel.core.world import Name, listing
+from agentkernel.evals.launch import finish_unattended
 from agentkernel.evals.scoring import score_run
 from agentkernel.evals.statistics import is_pass
 from agentkernel.evals.summary import MECHANICS
@@ -90,19 +91,22 @@ class Sampler:
         seed = random.Random(f"{self._seed} {at} {len(self.samples)}").randrange(2**31)
         with self._fork(at, seed, self._keep) as fork:
             shared = len(fork)
-            fork.finish()
-            if fork.status == "waiting":  # only a person may approve, so there is no outcome
-                passed, error = None, f"It waited for a person. {fork.reason}"
+            check = self._check
+            # With a task, a fork goes on as its trial did.
+            status = finish_unattended(check, fork) if isinstance(check, Task) else fork.finish().status
+            if status == "waiting":  # only a person may approve
+                verdict: Verdict = None, f"It waited for a person. {fork.reason}"
             else:
-                passed, error = _verdict(self._check, fork)
+                verdict = _verdict(check, fork)
+            passed, error = verdict
             calls = [call for step in list(fork)[shared:] for call in step.calls]
             self._models.update(call.model for call in calls)
             sample = Sample(
-                *(shared - 1, seed, passed, fork.status, fork.answer),
+                *(shared - 1, seed, passed, status, fork.answer),
                 tokens=sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in calls),
                 cost=total_cost(calls),
                 run_id=fork.id if self._keep else None,
-                error=fork.reason if fork.status == "failed" else error,
+                error=fork.reason if status == "failed" else error,
             )
         self.samples.append(sample)
         return sample

@@ -153,8 +153,9 @@ def _require(df: "pd.DataFrame", column: object) -> None:
 
 
 def _sizes(df: "pd.DataFrame", k: Any) -> list[int]:
-    repeats = int(df.groupby(["team", "task"], sort=False).size().max()) if len(df) else 1
-    sizes = [repeats] if k is None else list(k) if isinstance(k, Sequence) else [k]
+    counts = df.groupby(["team", "task"], sort=False).size()
+    usual, repeats = (counts.mode().max(), counts.max()) if len(df) else (1, 1)
+    sizes = [usual] if k is None else list(k) if isinstance(k, Sequence) else [k]
     if not all(hasattr(size, "__index__") and 1 <= size <= repeats for size in sizes):
         raise UsageError(f"k must be a whole number from 1 to the number of repeats, {repeats}, not {k!r}.")
     return list(map(int, sizes))

@@ -93,6 +93,8 @@ def as_html(lines: Sequence[str], df: "pd.DataFrame") -> str:
 
 
 def figure(number: float) -> str:
+    if 1e-6 < abs(number) < 1e-3:  # a cheap trial's cost is not zero
+        return f"{number:.6f}"
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3f}"
 
 

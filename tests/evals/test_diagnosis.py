@@ -133,6 +133,12 @@ def test_a_fork_that_waits_is_never_approved_and_has_no_outcome():
     assert blame.forks["passed"].notna().any()
 
 
+def test_with_a_task_forks_run_unattended_as_trials_do():
+    run = program("x = 1").team(ask="always").start("Do it", namespace={}).finish()
+    sampled = ak.resample(run, 1, 1, ak.Task("t", "Do it", scorer=lambda variables: "x" in variables))
+    assert sampled.forks.loc[0, ["status", "passed"]].tolist() == ["done", False]
+
+
 def test_forks_that_fail_and_checks_that_raise_are_failures_that_are_named():
     def outage(request):
         raise ConnectionError("no network")

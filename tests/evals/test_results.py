@@ -1,11 +1,16 @@
 import io
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from PIL import Image
 
 import agentkernel as ak
-from tests.support.scripts import Script
+from agentkernel.core.run import journal_of
+from agentkernel.evals.launch import start_task
+from agentkernel.team.variants import changed
+from agentkernel.world.sandbox import bubblewrap
+from tests.support.scripts import Script, program
 
 
 def trials(team, scores, **fields):
@@ -37,6 +42,10 @@ def test_pass_rates_count_only_full_marks_unless_told_otherwise():
     assert results.summary().loc["a", ["pass@4", "pass^4"]].tolist() == [1, 0.5]
     assert results.summary(k=[1, 2]).loc["a", ["pass@1", "pass@2"]].tolist() == [0.625, 0.75]
     assert results.summary(k=1, passing=0.5).loc["a", "pass^1"] == 0.75
+
+
+def test_one_task_with_more_repeats_does_not_set_k():
+    assert ak.Results(trials("a", [[1, 0], [0, 0], [1, 1, 1]])).summary().loc["a", "pass@2"] == 2 / 3
 
 
 def test_a_lost_trial_is_a_zero_and_a_missing_score_is_not():
@@ -198,3 +207,27 @@ def test_a_trial_is_opened_by_its_row_index_or_id_from_any_folder(tmp_path, monk
     for wrong in (7, "nonsense", results.df, pd.Series([1])):
         with pytest.raises(ak.Error, match="no trial"):
             results.run(wrong)
+
+
+def test_a_sandboxed_trial_opens_in_a_sandbox_though_its_team_had_none():
+    try:
+        bubblewrap.program()
+    except ak.Error as error:
+        pytest.skip(str(error))
+    team = program("import os\nwhere = os.getpid()\nprint(price * 2)").team()
+    task = ak.Task("t", "Double price", expected="It ran.", inputs={"price": 4})
+    results = ak.evaluate([task], {"a": team}, sandbox=True, progress=False)
+    run = results.run(0)
+    assert journal_of(run).driver.worlds.sandbox and not team.sandbox
+    assert ak.resample(run, 2, 1, lambda fork: fork[3].content.strip() == "8").rate == 1
+
+
+def test_a_trial_opens_with_what_its_task_gave_the_team():
+    class Setting:
+        def equip(self, team):
+            return changed(team, agents=["Coder", "ComputerTerminal", "Human"])
+
+    team, task = Script().team(), ak.Task("t0", "Do it", inputs=Setting())
+    rows = trials("a", [[0]], run_id=start_task(task, team, Path.cwd(), 0).id)
+    run = ak.Results(rows, teams={"a": team}, tasks=[task]).run(0)
+    assert "Human" in journal_of(run).driver.agents
