@@ -1,7 +1,6 @@
 """From a finished run to its score."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run
@@ -9,7 +8,7 @@ from agentkernel.evals import scorers
 from agentkernel.evals.task import Task
 from agentkernel.grading.checkpoints import Mark, grade
 from agentkernel.grading.evidence import Evidence, call, name_of, wants
-from agentkernel.grading.score import Score, as_score, fault
+from agentkernel.grading.score import Score, as_score, fault, judges_spent
 
 NO_ANSWER_KEY = "The task has no expected answer to compare with."
 _EVIDENCE = ("answer", "expected", "task", "run", "variables", "folder")
@@ -24,7 +23,11 @@ def score_run(task: Task, run: Run) -> Score:
     if task.scorer is None:
         return marked
     score = _from_scorer(task, evidence)
-    return Score(score.value, score.error, {**marked.details, **score.details, **_spent([marked, score])})
+    return Score(
+        score.value,
+        score.error,
+        {**marked.details, **score.details, **judges_spent([marked.details, score.details])},
+    )
 
 
 def evidence_of(task: Task, run: Run) -> Evidence:
@@ -63,14 +66,6 @@ def _from_marks(marks: Sequence[Mark]) -> Score:
         for mark in marks
     ]
     earned, points = sum(mark.earned for mark in marks), sum(mark.points for mark in marks)
-    details = {"earned": earned, "points": points, "checkpoints": rows, **_spent(marks)}
+    details = {"earned": earned, "points": points, "checkpoints": rows, **judges_spent(rows)}
     errors = " ".join(f"Checkpoint {mark.name!r}: {mark.error}" for mark in marks if mark.error) or None
     return Score(None if any(mark.missing for mark in marks) else earned / points, errors, details)
-
-
-def _spent(results: Sequence[Mark | Score]) -> dict[str, Any]:
-    """What the judges among them used, together."""
-    judged = [result.details for result in results if "judge_tokens" in result.details]
-    costs = [details.get("judge_cost") for details in judged]
-    cost = None if None in costs else sum(filter(None, costs), 0.0)
-    return {"judge_tokens": sum(d["judge_tokens"] for d in judged), "judge_cost": cost} if judged else {}

@@ -116,7 +116,7 @@ def _task(record: Record, number: int | None, folder: Path, scorer: Scorer | str
         task = Task(
             number or record.text(column["id"]),
             record.text(column["prompt"]),
-            cell_text(expected).strip() if _is_scalar(expected) else expected,
+            record.text(column["expected"]).strip() if _is_scalar(expected) else expected,
             _files(record, column["files"], folder),
             _object(record, column["inputs"]),
             record.get(column["scorer"]) or scorer,

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _SPACE = re.compile(r"\s*")
 _BETWEEN_RECORDS = re.compile(r"\s*,?\s*")
+_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _HEAD_ROWS = 100
 
 
@@ -29,6 +30,8 @@ class Record:
     place: str
     """Such as "line 3"."""
     fields: Mapping[str, Any]
+    digits: Mapping[str, str] | None = None
+    """The fields that are decimal numbers in JSON, as they were written: 1.10 is not 1.1."""
 
     def error(self, field: str, problem: str) -> UsageError:
         return UsageError(f"{self.source}, {self.place}: the field {field!r} {problem}")
@@ -51,7 +54,7 @@ class Record:
     def text(self, field: str) -> str:
         if isinstance(value := self.need(field), list | dict):
             raise self.error(field, f"must be a text or a number, not {one_line(repr(value), 60)}.")
-        return sheets.cell_text(value)
+        return (self.digits or {}).get(field) or sheets.cell_text(value)
 
     def optional_text(self, field: str) -> str | None:
         return None if self.get(field) is None else self.text(field)
@@ -68,7 +71,7 @@ def read_records(path: Path, is_header: Callable[[Sequence[str]], bool] = any) -
             records = _workbook(str(path), sheets.workbook(source), is_header, notes)
         elif source.kind != "text":
             raise UsageError(f"{path} is not a task file: its format is {source.kind}. Use CSV or JSONL.")
-        elif (text := decode(source.data, notes)).lstrip().startswith(("{", "[")) or source.suffix in JSON:
+        elif _LIKE_JSON.match(text := decode(source.data, notes)) or source.suffix in JSON:
             records = list(_json_records(str(path), text))
         else:
             records = _text_table(str(path), text, is_header)
@@ -118,7 +121,13 @@ def _json_records(source: str, text: str) -> Iterator[Record]:
             raise UsageError(
                 f"{source}, line {line}: a record is a JSON object, not {one_line(repr(fields), 40)}."
             )
-        yield Record(source, f"line {line}", fields)
+        decimals = [name for name, value in fields.items() if isinstance(value, float)]
+        written = (
+            json.loads(text[counted:at], strict=False, parse_float=str, parse_constant=str)
+            if decimals
+            else {}
+        )
+        yield Record(source, f"line {line}", fields, {name: written[name] for name in decimals})
         at = _skip(_BETWEEN_RECORDS, text, at)
 
 
@@ -190,6 +199,9 @@ def _names(row: sheets.Row) -> list[str]:
 
 def _distinct(where: str, columns: Iterable[str]) -> list[str]:
     names = list(columns)
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
-        raise UsageError(f"{where}: two columns are named {twice!r}. Rename one.")
+    seen = set()
+    for name in filter(None, names):
+        if name.casefold() in seen:
+            raise UsageError(f"{where}: two columns are named {name!r}. Rename one.")
+        seen.add(name.casefold())
     return names

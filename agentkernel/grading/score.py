@@ -1,7 +1,7 @@
 """A score, or the reason that there is none."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -27,7 +27,7 @@ class Score:
         if not isinstance(self.details, Mapping):
             raise UsageError(f"A score's details are a dict, not a {type(self.details).__name__}.")
         try:
-            details = json.loads(json.dumps(dict(self.details), default=plain))
+            details = json.loads(json.dumps(dict(self.details), default=_plain))
         except (TypeError, ValueError) as error:
             raise UsageError(f"A score's details must be JSON data: {error}.") from None
         object.__setattr__(self, "details", details)
@@ -45,7 +45,17 @@ def fault(error: BaseException) -> str:
     )
 
 
-def plain(value: Any) -> Any:
+def judges_spent(details: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """From the details of several scores, what the judges among them used together."""
+    judged = [each for each in details if "judge_tokens" in each]
+    costs = [each.get("judge_cost") for each in judged]
+    cost = None if None in costs else sum(filter(None, costs), 0.0)
+    return (
+        {"judge_tokens": sum(each["judge_tokens"] for each in judged), "judge_cost": cost} if judged else {}
+    )
+
+
+def _plain(value: Any) -> Any:
     """NumPy's values as Python's, and anything else as text."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
 

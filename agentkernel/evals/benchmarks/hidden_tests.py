@@ -43,7 +43,10 @@ def _run(confinement: list[str], job: bytes) -> tuple[list[str], bool]:
     """The child's report, and whether it ran out of time."""
     environment = bubblewrap._environment() | {k: v for k, v in os.environ.items() if k == "SYSTEMROOT"}
     # The report is a file, since a process that the code leaves behind would hold a pipe open.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, tempfile.TemporaryFile() as report:
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryFile() as report,
+    ):
         child = subprocess.Popen(
             [*confinement, sys.executable, "-P", str(_CHILD)],
             stdin=subprocess.PIPE,

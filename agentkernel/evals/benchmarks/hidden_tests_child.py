@@ -44,7 +44,11 @@ def _limit(seconds: float) -> None:
     if sys.platform != "win32":
         import resource
 
-        limits = {resource.RLIMIT_AS: _MEMORY_BYTES, resource.RLIMIT_FSIZE: _FILE_BYTES, resource.RLIMIT_CORE: 0}
+        limits = {
+            resource.RLIMIT_AS: _MEMORY_BYTES,
+            resource.RLIMIT_FSIZE: _FILE_BYTES,
+            resource.RLIMIT_CORE: 0,
+        }
         for kind, most in limits.items():
             with suppress(ValueError, OSError):  # it may be lower already
                 resource.setrlimit(kind, (most, most))

@@ -89,6 +89,9 @@ def _blocks(text: str) -> Iterator[list[ast.stmt]]:
 
 
 def _parsed(code: str) -> list[ast.stmt]:
-    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+    with (
+        warnings.catch_warnings(action="ignore"),
+        suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+    ):
         return ast.parse(code).body
     return []

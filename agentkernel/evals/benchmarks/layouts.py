@@ -12,6 +12,7 @@ from agentkernel.evals.task_records import Record
 
 Overrides = Mapping[str, str] | AnyPath | None
 """As a team's `prompts`."""
+HIDDEN = "The benchmark does not publish the answer to this task."
 
 
 def find(given: AnyPath, within: str, names: Sequence[str], source: str) -> Path:

@@ -21,13 +21,12 @@ def marks(answer: Any, expected: Any) -> dict[str, bool]:
 
 
 def labels(expected: Any) -> dict[str, str]:
-    try:
-        found = dict(_TAG.findall(expected) if isinstance(expected, str) else expected)
-    except (TypeError, ValueError):
-        found = {}
-    if not found:
+    pairs = _TAG.findall(expected) if isinstance(expected, str) else expected
+    pairs = list(pairs.items()) if isinstance(pairs, dict) else pairs
+    is_list = isinstance(pairs, list | tuple) and pairs
+    if not (is_list and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs)):
         raise UsageError(f"DABench's labels are pairs such as [['mean', '1.5']], or tags, not {expected!r}.")
-    return {str(name): str(value) for name, value in found.items()}
+    return {str(name): str(value) for name, value in pairs}
 
 
 def _same(said: str, label: str) -> bool:

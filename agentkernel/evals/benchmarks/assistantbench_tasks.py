@@ -1,0 +1,42 @@
+"""AssistantBench (arXiv 2407.15711): errands on the live web, with partial credit."""
+
+from typing import Any
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.prompts import Prompts
+from agentkernel.evals.benchmarks.layouts import HIDDEN, Overrides, find, tasks_from
+from agentkernel.evals.scorers import assistantbench_rules
+from agentkernel.evals.task import AnyPath, Task
+from agentkernel.evals.task_records import Record, read_records
+from agentkernel.grading import Score
+
+_SOURCE = "AssistantBench (the data set AssistantBench/AssistantBench on Hugging Face)"
+
+
+def assistantbench(folder: AnyPath, split: str = "dev", *, prompts: Overrides = None) -> list[Task]:
+    """The answers of the `test` split are hidden, so its scores are missing."""
+    if split not in ("dev", "validation", "test"):
+        raise UsageError(f"AssistantBench's split is 'dev' or 'test', not {split!r}.")
+    path = find(folder, "", [f"assistant_bench_v1.0_{'test' if split == 'test' else 'dev'}.jsonl"], _SOURCE)
+    wording = Prompts(prompts)
+
+    def task(record: Record) -> Task:
+        return Task(
+            record.text("id"),
+            wording.render("assistantbench", question=record.text("task").strip()),
+            record.optional_text("answer"),
+            scorer=_score,
+            tags={"difficulty": record.optional_text("difficulty")},
+        )
+
+    return tasks_from(path, read_records(path), task)
+
+
+def _score(answer: str, expected: Any) -> Score:
+    """The means of these details are the published answer rate, precision and exact match."""
+    answered = assistantbench_rules.is_answered(answer)
+    if expected is None:
+        return Score(None, HIDDEN, {"answered": answered})
+    value = assistantbench_rules.assistantbench(answer, expected)
+    details = {"answered": answered, "precision": value if answered else None, "exact_match": value == 1}
+    return Score(value, details=details)

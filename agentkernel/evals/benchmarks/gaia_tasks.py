@@ -1,0 +1,51 @@
+"""GAIA (arXiv 2311.12983): questions that need the web, files and code, each with one short answer."""
+
+import re
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.prompts import Prompts
+from agentkernel.evals import scorers
+from agentkernel.evals.benchmarks.layouts import HIDDEN, Overrides, attachment, find, tasks_from
+from agentkernel.evals.task import AnyPath, Task
+from agentkernel.evals.task_records import Record, read_records
+from agentkernel.grading import Score
+
+_SOURCE = "GAIA (the gated data set gaia-benchmark/GAIA on Hugging Face)"
+_PLACEHOLDER_ID = "0-0-0-0-0"
+_MARKED = re.compile(r"FINAL ANSWER:(.*)")
+
+
+def gaia(folder: AnyPath, split: str = "validation", *, prompts: Overrides = None) -> list[Task]:
+    """The answers of the `test` split are hidden, so its scores are missing."""
+    if split not in ("validation", "test"):
+        raise UsageError(f"GAIA's split is 'validation' or 'test', not {split!r}.")
+    path = find(folder, f"2023/{split}", ["metadata.jsonl", "metadata.parquet"], _SOURCE)
+    wording = Prompts(prompts)
+
+    def task(record: Record) -> Task:
+        file = attachment(record, "file_name", path.parent) if record.get("file_name") else None
+        answer = record.optional_text("Final answer")
+        return Task(
+            record.text("task_id"),
+            wording.render("gaia", question=record.text("Question").strip(), file=file and file.name),
+            None if answer == "?" else answer,
+            files=[file] if file else [],
+            scorer=_score,
+            tags={"level": _level(record)},
+        )
+
+    records = [record for record in read_records(path) if record.get("task_id") != _PLACEHOLDER_ID]
+    return tasks_from(path, records, task)
+
+
+def _level(record: Record) -> int:
+    if (level := record.text("Level").strip()) not in ("1", "2", "3"):
+        raise record.error("Level", f"must be 1, 2 or 3, not {level!r}.")
+    return int(level)
+
+
+def _score(answer: str, expected: str | None) -> Score:
+    if expected is None:
+        return Score(None, HIDDEN)
+    marked = _MARKED.search(answer)
+    return Score(scorers.gaia(marked[1].strip() if marked else answer, expected))
