@@ -4,7 +4,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,9 @@ _FIELDS = {
     "checkpoints": ("checkpoints",),
     "tags": ("tags",),
 }
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,14})(\.0)?")
+# A decimal comma, a date in a local order, or a long number that has lost its digits.
+_REFORMATTED = re.compile(r"-?[\d.]+,(\d\d?|\d{4,})|\d\d?([/.])\d\d?\2\d{4}|\d[.,]\d+E\+\d\d")
 
 
 def read_tasks(source: Any, scorer: Scorer | str | None = None) -> list[Task]:
@@ -46,15 +50,8 @@ def read_tasks(source: Any, scorer: Scorer | str | None = None) -> list[Task]:
         _task(record, None if has_ids else number, folder, scorer) for number, record in enumerate(records, 1)
     ]
     refuse_duplicates(tasks, records)
-    unscored = [
-        record
-        for record, task in zip(records, tasks, strict=True)
-        if task.expected is None and not task.checkpoints and not _is_own(task.scorer)
-    ]
-    if unscored:
-        note = f"The field 'expected' is empty or missing in {counted(len(unscored), 'task')}"
-        warn(name, [f"{note}, first in {unscored[0].place}. Their scores will be missing."])
-    return tasks
+    warn(name, _doubts(tasks, records))
+    return _with_whole_numbers(tasks)
 
 
 def checked_tasks(tasks: Any) -> list[Task]:
@@ -200,9 +197,36 @@ def _from_json(record: Record, field: str) -> Any:
 def _tag(value: Any) -> Any:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    if isinstance(value, str) and re.fullmatch(r"\s*(0|-?[1-9][0-9]{0,14})\s*", value):
-        return int(value)  # so that a level sorts and filters as it does from JSON
     return value if isinstance(value, int | float | None) else cell_text(value).strip()
+
+
+def _with_whole_numbers(tasks: list[Task]) -> list[Task]:
+    """A tag such as a level sorts and filters as a number, if it is one in every task that has it."""
+    tags = [(name, tag) for task in tasks for name, tag in task.tags.items() if tag is not None]
+    others = {name for name, tag in tags if not _WHOLE_NUMBER.fullmatch(str(tag))}
+
+    def typed(name: str, tag: Any) -> Any:
+        return tag if tag is None or name in others else int(float(tag))
+
+    return [replace(task, tags={name: typed(name, tag) for name, tag in task.tags.items()}) for task in tasks]
+
+
+def _doubts(tasks: Sequence[Task], records: Sequence[Record]) -> Iterator[str]:
+    compared = [
+        (task.expected, record.place)
+        for task, record in zip(tasks, records, strict=True)
+        if not task.checkpoints and not _is_own(task.scorer)
+    ]
+    if blank := [place for expected, place in compared if expected is None]:
+        yield (
+            f"The field 'expected' is empty or missing in {counted(len(blank), 'task')}, first in {blank[0]}. "
+            "Their scores will be missing."
+        )
+    if local := [pair for pair in compared if isinstance(pair[0], str) and _REFORMATTED.fullmatch(pair[0])]:
+        yield (
+            f"The field 'expected' is {local[0][0]!r} in {local[0][1]}, and is compared as it stands. If a "
+            "spreadsheet has reformatted a number or a date, format the column as text and type it again."
+        )
 
 
 def _is_scalar(value: Any) -> bool:

@@ -79,6 +79,17 @@ def test_a_dataframe():
         assert ak.read_tasks(frame) == [ak.Task(1, "a", "42", inputs={"n": 1}), ak.Task(2, "b")]
 
 
+def test_a_tag_is_a_number_only_if_its_whole_column_is():
+    tasks = ak.read_tasks(saved("t.csv", "prompt,expected,level,room\na,x,1.0,1\nb,y,2,2b"))
+    assert [task.tags for task in tasks] == [{"level": 1, "room": "1"}, {"level": 2, "room": "2b"}]
+
+
+@pytest.mark.parametrize("expected", ["1234,5", "15/03/2024", "1.23457E+15"])
+def test_a_value_that_a_spreadsheet_may_have_changed_is_kept_and_named(expected):
+    with pytest.warns(UserWarning, match="in line 2, and is compared as it stands"):
+        assert ak.read_tasks(saved("t.csv", f"prompt;expected\na;{expected}"))[0].expected == expected
+
+
 def test_a_number_in_json_keeps_its_digits():
     [task] = ak.read_tasks(
         saved("t.jsonl", '{"id": 1.10, "prompt": "a", "expected": 39.20, "inputs": {"x": 1.50}}')

@@ -4,11 +4,13 @@ The original evaluates these as Python. Here they are only parsed, and looked up
 """
 
 import ast
+import asyncio
 import inspect
+import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlparse
+from urllib.parse import quote, urlencode, urlparse
 
 from agentkernel.core.errors import SetupError
 from agentkernel.core.text import one_line
@@ -30,18 +32,23 @@ class Shop:
     url: str
     login: tuple[str, str] | None = field(repr=False)
 
-    async def read(self, page: "Page", path: str, query: dict[str, Any] | None = None) -> Any:
+    async def read(self, path: str) -> Any:
         """From Magento's REST interface, as the administrator."""
-        assert self.login
-        name, password = self.login
-        address = f"{self.url}/rest/default/V1/integration/admin/token"
-        reply = await page.request.post(address, data={"username": name, "password": password})
-        if reply.ok:
-            token = {"Authorization": f"Bearer {await reply.json()}"}
-            reply = await page.request.get(f"{self.url}/rest/V1/{path}", params=query, headers=token)
-        if not reply.ok:
-            raise SetupError(f"The shop answered {reply.status} at {reply.url}. Check it, and shop_login.")
-        return await reply.json()
+        login = dict(zip(("username", "password"), self.login or (), strict=True))
+        token = await asyncio.to_thread(self._ask, "default/V1/integration/admin/token", {}, login)
+        return await asyncio.to_thread(self._ask, f"V1/{path}", {"Authorization": f"Bearer {token}"})
+
+    def _ask(self, path: str, headers: dict[str, str], data: Any = None) -> Any:
+        from urllib.request import Request, urlopen  # slow to import
+
+        url, body = f"{self.url}/rest/{path}", data and json.dumps(data).encode()
+        try:
+            with urlopen(
+                Request(url, body, {"Content-Type": "application/json", **headers}), timeout=60
+            ) as reply:
+                return json.load(reply)
+        except (OSError, ValueError) as error:
+            raise SetupError(f"{url} could not be read ({error}). Check the shop, and shop_login.") from None
 
 
 def why_not_callable(text: str, shop: Shop) -> str | None:
@@ -95,17 +102,17 @@ async def _member_role(page: "Page", shop: Shop, account: str) -> str:
 
 
 async def _newest_order_url(page: "Page", shop: Shop) -> str:
-    orders = await shop.read(page, "orders", _NEWEST_ORDER)
+    orders = await shop.read(f"orders?{urlencode(_NEWEST_ORDER)}")
     return f"{shop.url}/sales/order/view/order_id/{int(orders['items'][0]['increment_id'])}/"
 
 
 async def _newest_reviewer(page: "Page", shop: Shop, sku: str) -> str:
-    reviews = await shop.read(page, f"products/{quote(sku, safe='')}/reviews")
+    reviews = await shop.read(f"products/{quote(sku, safe='')}/reviews")
     return str(reviews[-1]["nickname"]) if reviews else ""
 
 
 async def _newest_rating(page: "Page", shop: Shop, sku: str) -> str:
-    reviews = await shop.read(page, f"products/{quote(sku, safe='')}/reviews")
+    reviews = await shop.read(f"products/{quote(sku, safe='')}/reviews")
     return str(reviews[-1]["ratings"][0]["percent"]) if reviews else ""
 
 

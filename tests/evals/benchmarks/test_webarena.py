@@ -59,10 +59,9 @@ def poster():
 @pytest.fixture(scope="module")
 def site():
     def api(data):
-        allowed = lambda request: (
-            {k.lower(): v for k, v in request.headers.items()}["authorization"] == "Bearer t"
+        return lambda r: (
+            json.dumps(data) if r.headers["Authorization"] == "Bearer t" else Response(status=401)
         )
-        return lambda request: json.dumps(data) if allowed(request) else Response(status=401)
 
     reviews = [{"nickname": name, "ratings": [{"percent": n}]} for name, n in (("Bo", 20), ("Cy", 80))]
     with Site(
@@ -140,7 +139,7 @@ def test_checks(run, site, tmp_path, check, value):
         ("func:open('made', 'w')", None, "no helper that is known"),
         ("func:reddit_get_post_url(open('made', 'w'))", None, "no helper that is known"),
         ("func:shopping_get_latest_order_url()", None, "shop_login="),
-        ("func:shopping_get_latest_order_url()", ("admin", "wrong"), "answered 401"),
+        ("func:shopping_get_latest_order_url()", ("admin", "wrong"), "401"),
         ("http://unlisted.test/", None, "could not be opened"),
     ],
 )
