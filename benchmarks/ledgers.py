@@ -32,8 +32,9 @@ def main() -> None:
     options = parser.parse_args()
 
     def team(ledgers: bool) -> ak.Team:
-        agents = ["Coder", "ComputerTerminal"]
-        return ak.Team(options.model, agents, max_rounds=2, max_retries=1, ledgers=ledgers)
+        # A trial's variables are its own, and nobody is there to approve replacing them.
+        limits = {"max_rounds": 2, "max_retries": 1, "ask": "never"}
+        return ak.Team(options.model, ["Coder", "ComputerTerminal"], ledgers=ledgers, **limits)
 
     teams = {"ledgers": team(True), "no ledgers": team(False)}
     tasks = BENCHMARKS[options.benchmark]()
