@@ -60,7 +60,7 @@ class Tools:
         return f"Calls one of these tools, which no other agent has: {listed}"
 
     def parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
-        """A tool that works on a part of the world has `brings`, which makes it as an agent's `parts` does."""
+        """A tool that needs a part of the world has `brings`, which makes it as an agent's `parts` does."""
         makers = dict.fromkeys(getattr(source, "brings", None) for source in self.sources)
         return {name: part for make in makers if make for name, part in make(chunks, workspace).items()}
 

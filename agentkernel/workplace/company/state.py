@@ -36,7 +36,7 @@ class State:
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self.transaction():
-            rows = [Row(*row) for row in self._query("SELECT * FROM records ORDER BY address")]
+            rows = self.rows()
             return State, (rows, {key: self.files[key] for row in rows for key in row.files.split()})
 
     def __del__(self) -> None:
@@ -82,6 +82,9 @@ class State:
         """Store a file, and return its digest."""
         self.files[key := digest(data)] = data
         return key
+
+    def rows(self) -> list[Row]:
+        return [Row(*row) for row in self._query("SELECT * FROM records ORDER BY address")]
 
     def row(self, address: str) -> Row | None:
         rows = self._query("SELECT * FROM records WHERE address = ?", address)

@@ -18,7 +18,7 @@ from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.records import MAIN, Commit, Person
 
 _FILE_MODES = (0o100644, 0o100755)
-_BRANCH = re.compile(r"(?!HEAD$)\w[\w./-]{0,99}")
+_BRANCH = re.compile(r"(?!HEAD$|[0-9a-f]{40}$)\w[\w./-]{0,99}")
 
 
 class History:
@@ -55,8 +55,8 @@ class History:
         """Whether `other` is in the history of `ref`."""
         return self.resolve(other).encode() in self._ancestry(ref)
 
-    def diff(self, base: str, ref: str) -> str:
-        fork, out = self._merge_base(base, ref), io.BytesIO()
+    def diff(self, base: str | None, ref: str) -> str:
+        fork, out = base and self._merge_base(base, ref), io.BytesIO()
         patch.write_tree_diff(out, self.store, self.tree(fork) if fork else None, self.tree(ref))
         return out.getvalue().decode(errors="replace")
 

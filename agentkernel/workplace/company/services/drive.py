@@ -96,9 +96,9 @@ class Drive(Service):
         moved = [item, *self._state.all(Item, f"{item.path}/")]
         self.delete(item.path)
         to = self._new(to).path
-        return [self._state.put(each, path=checks.path(to + each.path[len(item.path) :])) for each in moved][
-            0
-        ]
+        for each in moved:
+            self._state.put(each, path=checks.path(to + each.path[len(item.path) :]))
+        return item.model_copy(update={"path": to})
 
     @operation
     def delete(self, path: str) -> None:

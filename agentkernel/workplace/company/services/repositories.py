@@ -71,8 +71,8 @@ class Repositories(Service):
         """Newest first."""
         return self.history(repo).log(ref)
 
-    def diff(self, repo: str, base: str, ref: str) -> str:
-        """What `ref` has changed since it parted from `base`."""
+    def diff(self, repo: str, base: str | None, ref: str) -> str:
+        """What `ref` has changed since it parted from `base`. With no base, all that it holds."""
         return self.history(repo).diff(base, ref)
 
     @operation

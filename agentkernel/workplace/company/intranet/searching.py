@@ -1,0 +1,44 @@
+"""A search of the intranet, which stands in for the web's in a team's browser."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from agentkernel.core.text import one_line
+from agentkernel.workplace.company.errors import Unavailable
+from agentkernel.workplace.company.records import HOST
+from agentkernel.workplace.company.session import Session
+
+if TYPE_CHECKING:
+    from agentkernel.workplace.company.company import Company
+
+MOST_HITS = 10
+
+
+def hits(company: "Company", login: str, query: str) -> list[dict[str, str]]:
+    words = query.casefold().split()
+    scored = [
+        (sum(3 * (word in title.casefold()) + (word in text.casefold()) for word in words), title, path, text)
+        for title, path, text in _pages(company.login(login))
+    ]
+    return [
+        {"title": title, "url": f"http://{HOST}/{quote(path)}", "snippet": one_line(text, 150)}
+        for score, title, path, text in sorted(scored, key=lambda hit: -hit[0])[:MOST_HITS]
+        if score
+    ]
+
+
+def _pages(me: Session) -> Iterator[tuple[str, str, str]]:
+    with suppress(Unavailable):
+        yield from ((page.title, f"wiki/page/{page.title}", page.text) for page in me.wiki.list())
+    with suppress(Unavailable):
+        yield from ((item.name, f"drive/{item.path}", item.path) for item in me.drive.walk())
+    with suppress(Unavailable):
+        yield from (
+            (f"{t.key} {t.title}", f"tracker/ticket/{t.key}", t.description) for t in me.tracker.list()
+        )
+    with suppress(Unavailable):
+        yield from ((repo.name, f"code/{repo.name}", repo.description) for repo in me.code.repos())
+    with suppress(Unavailable):
+        yield from ((p.name, f"people/{p.login}", ", ".join([p.role, *p.duties])) for p in me.people.list())

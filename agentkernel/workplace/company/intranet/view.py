@@ -1,0 +1,99 @@
+"""The intranet in a notebook's output: its pages in one frame, linked with no script and no server."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from html import escape, unescape
+from pathlib import Path
+from urllib.parse import quote
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.text import counted
+from agentkernel.workplace.company.company import Company, state_of
+from agentkernel.workplace.company.intranet import signing_in
+from agentkernel.workplace.company.intranet.app import app_for
+from agentkernel.workplace.company.records import HOST
+
+MOST_PAGES = 120
+MOST_CHARACTERS = 2_000_000
+
+# These patterns meet only our own templates' tags, since all other text has been escaped.
+_LINK = re.compile(r'<a ([^>]*?)href="([^"]*)"([^>]*)>(.*?)</a>', re.DOTALL)
+_FORM = re.compile(r"<form .*?</form>", re.DOTALL)
+_BODY = re.compile(r"<body>(.*)</body>", re.DOTALL)
+_NOT_FOR_READING = re.compile(r"/download/|/mail/\d+/attachment/|(/wiki|/code/[^/]+)/edit/|.*/new(\?|$)")
+_SWITCHING = """
+body > input, body > input + div { display: none } body > input:checked + div { display: block }
+label.link { color: var(--link); cursor: pointer } header label.link { color: inherit }
+span.link.button { display: none }"""
+
+
+class View:
+    def __init__(self, company: Company, login: str, path: str) -> None:
+        if not isinstance(path, str):
+            raise UsageError(f'path is a page\'s address, such as "/mail", not {path!r}.')
+        self.login = company.login(login).login
+        self.pages = _read(company, self.login, quote("/" + path.lstrip("/"), safe="/?=&%"))
+        """Each page's HTML by its path: the one asked for, then those that it leads to."""
+
+    def __repr__(self) -> str:
+        return (
+            f"<{counted(len(self.pages), 'page')} of {HOST} as {self.login} sees it, for a notebook to show>"
+        )
+
+    def _repr_html_(self) -> str:
+        places = {path: place for place, path in enumerate(self.pages)}
+
+        def switch(link: re.Match[str]) -> str:
+            place, rest = places.get(unescape(link[2])), link[1] + link[3]
+            kind = f'class="link{" button" * ("button" in rest)}"'
+            kind += ' aria-current="page"' * ("aria-current" in rest)
+            if place is None:
+                return f"<span {kind}>{link[4]}</span>"
+            return f'<label {kind} for="page{place}">{link[4]}</label>'
+
+        pages = "".join(
+            f'<input type="radio" name="page" id="page{place}"{" checked" * (place == 0)}>'
+            f"<div>{_LINK.sub(switch, html)}</div>"
+            for place, html in enumerate(self.pages.values())
+        )
+        style = (Path(__file__).parent / "static" / "intranet.css").read_text("utf-8") + _SWITCHING
+        document = f'<!doctype html><meta charset="utf-8"><style>{style}</style><body>{pages}</body>'
+        return (
+            f'<iframe sandbox title="The intranet, as {self.login} sees it" srcdoc="{escape(document)}" '
+            'style="width: 100%; height: 520px; border: 1px solid #8884; border-radius: 6px"></iframe>'
+        )
+
+
+def _read(company: Company, login: str, start: str) -> dict[str, str]:
+    client = app_for(company).test_client()
+    client.set_cookie(signing_in.COOKIE, signing_in.ticket(company, login))
+    pages, queue, size = dict[str, str](), [start], 0
+    while queue and len(pages) < MOST_PAGES and size < MOST_CHARACTERS:
+        with _unseen(company):
+            response = client.get(path := queue.pop(0), follow_redirects=True)
+        if response.mimetype != "text/html" or not (body := _BODY.search(response.text)):
+            raise UsageError(f"{path} is a file, not a page.")
+        pages[path] = _FORM.sub("", body[1])
+        size += len(pages[path])
+        for link in (unescape(found[2]) for found in _LINK.finditer(pages[path])):
+            if _is_page(link) and link not in pages and link not in queue:
+                queue.append(link)
+    return pages
+
+
+def _is_page(link: str) -> bool:
+    is_ours = re.match(r"/($|(code|drive|wiki|tracker|chat|mail|people)\b)", link) and ".git/" not in link
+    return bool(is_ours) and not _NOT_FOR_READING.match(link)
+
+
+class _TakenBack(Exception):
+    pass
+
+
+@contextmanager
+def _unseen(company: Company) -> Iterator[None]:
+    """Opening one page must not mark a message as read on the next."""
+    with suppress(_TakenBack), state_of(company).transaction():
+        yield
+        raise _TakenBack
