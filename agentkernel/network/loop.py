@@ -131,7 +131,8 @@ class NetworkLoop:
         if len(self.state.waiting) > 1:
             return step
         outcome, reason = self._outcome(self.state.answers | {step.agent: step.data["answer"]})
-        return replace(step, status="done", reason=reason, data={**step.data, "outcome": outcome})
+        unsolved = {} if outcome.get("verdict", {}).get("valid", True) else {"unsolved": True}
+        return replace(step, status="done", reason=reason, data={**step.data, "outcome": outcome, **unsolved})
 
     def _arrival(self, sender: str, receiver: str) -> int | None:
         round, rules = self.state.round, self.state.rules
@@ -142,7 +143,7 @@ class NetworkLoop:
 
     def _outcome(self, answers: dict[str, str | None]) -> tuple[dict[str, Any], str]:
         state, problem = self.state, self._problem
-        listing = "\n".join(f"{name}: {answer or '(no valid answer)'}" for name, answer in answers.items())
+        listing = "; ".join(f"{name}: {answer or '(no valid answer)'}" for name, answer in answers.items())
         outcome: dict[str, Any] = {"answers": answers, "answer": listing}
         if problem is None:
             return outcome, f"There is no score without the problem {state.task}."

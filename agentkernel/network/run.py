@@ -11,11 +11,13 @@ from agentkernel.core.run import Run
 from agentkernel.core.tables import Columns, frame
 from agentkernel.network import person
 from agentkernel.network.graphs import Graph, whole
+from agentkernel.network.scene import scene_of
 from agentkernel.network.scoring import Verdict
 from agentkernel.network.state import State
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from agentkernel.network.loop import NetworkLoop
 
@@ -106,6 +108,14 @@ class NetworkRun(Run):
             scores = {name: verdict.get(name) for name in ("published", "valid")}
             rows.append({"round": round, **scores, "answers": outcome["answers"], "run": run_id})
         return frame(_PROGRESS, rows).set_index("round")
+
+    def plot(self, round: int | None = None) -> "Figure":
+        """The graph after a round, by default the latest, coloured by the answers given then."""
+        from agentkernel.network.drawing import draw
+
+        round = self.round if round is None else whole("round", round, 0, self.round)
+        _, outcome = outcomes(self).get(round, ("", {}))
+        return draw(scene_of(state_of(self), round, outcome))
 
     def _ask_after(self, round: int, at: int) -> tuple[str, Mapping[str, Any]]:
         # Not through `fork`, which would make it ak.last().

@@ -57,7 +57,7 @@ def runs_in(variables: Mapping[str, Any]) -> dict[str, Run]:
     return {
         name: value
         for name, value in list(variables.items())
-        if type(value) is Run and not name.startswith("_")
+        if issubclass(type(value), Run) and not name.startswith("_")
     }
 
 

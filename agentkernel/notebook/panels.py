@@ -1,13 +1,18 @@
-"""The panels beside a run's timeline. To add one, write a function of the run and put it in `PANELS`."""
+"""The panels beside a run's timeline. To add one, write a function of the run and put it in `PANELS`.
 
-from collections.abc import Callable
+The function returns `None` for a run that it has nothing to say about, such as another driver's.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.store import Record
 from agentkernel.core.text import counted
-from agentkernel.notebook import markup, wording
+from agentkernel.network import NetworkRun
+from agentkernel.notebook import graph, markup, wording
 from agentkernel.notebook.timeline import changes_html
 
 _MOST_ROWS = 100
@@ -23,10 +28,22 @@ class Panel:
     """JSON data that changes whenever the panel's content does."""
     html: Callable[[], str]
     """Called only when the panel is looked at. Build it with `markup`, so that text stays text."""
+    html_for: Callable[[Mapping[str, str]], str] | None = None
+    """For a panel in which the reader chooses things, as frontend/choices.js describes."""
+    opens: bool = False
+    """It is on show at first, instead of the steps."""
 
 
 def panels(run: Run) -> list[Panel]:
     return [panel for make in PANELS if (panel := make(run))]
+
+
+def network(run: Run) -> Panel | None:
+    if not graph.is_drawn(run):
+        return None
+    html_for, round = partial(graph.graph_html, cast(NetworkRun, run)), cast(NetworkRun, run).round
+    version = [round, run.status, sum(step.kind == "human" for step in run)]
+    return Panel("Network", f"round {round}", version, lambda: html_for({}), html_for, opens=True)
 
 
 def task_ledger(run: Run) -> Panel | None:
@@ -147,4 +164,6 @@ def _cut(count: int, whole: str) -> str:
     return markup.note(f"The last {_MOST_ROWS} of {count:,}. {whole} has them all.") * (count > _MOST_ROWS)
 
 
-PANELS: list[Callable[[Run], Panel | None]] = [task_ledger, progress_ledger, changes, forks]
+PANELS: list[Callable[[Run], Panel | None]] = [network, task_ledger, progress_ledger, changes, forks]
+FIGURES: list[Callable[[Run], dict[str, str] | None]] = [graph.graph_figure]
+"""Each gives a MIME bundle that a saved notebook shows in place of a panel."""

@@ -14,8 +14,9 @@ def static_html(run: Run) -> str:
     Outside Jupyter, an ancestor with the class `ak-page` gets colours that follow the system's theme.
     """
     folded = "".join(
-        f'<details class="ak-panel"><summary><b>{markup.text(panel.title)}</b> {markup.tag(panel.badge)}'
-        f"</summary>{panel.html()}</details>"
+        f'<details class="ak-panel"{" open" * panel.opens}>'
+        f"<summary><b>{markup.text(panel.title)}</b> {markup.tag(panel.badge)}</summary>"
+        f"{panel.html()}</details>"
         for panel in panels(run)
     )
     return style() + framed(heading(run) + "".join(map(step_html, run)) + ending(run) + folded)

@@ -19,11 +19,11 @@ _SIGNS = {"created": ("+", "good"), "changed": ("~", "warn"), "deleted": ("-", "
 def step_html(step: Step, pictures: bool = True) -> str:
     """One line that opens. Without `pictures`, the caller shows the step's PNGs and JPEGs in its own way."""
     is_open = step.kind in _OPEN_KINDS and step.status != "waiting"
-    problem = "asked" if step.status == "waiting" else "" if step.ok else "not ok"
+    problem = "asked" if step.status == "waiting" else "" if step.ok else step.data.get("problem", "not ok")
     line = [
         f'<span class="ak-index">{markup.text(step.index)}</span>',
         f"<b>{markup.text(step.agent)}</b>",
-        f'<span class="ak-kind">{markup.text(step.kind)}</span>',
+        f'<span class="ak-kind">{markup.text(wording.step_kind(step))}</span>',
         problem and markup.tag(problem, "warn" if step.status == "waiting" else "bad"),
         f'<span class="ak-gist">{"" if is_open else markup.text(_gist(step))}</span>',
         f'<span class="ak-spent">{markup.text(wording.spent(step))}</span>',
@@ -65,6 +65,10 @@ def call_html(call: Call) -> str:
 
 
 def _gist(step: Step) -> str:
+    if step.kind == "message" and isinstance(sent := step.data.get("sent"), Mapping):
+        return one_line(" ".join(f"→ {name}: {text}" for name, text in sent.items()), 160) or "(silent)"
+    if step.kind == "decide" and step.data.get("answer"):
+        return one_line(step.data["answer"], 160)
     ledger = step.data.get("ledger") if step.kind == "progress" else None
     if not isinstance(ledger, Mapping):
         return one_line(step.content.replace("**", "") if step.kind == "answer" else step.content, 160)

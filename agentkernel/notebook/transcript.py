@@ -13,6 +13,7 @@ from agentkernel.core.run import Run
 from agentkernel.core.step import Step
 from agentkernel.notebook import markup, static, wording
 from agentkernel.notebook.cell import Cell
+from agentkernel.notebook.panels import FIGURES
 from agentkernel.notebook.throttle import Throttle
 from agentkernel.notebook.timeline import step_html
 
@@ -26,6 +27,8 @@ class Transcript:
         self._cell = cell
         self._run = run
         self._next = first
+        self._most = wording.manner(run).saved_steps
+        self._figure_ids: dict[object, str] = {}
         self._throttle = Throttle(self._refresh, _REFRESH_SECONDS)
         self._tail = ("", "")
         """Work in progress or the ending, as HTML and as text."""
@@ -45,6 +48,7 @@ class Transcript:
         run = self._run
         with self._throttle.lock:
             self._catch_up()
+            self._show_figures()
             self._tail = static.ending(run, wording.way_on(run)), wording.ending_text(run)
             self._throttle.now()
 
@@ -61,8 +65,29 @@ class Transcript:
                 return
             self._throttle.soon()
 
+    def _show_figures(self) -> None:
+        """Those of the run as a whole. Each is shown once, and from then on changed in its place."""
+        for draw in FIGURES:
+            if not (figure := draw(self._run)):
+                continue
+            is_new = draw not in self._figure_ids
+            self._cell.show(figure, self._figure_ids.setdefault(draw, uuid.uuid4().hex), update=not is_new)
+            if is_new:  # a live widget hides only the figures that lie between two saved sections
+                closing = static.framed("", f"ak-saved-{self._cell.marker}")
+                self._cell.show({"text/html": closing, "text/plain": ""})
+
+    def _keep_latest(self, most: int) -> None:
+        """One section that moves along with the run, whose steps may be thousands."""
+        count = len(self._run)
+        steps = [self._run[index] for index in range(max(self._next, count - most), count)]
+        earlier = [f"The last {most} of {count:,} steps. run.steps has them all."] * (
+            count - self._next > most
+        )
+        self._html[1:] = [*map(markup.note, earlier), *map(step_html, steps)]
+        self._text = [*earlier, *map(wording.step_text, steps)]
+
     def _catch_up(self) -> None:
-        while self._next < len(self._run):
+        while self._most is None and self._next < len(self._run):
             step = self._run[self._next]
             self._next += 1
             self._html.append(step_html(step, pictures=False))
@@ -83,6 +108,8 @@ class Transcript:
         self._cell.show(self._bundle(), self._display_id)
 
     def _refresh(self) -> None:
+        if self._most:
+            self._keep_latest(self._most)
         self._cell.show(self._bundle(), self._display_id, update=True)
 
     def _bundle(self) -> dict[str, str]:

@@ -11,6 +11,7 @@ What is named `html` is safe to insert as it is. All else is plain text.
 """
 
 from typing import Any
+from urllib.parse import parse_qsl
 
 from agentkernel.core.comparison import compare
 from agentkernel.core.errors import UsageError
@@ -18,7 +19,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.text import shorten
 from agentkernel.notebook import markup, wording
 from agentkernel.notebook.panels import panels
-from agentkernel.notebook.timeline import MOST_CHARACTERS, call_html, step_html
+from agentkernel.notebook.timeline import call_html, step_html
 from agentkernel.safety.risk import Action
 
 PAGE = 50
@@ -29,18 +30,22 @@ def view_data(run: Run, start: int | None = None, stop: int | None = None) -> di
     length = len(run)
     stop = length if stop is None else min(stop, length)
     steps = [run[index] for index in range(max(start or 0, stop - PAGE, 0), stop)]
-    pending = run.pending
+    pending, manner = run.pending, wording.manner(run)
     return {
         "id": run.id,
         "length": length,
         "status": run[length - 1].status,
         "forked_at": journal_of(run).record.forked_at,
         "waits_for": None if pending is None else "answer" if pending.kind == "human" else "decision",
+        "who": manner.who,
+        "goes_on": manner.goes_on,
         "status_html": markup.tag(*wording.STATUSES[run.status]),
         "heading_html": heading_html(run),
         "totals": wording.totals(run),
         "outcome_html": outcome_html(run),
-        "panels": [{"title": p.title, "badge": p.badge, "version": p.version} for p in panels(run)],
+        "panels": [
+            {"title": p.title, "badge": p.badge, "version": p.version, "opens": p.opens} for p in panels(run)
+        ],
         "steps": [{"index": step.index, "html": step_html(step), "calls": len(step.calls)} for step in steps],
     }
 
@@ -54,9 +59,11 @@ def step_detail(run: Run, index: int) -> dict[str, str]:
 
 
 def panel_html(run: Run, title: str) -> str:
+    """`title` may end with the reader's choices, as in `Network?round=2`."""
+    title, _, query = title.partition("?")
     for panel in panels(run):
         if panel.title == title:
-            return panel.html()
+            return panel.html_for(dict(parse_qsl(query))) if panel.html_for else panel.html()
     raise UsageError(f"Run {run.id} has no panel {title!r}.")
 
 
@@ -93,10 +100,12 @@ def outcome_html(run: Run) -> str:
     elif run.status == "failed":
         card = markup.preformatted(run.reason)
     elif run.status in ("done", "gave_up"):
-        card = markup.markdown(shorten(run.answer or "", 10 * MOST_CHARACTERS)) if run.answer else ""
+        answer = shorten(run.answer or "", wording.manner(run).answer_characters)
+        card = answer and markup.markdown(answer)
     else:
         card = ""
-    tone = "warn" if "unsupported" in run[-1].data else wording.STATUSES[run.status][1]
+    is_doubtful = "unsupported" in run[-1].data or "unsolved" in run[-1].data
+    tone = "warn" if is_doubtful else wording.STATUSES[run.status][1]
     card = card and f'<div class="ak-card ak-{tone}">{card}</div>'
     return card + "".join(map(markup.note, wording.remarks(run)))
 

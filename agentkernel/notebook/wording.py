@@ -1,5 +1,7 @@
 """A run in words, for every kind of display."""
 
+from dataclasses import dataclass
+
 from agentkernel.core.journal import Activity
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.secrets import redact
@@ -27,8 +29,34 @@ _NEXT = {
 }
 
 
+@dataclass(frozen=True)
+class Manner:
+    """How the runs of one driver are spoken of and shown."""
+
+    who: str = "team"
+    runs_code: bool = True
+    goes_on: bool = True
+    """Whether a message or more rounds make an ended run go on."""
+    answer_characters: int = 120_000
+    saved_steps: int | None = None
+    """How many of the latest steps a notebook keeps, if not all."""
+
+
+MANNERS = {
+    "network": Manner("network", runs_code=False, goes_on=False, answer_characters=400, saved_steps=12)
+}
+
+
+def manner(run: Run) -> Manner:
+    return MANNERS.get(str(journal_of(run).record.settings.get("driver")), Manner())
+
+
+def step_kind(step: Step) -> str:
+    return f"round {step.data['round']}" if step.kind == "message" and "round" in step.data else step.kind
+
+
 def step_text(step: Step) -> str:
-    title = f"{step.index} · {step.agent} · {step.kind}{'' if step.ok else ' · not ok'}"
+    title = f"{step.index} · {step.agent} · {step_kind(step)}{'' if step.ok else ' · not ok'}"
     # What waits for approval is shown whole.
     return f"{title}\n{step.content if step.status == 'waiting' else shorten(step.content, _MOST_CHARACTERS)}"
 
@@ -72,6 +100,8 @@ def totals(run: Run) -> str:
 
 def way_on(run: Run) -> str:
     """The magic that goes on from here."""
+    if run.status == "gave_up" and not manner(run).goes_on:
+        return "Allow more with run.extend(budget=...)."
     is_question = run.pending is not None and run.pending.kind == "human"
     return "Answer with %%agent --continue." if is_question else _NEXT[run.status]
 
@@ -84,7 +114,8 @@ def remarks(run: Run) -> list[str]:
     if reused := sum(call.reused for call in own):
         recorded = str(_model(run).get("spec")).startswith("replay:")
         source = "a recording" if recorded else "an earlier run of this cell (--fresh asks anew)"
-        lines.append(f"Reused {reused} of {len(own)} replies from {source}. The code really ran again.")
+        ran = " The code really ran again." * manner(run).runs_code
+        lines.append(f"Reused {reused} of {len(own)} replies from {source}.{ran}")
     return lines
 
 

@@ -120,3 +120,25 @@ def test_the_users_variables_and_files_are_left_alone(tmp_path):
     fork = network().start(namespace=variables, workspace=tmp_path).finish().fork(round=1)
     assert variables == {"x": 1} and fork.checkout().empty
     assert not list(tmp_path.glob(".agentkernel/**/big.txt"))
+
+
+def test_forks_are_resampled_with_new_seeds():
+    run = ak.Network(nx.path_graph(2), "consensus", "random", rounds=0).start(seed=0).finish()
+    seen = []
+    ak.resample(run, 0, 12, lambda run: seen.append(run.score.valid) or run.score.valid)
+    assert set(seen) == {True, False}
+
+
+def test_each_reply_is_traced(monkeypatch):
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+    provider, exporter = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", provider)
+    network().start().step()
+    names = [span.name for span in exporter.get_finished_spans()]
+    assert [name for name in names if "agent" in name] == [f"invoke_agent {name}" for name in PATH]
+    assert (names.count("chat scripted"), names[-1]) == (4, "invoke_workflow network")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run
+from agentkernel.notebook import wording
 from agentkernel.notebook.export import saving
 
 
@@ -26,6 +27,11 @@ def to_notebook(
     if target.suffix.lower() == ".html":
         saving.save_page(target, html_page(run), overwrite)
         return target
+    if not (manner := wording.manner(run)).runs_code:
+        raise UsageError(
+            f"A {manner.who} runs no code, so there is no notebook to make of it. "
+            f"ak.to_notebook(run, {target.with_suffix('.html').name!r}) writes a page with every step."
+        )
     notebook, inputs = notebook_of(run, full, saving.inputs_folder(target).name)
     saving.save_notebook(target, notebook, inputs.files, overwrite)
     if inputs.missing:

@@ -12,7 +12,6 @@ export class Controls {
   constructor(act) {
     this.box = make("textarea", {
       rows: 1,
-      "aria-label": "Message to the team",
       onkeydown: (event) => {
         if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
         event.preventDefault();
@@ -34,8 +33,8 @@ export class Controls {
       release: button("End cell", () => act("release"), { title: "Leave the run as it is, and free the kernel" }),
     };
     for (const name of ["approve", "run", "extend"]) this.buttons[name].classList.add("ak-primary");
-    const talk = make("div.ak-talk", {}, this.box, button("Send", say));
-    this.row = make("div.ak-row", { tabIndex: -1 }, ...Object.values(this.buttons), talk);
+    this.talk = make("div.ak-talk", {}, this.box, button("Send", say));
+    this.row = make("div.ak-row", { tabIndex: -1 }, ...Object.values(this.buttons), this.talk);
     this.line = make("code");
     this.python = make("div.ak-python", { hidden: true }, make("span", {}, "In Python"), this.line);
     this.element = make("div.ak-controls", {}, this.row, this.python);
@@ -50,7 +49,7 @@ export class Controls {
       run: canGo,
       step: canGo,
       pause: working,
-      extend: !working && view.status === "gave_up",
+      extend: !working && view.status === "gave_up" && view.goes_on,
       release: !working && holding,
     };
     const focused = document.activeElement;
@@ -58,7 +57,11 @@ export class Controls {
     // The keyboard stays here when its button goes. It never lands on Approve, where a stray key would decide.
     if (focused?.hidden && this.row.contains(focused)) this.row.focus({ preventScroll: true });
     this.buttons.pause.textContent = pausing ? "Pausing…" : "Pause";
-    this.box.placeholder = PROMPTS[view.waits_for ?? view.status] ?? "Tell the team something";
+    this.box.placeholder = PROMPTS[view.waits_for ?? view.status] ?? `Tell the ${view.who} something`;
+    this.box.ariaLabel = `Message to the ${view.who}`;
+    this.talk.hidden = ["done", "gave_up"].includes(view.status) && !view.goes_on;
+    this.row.hidden = [...this.row.children].every((child) => child.hidden);
+    this.element.hidden = this.row.hidden && !python;
     this.python.hidden = !python;
     if (this.line.textContent !== python) this.line.textContent = python ?? "";
   }

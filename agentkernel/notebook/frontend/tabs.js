@@ -1,5 +1,6 @@
 // The timeline's tab and the panels' tabs. A panel is fetched when it is on show and has changed.
 
+import { Choices, redraw } from "./choices.js";
 import { button, make } from "./dom.js";
 
 const STEPS_TAB = "Steps";
@@ -8,10 +9,10 @@ export class Tabs {
   constructor(run, timeline) {
     this.run = run;
     this.timeline = timeline;
-    this.chosen = STEPS_TAB;
     this.tabs = new Map();
     this.bar = make("div.ak-tabs", { role: "tablist", onkeydown: (event) => this.moveFocus(event) });
     this.panel = make("div.ak-panel", { role: "tabpanel", tabIndex: 0, hidden: true });
+    this.choices = new Choices(this.panel, () => this.followChoices());
   }
 
   update(view) {
@@ -25,7 +26,7 @@ export class Tabs {
       }
       this.tabs.get(title).lastChild.textContent = badge;
     });
-    this.choose(this.chosen);
+    this.choose(this.chosen ?? view.panels.find((panel) => panel.opens)?.title ?? STEPS_TAB);
   }
 
   choose(title) {
@@ -36,13 +37,29 @@ export class Tabs {
     }
     this.timeline.hidden = title !== STEPS_TAB;
     this.panel.hidden = title === STEPS_TAB;
+    const query = this.choices.of(title);
     const wanted = JSON.stringify(this.panels.find((panel) => panel.title === title));
     if (title === STEPS_TAB || wanted === this.fetched) return;
     this.fetched = wanted;
     this.run.attempt(async () => {
-      const html = await this.run.panel(title);
+      const html = await this.run.panel(query);
       if (wanted === this.fetched) this.fill(html);
     });
+  }
+
+  /** One request at a time, however fast a slider moves. */
+  async followChoices() {
+    if (this.isRedrawing) return;
+    this.isRedrawing = true;
+    await this.run.attempt(async () => {
+      const title = this.chosen;
+      for (let drawn; title === this.chosen && drawn !== this.choices.of(title); ) {
+        const html = await this.run.panel((drawn = this.choices.of(title)));
+        if (title === this.chosen) redraw(this.panel, html);
+        else this.fetched = undefined;
+      }
+    });
+    this.isRedrawing = false;
   }
 
   fill(html) {
