@@ -4,6 +4,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from agentkernel.cli.outcome import Exit, Outcome
 from agentkernel.core.errors import Error, SetupError, UsageError
@@ -70,10 +71,10 @@ def _extensions() -> str:
     from jupyter_core.paths import jupyter_config_path, jupyter_path
     from jupyter_server.extension.config import ExtensionConfigManager
 
-    enabled = ExtensionConfigManager(read_config_path=jupyter_config_path()).get_jpserver_extensions()
+    settings: Any = ExtensionConfigManager(read_config_path=jupyter_config_path())
     has_lab = any(Path(folder, "agentkernel-lab").is_dir() for folder in jupyter_path("labextensions"))
     lab = f"The JupyterLab extension, which is optional, is {'' if has_lab else 'not '}installed."
-    if not enabled.get("agentkernel_server"):
+    if not settings.get_jpserver_extensions().get("agentkernel_server"):
         raise SetupError(
             f"Run `jupyter server extension enable agentkernel_server` for the page of runs. {lab}"
         )

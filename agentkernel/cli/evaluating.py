@@ -86,7 +86,7 @@ def _option(text: str) -> tuple[str, Any]:
 
 def _teams(flags: Namespace) -> Any:
     if not flags.team:
-        teams = [(spec, Team(spec, **team_options(flags))) for spec in flags.model or [None]]
+        teams = [(spec, Team(spec, **team_options(flags, flags.workspace))) for spec in flags.model or [None]]
         return {spec or getattr(team.model, "spec", None) or "team": team for spec, team in teams}
     own = choices.own_team(flags)
     if flags.model and not hasattr(own, "with_model"):

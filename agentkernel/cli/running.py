@@ -10,7 +10,7 @@ from agentkernel.cli import choices, console
 from agentkernel.cli.outcome import Exit, Outcome
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity
-from agentkernel.core.run import Run
+from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step, total_cost
 from agentkernel.notebook import wording
 from agentkernel.notebook.arguments import TEAM_FLAGS, refuse, team_options
@@ -56,7 +56,7 @@ def _started(flags: Namespace, task: str | None) -> Run:
     if flags.team:
         team = changed(_own_team(flags), budget=budget) if budget else _own_team(flags)
     else:
-        team = Team(flags.model, budget=budget, **team_options(flags))
+        team = Team(flags.model, budget=budget, **team_options(flags, flags.workspace))
     return team.start(task, workspace=flags.workspace, seed=flags.seed, name=flags.name)
 
 
@@ -66,6 +66,8 @@ def _resumed(flags: Namespace, text: str | None) -> Run:
         raise UsageError("--approve takes no text. To say something instead, leave it out.")
     team = _own_team(flags) if flags.team else None
     run = choices.stored_run(flags.resume, flags.workspace, driver=team, trust=flags.trust)
+    if lacks := getattr(journal_of(run).driver, "lacks", None):  # before a decision is spent on it
+        raise UsageError(f"Run {run.id} cannot go on without {' and '.join(lacks)}. Supply its team: --team.")
     if flags.approve:
         run.approve()
     elif flags.deny:

@@ -39,7 +39,7 @@ def similar(memory: Memory, task: str, *, owner: str | None = None, limit: int =
 
 def within(records: Iterable[Record], room: int) -> list[Record]:
     """As many of `records` as fit in `room` tokens. An action is whole or left out, never cut."""
-    kept = []
+    kept: list[Record] = []
     for record in records:
         if size(record) > room and record.kind == "experience" and room >= _LEAST_ROOM and not kept:
             record = _abridged(record, room)

@@ -8,6 +8,7 @@ from agentkernel.memory.words import COMMON, WORD
 
 SLOT = "*"
 _MOST_CHARACTERS = 2000
+_MOST_WORDS = 120  # lining up repetitive text takes time that grows with the cube of this
 _WORDS_IN_A_SLOT = 2
 
 # Words that say what to compute. They weigh most, and are never taken for the name of a column.
@@ -31,8 +32,7 @@ def shape(task: str, actions: Sequence[str] = ()) -> list[str]:
     """The words of `task`, with a slot for each particular. `actions` show which words were arguments."""
     arguments = {
         _stem(word)
-        for action in actions
-        for found in _ARGUMENT.finditer(action)
+        for found in _ARGUMENT.finditer("\n".join(actions)[: _MOST_CHARACTERS * 5])
         for word in WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", found[2] or found[3] or found[4]))
     }
     parts: list[str] = []
@@ -41,7 +41,7 @@ def shape(task: str, actions: Sequence[str] = ()) -> list[str]:
         for part in [SLOT, *words] if position else words:
             if part != SLOT or parts[-1:] != [SLOT]:
                 parts.append(part)
-    return parts
+    return parts[:_MOST_WORDS]
 
 
 def likeness(known: Sequence[str], new: Sequence[str]) -> float:

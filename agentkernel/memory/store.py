@@ -55,7 +55,7 @@ class Memory:
     def __init__(self, path: str | os.PathLike[str] | None = None, *, shared: bool = False) -> None:
         if not isinstance(path, str | os.PathLike | None):
             raise UsageError(f"A memory's path names a file, and is not a {type(path).__name__}.")
-        place = store_folder(None) / FILE if path is None else Path(path).expanduser().resolve()
+        place = default_path(None) if path is None else Path(path).expanduser().resolve()
         self.path = place / FILE if place.is_dir() else place
         self.shared = bool(shared)
         self._database: InFile | InProcess = InFile(self.path)
@@ -146,6 +146,10 @@ class Memory:
     def _rows(self, query: str, parameters: Mapping[str, Any]) -> list[sqlite3.Row]:
         with self._database.open() as database:
             return database.execute(query, parameters).fetchall()
+
+
+def default_path(workspace: str | os.PathLike[str] | None) -> Path:
+    return store_folder(workspace) / FILE
 
 
 def memory_from(settings: Mapping[str, Any]) -> Memory:

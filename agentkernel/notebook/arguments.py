@@ -105,15 +105,15 @@ def add_team_flags(parser: "argparse._ActionsContainer") -> None:
     add("--memory", nargs="?", const=True, metavar="FILE", help="reuse what worked in earlier runs")
 
 
-def team_options(flags: argparse.Namespace) -> dict[str, Any]:
+def team_options(flags: argparse.Namespace, workspace: str | None = None) -> dict[str, Any]:
     """The arguments for `Team` that the flags give."""
     options = {flag: getattr(flags, flag) for flag in TEAM_FLAGS if getattr(flags, flag) is not None}
     if "share" in options:
         options["share"] = flags.share != "none" and [name.strip() for name in flags.share.split(",")]
-    if isinstance(options.get("memory"), str):
-        from agentkernel.memory import Memory
+    if isinstance(flags.memory, str | bool):
+        from agentkernel.memory.store import Memory, default_path
 
-        options["memory"] = Memory(options["memory"])
+        options["memory"] = Memory(default_path(workspace) if flags.memory is True else flags.memory)
     return options
 
 

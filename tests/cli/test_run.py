@@ -49,6 +49,7 @@ def test_with_nobody_there_an_approval_has_its_own_code_and_can_be_given_later(t
     data = as_json("run", "Make it", "--team", team, "--workspace", str(tmp_path), input=b"y\n")
     assert (data["exit_code"], data["status"], (tmp_path / "made").exists()) == (5, "waiting", False)
     assert "open('made'" in data["pending"]["text"]
+    assert "--team" in command("run", "--continue", "last", "--approve", "--workspace", str(tmp_path))[2]
     assert (go_on(data)["exit_code"], (tmp_path / "made").exists()) == (0, True)
 
 

@@ -100,6 +100,16 @@ def test_a_rejected_attempt_is_left_out_unless_the_result_rests_on_it(memory):
     assert actions(memory) == [(block(snippets[0]), block(snippets[2]))]
 
 
+def test_work_that_was_rolled_back_is_left_out(memory):
+    snippets = ["print(prices)", "lost = 1", "1 / 0", CODE]
+    ledgers = [go_on(), go_on("More", progressing=False), go_on("Again"), DONE]
+    run = start(
+        Script(code=list(map(block, snippets)), progress=ledgers), FIRST, memory, max_retries=0
+    ).finish()
+    assert "lost" not in run.namespace
+    assert actions(memory) == [(block(snippets[0]), block(CODE))]
+
+
 def test_a_stalled_round_is_left_out(memory):
     script = Script(code=[block("print('lost')"), block(CODE)], progress=[go_on(progressing=False), DONE])
     start(script, FIRST, memory).finish()
