@@ -21,7 +21,7 @@ _NO_ANSWER = "Nobody is here to answer. Go on with your best judgement."
 
 
 def driver_for(task: Task, driver: Any, sandbox: Sandbox | None = None) -> Any:
-    """`driver` as it works on `task`: with the task's inputs, and in `sandbox` unless it has its own."""
+    """`driver` as it works on `task`: with the task's inputs, and in `sandbox` if one is given."""
     if hasattr(driver, "for_trial"):
         driver = driver.for_trial()
     inputs: Any = task.inputs
@@ -29,7 +29,7 @@ def driver_for(task: Task, driver: Any, sandbox: Sandbox | None = None) -> Any:
         driver = inputs.equip(driver)
     elif is_for_driver(task):
         driver = driver.with_inputs(inputs)
-    if sandbox := getattr(driver, "sandbox", None) or sandbox:
+    if sandbox := sandbox or getattr(driver, "sandbox", None):
         names = dict.fromkeys([*sandbox.variables, *_variables(task)])
         driver = confined(driver, replace(sandbox, variables=list(names)))
     return driver

@@ -4,12 +4,14 @@ import copy
 import os
 import sys
 import uuid
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.errors import Error, UsageError
+from agentkernel.core.errors import Error, SetupError, UsageError
 from agentkernel.core.store import open_store, store_folder
 from agentkernel.core.text import counted
 from agentkernel.evals.results import Results
@@ -23,7 +25,7 @@ from agentkernel.evals.trials.schedule import Redo, Schedule
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
-from agentkernel.world.sandbox import Sandbox, SandboxWorlds
+from agentkernel.world.sandbox import Sandbox, require
 
 MOST_TRIALS = 1_000_000
 
@@ -79,12 +81,8 @@ def evaluate(
     if not (isinstance(redo, bool) or redo == "errors"):
         raise UsageError(f'redo takes True, False or "errors", not {redo!r}.')
     client, total = checked_client(client), _budget("total_budget", total_budget)
-    for team, driver in teams.items() if client else ():
-        if getattr(getattr(driver, "memory", None), "shared", False):
-            raise UsageError(
-                f"The team {team!r} shares a memory between trials, which is a file on this machine. "
-                "Use workers= in place of client=."
-            )
+    if client:
+        _refuse_shared_memory(teams)
     home = Path(workspace or ".").expanduser().resolve()
     if not home.is_dir():
         raise UsageError(f"The workspace {home} is not a folder. Make it, or name another.")
@@ -100,12 +98,13 @@ def evaluate(
     plan = Plan(tasks, teams, repeats, seed, name, rules)
     schedule = Schedule(plan, Finished(open_store(store_folder(home))), total, redo, name)
     done = [row for row in schedule.rows() if row["status"] != "skipped"]
+    results = partial(Results, name=name, workspace=home, teams=teams, tasks=tasks)
     try:
         with progress_bar(name, count, done, progress) as on_row:
             schedule.run(Cluster(rules, workers, client) if client else Threads(rules, workers), on_row)
     except KeyboardInterrupt:
-        raise Interrupted(Results(schedule.rows(), name=name, workspace=home, teams=teams)) from None
-    return Results(schedule.rows(), name=name, workspace=home, teams=teams)
+        raise Interrupted(results(schedule.rows())) from None
+    return results(schedule.rows())
 
 
 def _checked_teams(teams: Any, faults: Faults | None) -> dict[str, Any]:
@@ -131,11 +130,27 @@ def _checked_teams(teams: Any, faults: Faults | None) -> dict[str, Any]:
 
 
 def _checked_sandbox(sandbox: Any, is_here: bool) -> Sandbox | bool | None:
-    if sandbox is None or (asked := Sandbox.of(sandbox)) is None:
-        return None if sandbox is None else False
-    if is_here:
-        SandboxWorlds(True, None, lambda *_: {}, asked).checked()
+    """`None` is left for each machine to decide."""
+    if sandbox is False:
+        return False
+    asked = None if sandbox is None else Sandbox.of(sandbox)
+    try:
+        if is_here:
+            require(asked or Sandbox())
+    except SetupError as error:
+        if asked:
+            raise
+        warnings.warn(f"Trials run without a sandbox, as with sandbox=False. {error}", stacklevel=3)
     return asked
+
+
+def _refuse_shared_memory(teams: Mapping[str, Any]) -> None:
+    for name, driver in teams.items():
+        if getattr(getattr(driver, "memory", None), "shared", False):
+            raise UsageError(
+                f"The team {name!r} shares a memory between trials, which is a file on this machine. "
+                "Use workers= in place of client=."
+            )
 
 
 def _private(home: Path) -> tuple[str, ...]:

@@ -67,9 +67,10 @@ class Servers:
                 if address["host"] != this_process() and _is_serving(address):
                     return address
             server = server_of(source)
-            endpoint = server.endpoint()
+            last_words, endpoint = server.last_words(), server.endpoint()  # starting again clears its log
             address = {"path": str(server.path), "window": server.window(), "host": this_process()}
-            note.write_text(json.dumps(address := address | {"url": endpoint.url, "key": endpoint.key}))
+            address |= {"url": endpoint.url, "key": endpoint.key, "last_words": last_words}
+            note.write_text(json.dumps(address))
             return address
 
     def turn(self, path: str) -> BaseFileLock:

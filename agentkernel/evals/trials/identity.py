@@ -19,12 +19,18 @@ from typing import Any
 
 import xxhash
 
-from agentkernel.core.secrets import SECRET_NAME
+from agentkernel.core.secrets import known_keys
 
 _PLAIN = (str, int, float, complex, bool, type(None), type(...))
 _BYTES = (bytes, bytearray)
 # What Python and libraries note on an object as it is used.
-_CACHES = ("__networkx_cache__", "_abc_impl", "__slotnames__", "__firstlineno__", "__dict__", "__weakref__")
+_CACHES = (
+    *("__networkx_cache__", "_abc_impl", "__slotnames__", "__firstlineno__", "__dict__", "__weakref__"),
+    *(f"__pydantic_{name}__" for name in ("core_schema", "validator", "serializer", "parent_namespace")),
+    *("__pydantic_decorators__", "__pydantic_setattr_handlers__", "__signature__"),
+)
+# These hold addresses, and follow from what is beside them.
+_DERIVED = ("pydantic.type_adapter",)
 
 
 def identity(value: Any) -> str:
@@ -127,6 +133,8 @@ def _class(kind: type) -> Iterator[Any]:
 def _object(value: Any) -> Iterator[Any]:
     kind = type(value)
     yield kind
+    if kind.__module__ in _DERIVED:
+        return
     if isinstance(wrapped := getattr(value, "__dict__", {}).get("__wrapped__"), FunctionType):
         yield wrapped  # a cached function is pickled by its name
     try:
@@ -148,7 +156,7 @@ def _lasting(kind: type, state: Mapping[Any, Any]) -> dict[Any, Any]:
         name: item
         for name, item in state.items()
         if name not in _CACHES and not isinstance(getattr(kind, str(name), None), cached_property)
-        if not (isinstance(item, str) and SECRET_NAME.search(str(name)))
+        if not (isinstance(item, str) and item in known_keys())
     }
 
 

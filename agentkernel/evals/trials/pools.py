@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 from agentkernel.core.errors import UsageError
+from agentkernel.core.processes import uninterrupted
 from agentkernel.evals.trials.commons import Board, local_board
 from agentkernel.evals.trials.host import Host
 from agentkernel.evals.trials.order import Order, Outcome, Rules
@@ -36,7 +37,8 @@ class Threads:
         return self._executor.submit(self._host.run_trial, order)
 
     def close(self) -> None:
-        self._host.close()
+        with uninterrupted():
+            self._host.close()
         self._executor.shutdown(wait=False)  # one may be downloading a model
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import tempfile
@@ -70,6 +71,9 @@ class Template:
     def kill(self) -> None:
         """Safe from any thread."""
         end_descendants(self._itself)
+        if sys.platform != "win32" and self._process.returncode is None:
+            with suppress(OSError):  # a trial that has outlived the template is still in its group
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
 

@@ -37,4 +37,5 @@ def progress_bar(
 
         for row in done:
             count(row, 0)
+        bar.refresh()
         yield count

@@ -51,8 +51,7 @@ class Schedule:
                     on_row(self._take(future))
         finally:
             ended = [future for future in self._under_way if future.done()]
-            with uninterrupted():
-                pool.close()
+            pool.close()
             for future in ended:
                 self._take(future)
             wait(self._under_way, _CLOSING_SECONDS)  # they are removing their folders

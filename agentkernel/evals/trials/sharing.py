@@ -1,5 +1,6 @@
 """In a trial's process: reaching models by way of the host, so that all trials share them."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,9 @@ from agentkernel.models import compatible
 from agentkernel.models.local import model as local
 from agentkernel.models.local.server import TIMEOUT
 from agentkernel.models.wire import Endpoint
+
+# A network asks on several threads. One that queued at the host would block the line for the one in front.
+_one_turn = threading.Lock()
 
 
 def join(line: Line) -> None:
@@ -49,11 +53,12 @@ class _Borrowed:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        self._line.ask("take_turn", str(self.path))
-        try:
-            yield
-        finally:
-            self._line.tell("end_turn")
+        with _one_turn:
+            self._line.ask("take_turn", str(self.path))
+            try:
+                yield
+            finally:
+                self._line.tell("end_turn")
 
     def last_words(self) -> str:
-        return "nothing that a trial can hear"
+        return str(self._line.ask("server", *self._source)["last_words"])

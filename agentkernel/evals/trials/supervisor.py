@@ -49,7 +49,7 @@ class Supervisor:
         self._row: Row = {}
         self._raised: str | None = None
         self._all_over = time.monotonic() + (math.inf if order.left.seconds is None else order.left.seconds)
-        self._enter("starting")
+        self._stage, self._since = "starting", time.monotonic()
 
     def watch(self) -> Row:
         is_sound = False
@@ -96,10 +96,9 @@ class Supervisor:
     # The clock
 
     def _enter(self, stage: str) -> None:
-        if getattr(self, "_stage", None) == "working":
+        if self._stage == "working":
             self._row["seconds"] = self._seconds()
-        self._stage: str = stage
-        self._since = time.monotonic()
+        self._stage, self._since = stage, time.monotonic()
 
     def _seconds(self) -> float:
         return time.monotonic() - self._since

@@ -33,7 +33,8 @@ def serve(host_id: int) -> None:
         with suppress(OSError, AttributeError):
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with suppress(EOFError, BrokenPipeError):
-        while True:
+        code: int | None = 0
+        while code == 0:  # after any other end, the pipes may hold half a message
             folder, modules, forks = line.hear()
             if forks:
                 _import(modules)

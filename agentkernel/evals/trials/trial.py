@@ -6,7 +6,6 @@ import pickle
 import sys
 import tempfile
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
@@ -26,7 +25,7 @@ from agentkernel.evals.trials.line import Line
 from agentkernel.evals.trials.order import CUT_SHORT, Order
 from agentkernel.models import specs
 from agentkernel.safety.budget import Budget, OverBudget, Spent
-from agentkernel.world.sandbox import Sandbox, SandboxWorlds, bubblewrap, confined
+from agentkernel.world.sandbox import Sandbox, SandboxWorlds, require
 from agentkernel.world.sandbox.settings import seed_generators
 
 # Slow to import, and sound in a fork: they keep no thread, connection or user's setting from their import.
@@ -70,8 +69,6 @@ def _run(line: Line, order: Order, folder: Path) -> None:
             specs.set_default(pickle.loads(order.rules.default_model))
     task, driver = _task(order, folder / "given"), _driver(order)
     sandbox = _sandbox(order, driver)
-    if sandbox and getattr(driver, "sandbox", None):
-        driver = confined(driver, sandbox)
     seed_generators(order.seed)
     line.tell("begin")
     run = launch.start_task(task, driver, folder / "work", order.seed, sandbox)
@@ -129,22 +126,19 @@ def _driver(order: Order) -> Any:
 
 
 def _sandbox(order: Order, driver: Any) -> Sandbox | None:
-    asked = order.rules.sandbox
-    sandbox = getattr(driver, "sandbox", None) or Sandbox.of(
-        _works(bubblewrap.program) if asked is None else asked
-    )
-    if sandbox is None:
+    """The driver's own, else the one asked for, else the default if this machine can make it."""
+    asked = getattr(driver, "sandbox", None) or order.rules.sandbox
+    if asked is False:
+        return None
+    sandbox = asked if isinstance(asked, Sandbox) else Sandbox()
+    try:
+        require(sandbox)
+    except SetupError:
+        if asked:
+            raise
         return None
     hide = [] if sandbox.kernel else [*sandbox.hide, *order.rules.hidden, *_folders_with_answers()]
     return replace(sandbox, hide=hide, seed=order.seed if sandbox.seed is None else sandbox.seed)
-
-
-def _works(attempt: Callable[[], object]) -> bool:
-    try:
-        attempt()
-    except SetupError:
-        return False
-    return True
 
 
 def _folders_with_answers() -> list[str]:

@@ -5,6 +5,6 @@ in step with the kernel, where `guest` does the work. The kernel's own pickles a
 """
 
 from agentkernel.world.sandbox.settings import Sandbox
-from agentkernel.world.sandbox.worlds import SandboxWorlds, confined
+from agentkernel.world.sandbox.worlds import SandboxWorlds, confined, require
 
-__all__ = ["Sandbox", "SandboxWorlds", "confined"]
+__all__ = ["Sandbox", "SandboxWorlds", "confined", "require"]

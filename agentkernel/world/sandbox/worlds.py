@@ -30,9 +30,7 @@ class SandboxWorlds(KernelWorlds):
             raise UsageError(
                 "A sandbox copies variables and restarts by way of snapshots, so it needs snapshots=True."
             )
-        if missing := [str(path) for path in self.sandbox.read if not Path(path).exists()]:
-            raise SetupError(f"The sandbox is to read {', '.join(missing)}, which does not exist.")
-        kernelspecs.require(self.sandbox.kernel) if self.sandbox.kernel else bubblewrap.program()
+        require(self.sandbox)
         return self
 
     def terminal(
@@ -47,6 +45,13 @@ class SandboxWorlds(KernelWorlds):
             "variable": mirror,
             "kernel": SandboxKernel(self.sandbox, mirror, files, origin, store.folder),
         }
+
+
+def require(sandbox: Sandbox) -> None:
+    """Raises `SetupError` if this machine cannot make it."""
+    if missing := [str(path) for path in sandbox.read if not Path(path).exists()]:
+        raise SetupError(f"The sandbox is to read {', '.join(missing)}, which does not exist.")
+    kernelspecs.require(sandbox.kernel) if sandbox.kernel else bubblewrap.program()
 
 
 def confined(driver: D, sandbox: Sandbox) -> D:

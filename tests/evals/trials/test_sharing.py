@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import psutil
@@ -32,13 +33,15 @@ def test_workers_and_scorers_share_the_starters_embedded_model(tiny, tiny_gguf):
         return resolve(tiny).complete(ak.Request("answer", "A", [{"role": "user", "content": "a"}], None, 3))
 
     def scorer(answer):
-        reply, endpoint = ask(None), server_of(tiny_gguf).endpoint()
+        with ThreadPoolExecutor(3) as threads:  # as a network asks
+            reply, *_ = threads.map(ask, range(3))
+        endpoint = server_of(tiny_gguf).endpoint()
         seen = {"url": endpoint.url, "children": len(psutil.Process().children())}
         return ak.Score(float(reply.tokens_out == 3), details=seen)
 
     team = Script(answer=lambda request: ask(request).text).team()
-    df = evaluate([coding(n, scorer=scorer) for n in range(3)], team, workers=2).df
-    assert list(df.score) == [1, 1, 1], list(df.error)
+    df = evaluate([coding(n, scorer=scorer) for n in range(2)], team, workers=2).df
+    assert list(df.score) == [1, 1], list(df.error)
     assert set(df.url) == {_clients[tiny_gguf].server.endpoint().url}
     assert set(df.children) == {0}
 
