@@ -74,6 +74,8 @@ class Round:
     def _ask(self, name: str, template: Asker) -> Step:
         network, seed = self._network, self._journal.record.seed
         model = cast(Model, network.speaker(name))
+        if not takes_turns(model) and (prepare := getattr(model, "prepare", None)):
+            prepare()  # a server's window, on which the schema depends, is known only then
         count = partial(self._meter.count, model.name)
         asker = self._askers[name] = replace(template, calls=[], before=self._meter.admit, after=count)
         injector = Injector(network.faults, seed, lambda: (self._indexes[name], len(asker.calls)))
