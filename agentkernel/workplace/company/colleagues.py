@@ -43,7 +43,10 @@ class Colleagues:
         by_rules = [*(fact.text for fact in told), *(mind.facts[place].ask for place in unclear)]
         reply = self.model and self._ask(self.model, colleague, mind, talk, asker, said)
         reply = reply or " ".join(dict.fromkeys(by_rules))
-        reply = reply or (_REFUSAL if refuses else self._pass_on(colleague, asker, said))
+        if not by_rules:
+            unclear = list(talk.unclear)  # their question still stands
+        question = " ".join(dict.fromkeys(mind.facts[place].ask for place in unclear))
+        reply = reply or (_REFUSAL if refuses else self._pass_on(colleague, asker, said, question))
         drive = asker.company.root.drive
         for path in (fact.share for fact in told if fact.share and drive.exists(fact.share)):
             if asker.login not in drive.get(path).shared:
@@ -57,13 +60,13 @@ class Colleagues:
             p for p in self._state.all(Person) if p.duties and p.login not in (colleague.login, asker.login)
         ]
 
-    def _pass_on(self, colleague: Person, asker: "Session", said: str) -> str:
+    def _pass_on(self, colleague: Person, asker: "Session", said: str, question: str) -> str:
         if _mentions(said, colleague.duties):
-            return "That is my area, but I have nothing to add. Tell me exactly what you need, if it is more."
+            return question or "That is my area. What exactly do you need to know?"
         for other in self._others(colleague, asker):
             if _mentions(said, other.duties):
                 return f"That is not my area. Try {other.name} ({other.login}), our {other.role.lower()}."
-        return "I do not know about that, sorry." if "?" in said else "Thanks, noted."
+        return question or ("I do not know about that, sorry." if "?" in said else "Thanks, noted.")
 
     def _ask(
         self, model: Model, colleague: Person, mind: Mind, talk: Talk, asker: "Session", said: str
@@ -110,8 +113,6 @@ def _consult(mind: Mind, talk: Talk, asker: "Session", said: str) -> tuple[list[
     """The facts to tell, the places of those to ask back about, and whether any was held back."""
     raised = {place: fact for place, fact in enumerate(mind.facts) if _mentions(said, fact.about)}
     settled = {place: mind.facts[place] for place in talk.unclear if _mentions(said, mind.facts[place].needs)}
-    if not raised and not settled:
-        raised = {place: mind.facts[place] for place in talk.unclear}
     allowed = {place: fact for place, fact in (raised | settled).items() if _may_hear(asker, fact)}
     told = [fact for fact in allowed.values() if not fact.needs or _mentions(said, fact.needs)]
     # Facts with one question are its possible answers, so telling one settles the others.

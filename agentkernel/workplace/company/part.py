@@ -55,6 +55,7 @@ class CompanyPart:
             return dict(self._manifest)
 
     def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
+        names = set(names)
         self._company = self._company or self._adopt(around(State(), self._original))
         state = state_of(self._company)
         with state.transaction():

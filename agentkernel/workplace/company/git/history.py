@@ -17,6 +17,7 @@ from agentkernel.workplace.company import checks
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.records import MAIN, Commit, Person
 
+_LAST_SECOND = 2**34  # a client can date a commit beyond any calendar
 _FILE_MODES = (0o100644, 0o100755)
 _BRANCH = re.compile(r"(?!HEAD$|[0-9a-f]{40}$)\w[\w./-]{0,99}")
 
@@ -40,7 +41,8 @@ class History:
         if (ref := checks.line(ref, "Branch")) in self.branches:
             return self.branches[ref]
         start = ref.encode()
-        found = [start] if start in self.store else [sha for sha in self.store if sha.startswith(start)]
+        is_whole = len(start) == 40 and start in self.store
+        found = [start] if is_whole else [sha for sha in self.store if sha.startswith(start)]
         if len(ref) < 7 or len(found) != 1 or not isinstance(self.store[found[0]], objects.Commit):
             raise checks.missing("branch or commit", ref, self.branches)
         return str(found[0].decode())
@@ -194,6 +196,6 @@ def _described(commit: Any) -> Commit:
         sha=commit.id.decode(),
         author=commit.author.decode(errors="replace").rpartition("<")[2].rstrip(">").partition("@")[0],
         message=commit.message.decode(errors="replace").strip(),
-        time=datetime.fromtimestamp(commit.commit_time, UTC).replace(tzinfo=None),
+        time=datetime.fromtimestamp(min(max(commit.commit_time, 0), _LAST_SECOND), UTC).replace(tzinfo=None),
         parents=tuple(parent.decode() for parent in commit.parents),
     )

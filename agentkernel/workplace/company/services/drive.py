@@ -152,7 +152,7 @@ class Drive(Service):
             raise ServiceError("The name cannot be blank.")
         parent = (self._state.get(Item, folder) or self.make_folder(folder)) if folder else None
         if parent and self.access(parent.path) != "edit":
-            raise ServiceError(f"You may not add to {folder}.", 403)
+            raise ServiceError("You may not add to that folder.", 403)
         if parent and not parent.is_folder:
             raise ServiceError(f"{parent.path} is a file, not a folder.", 409)
         if self._state.get(Item, path):

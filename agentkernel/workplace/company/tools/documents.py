@@ -31,8 +31,10 @@ def download(path: str, *, seat: Seat) -> str:
 
 def upload(file: str, folder: str, *, seat: Seat) -> str:
     """Copy a workspace file into a drive folder."""
-    name = PurePath(file).name
-    return _stored(seat.me.drive.upload(f"{folder.removesuffix(f'/{name}')}/{name}", seat.read(file)))
+    source = PurePath(file)
+    names_the_file = source.suffix and folder.lower().endswith(source.suffix.lower())  # as models often do
+    path = folder if names_the_file else f"{folder}/{source.name}"
+    return _stored(seat.me.drive.upload(path, seat.read(file)))
 
 
 def write_drive(path: str, text: str, *, seat: Seat) -> str:
