@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
+from typing import Any, cast
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
@@ -128,13 +128,12 @@ def _inputs(given: Any) -> Any:
 
 def _scorer(given: Any) -> Scorer | None:
     if isinstance(given, str) and given.strip().lower() in scorers.__all__:
-        named: Scorer = getattr(scorers, given.strip().lower())
-        return named
+        given = getattr(scorers, given.strip().lower())
     if given is not None and not callable(given):
         raise BadField(
             "scorer", f"must be a function, or one of {', '.join(scorers.__all__)}, not {given!r}."
         )
-    return given
+    return cast(Scorer | None, given)
 
 
 def _checkpoints(given: Any) -> tuple[Checkpoint, ...]:

@@ -113,7 +113,7 @@ def _task(record: Record, number: int | None, folder: Path, scorer: Scorer | str
         task = Task(
             number or record.text(column["id"]),
             record.text(column["prompt"]),
-            record.text(column["expected"]).strip() if _is_scalar(expected) else expected,
+            record.text(column["expected"]) if _is_scalar(expected) else expected,
             _files(record, column["files"], folder),
             _object(record, column["inputs"]),
             record.get(column["scorer"]) or scorer,
@@ -219,7 +219,7 @@ def _doubts(tasks: Sequence[Task], records: Sequence[Record]) -> Iterator[str]:
     ]
     if blank := [place for expected, place in compared if expected is None]:
         yield (
-            f"The field 'expected' is empty or missing in {counted(len(blank), 'task')}, first in {blank[0]}. "
+            f"The field 'expected' is empty in {counted(len(blank), 'task')}, first in {blank[0]}. "
             "Their scores will be missing."
         )
     if local := [pair for pair in compared if isinstance(pair[0], str) and _REFORMATTED.fullmatch(pair[0])]:

@@ -54,7 +54,8 @@ class Record:
     def text(self, field: str) -> str:
         if isinstance(value := self.need(field), list | dict):
             raise self.error(field, f"must be a text or a number, not {one_line(repr(value), 60)}.")
-        return (self.digits or {}).get(field) or sheets.cell_text(value)
+        # pandas writes 7.0 for a whole number in a column with gaps.
+        return (self.digits or {}).get(field, "").removesuffix(".0") or sheets.cell_text(value).strip()
 
     def optional_text(self, field: str) -> str | None:
         return None if self.get(field) is None else self.text(field)

@@ -23,7 +23,7 @@ def assistantbench(folder: AnyPath, split: str = "dev", *, prompts: Overrides = 
     def task(record: Record) -> Task:
         return Task(
             record.text("id"),
-            wording.render("assistantbench", question=record.text("task").strip()),
+            wording.render("assistantbench", question=record.text("task")),
             record.optional_text("answer"),
             scorer=_score,
             tags={"difficulty": record.optional_text("difficulty")},

@@ -32,9 +32,9 @@ def dabench(folder: AnyPath, *, prompts: Overrides = None) -> list[Task]:
         prompt = wording.render(
             "dabench",
             file=table.name,
-            question=record.text("question").strip(),
-            constraints=(record.optional_text("constraints") or "").strip(),
-            format=record.text("format").strip(),
+            question=record.text("question"),
+            constraints=record.optional_text("constraints"),
+            format=record.text("format"),
         )
         return Task(
             record.text("id"),

@@ -27,7 +27,7 @@ def gaia(folder: AnyPath, split: str = "validation", *, prompts: Overrides = Non
         answer = record.optional_text("Final answer")
         return Task(
             record.text("task_id"),
-            wording.render("gaia", question=record.text("Question").strip(), file=file and file.name),
+            wording.render("gaia", question=record.text("Question"), file=file and file.name),
             None if answer == "?" else answer,
             files=[file] if file else [],
             scorer=_score,
@@ -39,7 +39,7 @@ def gaia(folder: AnyPath, split: str = "validation", *, prompts: Overrides = Non
 
 
 def _level(record: Record) -> int:
-    if (level := record.text("Level").strip()) not in ("1", "2", "3"):
+    if (level := record.text("Level")) not in ("1", "2", "3"):
         raise record.error("Level", f"must be 1, 2 or 3, not {level!r}.")
     return int(level)
 

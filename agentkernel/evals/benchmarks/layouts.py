@@ -39,7 +39,7 @@ def package_folder(module: str, distribution: str) -> Path:
 
 
 def attachment(record: Record, field: str, folder: Path) -> Path:
-    name = PureWindowsPath(record.text(field).strip())
+    name = PureWindowsPath(record.text(field))
     if name.anchor or ".." in name.parts:
         raise record.error(field, f"must name a file in {folder}, not {record.text(field)!r}.")
     if not os.path.isfile(path := folder.joinpath(*name.parts)):  # noqa: PTH113

@@ -119,7 +119,7 @@ def _urls(sites: Any) -> dict[str, str]:
 def _login(given: Any) -> tuple[str, str] | None:
     if given is not None and not (isinstance(given, tuple | list) and len(given) == 2):
         raise UsageError("shop_login is a name and a password, in a tuple.")
-    return given and (str(given[0]), str(given[1]))
+    return None if given is None else (str(given[0]), str(given[1]))
 
 
 def _sites(record: Record) -> list[str]:

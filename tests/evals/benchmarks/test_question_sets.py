@@ -14,10 +14,10 @@ from tests.support.scripts import program
 
 SAMPLE = Path(__file__).parents[4] / "shared/data/dabench"
 GAIA = [
-    {"task_id": "a-1", "Question": "How many?", "Level": 1, "Final answer": "1200", "file_name": "n.txt"},
+    {"task_id": "a-1", "Question": "How many?", "Level": 1.0, "Final answer": "1200", "file_name": "n.txt"},
     {"task_id": "b-2", "Question": "Who?", "Level": "3", "Final answer": "Ada", "file_name": ""},
 ]
-QUESTION = {"id": 1, "question": "Sum?", "constraints": "", "format": "@sum[n] @n[n]", "file_name": "t.csv"}
+QUESTION = {"id": 1.0, "question": "Sum?", "constraints": "", "format": "@sum[n] @n[n]", "file_name": "t.csv"}
 
 
 def write(path, *records):
@@ -54,7 +54,7 @@ def test_gaia(gaia):
     assert [scored(first, answer).value for answer in answers] == [1, 1, 0, 0]
 
     (gaia / "2023/validation/metadata.jsonl").unlink()
-    pd.DataFrame(GAIA).astype(str).to_parquet(gaia / "2023/validation/metadata.parquet")
+    pd.DataFrame(GAIA).assign(Level=["1", "3"]).to_parquet(gaia / "2023/validation/metadata.parquet")
     assert ak.benchmarks.gaia(gaia) == ak.benchmarks.gaia(gaia / "2023/validation") == tasks
 
 
