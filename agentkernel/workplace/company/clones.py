@@ -68,7 +68,7 @@ class Clones:
         return is_ours and git.name == ".git" and (git.is_symlink() or not git.exists())
 
     def _entry(self, git: Path) -> Entry:
-        files, size = {}, 0
+        files, size = dict[str, str](), 0
         for folder, inner, bases in os.walk(git):
             inner[:] = [name for name in inner if name != "hooks"]
             for path in (Path(folder, base) for base in bases):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MOST_REPLIES = 20
 _REMEMBERED = 5  # exchanges in a model's request
-_LEAVING = "I have to get on with other work now, so I cannot answer any more."
+_LEAVING = "I have to get on with other work now, so I cannot answer any more today."
 _REFUSAL = "I am sorry, but I cannot share that with you."
 
 
@@ -31,8 +31,9 @@ class Colleagues:
         """Colleagues do not answer each other, so that no two can talk for ever."""
         if not colleague.played or asker.person.played or asker.is_root:
             return None
-        talk = self._state.get(Talk, f"{colleague.login}/{asker.login}")
-        talk = talk or Talk(colleague=colleague.login, asker=asker.login)
+        talk, today = self._state.get(Talk, f"{colleague.login}/{asker.login}"), asker.company.now.date()
+        if talk is None or talk.day != today:
+            talk = Talk(colleague=colleague.login, asker=asker.login, day=today)
         if len(talk.exchanges) > MOST_REPLIES:
             return None
         if len(talk.exchanges) == MOST_REPLIES:

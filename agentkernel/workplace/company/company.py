@@ -35,6 +35,8 @@ class Company:
     `model` plays the colleagues. Without one they follow rules, and always answer alike.
     """
 
+    _server: "Server | None"
+
     def __init__(
         self,
         seed: int = 0,
@@ -230,13 +232,15 @@ class Company:
 
     def _open(self, state: State, model: Model | None, prompts: Prompts) -> None:
         self._state = state
-        self._server: Server | None = None
+        self._server = None
         self.colleagues = Colleagues(state, model, prompts)
 
 
 def around(state: State, like: Company | None = None) -> Company:
     """A company with this state, whose colleagues are played as those of `like` are."""
-    return _opened(state, like and like.colleagues.model, like.colleagues.prompts if like else Prompts())
+    if like is None:
+        return _opened(state, None, Prompts())
+    return _opened(state, like.colleagues.model, like.colleagues.prompts)
 
 
 def state_of(company: Company) -> State:

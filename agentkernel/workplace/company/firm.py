@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from agentkernel.workplace.company import office
-from agentkernel.workplace.company.records import EVERYONE, FIRM
+from agentkernel.workplace.company.records import EVERYONE, FIRM, Access
 
 if TYPE_CHECKING:
     from agentkernel.workplace.company.company import Company
@@ -52,7 +52,7 @@ _STAFF = [
     ),
     ("Kofi Tamberlane", "Accountant", "finance", "invoice, expense", "You are patient and methodical."),
 ]
-_FOLDERS = {
+_FOLDERS: dict[str, tuple[str, str, Access]] = {
     "Company": ("odile", EVERYONE, "view"),
     "Shared": ("noor", EVERYONE, "edit"),
     "Engineering": ("bram", "engineering", "edit"),
@@ -94,14 +94,14 @@ def found(company: "Company") -> None:
 def _drive(company: "Company", chance: random.Random) -> None:
     for folder, (owner, who, access) in _FOLDERS.items():
         company.login(owner).drive.make_folder(folder)
-        company.root.drive.share(folder, who, access)  # type: ignore[arg-type]
+        company.root.drive.share(folder, who, access)
     staff, months = company.root.people.list(), ("2029-11", "2029-12", "2030-01", "2030-02")
     desks = zip(staff, chance.sample(range(101, 140), len(staff)), strict=True)
     slides = {
         "Last year": [f"{chance.randint(180, 420)} firms use Ledgerlite", f"We are {len(staff)} people"],
         "This year": ["Ship the mobile app", "Answer every customer within a day"],
     }
-    files = {
+    files: dict[str, bytes | str] = {
         "Company/All hands.pptx": office.pptx("All hands, January 2030", slides),
         "Company/Fire drill.pdf": office.pdf(
             "Fire drill", ["Take the stairs.", f"Gather at gate {chance.choice('ABCD')} of the car park."]

@@ -247,11 +247,12 @@ class Mind(Record):
 
 
 class Talk(Record):
-    """What a colleague remembers of one person, from chat and mail together."""
+    """What a colleague remembers of one day with one person, from chat and mail together."""
 
     pattern = "<talk/{colleague}/{asker}"
     colleague: str
     asker: str
+    day: date
     exchanges: tuple[tuple[str, str], ...] = ()
     unclear: tuple[int, ...] = ()
     """The facts about which they have asked back."""

@@ -63,6 +63,15 @@ def test_a_bad_commit_changes_nothing(sam, bram, branch, files, complaint):
     assert bram.repo("app") == before
 
 
+def test_a_ref_is_a_branch_or_the_start_of_a_commits_id(bram):
+    first = bram.log("app")[0].sha
+    bram.commit("app", "main", {"b.txt": "later"}, "Later")
+    assert bram.read("app", "b.txt", first[:8]) == "b\n"
+    for ref in ("mian", first[:3], "x" * 20, "0" * 40):
+        with pytest.raises(ServiceError, match="no branch or commit"):
+            bram.files("app", ref)
+
+
 def test_readers_and_writers(sam, bram):
     bram.create_repo("hidden", readers=["engineering"])
     bram.create_repo("closed", writers=["engineering"])

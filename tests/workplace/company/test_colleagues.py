@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 import agentkernel as ak
@@ -44,6 +46,8 @@ def test_colleagues_answer_neither_each_other_nor_for_ever(company, sam):
     replies = [ask(sam, "noor", "Hello?") for _ in range(MOST_REPLIES + 2)]
     assert "cannot answer any more" in replies[-2]
     assert replies[-1] == ""
+    company.now += timedelta(days=1)
+    assert ask(sam, "noor", "Hello?") == replies[0]
 
 
 def test_a_model_is_given_the_manner_the_talk_and_only_what_the_asker_may_hear():

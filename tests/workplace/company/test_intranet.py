@@ -182,7 +182,7 @@ def test_git_needs_a_login_and_a_real_request(company, visitor):
     login = ("sam", company.password("sam"))
     assert b"refs/heads/main" in visitor.get(refs, auth=login).data
     for service in ("git-upload-pack", "git-receive-pack"):
-        for body in (b"nonsense", b"0000PACK"[: 8 * (service == "git-receive-pack")] + b"zz"):
+        for body in (b"nonsense", b"000ahello\n0000PACK"):
             kind = f"application/x-{service}-request"
             sent = visitor.client.post(f"{REPO}.git/{service}", data=body, content_type=kind, auth=login)
             assert sent.status_code == 400
@@ -191,7 +191,8 @@ def test_git_needs_a_login_and_a_real_request(company, visitor):
 def test_it_is_served_on_loopback_and_again_after_closing(company):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     for _ in range(2):
-        assert (url := company.serve()) == company.serve()
+        url = company.serve()
+        assert url == company.serve()
         assert url.startswith("http://127.0.0.1:")
         with opener.open(url) as response:
             assert b"Sign in" in response.read()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from dulwich import index, objects, pack, patch
 from dulwich.object_store import MemoryObjectStore, iter_tree_contents
@@ -27,8 +27,8 @@ class History:
 
     def __init__(self, packs: Iterable[bytes], branches: Mapping[str, str]) -> None:
         self.branches = dict(branches)
-        self.repository: Any = MemoryRepo()
-        self.store = self.repository.object_store
+        self.repository = cast(Any, MemoryRepo())  # its types wrap every id and name, which are bytes
+        self.store: Any = self.repository.object_store
         for data in packs:
             for item in _unpacked(data):
                 self.store.add_object(item)
@@ -119,7 +119,7 @@ class History:
         if not (needed := needed - self._packed):
             return None
         out = io.BytesIO()
-        pack.write_pack_objects(out.write, [self.store[s] for s in sorted(needed)], self.store.object_format)  # type: ignore[arg-type]
+        pack.write_pack_objects(out.write, [self.store[s] for s in sorted(needed)], self.store.object_format)
         self._packed |= needed
         return out.getvalue()
 
@@ -165,7 +165,8 @@ def _merged(
     versions = [data or b"" for data in (base, mine, other)]
     if any(b"\0" in data for data in versions):
         return b"Both sides changed this binary file.\n", False
-    merge = Merge3(*(data.splitlines(keepends=True) for data in versions))
+    was, first_lines, second_lines = (data.splitlines(keepends=True) for data in versions)
+    merge: Any = Merge3(was, first_lines, second_lines)
     pieces, is_clean = [], mine is not None and other is not None
     for kind, *sides in merge.merge_groups():
         texts = [b"".join(lines) for lines in sides]

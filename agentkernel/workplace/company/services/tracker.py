@@ -45,14 +45,14 @@ class Tracker(Service):
         return ticket
 
     @operation
-    def create(self, project: str, title: str, **fields: Any) -> Ticket:
+    def create(self, /, project: str, title: str, **fields: Any) -> Ticket:
         key = self.project(project).key
         number = self._state.next_number(Ticket, f"{key}-")
         checked = self._checked({"title": title, **fields})
         return self._state.put(Ticket(project=key, number=number, reporter=self._me.login, **checked))
 
     @operation
-    def update(self, key: str, **fields: Any) -> Ticket:
+    def update(self, /, key: str, **fields: Any) -> Ticket:
         return self._state.put(self.get(key), **self._checked(fields))
 
     @operation

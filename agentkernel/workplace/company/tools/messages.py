@@ -89,8 +89,8 @@ def _latest(items: list[str], otherwise: str) -> str:
     return lines([*earlier, *items[-MOST_SHOWN:]], otherwise)
 
 
-TOOLS: dict[str, list[Callable[..., str]]] = {
-    "people": [find_people],
-    "chat": [list_chats, read_chat, send_chat, create_channel, invite],
-    "mail": [list_mail, read_mail, send_mail, save_attachment],
+TOOLS: dict[str, Sequence[Callable[..., str]]] = {
+    "people": (find_people,),
+    "chat": (list_chats, read_chat, send_chat, create_channel, invite),
+    "mail": (list_mail, read_mail, send_mail, save_attachment),
 }

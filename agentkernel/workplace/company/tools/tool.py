@@ -1,6 +1,6 @@
 """A function of a `Seat` as a tool that acts on the company of whichever run calls it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -21,7 +21,7 @@ from agentkernel.workplace.company.tools.seat import Seat
 Brings = Callable[[Chunks, Path], dict[str, Part]]
 
 MOST_RESULT = 20_000
-_BY_SERVICE: dict[str, list[Callable[..., str]]] = {
+_BY_SERVICE: dict[str, Sequence[Callable[..., str]]] = {
     **messages.TOOLS,
     **documents.TOOLS,
     **tickets.TOOLS,
