@@ -12,7 +12,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.store import Record
 from agentkernel.core.text import counted
 from agentkernel.network import NetworkRun
-from agentkernel.notebook import graph, markup, wording
+from agentkernel.notebook import graph, markup, wording, workday
 from agentkernel.notebook.timeline import changes_html
 
 _MOST_ROWS = 100
@@ -35,7 +35,8 @@ class Panel:
 
 
 def panels(run: Run) -> list[Panel]:
-    return [panel for make in PANELS if (panel := make(run))]
+    own = [Panel(*parts, opens=parts[0] == "Board") for parts in workday.panel_parts(run)]
+    return own + [panel for make in PANELS if (panel := make(run))]
 
 
 def network(run: Run) -> Panel | None:
@@ -165,5 +166,5 @@ def _cut(count: int, whole: str) -> str:
 
 
 PANELS: list[Callable[[Run], Panel | None]] = [network, task_ledger, progress_ledger, changes, forks]
-FIGURES: list[Callable[[Run], dict[str, str] | None]] = [graph.graph_figure]
+FIGURES: list[Callable[[Run], dict[str, str] | None]] = [graph.graph_figure, workday.timeline_figure]
 """Each gives a MIME bundle that a saved notebook shows in place of a panel."""

@@ -1,0 +1,135 @@
+"""One employee at one moment, and the requests that they make of their own model."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from agentkernel.core.secrets import redact
+from agentkernel.core.step import Step
+from agentkernel.core.text import counted, fit, tokens, well_formed
+from agentkernel.memory import Record
+from agentkernel.memory.summaries import THRESHOLD
+from agentkernel.models.asking import Question, Unusable
+from agentkernel.models.base import Message, Model, is_small
+from agentkernel.models.parsing import json_object
+from agentkernel.workplace.day import clock
+from agentkernel.workplace.day.premises import Premises
+from agentkernel.workplace.day.rules import Rules
+from agentkernel.workplace.day.staff import RECENT, Job, Person, text_of
+
+T = TypeVar("T")
+
+_SMALL_NOTES = 400
+_MOST_LIST = 12_000
+_FACT_TOKENS = 120
+
+
+@dataclass(frozen=True)
+class Shift:
+    premises: Premises
+    person: Person
+    minute: int
+
+    @property
+    def rules(self) -> Rules:
+        return self.premises.state.rules
+
+    @property
+    def is_small(self) -> bool:
+        return is_small(self.premises.model(self.person))
+
+    @property
+    def room(self) -> int:
+        return self.premises.asker.room(self.premises.model(self.person))
+
+    @property
+    def notes_room(self) -> int:
+        return min(self.room // 3, _SMALL_NOTES if self.is_small else THRESHOLD)
+
+    def step(self, kind: str, content: str, ok: bool = True, job: Job | None = None, **data: Any) -> Step:
+        return Step(kind, self.person.name, content, ok, data={**data, **self.stamp(job)})
+
+    def stamp(self, job: Job | None) -> dict[str, Any]:
+        return {"at": {"employee": self.person.name, "task": job and job.task.id, "minute": self.minute}}
+
+    def record(self, text: str, kind: str, **details: Any) -> dict[str, Any]:
+        """For a step's `remember`."""
+        return vars(Record(self.masked(text), kind, self.person.name, self.person.day, **details))
+
+    def masked(self, text: str) -> str:
+        return self.premises.state.board.masked(text)
+
+    def notes(self) -> list[str]:
+        """The latest that fit."""
+        newest_first = (text_of(note) for note in reversed(self.person.notes))
+        return fitting(newest_first, self.notes_room)[::-1]
+
+    def known(self, about: str) -> list[str]:
+        """What a tiered memory finds relevant, or else the latest news; and what the user has said today."""
+        person, premises = self.person, self.premises
+        found = premises.recall.facts(person.name, about) if self.rules.tiered_memory else person.news
+        said = [f"The user said: {text}" for day, text in premises.state.told[-RECENT:] if day == person.day]
+        texts = dict.fromkeys(fit(text, _FACT_TOKENS) for text in [*said, *found])
+        return fitting(texts, self.room // 8)
+
+    def listing(self, jobs: Sequence[Job]) -> dict[str, str]:
+        """A line for each of as many as fit, by id."""
+        lines = fitting(map(self._line, jobs), min(self.room // 2, _MOST_LIST) - 150) or [self._line(jobs[0])]
+        return {job.task.id: line for job, line in zip(jobs, lines, strict=False)}
+
+    def ask(
+        self, purpose: str, read: Callable[[dict[str, Any]], T], fields: dict[str, Any], **values: Any
+    ) -> T | None:
+        """Ask for a JSON object with `fields`. `None` if the model replies, but never usably."""
+        schema = {
+            "type": "object",
+            "properties": fields,
+            "required": [*fields],
+            "additionalProperties": False,
+        }
+        prompt = self.render(f"employee_{purpose}", **values)
+        try:
+            return self.put(purpose, prompt, lambda text: json_object(text, read), schema)
+        except Unusable:
+            return None
+
+    def put(self, purpose: str, prompt: str, parse: Callable[[str], T], schema: Any = None) -> T:
+        system = self.render("employee_system")
+
+        def messages(model: Model, room: int) -> list[Message]:
+            text = well_formed(fit(redact(prompt), room - tokens(system) - 24))
+            return [{"role": "system", "content": system}, {"role": "user", "content": text}]
+
+        premises = self.premises
+        question = Question(
+            purpose, self.person.name, messages, parse, schema, seed=premises.journal.record.seed
+        )
+        return premises.asker.ask([premises.model(self.person)], question)
+
+    def render(self, name: str, **values: Any) -> str:
+        person = self.person
+        shared = {"employee": person.employee, "now": clock.in_words(self.minute), "small": self.is_small}
+        shared |= {"objectives": person.objectives if self.rules.planning else [], "lessons": person.lessons}
+        return self.premises.workday.prompts.render(name, **shared, **values)
+
+    def _line(self, job: Job) -> str:
+        unmet = [name for name in job.task.needs if name not in self.person.heard]
+        is_raised = self.rules.planning and job.urgency[0] < job.task.priority
+        details = [
+            f"priority {job.urgency[0]}, as others need it" if is_raised else f"priority {job.task.priority}",
+            job.due is not None and f"due {clock.in_words(job.due)}",
+            unmet and f"waits for {', '.join(unmet[:8])}",
+            job.reply and "its answer has come",
+            job.attempts and not job.reply and f"{counted(job.attempts, 'attempt')} failed",
+        ]
+        return f"{job.task.id}: {job.title} ({'; '.join(each for each in details if isinstance(each, str))})"
+
+
+def fitting(texts: Iterable[str], room: int) -> list[str]:
+    """The first of `texts` that fit in `room` tokens together."""
+    kept: list[str] = []
+    for text in texts:
+        if (room := room - tokens(text) - 2) < 0:
+            break
+        kept.append(text)
+    return kept

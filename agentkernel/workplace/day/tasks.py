@@ -1,0 +1,177 @@
+"""One of a workday's tasks, and a list of them that can be worked through."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.errors import Error, UsageError
+from agentkernel.core.text import one_line
+from agentkernel.grading.evidence import wants
+from agentkernel.workplace.company import checks
+from agentkernel.workplace.day import clock
+
+MOST_TASKS = 10_000
+ID = r"[\w.-]{1,40}"
+EVIDENCE = ("answer", "expected", "task", "output", "text", "company")
+"""What a check may ask for."""
+
+
+@dataclass(frozen=True, repr=False)
+class WorkTask:
+    """docs/employees.md describes the arguments. Paths are on the company's drive."""
+
+    id: str
+    prompt: str
+    _: KW_ONLY
+    employee: str | None = None
+    title: str = ""
+    needs: Sequence[str] = ()
+    priority: int = 3
+    arrives: str | None = None
+    due: str | None = None
+    files: Mapping[str, Any] = field(default_factory=dict)
+    """Put on the drive at the start: bytes, a text, or the `Path` of a file."""
+    inputs: Sequence[str] = ()
+    """Copied to the worker's folder, as the outputs of `needs` are."""
+    tables: Mapping[str, str] = field(default_factory=dict)
+    """Inputs that are also loaded, by the name of their variable."""
+    output: str | None = None
+    expect: Mapping[str, str | float] = field(default_factory=dict)
+    """Labels, each with the value that stands beside it in the output."""
+    check: Callable[..., Any] | None = None
+    private: Sequence[str] = ()
+    """Texts that are masked in whatever leaves this task's worker."""
+
+    def __post_init__(self) -> None:
+        name = str(self.id) if type(self.id) is int else self.id
+        if not isinstance(name, str) or not re.fullmatch(ID, name):
+            raise UsageError(f"A task's id is up to 40 letters, digits, dots, - and _, not {self.id!r}.")
+        try:
+            vars(self).update(_normalised(self), id=name)
+        except Error as error:
+            raise UsageError(f"Task {name}: {error}") from None
+
+    def __repr__(self) -> str:
+        return f"<WorkTask {self.id}: {one_line(self.title or self.prompt, 80)}>"
+
+    def as_data(self) -> dict[str, Any]:
+        """For step 0. The files are in its snapshot, and a check stays with the driver."""
+        return {name: value for name, value in vars(self).items() if value and name not in ("files", "check")}
+
+
+def task_list(given: Any) -> list[WorkTask]:
+    """From WorkTasks, dicts of their arguments, plain prompts, or the rows of a DataFrame."""
+    if hasattr(given, "to_dict") and hasattr(given, "columns"):
+        rows = given.astype(object).where(given.notna(), None).to_dict("records")
+        given = [{name: value for name, value in row.items() if value is not None} for row in rows]
+    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+        raise UsageError(f"tasks takes a list of WorkTasks, dicts or texts, not a {type(given).__name__}.")
+    listed = list(given)
+    if not 0 < len(listed) <= MOST_TASKS:
+        raise UsageError(f"A workday has from 1 to {MOST_TASKS:,} tasks, not {len(listed):,}.")
+    tasks: dict[str, WorkTask] = {}
+    for number, item in enumerate(listed, 1):
+        task = _task(item, number)
+        if task.id in tasks:
+            raise UsageError(f"Two tasks have the id {task.id}. Rename one.")
+        tasks[task.id] = task
+    for task in tasks.values():
+        if unknown := [name for name in task.needs if name not in tasks]:
+            raise UsageError(f"Task {task.id} needs {', '.join(unknown)}, which is not among the tasks.")
+        names = [file_name(path) for path in inputs_of(task, tasks)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise UsageError(f"Task {task.id} would get two files named {twice[0]}. Rename one.")
+    in_order(tasks)
+    return list(tasks.values())
+
+
+def in_order(tasks: Mapping[str, WorkTask]) -> list[str]:
+    """The ids, each after all that it needs."""
+    try:
+        return list(TopologicalSorter({name: task.needs for name, task in tasks.items()}).static_order())
+    except CycleError as error:
+        circle = ", which needs ".join(reversed(error.args[1]))
+        raise UsageError(f"These tasks form a cycle, so none of them could start: {circle}.") from None
+
+
+def inputs_of(task: WorkTask, tasks: Mapping[str, WorkTask]) -> list[str]:
+    outputs = filter(None, (tasks[name].output for name in task.needs))
+    return list(dict.fromkeys([*task.inputs, *task.tables.values(), *outputs]))
+
+
+def file_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _task(item: Any, number: int) -> WorkTask:
+    if isinstance(item, WorkTask):
+        return item
+    if not isinstance(item, str | Mapping):
+        raise UsageError(f"Task {number} is a {type(item).__name__}. Give a WorkTask, a dict or a text.")
+    arguments: dict[str, Any] = {"prompt": item} if isinstance(item, str) else dict(item)
+    known = [each.name for each in fields(WorkTask)]
+    if unknown := [str(name) for name in arguments if name not in known]:
+        raise UsageError(f"Task {number} has the field {unknown[0]}. The fields: {', '.join(known)}.")
+    return WorkTask(**{"id": f"T{number:03}", "prompt": ""} | arguments)
+
+
+def _normalised(task: WorkTask) -> dict[str, Any]:
+    for name in ("arrives", "due"):
+        if getattr(task, name) is not None:
+            clock.moment(getattr(task, name), name)
+    if isinstance(task.priority, bool) or task.priority not in range(1, 6):
+        raise UsageError(f"priority runs from 1, the highest, to 5, and is not {task.priority!r}.")
+    for name in ("files", "tables", "expect"):
+        if not isinstance(getattr(task, name), Mapping):
+            raise UsageError(f"{name} takes a dict, not a {type(getattr(task, name)).__name__}.")
+    if task.expect and not task.output:
+        raise UsageError("expect describes the output, so name one: output='Shared/report.xlsx'.")
+    if unusable := [name for name in task.tables if not str(name).isidentifier()]:
+        raise UsageError(f"tables are variables, and {unusable[0]!r} cannot name one.")
+    if task.check is not None:
+        if not callable(task.check):
+            raise UsageError(f"check is a function, not {task.check!r}.")
+        wants(task.check, EVIDENCE)
+    needs = checks.several(task.needs, "needs") if isinstance(task.needs, str) else _listed(task.needs)
+    return {
+        "prompt": checks.text(task.prompt, "prompt", required=True),
+        "employee": task.employee and checks.word(task.employee, "employee"),
+        "title": checks.line(task.title, "title", required=False),
+        "needs": tuple(dict.fromkeys(map(str, needs))),
+        "priority": int(task.priority),
+        "files": {_path(path): _content(data, path) for path, data in task.files.items()},
+        "inputs": tuple(map(_path, _listed(task.inputs))),
+        "tables": {name: _path(path) for name, path in task.tables.items()},
+        "output": None if task.output is None else _path(task.output),
+        "expect": {str(label): _expected(value) for label, value in task.expect.items()},
+        "private": tuple(checks.text(str(text), "private", required=True) for text in _listed(task.private)),
+    }
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _path(given: Any) -> str:
+    if not (path := checks.path(given, "A path on the drive")):
+        raise UsageError("A path on the drive cannot be blank.")
+    return path
+
+
+def _content(given: Any, name: str) -> bytes:
+    try:
+        return checks.content(Path(given).read_bytes() if isinstance(given, os.PathLike) else given, name)
+    except OSError as error:
+        raise UsageError(f"{given} cannot be read: {error.strerror}.") from None
+
+
+def _expected(given: Any) -> str | float:
+    value = given.item() if getattr(given, "shape", None) == () else given
+    if isinstance(value, str) or (type(value) in (int, float) and math.isfinite(value)):
+        return value if isinstance(value, str | int) else float(value)
+    raise UsageError(f"expect holds texts and numbers, not {given!r}.")

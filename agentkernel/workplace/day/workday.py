@@ -1,0 +1,213 @@
+"""A workday: employees in a company, their tasks, and the mechanisms that they work by."""
+
+import copy
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core import starting
+from agentkernel.core.chunks import Chunks, digest
+from agentkernel.core.driver import Driver
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.parts import Part
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.run import announce
+from agentkernel.core.text import counted
+from agentkernel.memory import Memory
+from agentkernel.models.base import Model
+from agentkernel.models.specs import resolve
+from agentkernel.safety.budget import Budget
+from agentkernel.team.team import Team, _model_settings
+from agentkernel.workplace.company import Company
+from agentkernel.workplace.company import part as company_part
+from agentkernel.workplace.company.tools import tools_for
+from agentkernel.workplace.day import desks
+from agentkernel.workplace.day.employee import Employee, staff_list
+from agentkernel.workplace.day.loop import DayLoop
+from agentkernel.workplace.day.rules import MECHANISMS, Rules
+from agentkernel.workplace.day.run import DayRun
+from agentkernel.workplace.day.tasks import WorkTask, task_list
+from agentkernel.world.sandbox import Sandbox, SandboxWorlds
+from agentkernel.world.worlds import KernelWorlds
+
+ROUNDS = 10
+"""Of the worker that an employee has unless they are given another."""
+
+
+class Workday:
+    """The CORPGEN driver. A workday holds no state, so it can start any number of runs.
+
+    docs/employees.md describes the arguments.
+    """
+
+    run_type = DayRun
+
+    def __init__(
+        self,
+        company: Company | None = None,
+        employees: Sequence[Employee | str] = ("analyst",),
+        tasks: Any = None,
+        *,
+        model: str | Model | None = None,
+        flat: bool = False,
+        planning: bool | None = None,
+        subagents: bool | None = None,
+        tiered_memory: bool | None = None,
+        summaries: bool | None = None,
+        cognitive_tools: bool | None = None,
+        experience: bool | None = None,
+        days: int | None = None,
+        attempts: int = 3,
+        minutes: int = 2,
+        memory: Memory | bool | None = None,
+        budget: Budget | None = None,
+        sandbox: Sandbox | bool = False,
+        prompts: Mapping[str, str] | str | os.PathLike[str] | None = None,
+    ) -> None:
+        switches = (planning, subagents, tiered_memory, summaries, cognitive_tools, experience)
+        given = {name: not flat if on is None else on for name, on in zip(MECHANISMS, switches, strict=True)}
+        self.rules = Rules(**given, days=days, attempts=attempts, minutes=minutes)
+        self.employees = staff_list(employees)
+        self.company = _staffed(company, self.employees)
+        self.prompts = Prompts(prompts)
+        self.models: dict[str, Model] = {}
+        self.workers: dict[str, Driver] = {}
+        common = None if model is None else resolve(model)
+        for each in self.employees:
+            own = self.models[each.name] = resolve(
+                each.model or common or getattr(each.worker, "model", None)
+            )
+            self.workers[each.name] = each.worker or Team(own, max_rounds=ROUNDS, prompts=prompts)
+            if not self.rules.subagents and not isinstance(self.workers[each.name], Team):
+                raise UsageError(f"Without sub-agents one ak.Team does every task, so {each.name} needs one.")
+        self.tasks = [] if tasks is None else self._assigned(tasks)
+        if not isinstance(memory, Memory | bool | None):
+            raise UsageError('memory takes True or an ak.Memory, such as ak.Memory("memory.db").')
+        self.memory = Memory() if memory is True else memory or None
+        if not isinstance(budget, Budget | None):
+            raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
+        self.budget = budget or Budget()
+        self.worlds = KernelWorlds(True, None, _Parts(self.company))
+        self.sandbox = Sandbox.of(sandbox)
+        if self.sandbox:
+            self.worlds = SandboxWorlds.around(self.worlds, self.sandbox).checked()
+        self.lacks: list[str] = []
+        """For the workday of a loaded run, what could not be stored."""
+
+    def start(
+        self,
+        task: str | None = None,
+        *,
+        namespace: dict[str, Any] | None = None,
+        workspace: str | os.PathLike[str] | None = None,
+        seed: int | None = None,
+        name: str | None = None,
+    ) -> DayRun:
+        """Make step 0 of a new run. No model is called.
+
+        `task` is the run's title. With no tasks of its own, the workday takes it as its only one.
+        """
+        if not isinstance(task, str | None):
+            raise UsageError("start takes a title. The tasks go to ak.Workday(company, employees, tasks).")
+        if not self.tasks and not task:
+            raise UsageError("This workday has no tasks. Give them: ak.Workday(company, employees, tasks).")
+        workday = self if self.tasks else self.with_inputs([task])
+        staff = ", ".join(employee.name for employee in self.employees)
+        journal = starting.start(
+            workday,
+            (task or "").strip() or f"{counted(len(self.tasks), 'task')} for {staff}",
+            namespace={} if namespace is None else namespace,  # workers see none of the notebook's
+            workspace=workspace,
+            seed=seed,
+            name=name,
+            reuse=False,
+        )
+        announce(run := DayRun(journal))
+        return run
+
+    @property
+    def checks(self) -> dict[str, Callable[..., Any]]:
+        return {task.id: task.check for task in self.tasks if task.check}
+
+    def loop(self, journal: Journal) -> DayLoop:
+        return DayLoop(self, journal)
+
+    def with_model(self, model: str | Model) -> "Workday":
+        """This workday with `model` for every employee and every worker."""
+        model = resolve(model)
+        workers = {name: worker.with_model(model) for name, worker in self.workers.items()}
+        lacks = [lack for lack in self.lacks if not lack.startswith("the model ")]
+        return self._with(models=dict.fromkeys(self.models, model), workers=workers, lacks=lacks)
+
+    def with_inputs(self, tasks: Any) -> "Workday":
+        """This workday with other tasks."""
+        return self._with(tasks=self._assigned(tasks))
+
+    def for_trial(self) -> "Workday":
+        """For one trial of an evaluation: unless its memory is shared, it has a copy."""
+        return self._with(memory=self.memory and self.memory.for_trial())
+
+    def settings(self) -> dict[str, Any]:
+        """The tasks and the rules are in step 0, and the company is in its snapshot."""
+        models = {name: _model_settings(model) for name, model in self.models.items()}
+        tasks = json.dumps([asdict(self.rules), *(task.as_data() for task in self.tasks)])
+        return {
+            "driver": "workday",
+            "tasks": digest(tasks.encode())[:16],
+            "model": next(iter(models.values())),
+            "models": models,
+            "employees": [employee.as_data() for employee in self.employees],
+            "workers": {name: worker.settings() for name, worker in self.workers.items()},
+            "colleagues": (player := self.company.colleagues.model) and _model_settings(player),
+            "memory": self.memory and self.memory.settings(),
+            "prompts": self.prompts.overrides,
+            **({"sandbox": asdict(self.sandbox)} if self.sandbox else {}),
+        }
+
+    def __repr__(self) -> str:
+        on = [name for name in MECHANISMS if getattr(self.rules, name)]
+        kind = "flat" if not on else "full" if len(on) == len(MECHANISMS) else ", ".join(on)
+        return f"<Workday of {', '.join(self.workers)} with {counted(len(self.tasks), 'task')}: {kind}>"
+
+    def _assigned(self, given: Any) -> list[WorkTask]:
+        """Tasks that name no employee are dealt out in turn."""
+        names, tasks = list(self.workers), task_list(given)
+        for task in tasks:
+            if task.employee and task.employee not in names:
+                raise UsageError(
+                    f"Task {task.id} is for {task.employee}, who is not among the employees: {', '.join(names)}."
+                )
+        return [replace(t, employee=t.employee or names[n % len(names)]) for n, t in enumerate(tasks)]
+
+    def _with(self, **changes: Any) -> "Workday":
+        workday = copy.copy(self)
+        vars(workday).update(changes)
+        return workday
+
+
+class _Parts:
+    def __init__(self, company: Company) -> None:
+        self._company = company
+
+    def __call__(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
+        company = company_part.CompanyPart(self._company, chunks, workspace)
+        return {company_part.NAME: company, desks.NAME: desks.Desks(chunks)}
+
+
+def _staffed(company: Company | None, employees: Sequence[Employee]) -> Company:
+    """A copy, in which the employees work and nobody answers for them."""
+    if not isinstance(company, Company | None):
+        raise UsageError(f"A workday takes an ak.Company first, not a {type(company).__name__}.")
+    company = company.copy() if company else Company()
+    known = {person.login: person for person in company.root.people.list()}
+    for each in employees:
+        tools_for(each.name, each.services)  # an unknown service is refused now
+        if person := known.get(each.name):
+            company.change(each.name, groups=[*person.groups, *each.groups], played=False)
+        else:
+            company.hire(each.name, each.name.capitalize(), each.role, groups=each.groups, played=False)
+    return company
