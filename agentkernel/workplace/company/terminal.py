@@ -15,9 +15,9 @@ def git_signed_in(company: Company, login: str) -> Iterator[None]:
     url, person = company.serve(), company.login(login).person
     key = base64.b64encode(f"{login}:{company.password(login)}".encode()).decode()
     settings = {
-        f"url.{url}.insteadOf": f"http://{HOST}/",
-        f"http.{url}.extraHeader": f"Authorization: Basic {key}",
-        f"http.{url}.proxy": "",
+        # As a proxy, the server stays out of git's messages, which are then the same in every run.
+        f"http.http://{HOST}/.proxy": url,
+        f"http.http://{HOST}/.extraHeader": f"Authorization: Basic {key}",
         "user.name": person.name,
         "user.email": person.email,
     }

@@ -84,6 +84,7 @@ def test_plain_git_clones_and_pushes_and_a_fork_has_its_own_clone(company, start
     assert "main is protected" in steps[2].content
     assert "Sam Newcomb" in steps[-1].content
     assert (tmp_path / "ledgerlite/NOTES").read_text() == "hi\n"
+    assert not any("127.0.0.1" in step.content for step in steps)
     assert "127.0.0.1" not in (tmp_path / "ledgerlite/.git/config").read_text()
 
     parents_log = (tmp_path / "ledgerlite/.git/logs/HEAD").read_text()

@@ -119,7 +119,7 @@ class History:
         if not (needed := needed - self._packed):
             return None
         out = io.BytesIO()
-        pack.write_pack_objects(out.write, [self.store[s] for s in sorted(needed)], self.store.object_format)
+        pack.write_pack_objects(out, [self.store[s] for s in sorted(needed)], self.store.object_format)
         self._packed |= needed
         return out.getvalue()
 
