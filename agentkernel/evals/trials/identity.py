@@ -139,13 +139,13 @@ def _object(value: Any) -> Iterator[Any]:
         yield wrapped  # a cached function is pickled by its name
     try:
         reduce = copyreg.dispatch_table.get(kind)
-        recipe = reduce(value) if reduce else value.__reduce_ex__(4)
+        recipe: Any = reduce(value) if reduce else value.__reduce_ex__(4)
     except Exception:  # noqa: BLE001 - it travels by name, as part of a module, so its type has to do
         return
     if isinstance(recipe, str):
         yield recipe
         return
-    _, arguments, state, items, pairs, *_ = (*recipe, None, None, None)
+    arguments, state, items, pairs = [*recipe, None, None, None][1:5]
     yield from (arguments, _lasting(kind, state) if type(state) is dict else state)
     yield from (list(items or ()), list(pairs or ()))
 

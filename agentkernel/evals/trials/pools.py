@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import Any, Protocol
 
 from agentkernel.core.errors import UsageError
@@ -99,10 +100,9 @@ def _host(rules: Rules) -> Host:
 def _scheduler_board(name: str) -> Board:
     @contextmanager
     def board() -> Iterator[dict[str, float]]:
-        from distributed import Lock, get_client
-
-        client = get_client()
-        with Lock(name):
+        distributed = import_module("distributed")
+        client = distributed.get_client()
+        with distributed.Lock(name):
             due = client.get_metadata([name], {})
             yield due
             client.set_metadata([name], due)
