@@ -1,6 +1,5 @@
 """Figures of results and of blame. They keep out of pyplot's state."""
 
-import io
 from itertools import cycle
 from typing import Any
 
@@ -9,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
+from agentkernel.core.figures import Picture
 from agentkernel.core.text import one_line
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -16,14 +16,6 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MARKERS = "osD^vP*X"
 _SHARES = (-0.04, 1.04)
 _MOST_LABELLED_STEPS = 24
-
-
-class Picture(Figure):
-    """A plain Figure shows in a notebook only once pyplot has been used."""
-
-    def _repr_png_(self) -> bytes:
-        self.savefig(png := io.BytesIO(), format="png")
-        return png.getvalue()
 
 
 def scores(groups: pd.DataFrame, teams: pd.DataFrame, score: str, title: str) -> Figure:

@@ -1,25 +1,13 @@
 """Making the network of a stored run again, as far as data can. Its graph and rules are in step 0."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from agentkernel.core.errors import Error, SetupError
-from agentkernel.models.base import Reply, Request
+from agentkernel.core.errors import Error
+from agentkernel.models.absent import Absent
 from agentkernel.network.network import Network
 from agentkernel.network.speakers import speaker_from
 from agentkernel.safety.faults import Faults
-
-
-@dataclass(frozen=True)
-class _Absent:
-    """Holds the place of a model, so that the run can be read and forked."""
-
-    name: str
-    context = 8192
-
-    def complete(self, request: Request) -> Reply:
-        raise SetupError(f"{self.name} was not stored with the run.")
 
 
 def network_from(settings: Mapping[str, Any]) -> Network:
@@ -32,7 +20,7 @@ def network_from(settings: Mapping[str, Any]) -> Network:
             lacks.append(f"the model {stored['name']}")
         except Error as error:
             lacks.append(f"the model {stored['name']} ({error})")
-        return _Absent(stored["name"])
+        return Absent(stored["name"])
 
     network = Network(
         model=speaker(settings["model"]),

@@ -1,13 +1,13 @@
 """Making the team of a stored run again, as far as data can."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from agentkernel.agents.base import Agent, Turn
 from agentkernel.core.errors import Error, SetupError
 from agentkernel.memory.store import memory_from
-from agentkernel.models.base import Model, Reply, Request
+from agentkernel.models.absent import Absent
+from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
@@ -17,16 +17,10 @@ from agentkernel.world.kernel import Share
 from agentkernel.world.sandbox import Sandbox, SandboxWorlds
 
 
-@dataclass(frozen=True)
-class _Absent:
-    """Holds the place of a model or an agent, so that the run can be read, forked and checked out."""
+class _Absent(Absent):
+    """Holds the place of an agent, too."""
 
-    name: str
     description = ""
-    context = 8192
-
-    def complete(self, request: Request) -> Reply:
-        raise SetupError(f"{self.name} was not stored with the run.")
 
     def act(self, turn: Turn) -> str:
         raise SetupError(f"{self.name} was not stored with the run.")
@@ -42,7 +36,7 @@ def team_from(settings: Mapping[str, Any]) -> Team:
             lacks[f"the {argument} {stored['name']}"] = argument
         except Error as error:
             lacks[f"the {argument} {stored['name']} ({error})"] = argument
-        return _Absent(stored["name"])
+        return Absent(stored["name"])
 
     def agent(name: str, arguments: Mapping[str, Any] | None) -> Agent:
         if arguments is None:
