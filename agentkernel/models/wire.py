@@ -91,9 +91,9 @@ class Endpoint:
     def chat(self, body: dict[str, Any], on_text: Callable[[str], None] | None) -> Completion:
         """Raises `Failure`. However this ends, the connection closes, which stops the server's work."""
         # Output from a badly encoded file may hold lone surrogates, which UTF-8 cannot carry.
-        body = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+        content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         completion, shown = Completion(), ""
-        with closing(self._events(body)) as events:
+        with closing(self._events(content)) as events:
             for event in events:
                 try:
                     completion.add(event)
@@ -115,12 +115,14 @@ class Endpoint:
         except (openai.APIError, ValueError):
             return None
 
-    def _events(self, body: dict[str, Any]) -> Generator[dict[str, Any], None, None]:
+    def _events(self, content: bytes) -> Generator[dict[str, Any], None, None]:
         import openai
 
+        # For any type but `object`, even `Any`, the client inspects each event, which doubles its cost.
+        events: Any = openai.Stream[object]
         try:
             with client_for(self).post(
-                "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.Stream[Any]
+                "/chat/completions", content=content, cast_to=object, stream=True, stream_cls=events
             ) as stream:
                 if "event-stream" in stream.response.headers.get("content-type", ""):
                     yield from stream
