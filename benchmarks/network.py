@@ -9,6 +9,7 @@ import argparse
 import math
 import multiprocessing
 import tempfile
+import time
 import warnings
 from multiprocessing.connection import Connection
 
@@ -48,11 +49,14 @@ def against_a_server(nodes: int, rounds: int, concurrencies: list[int], folder: 
     for concurrency in concurrencies:
         network = ak.Network(generate("ws", nodes), **options, rounds=rounds, concurrency=concurrency)
         run = network.start(workspace=folder)
+        before = time.process_time()
         took = seconds(run.finish)
+        cpu = (time.process_time() - before) / (nodes * (rounds + 1))
         assert run.status == "done", run.reason
         ideal = (rounds + 1) * math.ceil(nodes / concurrency) * LATENCY
         print(
-            f"  concurrency {concurrency:>3}: {took:6.1f} s, ideal {ideal:6.1f} s, {took / ideal:.2f} times"
+            f"  concurrency {concurrency:>3}: {took:6.1f} s, ideal {ideal:6.1f} s, {took / ideal:.2f} times, "
+            f"{cpu * 1000:.1f} ms of CPU a call"
         )
     ours.send("stop")
     server.join()
@@ -72,9 +76,14 @@ def scripted(sizes: list[int], rounds: int, folder: str) -> None:
         assert run.score.valid
         each = took / len(run.messages)
         first = first or each
+        recording = f"replay:{ak.record(run, f'{folder}/recording.json')}"
+        again = ak.Network(graph, "consensus", recording, rounds=rounds).start(workspace=folder)
+        replayed = seconds(again.finish) / len(run.messages)
+        assert again.score.valid
         print(
             f"  {size:>5,} nodes: {len(run.messages):>6,} messages in {took:5.1f} s, "
-            f"{each * 1e6:.0f} µs each, {each / first:.2f} times the first"
+            f"{each * 1e6:.0f} µs each, {each / first:.2f} times the first; "
+            f"replayed, {replayed * 1e6:.0f} µs each"
         )
 
 

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from functools import cached_property
 
 from agentkernel.core.journal import Journal
-from agentkernel.core.step import Step
 from agentkernel.core.store import Record, Store
 from agentkernel.models.base import Model
 from agentkernel.models.replay import Replay
-from agentkernel.models.tape import Frame, Place, Said, Track, add_frames, recall
+from agentkernel.models.tape import Agreement, Framer, Place, Said, Track, recall
 
 _EARLIER_RUNS = 5
 
@@ -17,8 +16,7 @@ class Reuse:
     def __init__(self, journal: Journal, fingerprint: Callable[[str], str | None]) -> None:
         self._journal = journal
         self._fingerprint = fingerprint
-        self._frames: list[Frame] = []
-        self._framed = 0
+        self._agreements: dict[Track, Agreement] = {}
 
     def find(self, model: Model, purpose: str, call: int) -> Said | None:
         if isinstance(model, Replay):
@@ -35,16 +33,20 @@ class Reuse:
         # Code in a reply will run, so a store that came with a download has no say.
         return [track_of(store, run) for run in reversed(earlier) if store.made_here(run.id)]
 
+    @cached_property
+    def _framer(self) -> Framer:
+        return _framer_for(self._journal.store, self._journal.record)
+
     def _place(self, purpose: str, call: int) -> Place:
         journal = self._journal
-        _add(self._frames, journal.steps[self._framed :], journal.store, journal.record)
-        self._framed = len(journal.steps)
-        return Place(journal.record, self._frames, call, purpose, self._fingerprint)
+        frames = self._framer.add(journal.steps[self._framer.steps :])
+        return Place(journal.record, frames, call, purpose, self._fingerprint, self._agreements)
 
 
 def track_of(store: Store, record: Record) -> Track:
-    return Track(_add([], store.steps(record.id), store, record), record.seed, record.forked_at, record.name)
+    frames = _framer_for(store, record).add(store.steps(record.id))
+    return Track(frames, record.seed, record.forked_at, record.name)
 
 
-def _add(frames: list[Frame], steps: list[Step], store: Store, record: Record) -> list[Frame]:
-    return add_frames(frames, steps, record.workspace, str(store.folder / "forks"))
+def _framer_for(store: Store, record: Record) -> Framer:
+    return Framer(record.workspace, str(store.folder / "forks"))

@@ -1,7 +1,7 @@
 """Replies kept from earlier runs, each with what led up to it. Re-run cells and recordings both use this."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.step import USER, Call, Step
@@ -10,6 +10,7 @@ from agentkernel.core.text import one_line
 from agentkernel.models.gist import gist
 
 _EXCERPT = 240
+_LONG_AGO = 1e9
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Frame:
     """Fingerprints of what the person's request depends on, as they were when it was made."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Track:
     """The frames of one run."""
 
@@ -41,6 +42,15 @@ class Track:
     seed: int | None = None
     forked_at: int | None = None
     name: str | None = None
+
+
+@dataclass
+class Agreement:
+    """How far a run is known to follow a track. Both only grow, so no frame is compared twice."""
+
+    frames: int = 0
+    requests: list[int] = field(default_factory=list)
+    """Those of the frames that have inputs, which can change at any time."""
 
 
 @dataclass(frozen=True)
@@ -53,30 +63,47 @@ class Place:
     """How many replies the coming step has had."""
     purpose: str
     fingerprint: Callable[[str], str | None]
+    agreements: dict[Track, Agreement]
+    """The run keeps these from one call to the next."""
 
 
-def add_frames(frames: list[Frame], steps: Iterable[Step], workspace: str, forks: str) -> list[Frame]:
-    request = next((frame for frame in reversed(frames) if frame.inputs is not None), None)
-    held: dict[str, list[Call]] = {}  # replies that came before their step could be taken
-    for step in steps:
-        if step.status == "failed" or step.data.get("aside"):  # it changed nothing, and may not happen again
-            for agent in step.data.get("held", ()):
-                held[agent] = [call for call in step.calls if call.agent == agent]
-            continue
-        text = gist(step, workspace, forks)
+class Framer:
+    """Makes the frames of one run, as its steps come."""
+
+    def __init__(self, workspace: str, forks: str) -> None:
+        self.frames: list[Frame] = []
+        self.steps = 0
+        self._folders = workspace, forks
+        self._request: Frame | None = None
+        self._held: dict[str, list[Call]] = {}  # replies that came before their step could be taken
+
+    def add(self, steps: Iterable[Step]) -> list[Frame]:
+        for step in steps:
+            # A step that failed or stands aside changed nothing, and may not happen again.
+            if step.status == "failed" or step.data.get("aside"):
+                for agent in step.data.get("held", ()):
+                    self._held[agent] = [call for call in step.calls if call.agent == agent]
+            else:
+                self._frame(step)
+            self.steps += 1
+        return self.frames
+
+    def _frame(self, step: Step) -> None:
         replies = [
             Said(call.purpose, call.model, call.reply, call.cut_off)
-            for call in held.pop(step.agent, step.calls)
+            for call in self._held.pop(step.agent, step.calls)
             if call.reply is not None
         ]
-        frames.append(
-            Frame(step.kind, step.agent, one_line(text, _EXCERPT), digest(text.encode())[:16], replies)
-        )
+        if replies and step.content.strip() in (replies[-1].text or ""):
+            # A model's words come back as they were, so "two 1s" must not be masked as the step's duration.
+            step = replace(step, started=_LONG_AGO, seconds=0.0)
+        text = gist(step, *self._folders)
+        frame = Frame(step.kind, step.agent, one_line(text, _EXCERPT), digest(text.encode())[:16], replies)
+        self.frames.append(frame)
         if step.agent == USER and "inputs" in step.data:
-            request = frames[-1]
-        if request:
+            self._request = frame
+        if request := self._request:
             request.inputs = dict(step.data.get("inputs", {})) | (request.inputs or {})
-    return frames
 
 
 def recall(tracks: Sequence[Track], place: Place) -> Said | str:
@@ -85,24 +112,38 @@ def recall(tracks: Sequence[Track], place: Place) -> Said | str:
     closest = (-1, f"nothing was recorded with seed {record.seed}")
     for track in sorted(tracks, key=lambda t: (t.forked_at != record.forked_at, t.name != record.name)):
         if track.seed == record.seed:
-            found = _follow(track.frames, place)
+            found = _follow(track, place)
             if isinstance(found, Said):
                 return found
             closest = max(closest, found, key=lambda parting: parting[0])
     return closest[1]
 
 
-def _follow(frames: Sequence[Frame], place: Place) -> Said | tuple[int, str]:
-    here = len(place.frames)
-    for index, (then, now) in enumerate(zip(frames, place.frames, strict=False)):
-        if (then.kind, then.digest) != (now.kind, now.digest):
-            return index, f"step {index} ({now.kind}) is {now.excerpt!r}, and was {then.excerpt!r}"
-        noted = now.inputs or {}
-        for name, mark in (then.inputs or {}).items():
+def _follow(track: Track, place: Place) -> Said | tuple[int, str]:
+    frames, here = track.frames, len(place.frames)
+    agreed = place.agreements.setdefault(track, Agreement())
+    parting = _compare(frames, place.frames, agreed)
+    for index in agreed.requests:
+        noted = place.frames[index].inputs or {}
+        for name, mark in (frames[index].inputs or {}).items():
             # What the recorded code went on to read has yet to be noted in this run.
             if mark != (noted[name] if name in noted else place.fingerprint(name)):
                 return index, f"{name} is not what it was at step {index}"
+    if parting:
+        return agreed.frames, parting
     replies = frames[here].replies if here < len(frames) else []
     if place.call < len(replies) and replies[place.call].purpose == place.purpose:
         return replies[place.call]
     return here, f"no {place.purpose} reply was recorded for step {here}"
+
+
+def _compare(recorded: Sequence[Frame], own: Sequence[Frame], agreed: Agreement) -> str | None:
+    """Take `agreed` as far as it goes, and say how the next frames differ, if they do."""
+    for index in range(agreed.frames, min(len(recorded), len(own))):
+        then, now = recorded[index], own[index]
+        if (then.kind, then.digest) != (now.kind, now.digest):
+            return f"step {index} ({now.kind}) is {now.excerpt!r}, and was {then.excerpt!r}"
+        if then.inputs:
+            agreed.requests.append(index)
+        agreed.frames = index + 1
+    return None
