@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from agentkernel.core.errors import UsageError
 from agentkernel.network.algorithms import ALGORITHMS, Knowledge
 from agentkernel.network.node import Node, Turn, chance
 from agentkernel.network.replies import as_reply
@@ -16,6 +17,10 @@ class Baseline:
     @property
     def spec(self) -> str:
         return self.name
+
+    def require_fit(self, task: str) -> None:
+        if self.name == "classical" and task not in ALGORITHMS:
+            raise UsageError(f"There is no classical algorithm for {task}, only for the built-in tasks.")
 
     def reply(self, task: str, node: Node, turn: Turn, seed: int | None) -> str:
         draws = chance("baseline", seed, task, node.name, node.first_neighbours)

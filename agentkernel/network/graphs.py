@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from agentkernel.core.errors import UsageError
@@ -87,8 +88,15 @@ def parts(graph: Graph) -> list[Graph]:
 
 def diameter(graph: Graph) -> int:
     """Of the widest part, if the graph is in several."""
+    return _diameter(tuple(graph), tuple(graph.edges))
+
+
+@lru_cache(4)  # it takes seconds on a large graph, and every start and count of calls needs it
+def _diameter(names: tuple[str, ...], links: tuple[tuple[str, str], ...]) -> int:
     import networkx as nx
 
+    graph = nx.empty_graph(names)
+    graph.add_edges_from(links)
     return max(int(nx.diameter(part, usebounds=True)) for part in parts(graph))
 
 

@@ -18,6 +18,7 @@ from agentkernel.network.node import chance
 from agentkernel.network.problems import PROBLEMS, Problem
 from agentkernel.network.replies import as_reply
 from agentkernel.network.rounds import Round
+from agentkernel.network.speakers import require_fit
 from agentkernel.network.state import State
 from agentkernel.safety.budget import OverBudget
 
@@ -52,7 +53,7 @@ class NetworkLoop:
             self.state.add(step)
 
     def advance(self) -> Iterator[Step]:
-        self._require_whole()
+        self.require_whole()
         self._since = time.time()
         round = Round(self._network, self._journal, self.state, self._asker)
         try:
@@ -84,7 +85,7 @@ class NetworkLoop:
         if step.kind not in ("message", "decide"):
             raise UsageError(f"Step {step.index} is not a node's reply, so it cannot be replaced.")
         if isinstance(content, Mapping):
-            content = as_reply({str(name): str(text or "") for name, text in content.items()})
+            content = as_reply({str(to): "" if text is None else str(text) for to, text in content.items()})
         node, turn = self.state.nodes[step.agent], self.state.turn(step.agent)
         try:
             edited = speaking.step_for(str(content), node, turn)
@@ -109,18 +110,19 @@ class NetworkLoop:
         columns = {**_MESSAGES, "arrives": "Int64"} if rules.delay or rules.loss else _MESSAGES
         return frame(columns, map(vars, self.state.letters.values()))
 
-    @property
-    def _problem(self) -> Problem | None:
-        own = self._network.task
-        return own if own and own.name == self.state.task else PROBLEMS.get(self.state.task)
-
-    def _require_whole(self) -> None:
+    def require_whole(self) -> None:
         lacks = [*self._network.lacks, *([] if self._problem else [f"the problem {self.state.task}"])]
         if lacks:
             raise UsageError(
                 f"This run cannot go on without {' and '.join(lacks)}. "
                 f"Supply its network: ak.load({self._journal.record.id!r}, driver=network)."
             )
+        require_fit(map(self._network.speaker, self.state.graph), self.state.task)
+
+    @property
+    def _problem(self) -> Problem | None:
+        own = self._network.task
+        return own if own and own.name == self.state.task else PROBLEMS.get(self.state.task)
 
     def _placed(self, step: Step) -> Step:
         """A reply with what follows from it: the fate of its messages, or the end of the run."""

@@ -3,7 +3,6 @@
 import copy
 import json
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -26,11 +25,11 @@ from agentkernel.network.graphs import Graph, checked_graph, links_of, whole
 from agentkernel.network.loop import NetworkLoop
 from agentkernel.network.problems import PROBLEMS, Problem, problem_named
 from agentkernel.network.run import NetworkRun
-from agentkernel.network.speakers import Speaker, may_charge, speaker_from
+from agentkernel.network.speakers import Speaker, speaker_from, warn_if_costly
+from agentkernel.network.state import State
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
 
-MANY_CALLS = 200
 MOST_CONCURRENCY = 1000
 
 
@@ -79,15 +78,17 @@ class Network:
         if not isinstance(models, Mapping | None):
             raise UsageError('models is a dict from a node to its model, such as {"Ada": "local"}.')
         self.models = {str(name): speaker_from(each) for name, each in (models or {}).items()}
-        everyone_has_one = self.graph is not None and self.models.keys() >= set(self.graph)
-        self.model = speaker_from(next(iter(self.models.values())) if everyone_has_one else model)
+        if model is None and self.graph is not None and self.models.keys() >= set(self.graph):
+            self.model = next(iter(self.models.values()))  # the default is not needed, and may not be set up
+        else:
+            self.model = speaker_from(model)
         self.rounds = rounds if rounds in (None, "published") else whole("rounds", rounds, 0)
         self.concurrency = whole("concurrency", concurrency, 1, MOST_CONCURRENCY)
         self.delay = whole("delay", delay, 0, 1000)
         if isinstance(loss, bool) or not isinstance(loss, int | float) or not 0 <= loss <= 1:
             raise UsageError(f"loss is the chance that a message is lost, from 0 to 1, not {loss!r}.")
         self.loss = float(loss)
-        self.crashed, self.liars = copy.copy(crashed), copy.copy(liars)
+        self.crashed, self.liars = opening.own_copy(crashed), opening.own_copy(liars)
         length = None if message_length is None else whole("message_length", message_length, 1)
         self.chat = Chat(Prompts(prompts), bool(reasoning), length)
         if not isinstance(budget, Budget | None):
@@ -116,14 +117,7 @@ class Network:
         `task` takes the place of the network's. If that is your own problem, any other text joins its goal.
         """
         network = self._with_task(task)
-        turns = opening.turns_by_node(opening.first_step(network, seed))
-        paid = sum(count for node, count in turns.items() if may_charge(self.speaker(node)))
-        if paid >= MANY_CALLS:
-            warnings.warn(
-                f"Finishing this run takes {paid:,} model calls, and one more for each unusable reply. "
-                "None has been made yet. budget=ak.Budget(dollars=...) sets a limit.",
-                stacklevel=2,
-            )
+        warn_if_costly("Finishing this run", network._turns(seed))
         assert network.task
         text = task if isinstance(task, str) else network.task.name
         journal = starting.start(
@@ -134,8 +128,8 @@ class Network:
 
     def count_calls(self, task: str | Problem | None = None) -> int:
         """The model calls in one run, before retries."""
-        turns = opening.turns_by_node(opening.first_step(self._with_task(task), None))
-        return sum(count for node, count in turns.items() if not isinstance(self.speaker(node), Baseline))
+        turns = self._with_task(task)._turns(None)
+        return sum(count for speaker, count in turns if not isinstance(speaker, Baseline))
 
     def speaker(self, node: str) -> Speaker:
         return self.models.get(node, self.model)
@@ -173,6 +167,10 @@ class Network:
         task = f" for {self.task.name}" if self.task else ""
         calls = f": {self.count_calls():,} model calls" if size and task else ""
         return f"<Network{size}{task} on {self.model.name}{calls}>"
+
+    def _turns(self, seed: int | None) -> list[tuple[Speaker, int]]:
+        turns = State(opening.first_step(self, seed)).turns_left()
+        return [(self.speaker(node), count) for node, count in turns.items()]
 
     def _with_task(self, task: str | Problem | None) -> "Network":
         own = self.task

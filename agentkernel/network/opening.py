@@ -1,18 +1,18 @@
 """Step 0 of a network's run. It holds the graph and the rules, so the run needs only models to go on."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
-from agentkernel.core.text import counted
-from agentkernel.network.algorithms import ALGORITHMS
+from agentkernel.core.text import counted, well_formed
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.graphs import links_of, whole
 from agentkernel.network.node import Rules, chance
+from agentkernel.network.speakers import require_fit
 
 if TYPE_CHECKING:
     from agentkernel.network.network import Network
@@ -29,26 +29,24 @@ def first_step(network: "Network", seed: int | None) -> Step:
     names = list(graph)
     _require_nodes("models", network.models, names)
     speakers = [network.speaker(name) for name in names]
-    if Baseline("classical") in speakers and problem.name not in ALGORITHMS:
-        raise UsageError(f"There is no classical algorithm for {problem.name}, only for the built-in tasks.")
+    require_fit(speakers, problem.name)
     rounds = network.rounds if isinstance(network.rounds, int) else problem.rounds_on(graph)
     crashed = _crashes(network.crashed, names, seed)
     liars = _pick("liars", network.liars, names, seed, spared=crashed)
     if len({*crashed, *liars}) == len(names):
         raise UsageError("Every node is crashed or a liar. At least one must be neither, to be scored.")
-    private = {str(name): str(text) for name, text in problem.private.items()}
+    private = {str(name): well_formed(str(text)) for name, text in problem.private.items()}
     _require_nodes("private", private, names)
     choices: dict[tuple[str, ...], int] = {}  # most nodes share one list
     choices_of = [
         choices.setdefault(tuple(each), len(choices)) for each in problem.choices_on(graph).values()
     ]
+    goal, question = well_formed(problem.goal), well_formed(problem.question)
     setup = {
         "task": problem.name,
         "names": names,
         "links": links_of(graph),
-        "rules": asdict(
-            Rules(problem.goal, problem.question, len(names), rounds, network.delay, network.loss)
-        ),
+        "rules": asdict(Rules(goal, question, len(names), rounds, network.delay, network.loss)),
         "choices": list(map(list, choices)),
         "choices_of": choices_of,
         "private": private,
@@ -74,10 +72,12 @@ def first_step(network: "Network", seed: int | None) -> Step:
     )
 
 
-def turns_by_node(start: Step) -> dict[str, int]:
-    """How often each node will reply."""
-    turns, crashed = start.data["rules"]["rounds"] + 1, start.data["crashed"]
-    return {name: min(turns, crashed.get(name, turns + 1) - 1) for name in start.data["names"]}
+def own_copy(picked: Picked | Iterable[Any] | None) -> Picked:
+    if isinstance(picked, Mapping):
+        return dict(picked)
+    if isinstance(picked, str) or not isinstance(picked, Iterable):
+        return () if picked is None else picked
+    return tuple(sorted(map(str, picked)))
 
 
 def _crashes(crashed: Picked, names: list[str], seed: int | None) -> dict[str, int]:

@@ -42,7 +42,7 @@ class Problem:
         if not isinstance(self.private, Mapping):
             raise UsageError("A problem's private is a dict from a node's name to what it alone is told.")
         if not callable(self.choices):
-            _checked_choices(self.choices)
+            object.__setattr__(self, "choices", tuple(_checked_choices(self.choices)))
 
     def choices_on(self, graph: Graph) -> Choices:
         if (choices := self.choices) is _groups:  # the same for all, and slow to work out for each
@@ -71,11 +71,14 @@ class Problem:
             return None
         given = {name: answers[name] if answers.get(name) in choices[name] else None for name in graph}
         result = self.check(graph, given)
-        if isinstance(result, Verdict):
-            return result
-        if not hasattr(result, "__float__") or not 0 <= result <= 1:
-            raise UsageError(f"The check of {self.name} must give a bool or 0 to 1, not {result!r}.")
-        return Verdict(float(result), bool(result == 1) and None not in given.values())
+        share = result.published if isinstance(result, Verdict) else result
+        if not hasattr(share, "__float__") or not 0 <= share <= 1:
+            raise UsageError(f"The check of {self.name} must give a bool or 0 to 1, not {share!r}.")
+        if not isinstance(result, Verdict):
+            return Verdict(float(share), bool(share == 1) and None not in given.values())
+        # Plain values, since numpy's False would be stored as a text, and read back as true.
+        conflicts = ((names,) if isinstance(names, str) else names for names in result.conflicts)
+        return Verdict(float(share), bool(result.valid), tuple(tuple(map(str, each)) for each in conflicts))
 
 
 def problem_named(task: Any) -> Problem:
@@ -109,7 +112,7 @@ def _checked_choices(choices: Any) -> list[str]:
     listed = [] if isinstance(choices, str) or not hasattr(choices, "__iter__") else list(map(str, choices))
     if not listed or not all(choice.strip() and choice.isprintable() for choice in listed):
         raise UsageError(f"A problem's choices are a list of answers, each on one line; not {choices!r}.")
-    return listed
+    return sorted(listed) if isinstance(choices, set | frozenset) else listed  # the same in every process
 
 
 def _groups(graph: Graph, name: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from agentkernel.core.text import one_line
+from agentkernel.core.text import one_line, well_formed
 from agentkernel.models.base import MalformedReply
 from agentkernel.models.parsing import json_object
 
@@ -32,7 +32,7 @@ def read_messages(text: str, neighbours: Sequence[str]) -> dict[str, str]:
     """The last JSON object that names a neighbour, in the neighbours' order and without blank messages."""
     if _ENDS_IN_SILENCE.search(text) and (text.count("{") == 1 or not text.lstrip().startswith("{")):
         return {}
-    known = {name.casefold(): name for name in neighbours}
+    known = {name.strip().casefold(): name for name in neighbours}
     others: list[dict[str, Any]] = []
 
     def addressed(fields: dict[str, Any]) -> dict[str, Any]:
@@ -59,10 +59,13 @@ def read_messages(text: str, neighbours: Sequence[str]) -> dict[str, str]:
 
 def read_answer(text: str, choices: Sequence[str]) -> str:
     """The choice after the last marker that has one, in `{"answer": ...}`, or alone on the last line."""
-    places = [text[marker.end() :][:1000] for marker in _MARKERS.finditer(text)][::-1]
+    lines = [line for line in text.splitlines() if line.strip("` \t")]
+    # Reasoning may weigh "if my final answer is Yes", so such words count only where nothing plainer is said.
+    is_plain = MARKER in text or any(line.strip(" \t*`.") in choices for line in lines[-1:])
+    markers = re.finditer(MARKER, text) if is_plain else _MARKERS.finditer(text)
+    places = [text[marker.end() : marker.end() + 1000] for marker in markers][::-1]
     with suppress(MalformedReply):
         places.append(str(json_object(text, dict).get("answer", "")))
-    lines = [line for line in text.splitlines() if line.strip("` \t")]
     for place in [*places, *lines[-1:]]:
         if (choice := _opening_choice(place, choices)) is not None:
             return choice
@@ -76,18 +79,18 @@ def as_reply(sent: Mapping[str, str]) -> str:
 def _words(fields: Mapping[str, Any], name: str) -> str:
     if isinstance(value := fields.get(name), dict | list):
         raise MalformedReply(f"The message for {name} must be one text.")
-    return "" if value is None else str(value).strip()
+    return "" if value is None else well_formed(str(value).strip())  # JSON can spell half of an emoji
 
 
 def _opening_choice(text: str, choices: Sequence[str]) -> str | None:
     lines = [start.partition("\n")[0].strip() for start in (text.strip(), _MARKUP.sub("", text))]
     for fold in (str, str.casefold):
         for line in map(fold, lines):
-            fitting = [
-                choice
-                for choice in choices
-                if line.startswith(fold(choice)) and re.match(_AFTER_ANSWER, line[len(fold(choice)) :])
-            ]
+            fitting = [choice for choice in choices if _opens_with(line, fold(choice.strip()))]
             if fitting:
                 return max(fitting, key=len)
     return None
+
+
+def _opens_with(line: str, words: str) -> bool:
+    return line.startswith(words) and bool(re.match(_AFTER_ANSWER, line[len(words) :]))

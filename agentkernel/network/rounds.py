@@ -10,6 +10,7 @@ from agentkernel.core.journal import Activity, Journal
 from agentkernel.core.step import Call, Step
 from agentkernel.models.asking import Asker
 from agentkernel.models.base import Model, Reply, Request, prompt_tokens
+from agentkernel.models.replay import Replay
 from agentkernel.network import speaking
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.crowd import Crowd
@@ -79,7 +80,7 @@ class Round:
         count = partial(self._meter.count, model.name)
         asker = self._askers[name] = replace(template, calls=[], before=self._meter.admit, after=count)
         injector = Injector(network.faults, seed, lambda: (self._indexes[name], len(asker.calls)))
-        if network.faults:
+        if network.faults and not isinstance(model, Replay):  # its replies have met their faults already
             model = cast(Model, FaultyModel(model, injector))
         step = speaking.ask(asker, model, network.chat, self._state.nodes[name], self._turns[name], seed)
         return replace(step, data={**step.data, "faults": met}) if (met := injector.take()) else step

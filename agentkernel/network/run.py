@@ -9,10 +9,12 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.run import Run
 from agentkernel.core.tables import Columns, frame
+from agentkernel.core.text import well_formed
 from agentkernel.network import person
 from agentkernel.network.graphs import Graph, whole
 from agentkernel.network.scene import scene_of
 from agentkernel.network.scoring import Verdict
+from agentkernel.network.speakers import require_fit, speaker_from, warn_if_costly
 from agentkernel.network.state import State
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from agentkernel.network.loop import NetworkLoop
+    from agentkernel.network.network import Network
 
 _PROGRESS: Columns = {"round": int, "published": float, "valid": "boolean", "answers": object, "run": str}
 _HEAD = "SELECT steps.* FROM runs JOIN steps ON steps.id = head WHERE runs.id = ?"
@@ -87,9 +90,14 @@ class NetworkRun(Run):
             state = State.after(*self._journal.steps[: whole("at", last if at is None else at, 0, last) + 1])
             for verb, text, details in [*hinted, *changes]:
                 state.add(getattr(person, verb)(state, text, **details))
+        if (speaker := options.get("model")) is not None:
+            speaker = options["model"] = speaker_from(speaker)
+            require_fit([speaker], state_of(self).task)
         fork = cast(NetworkRun, super().fork(at, **options))
         for verb, text, details in changes:
             fork._hear(verb, text, **details)
+        if speaker is not None:
+            warn_if_costly("Finishing this run", [(speaker, sum(state_of(fork).turns_left().values()))])
         return fork
 
     def progress(self, rounds: Collection[int] | None = None) -> "pd.DataFrame":
@@ -101,6 +109,10 @@ class NetworkRun(Run):
         if not isinstance(wanted, Collection):
             raise UsageError(f"progress takes a list of rounds, such as [1, 2], not {rounds!r}.")
         ends, known = {round: self._end_of(round) for round in wanted}, outcomes(self)
+        if unknown := len(ends.keys() - known.keys()):
+            cast("NetworkLoop", self._journal.loop).require_whole()
+            network = cast("Network", self._journal.driver)
+            warn_if_costly("Asking", ((network.speaker(node), unknown) for node in state_of(self).graph))
         rows = []
         for round, at in ends.items():
             run_id, outcome = known.get(round) or self._ask_after(round, at)
@@ -164,7 +176,7 @@ def _changes(edit: Any, remove: Any) -> list[Change]:
     removed = [] if remove is None else remove if isinstance(remove, list | set) else [remove]
     return [
         *(
-            ("edit", (text or "").strip(), {"sender": str(sender), "receiver": str(receiver)})
+            ("edit", well_formed(text or "").strip(), {"sender": str(sender), "receiver": str(receiver)})
             for (sender, receiver), text in edit.items()
         ),
         *(("remove", name, {}) for name in sorted(map(str, removed))),

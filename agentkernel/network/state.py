@@ -83,6 +83,14 @@ class State:
     def is_alive(self, name: str, round: int) -> bool:
         return round < self.crashed.get(name, round + 1)
 
+    def turns_left(self) -> dict[str, int]:
+        """How often each node has yet to be asked."""
+        end = self.last_round + 2
+        return {
+            name: max(min(end, self.crashed.get(name, end)) - self.round - self._has_replied(name), 0)
+            for name in self.graph
+        }
+
     def turn(self, name: str) -> Turn:
         inbox = [letter for letter in self._mail[self.round].get(name, ()) if letter.sender in self.graph]
         neighbours = [other for other in self.nodes[name].first_neighbours if other in self.graph]
@@ -99,6 +107,9 @@ class State:
                 self.ends[-1] = step.index
         else:
             self._on_reply(step)
+
+    def _has_replied(self, name: str) -> bool:
+        return name not in self.waiting or name in self.held
 
     def _on_reply(self, step: Step) -> None:
         name, data = step.agent, step.data

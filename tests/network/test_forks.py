@@ -93,6 +93,8 @@ def test_a_stored_run_goes_on_by_itself_or_names_what_it_lacks():
     scripted = network().start()
     with pytest.raises(ak.Error, match="without the model scripted"):
         ak.load(scripted.id).step()
+    with pytest.raises(ak.Error, match=f"without the model scripted.*{scripted.id}"):
+        ak.load(scripted.id).progress()
     assert ak.load(scripted.id, driver=ak.Network(model=chatty())).finish().round == 3
 
 

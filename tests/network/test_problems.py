@@ -2,10 +2,11 @@ import json
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pytest
 
 import agentkernel as ak
-from agentkernel.network import Problem, generate, score, vote
+from agentkernel.network import Problem, Verdict, generate, score, vote
 from agentkernel.network.problems import PROBLEMS
 from tests.support.networks import PATH, asked, chatty
 
@@ -114,6 +115,39 @@ def test_a_check_that_raises_costs_no_answers():
     run = ak.Network(PATH, broken, chatty(), rounds=0).start().finish()
     assert (run.status, len(run.answers), run.score) == ("done", 4, None)
     assert "KeyError('Zed')" in run.reason
+
+
+def test_a_verdict_of_numpy_values_is_the_same_once_stored():
+    verdict = Verdict(np.float32(0.5), np.False_, ["Ada", np.array(["Bo", "Cy"])])
+    problem = Problem("own", "Pick.", "Which?", map(str, range(2)), check=lambda graph, answers: verdict)
+    run = ak.Network(PATH, problem, "random", rounds=0).start().finish()
+    assert ak.load(run.id).score == run.score == Verdict(0.5, False, (("Ada",), ("Bo", "Cy")))
+
+
+@pytest.mark.parametrize("crashed", [{"Di": 1}.keys(), iter(["Di"]), np.array(["Di"]), "Di"])
+def test_nodes_are_named_in_any_collection(crashed):
+    network = ak.Network(PATH, "consensus", "random", rounds=0, crashed=crashed, liars=None)
+    assert list(network.start().finish().answers) == ["Ada", "Bo", "Cy"]
+
+
+def test_half_an_emoji_from_anyone_stops_nothing():
+    half = "half \ud83d"
+    problem = Problem("own", half, half, ["0"], private={"Ada": half})
+    model = chatty(
+        before=lambda r: json.dumps(dict.fromkeys(PATH[r.agent], half)) if r.agent == "Bo" else None
+    )
+    run = ak.Network(PATH, problem, model, rounds=1).start().finish()
+    fork = run.fork(round=1, edit={("Ada", "Bo"): half}, hint=half).finish()
+    assert (run.status, fork.status, fork.messages["text"][0]) == ("done", "done", "half ?")
+
+
+def test_a_fork_cannot_take_an_algorithm_that_does_not_exist():
+    run = ak.Network(PATH, DEBATE, "random").start()
+    with pytest.raises(ak.Error, match="no classical algorithm for debate"):
+        run.fork(model="classical")
+    with pytest.raises(ak.Error, match="no classical algorithm for debate"):
+        ak.load(run.id, driver=ak.Network(task=DEBATE, model="classical")).step()
+    assert len(ak.runs()) == 1
 
 
 @pytest.mark.parametrize(

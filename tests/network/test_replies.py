@@ -16,6 +16,7 @@ GROUPS = [f"Group {number}" for number in range(1, 12)]
         ('I could send {"Ann": "draft"}, but I will not.\n{}', {}),
         ('{"anna ": 1, "Ann": " "}', {"Anna": "1"}),
         ('{"Ann": null}', {}),
+        ('{"Ann": "hi \\ud83d"}', {"Ann": "hi ?"}),
         ("{} is my reply", {}),
     ],
 )
@@ -53,6 +54,10 @@ def test_unusable_messages(reply, complaint):
         ('{"answer": 0}', ["0", "1"], "0"),
         ('```json\n{\n "answer": "Group 3"\n}\n```', GROUPS, "Group 3"),
         ("(0, 1)", ["(0, 1)", "None"], "(0, 1)"),
+        ("If my final answer is Yes, there are two of us.\n\n**No**", ["Yes", "No"], "No"),
+        ("No, my final answer is Yes.", ["Yes", "No"], "Yes"),
+        ("### Final Answer ###\nNo\nWere my final answer Yes, we would fail.", ["Yes", "No"], "No"),
+        ("Bo", [" Bo", "None"], " Bo"),
     ],
 )
 def test_answers(reply, choices, answer):
@@ -63,6 +68,7 @@ def test_answers(reply, choices, answer):
     "reply",
     [
         "### Final Answer ### Not sure",
+        "If my final answer is Yes, there are two of us.\n### Final Answer ### Not sure",
         "No one knows",
         "0.5",
         "Group 1 or Group 2",
@@ -74,3 +80,7 @@ def test_answers(reply, choices, answer):
 def test_an_answer_is_never_guessed(reply):
     with pytest.raises(MalformedReply, match="exactly one of"):
         read_answer(reply, ["Yes", "No", "0", *GROUPS])
+
+
+def test_a_name_need_not_be_spelt_with_the_spaces_that_an_edge_list_left():
+    assert read_messages('{"Bo": "hi"}', [" Bo"]) == {" Bo": "hi"}

@@ -230,6 +230,17 @@ def test_a_large_paid_run_says_how_many_calls_before_any():
         assert not server.requests and "250 model calls" in repr(paid)
 
 
+def test_so_do_provisional_answers_and_a_fork_to_a_paid_model(monkeypatch):
+    monkeypatch.setattr("agentkernel.network.speakers.MANY_CALLS", 5)
+    free = network(crashed={"Di": 3}).start().finish()
+    with ChatServer("0") as server:
+        paid = ak.OpenAI("any", base_url=server.url)
+        with pytest.warns(UserWarning, match="takes 6 model calls"):
+            free.fork(5, model=paid)
+        with pytest.warns(UserWarning, match="takes 8 model calls"):
+            ak.load(free.id, driver=ak.Network(model=paid)).progress()
+
+
 def test_nodes_can_have_different_models():
     with ChatServer({"answer": "1"}) as server:
         models = {"Bo": ak.OpenAI("other", base_url=server.url), "Cy": "random"}
@@ -245,3 +256,5 @@ def test_nodes_can_have_different_models():
 def test_injected_faults_are_met_and_marked():
     run = network(faults=ak.Faults(0.3, "model_error")).start(seed=0).finish()
     assert run.score.valid and any(step.data.get("faults") for step in run)
+    again = network(f"replay:{ak.record(run, 'net.json')}", faults=ak.Faults(0.3, "model_error"))
+    assert replies(again.start(seed=0).finish()) == replies(run)
