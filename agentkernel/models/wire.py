@@ -120,9 +120,10 @@ class Endpoint:
 
         # For any type but `object`, even `Any`, the client inspects each event, which doubles its cost.
         events: Any = openai.Stream[object]
+        url = f"{self.url}/chat/completions"  # whole, which saves the client from joining it
         try:
             with client_for(self).post(
-                "/chat/completions", content=content, cast_to=object, stream=True, stream_cls=events
+                url, content=content, cast_to=object, stream=True, stream_cls=events
             ) as stream:
                 if "event-stream" in stream.response.headers.get("content-type", ""):
                     yield from stream

@@ -165,7 +165,10 @@ class Network:
     def __repr__(self) -> str:
         size = "" if self.graph is None else f" of {len(self.graph):,} nodes"
         task = f" for {self.task.name}" if self.task else ""
-        calls = f": {self.count_calls():,} model calls" if size and task else ""
+        try:
+            calls = f": {self.count_calls():,} model calls"
+        except UsageError:  # it lacks a graph or a task, or they do not fit, as `start` will say
+            calls = ""
         return f"<Network{size}{task} on {self.model.name}{calls}>"
 
     def _turns(self, seed: int | None) -> list[tuple[Speaker, int]]:

@@ -79,6 +79,12 @@ def test_there_are_names_for_a_thousand_nodes():
     assert len({name.casefold() for name in generate("ba", 1000)}) == 1000
 
 
+def test_a_network_that_cannot_start_can_still_be_shown():
+    network = ak.Network(task="consensus", model="random")
+    assert repr(network) == "<Network for consensus on random>"
+    assert repr(network.with_inputs(nx.empty_graph(3))) == "<Network of 3 nodes for consensus on random>"
+
+
 def test_the_published_rounds():
     rounds = [PROBLEMS["coloring"].rounds_on(nx.path_graph(size)) for size in (4, 8, 16, 20)]
     assert rounds == [4, 5, 6, 39]
