@@ -11,10 +11,10 @@ from dulwich import index, objects, pack, patch
 from dulwich.object_store import MemoryObjectStore, iter_tree_contents
 from dulwich.refs import check_ref_format
 from dulwich.repo import MemoryRepo
-from merge3 import Merge3
 
 from agentkernel.workplace.company import checks
 from agentkernel.workplace.company.errors import ServiceError
+from agentkernel.workplace.company.git.merging import merged
 from agentkernel.workplace.company.records import MAIN, Commit, Person
 
 _LAST_SECOND = 2**34  # a client can date a commit beyond any calendar
@@ -102,11 +102,11 @@ class History:
             if mine == base:
                 changes[path] = other
                 continue
-            merged, is_clean = _merged(base, mine, other, ours, theirs)
-            if is_clean:
-                changes[path] = merged
+            text, is_clean = merged(base or b"", mine or b"", other or b"", (ours, theirs))
+            if is_clean and None not in (mine, other):
+                changes[path] = text
             else:
-                conflicts[path] = merged.decode(errors="replace")
+                conflicts[path] = text.decode(errors="replace")
         return changes, conflicts
 
     def pack_up_to(self, ref: str) -> bytes | None:
@@ -157,27 +157,6 @@ def _unpacked(data: bytes) -> list[Any]:
     store = MemoryObjectStore()
     store.add_thin_pack(io.BytesIO(data).read, None)
     return [store[sha] for sha in store]
-
-
-def _merged(
-    base: bytes | None, mine: bytes | None, other: bytes | None, ours: str, theirs: str
-) -> tuple[bytes, bool]:
-    versions = [data or b"" for data in (base, mine, other)]
-    if any(b"\0" in data for data in versions):
-        return b"Both sides changed this binary file.\n", False
-    was, first_lines, second_lines = (data.splitlines(keepends=True) for data in versions)
-    merge: Any = Merge3(was, first_lines, second_lines)
-    pieces, is_clean = [], mine is not None and other is not None
-    for kind, *sides in merge.merge_groups():
-        texts = [b"".join(lines) for lines in sides]
-        if kind == "conflict":
-            first, second = (text.removesuffix(b"\n") + b"\n" * bool(text) for text in texts[1:])
-            texts = [
-                b"<<<<<<< %b\n%b=======\n%b>>>>>>> %b\n" % (ours.encode(), first, second, theirs.encode())
-            ]
-            is_clean = False
-        pieces.append(texts[0])
-    return b"".join(pieces), is_clean
 
 
 def _check_paths(entries: Mapping[str, tuple[Any, int]]) -> None:
