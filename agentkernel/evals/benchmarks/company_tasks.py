@@ -1,0 +1,154 @@
+"""Office work in the simulated company. These are our own tasks, and not TheAgentCompany's 175."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.run import Run
+from agentkernel.evals.benchmarks.hidden_tests import run_tests
+from agentkernel.evals.benchmarks.layouts import Overrides
+from agentkernel.evals.launch import start_task
+from agentkernel.evals.scoring import _from_marks
+from agentkernel.evals.task import AnyPath, Task
+from agentkernel.grading import Score
+from agentkernel.models.base import Model
+from agentkernel.models.specs import resolve
+from agentkernel.team.team import Team
+from agentkernel.workplace.company import Company
+from agentkernel.workplace.company.records import FIRM
+from agentkernel.workplace.scoring import Completion
+from agentkernel.workplace.tasks.assignment import Assignment
+from agentkernel.workplace.tasks.definition import CATALOGUE, Definition, definitions_in
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Names = str | Iterable[str] | None
+
+_TOOLS = ("all", "needed", "none")
+
+
+class CompanyTask(Task):
+    """A task that can also be started and graded by hand."""
+
+    @property
+    def company(self) -> Company:
+        """A copy of the company as the task begins."""
+        return self._assignment.company
+
+    def start(self, team: Team, *, workspace: AnyPath | None = None, seed: int | None = None) -> Run:
+        """Step 0 of a run in this task's company, with none of your variables."""
+        return start_task(self, team, Path(workspace or "."), seed)
+
+    def grade(self, run: Run) -> "pd.DataFrame":
+        """A row for each checkpoint: its points, those earned now, and the step at which it was first met."""
+        return self._assignment.table(run)
+
+    def score(self, run: Run) -> Completion | None:
+        """The full and the partial score. `None` if a judge failed, and `grade` then says why."""
+        return self._assignment.completion(self._assignment.marks_of(run))
+
+    @property
+    def _assignment(self) -> Assignment:
+        return cast(Assignment, self.inputs)
+
+
+def company(
+    names: Names = None,
+    *,
+    categories: Names = None,
+    seeds: int | Iterable[int] = 0,
+    source: AnyPath | None = None,
+    tools: str = "all",
+    browser: bool | None = None,
+    colleagues: str | Model | None = None,
+    judge: str | Model | None = None,
+    prompts: Overrides = None,
+) -> list[CompanyTask]:
+    """Each task once for each of `seeds`. docs/company-tasks.md describes the arguments.
+
+    `source` is a file or a folder of your own tasks, in place of the built-in ones.
+    """
+    if tools not in _TOOLS:
+        raise UsageError(f"tools is one of {', '.join(map(repr, _TOOLS))}, not {tools!r}.")
+    if not isinstance(browser, bool | None) or (tools == "none" and browser is False):
+        raise UsageError('browser is True, False or None, and cannot be False with tools="none".')
+    if not isinstance(source, str | os.PathLike | None):
+        raise UsageError(f"source is the path of a task's file, or of a folder of them, not {source!r}.")
+    found = _chosen(
+        definitions_in(CATALOGUE if source is None else Path(source).expanduser()), names, categories
+    )
+    players, examiner = (None if model is None else resolve(model) for model in (colleagues, judge))
+    wording, seeds, tasks = Prompts(prompts), _seeds(seeds), []
+    for definition in found:
+        services = {"all": None, "needed": definition.services, "none": ()}[tools]
+        first = Assignment(definition, seeds[0], run_tests, players, examiner, services, browser)
+        if source is not None:
+            _refuse_faults(first)
+        tasks += [_task(replace(first, seed=seed), wording) for seed in seeds]
+    return tasks
+
+
+def _task(assignment: Assignment, wording: Prompts) -> CompanyTask:
+    about = assignment.definition
+    return CompanyTask(
+        f"{about.name}/{assignment.seed}",
+        wording.render("company_task", firm=FIRM, login=about.login, task=about.prompt),
+        inputs=assignment,
+        scorer=_score,
+        tags={
+            "name": about.name,
+            "category": about.category,
+            "services": ", ".join(about.services),
+            "actions": about.actions,
+            "judged": ".judge(" in about.source,
+            "company_seed": assignment.seed,
+        },
+    )
+
+
+def _score(task: CompanyTask, run: Run) -> Score:
+    marks = task._assignment.marks_of(run)
+    summed, completion = _from_marks(marks), task._assignment.completion(marks)
+    if completion is None:
+        return Score(None, summed.error, {**summed.details, "earned": None, "full": None})
+    details = {**summed.details, "earned": completion.result, "full": completion.full}
+    return Score(completion.partial, summed.error, details)
+
+
+def _refuse_faults(assignment: Assignment) -> None:
+    """A mistake in a user's `set_up` shows now, and not in every trial."""
+    _ = assignment.checkpoints
+
+
+def _chosen(found: Sequence[Definition], names: Names, categories: Names) -> list[Definition]:
+    by_name = {definition.name: definition for definition in found}
+    kinds = _among("category", categories, dict.fromkeys(definition.category for definition in found))
+    chosen = [by_name[name] for name in _among("task", names, by_name) if by_name[name].category in kinds]
+    if not chosen:
+        raise UsageError("No task has one of those names and one of those categories.")
+    return chosen
+
+
+def _among(what: str, given: Any, known: Collection[str]) -> list[str]:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    wanted = list(known) if given is None else list(map(str, given if several else [given]))
+    for name in wanted:
+        if name not in known:
+            near = get_close_matches(name, known, n=1)
+            advice = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(known)}."
+            raise UsageError(f"There is no company {what} {name!r}. {advice}")
+    return list(dict.fromkeys(wanted))
+
+
+def _seeds(given: Any) -> list[int]:
+    seeds = list(given) if isinstance(given, Iterable) else [given]
+    whole = all(hasattr(seed, "__index__") and not isinstance(seed, bool) for seed in seeds)
+    if not (seeds and whole and all(0 <= seed < 2**63 for seed in seeds)):
+        raise UsageError(f"seeds takes a whole number from 0, or several such as range(3), not {given!r}.")
+    return list(dict.fromkeys(map(int, seeds)))
