@@ -13,8 +13,10 @@ from pathlib import Path
 
 from agentkernel.core.errors import SetupError
 from agentkernel.core.text import one_line
+from agentkernel.evals.benchmarks.layouts import package_folder
 from agentkernel.grading import Score
-from agentkernel.world.sandbox import bubblewrap
+from agentkernel.world.sandbox import Sandbox, bubblewrap
+from agentkernel.world.sandbox.settings import LEAST_MEGABYTES
 
 CPU_SECONDS = 3
 """The published limit. It is counted in processor time from after start-up, so that load fails nothing."""
@@ -22,7 +24,6 @@ WALL_SECONDS = 60
 """For code that waits."""
 
 _CHILD = Path(__file__).with_name("hidden_tests_child.py")
-_SCRATCH_BYTES = 64 << 20
 
 
 def run_tests(stub: str, statements: Sequence[str], tests: str) -> Score:
@@ -30,25 +31,26 @@ def run_tests(stub: str, statements: Sequence[str], tests: str) -> Score:
     # Only a process that reaches the end prints this, so an early exit fails whatever its code.
     passed = secrets.token_hex(16)
     job = {"stub": stub, "statements": statements, "tests": tests, "seconds": CPU_SECONDS, "passed": passed}
-    confinement = _confinement()
-    lines, timed_out = _run(confinement, json.dumps(job).encode())
+    command = [sys.executable, "-P", str(_CHILD)]
+    confined = _confined(command)
+    lines, timed_out = _run(confined or command, json.dumps(job).encode())
     if "started" not in lines:
         return Score(None, f"The tests could not be started: {one_line(' '.join(lines), 200) or 'no reply'}")
     last = lines[-1] if lines[-1] != "started" else "timed out" if timed_out else "exited early"
     outcome = "passed" if last == passed else one_line(last, 200)
-    return Score(last == passed, details={"outcome": outcome, "tests_sandboxed": bool(confinement)})
+    return Score(last == passed, details={"outcome": outcome, "tests_sandboxed": bool(confined)})
 
 
-def _run(confinement: list[str], job: bytes) -> tuple[list[str], bool]:
+def _run(command: list[str], job: bytes) -> tuple[list[str], bool]:
     """The child's report, and whether it ran out of time."""
-    environment = bubblewrap._environment() | {k: v for k, v in os.environ.items() if k == "SYSTEMROOT"}
+    environment = bubblewrap.environment() | {k: v for k, v in os.environ.items() if k == "SYSTEMROOT"}
     # The report is a file, since a process that the code leaves behind would hold a pipe open.
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         tempfile.TemporaryFile() as report,
     ):
         child = subprocess.Popen(
-            [*confinement, sys.executable, "-P", str(_CHILD)],
+            command,
             stdin=subprocess.PIPE,
             stdout=report,
             stderr=report,
@@ -75,13 +77,11 @@ def _end(child: "subprocess.Popen[bytes]") -> None:
     child.wait()
 
 
-def _confinement() -> list[str]:
-    """The start of a command that sees Python, an empty folder, and no network."""
-    try:
-        command = [bubblewrap.program(), *bubblewrap._ISOLATION, "--proc", "/proc", "--dev", "/dev"]
-    except SetupError:
-        return []
-    command += ["--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp"]
-    for path in sorted({*bubblewrap._SYSTEM, *bubblewrap._python()}):
-        command += ["--ro-bind-try", path, path]
-    return [*command, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp"]
+def _confined(command: list[str]) -> list[str] | None:
+    """`None` if bubblewrap does not work here."""
+    solutions = []
+    with suppress(SetupError):
+        solutions.append(package_folder("human_eval", "human-eval"))
+    with suppress(SetupError):
+        return bubblewrap.confine(command, Sandbox(hide=solutions, megabytes=LEAST_MEGABYTES))
+    return None

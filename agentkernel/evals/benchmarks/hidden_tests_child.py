@@ -17,6 +17,8 @@ def main() -> None:
     report = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    os.mkdir("work")  # noqa: PTH102 - under bubblewrap, /tmp is not empty
+    os.chdir("work")
     _limit(job["seconds"])
     print("started", file=report, flush=True)
     started = time.process_time()

@@ -1,11 +1,11 @@
-"""Starting this Python as a kernel under bubblewrap."""
+"""Starting this Python under bubblewrap, as a kernel or for one command."""
 
 import os
 import shutil
 import site
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -61,6 +61,51 @@ def _tried(path: str) -> str:
     return path
 
 
+def confine(
+    command: Sequence[str],
+    sandbox: Sandbox,
+    mounts: Mapping[Path, Access] | None = None,
+    writable: Sequence[Path] = (),
+) -> list[str]:
+    """`command` as it runs in `sandbox`, in a /tmp of its own. Start it with `environment()`.
+
+    It sees the system's programs and this Python. `sandbox.megabytes` limits only its scratch folders here.
+    """
+    words = [program(), *_ISOLATION, *(["--share-net"] if sandbox.network else [])]
+    words += ["--unsetenv", "JPY_PARENT_PID", "--proc", "/proc", "--dev", "/dev"]
+    for scratch in ("/tmp", "/dev/shm"):
+        words += ["--size", str(sandbox.megabytes << 19), "--tmpfs", scratch]
+    for fonts in (Path.home() / ".cache/matplotlib").glob("fontlist-*.json"):  # takes seconds to make
+        words += ["--ro-bind", str(fonts), f"{_HOME}/.cache/matplotlib/{fonts.name}"]
+    shown = [*_SYSTEM, *(_NETWORK if sandbox.network else ()), *_python(), *sandbox.read]
+    mounts = {**(mounts or {}), **dict.fromkeys(map(Path, shown), Access.READ)}
+    mounts |= dict.fromkeys(_hidden(sandbox, mounts), Access.NONE)
+    mounts |= dict.fromkeys(writable, Access.WRITE)
+    sealed = ["/dev", "/proc", "/"]
+    for path, access in sorted(mounts.items()):  # a folder comes before what is in it
+        if access is not Access.NONE:
+            words += ["--bind" if access is Access.WRITE else "--ro-bind-try", str(path), str(path)]
+        elif path.is_dir():
+            words += ["--perms", "0111", "--tmpfs", str(path)]
+            sealed.append(str(path))
+        else:
+            words += ["--ro-bind", os.devnull, str(path)]
+    words += [word for path in sealed for word in ("--remount-ro", path)]
+    return [*words, "--dir", _HOME, "--chdir", "/tmp", *command]
+
+
+def environment() -> dict[str, str]:
+    """It has no keys, since bubblewrap's own environment can be read from inside."""
+    return {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {
+        "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
+        "HOME": _HOME,
+        "USER": "sandbox",
+        "PYTHONUSERBASE": site.getuserbase(),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "OMP_NUM_THREADS": str(min(os.cpu_count() or 1, _MOST_THREADS)),
+    }
+
+
 @dataclass(frozen=True)
 class Bubblewrap:
     is_local: ClassVar[bool] = True
@@ -84,7 +129,7 @@ class Bubblewrap:
             ip=str(folder / "k"),
             connection_file=str(folder / "kernel.json"),
         )
-        return manager, _environment()  # bubblewrap's own environment can be read from inside
+        return manager, environment()
 
     def find_package(self) -> str:
         return f"sys.path.append({str(PACKAGE.parent)!r})"
@@ -96,38 +141,9 @@ class Bubblewrap:
         )
 
     def _command(self, folder: Path) -> list[str]:
-        sandbox = self.sandbox
-        command = [program(), *_ISOLATION, *(["--share-net"] if sandbox.network else [])]
-        command += ["--unsetenv", "JPY_PARENT_PID", "--proc", "/proc", "--dev", "/dev"]
-        for scratch in ("/tmp", "/dev/shm"):
-            command += ["--size", str(sandbox.megabytes << 19), "--tmpfs", scratch]
-        for fonts in (Path.home() / ".cache/matplotlib").glob("fontlist-*.json"):  # takes seconds to make
-            command += ["--ro-bind", str(fonts), f"{_HOME}/.cache/matplotlib/{fonts.name}"]
-        shown = [*_SYSTEM, *(_NETWORK if sandbox.network else ()), *_python(), *sandbox.read]
-        mounts = {**self.mounts, **dict.fromkeys(map(Path, shown), Access.READ)}
-        mounts |= dict.fromkeys(_hidden(sandbox, mounts), Access.NONE)
-        mounts |= {self.workspace: Access.WRITE, folder: Access.WRITE}
-        sealed = ["/dev", "/proc", "/"]
-        for path, access in sorted(mounts.items()):  # a folder comes before what is in it
-            if access is not Access.NONE:
-                command += ["--bind" if access is Access.WRITE else "--ro-bind-try", str(path), str(path)]
-            elif path.is_dir():
-                command += ["--perms", "0111", "--tmpfs", str(path)]
-                sealed.append(str(path))
-            else:
-                command += ["--ro-bind", os.devnull, str(path)]
-        command += [word for path in sealed for word in ("--remount-ro", path)]
-        kernel = ["-P", "-m", "ipykernel_launcher", "-f", str(folder / "kernel.json")]
-        return [
-            *command,
-            "--dir",
-            _HOME,
-            "--chdir",
-            "/tmp",
-            sys.executable,
-            *kernel,
-            "--HistoryManager.enabled=False",
-        ]
+        kernel = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", str(folder / "kernel.json")]
+        command = [*kernel, "--HistoryManager.enabled=False"]
+        return confine(command, self.sandbox, self.mounts, writable=[self.workspace, folder])
 
 
 def _hidden(sandbox: Sandbox, mounts: Mapping[Path, Access]) -> Iterator[Path]:
@@ -150,14 +166,3 @@ def _python() -> Iterator[str]:
         link = Path(os.path.normpath(link.parent / link.readlink()))
         if not any(link.is_relative_to(folder) for folder in (*prefixes, *_SYSTEM)):
             yield str(link)
-
-
-def _environment() -> dict[str, str]:
-    return {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {
-        "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
-        "HOME": _HOME,
-        "USER": "sandbox",
-        "PYTHONUSERBASE": site.getuserbase(),
-        "PYTHONDONTWRITEBYTECODE": "1",
-        "OMP_NUM_THREADS": str(min(os.cpu_count() or 1, _MOST_THREADS)),
-    }

@@ -74,6 +74,17 @@ def test_under_bubblewrap_the_users_files_are_out_of_reach(tmp_path):
     assert (score.value, list(tmp_path.iterdir())) == (1, [])
 
 
+def test_under_bubblewrap_the_folder_is_empty_and_the_published_solutions_are_hidden():
+    pytest.importorskip("human_eval")
+    data = package_folder("human_eval", "") / "data"
+    score = hidden_tests.run_tests(
+        "import os", [], f"assert not os.listdir() and not os.path.exists({str(data)!r})"
+    )
+    if not score.details["tests_sandboxed"]:
+        pytest.skip("bubblewrap does not work here")
+    assert score.value == 1
+
+
 def test_without_bubblewrap_it_has_a_folder_of_its_own_and_no_keys(unconfined, monkeypatch):
     monkeypatch.setenv("MY_TOKEN", "1")
     score = DOUBLE(Written("import os\nopen('x', 'w')\ndouble = lambda n: os.getenv('MY_TOKEN') or 2 * n"))
