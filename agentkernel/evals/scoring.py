@@ -1,11 +1,12 @@
 """From a finished run to its score."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run
 from agentkernel.evals import scorers
-from agentkernel.evals.task import Task
+from agentkernel.evals.task import Scorer, Task
 from agentkernel.grading.checkpoints import Mark, grade
 from agentkernel.grading.evidence import Evidence, call, name_of, wants
 from agentkernel.grading.score import Score, as_score, fault, judges_spent
@@ -42,17 +43,36 @@ def evidence_of(task: Task, run: Run) -> Evidence:
 
 
 def check_scorers(task: Task) -> None:
-    """Refuse, before any trial, a function that asks for what it will not be given."""
+    """Refuse, before any trial, a function that asks for what it will not be given, or cannot use it."""
     for function in filter(None, [task.scorer, *(checkpoint.check for checkpoint in task.checkpoints)]):
         try:
             wants(function, _EVIDENCE)
         except UsageError as error:
             raise UsageError(f"Task {task.id!r}: {error}") from None
+    if problem := why_unsuitable(task):
+        raise UsageError(f"Task {task.id!r}: expected {problem}")
+
+
+def built_in_scorer(task: Task) -> Scorer | None:
+    """The scorer that compares the task's answer, unless that is left to the user's own code."""
+    scorer = task.scorer or (None if task.checkpoints else scorers.exact)
+    inner = scorer.func if isinstance(scorer, partial) else scorer
+    return scorer if any(inner is getattr(scorers, name) for name in scorers.__all__) else None
+
+
+def why_unsuitable(task: Task) -> str | None:
+    """Built-in scorers cost nothing, so they can be tried on `expected` beforehand."""
+    if task.expected is not None and (scorer := built_in_scorer(task)):
+        try:
+            call(scorer, {"answer": lambda: "0", "expected": lambda: task.expected})
+        except (ValueError, TypeError, ArithmeticError) as error:
+            return f"does not suit its scorer. {fault(error)}"
+    return None
 
 
 def _from_scorer(task: Task, evidence: Evidence) -> Score:
     scorer = task.scorer or scorers.exact
-    if task.expected is None and any(scorer is getattr(scorers, name) for name in scorers.__all__):
+    if task.expected is None and built_in_scorer(task):
         return Score(None, NO_ANSWER_KEY)
     try:
         return as_score(call(scorer, evidence))

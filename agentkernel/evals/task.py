@@ -60,7 +60,7 @@ class Task:
                 expected=expected,
                 files=_files(files),
                 inputs=_inputs(inputs),
-                scorer=_scorer(scorer),
+                scorer=checked_scorer(scorer),
                 checkpoints=_checkpoints(checkpoints),
                 tags=_tags(tags),
             )
@@ -126,7 +126,7 @@ def _inputs(given: Any) -> Any:
     return given
 
 
-def _scorer(given: Any) -> Scorer | None:
+def checked_scorer(given: Any) -> Scorer | None:
     if isinstance(given, str) and given.strip().lower() in scorers.__all__:
         given = getattr(scorers, given.strip().lower())
     if given is not None and not callable(given):

@@ -12,9 +12,8 @@ from typing import Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import counted, one_line
-from agentkernel.evals import scorers
-from agentkernel.evals.scoring import check_scorers
-from agentkernel.evals.task import BadField, Scorer, Task
+from agentkernel.evals.scoring import built_in_scorer, check_scorers, why_unsuitable
+from agentkernel.evals.task import BadField, Scorer, Task, checked_scorer
 from agentkernel.evals.task_records import Record, frame_records, read_records
 from agentkernel.world.documents.errors import warn
 from agentkernel.world.documents.sheets import cell_text
@@ -40,6 +39,7 @@ def read_tasks(source: Any, scorer: Scorer | str | None = None) -> list[Task]:
 
     `scorer` is for the tasks that name none. Attachments are found from the file's own folder.
     """
+    scorer = checked_scorer(scorer)
     name, folder, records = _records(source)
     if not records:
         raise UsageError(
@@ -101,7 +101,7 @@ def _records(source: Any) -> tuple[str, Path, list[Record]]:
     )
 
 
-def _task(record: Record, number: int | None, folder: Path, scorer: Scorer | str | None) -> Task:
+def _task(record: Record, number: int | None, folder: Path, scorer: Scorer | None) -> Task:
     columns = _columns(record)
     others = [name for name in record.fields if name not in columns.values()]
     _refuse_misspelling(record, columns, others)
@@ -113,7 +113,7 @@ def _task(record: Record, number: int | None, folder: Path, scorer: Scorer | str
         task = Task(
             number or record.text(column["id"]),
             record.text(column["prompt"]),
-            record.text(column["expected"]) if _is_scalar(expected) else expected,
+            expected,
             _files(record, column["files"], folder),
             _object(record, column["inputs"]),
             record.get(column["scorer"]) or scorer,
@@ -124,11 +124,13 @@ def _task(record: Record, number: int | None, folder: Path, scorer: Scorer | str
         raise record.error(column[bad.field], bad.problem) from None
     if absent := _absent(task):
         raise record.error(column["files"], f"names {absent}, which does not exist.")
-    if task.expected is not None and task.scorer and not _is_own(task.scorer):
-        try:
-            task.scorer("", task.expected)
-        except UsageError as error:
-            raise record.error(column["expected"], f"does not suit its scorer. {error}") from None
+    # The built-in scorers compare what was written. The user's own code may want the number itself.
+    if _is_scalar(expected) and built_in_scorer(task):
+        task = replace(task, expected=record.text(column["expected"]))
+    elif isinstance(expected, str):
+        task = replace(task, expected=expected.strip())
+    if problem := why_unsuitable(task):
+        raise record.error(column["expected"], problem)
     return task
 
 
@@ -215,7 +217,7 @@ def _doubts(tasks: Sequence[Task], records: Sequence[Record]) -> Iterator[str]:
     compared = [
         (task.expected, record.place)
         for task, record in zip(tasks, records, strict=True)
-        if not task.checkpoints and not _is_own(task.scorer)
+        if built_in_scorer(task)
     ]
     if blank := [place for expected, place in compared if expected is None]:
         yield (
@@ -231,10 +233,6 @@ def _doubts(tasks: Sequence[Task], records: Sequence[Record]) -> Iterator[str]:
 
 def _is_scalar(value: Any) -> bool:
     return isinstance(value, str | int | float) or hasattr(value, "isoformat")
-
-
-def _is_own(scorer: Scorer | None) -> bool:
-    return scorer is not None and all(scorer is not getattr(scorers, name) for name in scorers.__all__)
 
 
 def _absent(task: Task) -> Path | None:

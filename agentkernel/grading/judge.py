@@ -13,7 +13,6 @@ from agentkernel.grading.score import Score, fault
 from agentkernel.models.asking import Asker, Question
 from agentkernel.models.base import Message, Model
 from agentkernel.models.parsing import Block, choice, json_object, require
-from agentkernel.models.reuse import Reuse
 from agentkernel.models.specs import resolve
 
 MOST_TOKENS = 12_000
@@ -67,7 +66,7 @@ class Judge:
             )
             return [{"role": "user", "content": well_formed(redact(prompt))}]
 
-        asker = Asker(_NoReuse(), lambda *_: None, lambda request: request, lambda _, reply: reply)
+        asker = Asker(None, lambda *_: None, lambda request: request, lambda _, reply: reply)
         value, error = None, None
         try:
             asked = Question("judge", "Judge", messages, _verdict, _SCHEMA, seed=0)
@@ -99,16 +98,6 @@ class Judge:
         raise ModelError(
             "Its rubric leaves no room for the text. Shorten it, or use a model with more context."
         )
-
-
-class _NoReuse(Reuse):
-    """A verdict belongs to no run, so there are no earlier replies."""
-
-    def __init__(self) -> None:
-        pass
-
-    def find(self, model: Model, purpose: str, call: int) -> None:
-        return None
 
 
 def _verdict(reply: str) -> tuple[bool, str]:

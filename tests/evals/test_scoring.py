@@ -3,6 +3,7 @@ import pytest
 import agentkernel as ak
 from agentkernel.evals.scoring import score_run
 from tests.support.scripts import Script, run_code
+from tests.support.trials import coding, evaluate
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,12 @@ def test_checkpoints_give_partial_credit(run):
     assert score.error == "Checkpoint 'model': KeyError: 'model'"
     both = scored(run, checkpoints=checkpoints, scorer=passing)
     assert (both.value, both.details["earned"], both.details["judge_cost"]) == (1, 6, 1.5)
+
+
+def test_a_judge_spends_from_the_total_budget():
+    tasks = [coding(n, scorer=judge('{"reason": "Yes.", "verdict": "pass"}')) for n in (1, 2)]
+    df = evaluate(tasks, total_budget=ak.Budget(dollars=0.4)).df
+    assert (df["status"].tolist(), df["judge_cost"][0]) == (["done", "skipped"], 0.5)
 
 
 def test_a_judges_failure_leaves_the_whole_score_missing(run):

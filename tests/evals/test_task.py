@@ -1,5 +1,6 @@
 import dataclasses
 import pickle
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,10 @@ def test_a_bad_field_is_named(bad):
         (["What is 2 + 2?"], "a list of ak.Task"),
         (None, "a list of ak.Task"),
         ([ak.Task(1, "a", scorer=lambda a, b, c: 1)], "Task '1'.* asks for 'c'"),
+        ([ak.Task(1, "a", "many", scorer="numeric")], "Task '1': expected does not suit"),
+        ([ak.Task(1, "a", "many", scorer=partial(ak.scorers.numeric, tolerance=1))], "does not suit"),
+        ([ak.Task(1, "a", 1, scorer=partial(ak.scorers.numeric, tolerance="1%"))], "does not suit"),
+        ([ak.Task(1, "a", [])], "does not suit"),
     ],
 )
 def test_a_bad_list_is_refused(tasks, message):

@@ -98,6 +98,19 @@ def test_a_number_in_json_keeps_its_digits():
     assert type(task.inputs["x"]) is float
 
 
+@pytest.mark.parametrize("value", [42, 1.5, True, "007"])
+def test_the_users_own_scorer_gets_the_value_as_it_was_given(value):
+    records = [{"prompt": "a", "expected": value}]
+    for source in (records, pd.DataFrame(records), saved("t.json", json.dumps(records))):
+        [task] = ak.read_tasks(source, scorer=lambda variables, expected: variables["x"] == expected)
+        assert (task.expected, type(task.expected)) == (value, type(value))
+
+
+def test_a_bad_default_scorer_is_not_blamed_on_the_file():
+    with pytest.raises(ak.Error, match=r"^A task: scorer must be"):
+        ak.read_tasks(RECORDS, scorer="fuzzy")
+
+
 def test_attachments_variables_and_scorers():
     saved("set/a.csv", "x"), saved("set/data/b.csv", "y")
     rows = [

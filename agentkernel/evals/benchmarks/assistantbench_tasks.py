@@ -11,13 +11,16 @@ from agentkernel.evals.task_records import Record, read_records
 from agentkernel.grading import Score
 
 _SOURCE = "AssistantBench (the data set AssistantBench/AssistantBench on Hugging Face)"
+_FILES = ("assistant_bench_v1.0_dev.jsonl", "assistant_bench_v1.0_test.jsonl")
 
 
 def assistantbench(folder: AnyPath, split: str = "dev", *, prompts: Overrides = None) -> list[Task]:
     """The answers of the `test` split are hidden, so its scores are missing."""
     if split not in ("dev", "validation", "test"):
         raise UsageError(f"AssistantBench's split is 'dev' or 'test', not {split!r}.")
-    path = find(folder, "", [f"assistant_bench_v1.0_{'test' if split == 'test' else 'dev'}.jsonl"], _SOURCE)
+    wanted, other = _FILES[::-1] if split == "test" else _FILES
+    if (path := find(folder, "", [wanted], _SOURCE)).name == other:
+        raise UsageError(f"{path} is not of the split {split!r}. Change the one or the other.")
     wording = Prompts(prompts)
 
     def task(record: Record) -> Task:

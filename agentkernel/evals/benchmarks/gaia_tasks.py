@@ -11,15 +11,18 @@ from agentkernel.evals.task_records import Record, read_records
 from agentkernel.grading import Score
 
 _SOURCE = "GAIA (the gated data set gaia-benchmark/GAIA on Hugging Face)"
+_SPLITS = ("validation", "test")
 _PLACEHOLDER_ID = "0-0-0-0-0"
 _MARKED = re.compile(r"FINAL ANSWER:(.*)")
 
 
 def gaia(folder: AnyPath, split: str = "validation", *, prompts: Overrides = None) -> list[Task]:
     """The answers of the `test` split are hidden, so its scores are missing."""
-    if split not in ("validation", "test"):
+    if split not in _SPLITS:
         raise UsageError(f"GAIA's split is 'validation' or 'test', not {split!r}.")
     path = find(folder, f"2023/{split}", ["metadata.jsonl", "metadata.parquet"], _SOURCE)
+    if (found := path.absolute().parent.name) in _SPLITS and found != split:
+        raise UsageError(f"{path} is of GAIA's {found} split, and split is {split!r}. Change one of them.")
     wording = Prompts(prompts)
 
     def task(record: Record) -> Task:

@@ -46,6 +46,14 @@ def dabench(tmp_path):
     return data
 
 
+def test_one_split_is_not_taken_for_the_other(gaia):
+    write(test := gaia / "assistant_bench_v1.0_test.jsonl", {"id": "a", "task": "Who?"})
+    with pytest.raises(ak.Error, match="not of the split 'dev'"):
+        ak.benchmarks.assistantbench(test)
+    with pytest.raises(ak.Error, match="validation split"):
+        ak.benchmarks.gaia(gaia / "2023/validation", "test")
+
+
 def test_gaia(gaia):
     first, second = tasks = ak.benchmarks.gaia(gaia)
     assert (list(first.files), second.files, second.tags) == (["n.txt"], {}, {"level": 3})
