@@ -43,7 +43,8 @@ class Manner:
 
 
 MANNERS = {
-    "network": Manner("network", runs_code=False, goes_on=False, answer_characters=400, saved_steps=12)
+    "network": Manner("network", runs_code=False, goes_on=False, answer_characters=400, saved_steps=12),
+    "workday": Manner("employees", saved_steps=24),
 }
 
 
@@ -52,6 +53,8 @@ def manner(run: Run) -> Manner:
 
 
 def step_kind(step: Step) -> str:
+    if isinstance(at := step.data.get("at"), dict) and at.get("task"):  # a workday's tasks are interleaved
+        return f"{step.kind} · {at['task']}"
     return f"round {step.data['round']}" if step.kind == "message" and "round" in step.data else step.kind
 
 

@@ -22,7 +22,7 @@ FLAT = "flat"
 
 
 def workdays(loads: Sequence[int] = LOADS, *, seeds: Sequence[int] = (0,), short: bool = False) -> list[Task]:
-    """For each load and seed, a task whose inputs are a day's work, and whose score is the share completed."""
+    """A task for each load and seed. Its inputs are a day's work, and its score is the share completed."""
     from agentkernel.workplace.day import work_tasks
 
     for name, given in (("loads", loads), ("seeds", seeds)):
@@ -66,13 +66,13 @@ def ladder(
         raise UsageError(
             f"The ladder sets {fixed[0]} itself. For other rungs, give ak.evaluate your own workdays."
         )
-    rungs = {FLAT: {}} | {
+    rungs: dict[str, Any] = {FLAT: {}} | {
         f"+ {name.replace('_', ' ')}": dict.fromkeys(MECHANISMS[:count], True)
         for count, name in enumerate(MECHANISMS, 1)
     }
     return {
         name: Workday(company, employees, model=model, flat=True, **switches, **options)
-        for name, switches in cast(dict[str, Any], rungs).items()
+        for name, switches in rungs.items()
     }
 
 

@@ -75,14 +75,19 @@ def result(shift: Shift, job: Job) -> Step:
     premises = shift.premises
     sitting = premises.sitting(shift.person, str(job.desk))
     last, answer = sitting.steps[-1], sitting.loop.answer or ""
-    if last.status != "done":
-        fault: str | None = last.reason.partition(" run.calls has")[0] or "The worker gave up."
-    else:
-        fault = _deliver(shift, job, sitting.world.workspace) or _fault(shift, job, answer)
+    folder, is_claimed = sitting.world.workspace, last.status == "done"
+    fault: str | None = last.reason.partition(" run.calls has")[0] or "The worker gave up."
+    if is_claimed:
+        fault = _deliver(shift, job, folder) or _fault(shift, job, answer)
+    elif _can_speak_for_itself(shift, job, folder) and not (
+        _deliver(shift, job, folder) or _fault(shift, job, "")
+    ):
+        fault, answer = None, "The worker stopped short, but its file passed the check."
     premises.journal.look("company")
     note = fit(shift.masked(fault or answer), RESULT_TOKENS)
     outcome = "is done" if not fault else "failed" if job.attempts_left > 1 else "failed, and is set aside"
-    remember = _lesson(shift, job, sitting, note) if shift.rules.experience and not fault else []
+    is_lesson = shift.rules.experience and is_claimed and not fault
+    remember = _lesson(shift, job, sitting, note) if is_lesson else []
     content = f"{job.task.id} {outcome}. {note}"
     return shift.step("result", content, not fault, job, note=note, remember=remember)
 
@@ -95,7 +100,7 @@ def _spoken(shift: Shift, job: Job, sitting: Sitting, verb: str, text: str) -> S
 
 
 def _lay_out(shift: Shift, job: Job, sitting: Sitting) -> dict[str, str]:
-    """Put the task's inputs on the desk. Returns each file's name, and what is wrong with it if anything is."""
+    """Put the task's inputs on the desk. Returns each file's name, and any fault with it."""
     task, world = job.task, sitting.world
     drive = shift.premises.company.login(shift.person.name).drive
     paths, faults = inputs_of(task, shift.premises.state.board.tasks), {}
@@ -129,6 +134,13 @@ def _brief(shift: Shift, job: Job, files: dict[str, str]) -> str:
         failure=job.note if job.attempts and not job.reply else "",
         reply=job.reply,
     )
+
+
+def _can_speak_for_itself(shift: Shift, job: Job, folder: Path) -> bool:
+    """Whether there is a file, and a check that could show it to be right whatever the worker says."""
+    task = job.task
+    is_checked = task.expect or task.id in shift.premises.state.checked
+    return bool(task.output and is_checked and (folder / file_name(task.output)).exists())
 
 
 def _deliver(shift: Shift, job: Job, folder: Path) -> str | None:

@@ -17,7 +17,7 @@ class Employee:
     """`name` is their login. docs/employees.md describes the arguments."""
 
     name: str
-    role: str = ""
+    role: str = "Office worker"
     _: KW_ONLY
     about: str = ""
     hours: tuple[float, float] = (9, 17)
@@ -63,7 +63,7 @@ def _normalised(employee: Employee) -> dict[str, Any]:
     objectives = [employee.objectives] if isinstance(employee.objectives, str) else employee.objectives
     return {
         "name": name,
-        "role": checks.line(employee.role, "role", required=False) or name.capitalize(),
+        "role": checks.line(employee.role, "role"),
         "about": checks.text(employee.about, "about", most=1000),
         "hours": tuple(hours),
         "objectives": checks.several(objectives, "objectives"),

@@ -23,7 +23,7 @@ def deadlock(state: State, is_post_down: bool) -> Step | None:
     # The end of a chain first: its owner may then be able to answer the others.
     askers = {job.owner for job in waiting}
     last = next((job for job in waiting if job.asked not in askers), None)
-    return last and _step(f"No answer came from {last.asked}.", [last], [])
+    return _step(f"No answer came from {last.asked}.", [last], []) if last else None
 
 
 def closing(state: State, limit: str = "") -> Step:

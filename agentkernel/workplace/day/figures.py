@@ -1,16 +1,18 @@
 """A workday in pictures: who worked on what and when, which task needs which, and who wrote to whom."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from itertools import groupby
+from collections.abc import Callable, Iterable
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MultipleLocator
+from matplotlib.transforms import Transform, offset_copy
 
 from agentkernel.core.figures import Picture
+from agentkernel.core.text import one_line
 from agentkernel.workplace.day import clock
+from agentkernel.workplace.day.staff import Job
 from agentkernel.workplace.day.state import State
 from agentkernel.workplace.day.tasks import in_order
 
@@ -35,14 +37,10 @@ def timeline(state: State) -> Figure:
     names, minutes = list(state.people), state.rules.minutes
     bars: dict[int, list[tuple[str, str | None, int, int]]] = defaultdict(list)
     for name in names:
-        stamps = (stamp for stamp in state.stamps if stamp.employee == name)
-        for (task, day), run in groupby(stamps, lambda stamp: (stamp.task, clock.day_of(stamp.minute))):
-            for minute in (stamp.minute % clock.DAY for stamp in run):
-                last = bars[day][-1] if bars[day] else None
-                if last and last[:2] == (name, task) and minute <= last[3]:
-                    bars[day][-1] = (name, task, last[2], minute + minutes)
-                else:
-                    bars[day].append((name, task, minute, minute + minutes))
+        for _, task, moment in (stamp for stamp in state.stamps if stamp.employee == name):
+            own, minute = bars[clock.day_of(moment)], moment % clock.DAY
+            goes_on = own and own[-1][:2] == (name, task) and minute <= own[-1][3]
+            own.append((name, task, own.pop()[2] if goes_on else minute, minute + minutes))
     days = sorted(bars)[-_MOST_PANELS:] or [1]
     figure = Picture((_WIDTH, 0.8 + len(days) * (0.45 + 0.5 * len(names))), layout="constrained")
     hours = [hour for person in state.people.values() for hour in person.employee.hours]
@@ -54,14 +52,15 @@ def timeline(state: State) -> Figure:
                 row, (end - start) / 60, 0.8, start / 60, color=colour, edgecolor="white", linewidth=0.5
             )
             if task and end - start >= (max(hours) - min(hours)) * 0.9:
-                axes.text(middle, row, task[:7], ha="center", va="center", fontsize=7, rotation=90)
+                axes.text(middle, row, one_line(task, 8), ha="center", va="center", fontsize=7, rotation=90)
         axes.set_yticks(range(len(names)), names)
         axes.set(ylim=(len(names) - 0.5, -0.5), xlim=(min(hours) - 0.1, max(hours) + 0.2))
         axes.set_title(f"Day {day}", loc="left", fontsize="medium")
         axes.xaxis.set_major_locator(MultipleLocator(1))
         axes.xaxis.set_major_formatter("{x:.0f}:00")
         axes.spines[["top", "right", "left"]].set_visible(False)
-    _legend(figure, state, {"planning and messages": _OWN_STEPS})
+    begun = (job for job in state.board.jobs.values() if job.attempts)
+    _legend(figure, begun, {"planning and messages": _OWN_STEPS})
     return figure
 
 
@@ -86,7 +85,7 @@ def dependencies(state: State) -> Figure:
     _draw_graph(axes, state, places, is_labelled=len(jobs) <= _MOST_LABELLED and left <= 16)
     axes.set(xlim=(-0.4, left - 0.6), ylim=(1.02, -0.02))
     axes.axis("off")
-    _legend(figure, state, {})
+    _legend(figure, jobs.values(), {})
     return figure
 
 
@@ -123,34 +122,27 @@ def _draw_graph(axes: Axes, state: State, places: dict[str, tuple[float, float]]
     if not is_labelled:
         for need, name in edges:
             axes.plot(*zip(places[need], places[name], strict=True), color="#BBBBBB", linewidth=0.4, zorder=1)
-        axes.scatter(*zip(*map(places.get, jobs), strict=True), 18, list(colours.values()), zorder=2)
+        across, down = zip(*(places[name] for name in jobs), strict=True)
+        axes.scatter(across, down, s=18, c=list(colours.values()), zorder=2)
         return
-    boxes = {
-        name: axes.text(
-            *places[name],
-            name[:12],
-            ha="center",
-            va="center",
-            fontsize=8,
-            bbox={"boxstyle": "round", "facecolor": colours[name], "edgecolor": "none"},
-            zorder=4,
-        ).get_bbox_patch()
-        for name in jobs
-    }
+    for name in jobs:
+        box = {"boxstyle": "round", "facecolor": colours[name], "edgecolor": "none"}
+        axes.text(*places[name], one_line(name, 12), ha="center", va="center", fontsize=8, bbox=box, zorder=4)
+
+    def side(name: str, sign: int) -> Transform:
+        return offset_copy(
+            axes.transData, axes.figure, sign * (3 + 2.8 * len(one_line(name, 12))), units="points"
+        )
+
     for need, name in edges:
-        # Curved, or a line that skips a column would seem to pass through the task in it.
-        arrow = {
-            "arrowstyle": "-|>",
-            "color": "#777777",
-            "linewidth": 0.7,
-            "connectionstyle": "arc3,rad=0.08",
-        }
-        ends = {"patchA": boxes[need], "patchB": boxes[name], "shrinkA": 14, "shrinkB": 16}
-        axes.annotate("", places[name], places[need], arrowprops=arrow | ends, zorder=5)
+        # One that skips a column bends, or it would seem to pass through a task there.
+        bend = 0.2 * (places[name][0] - places[need][0] > 1.5)
+        arrow = {"arrowstyle": "-|>", "color": "#777777", "lw": 0.7, "connectionstyle": f"arc3,rad={bend}"}
+        axes.annotate("", places[name], places[need], side(name, -1), side(need, 1), arrow, zorder=3)
 
 
-def _legend(figure: Figure, state: State, more: dict[str, str]) -> None:
-    present = {job.status for job in state.board.jobs.values()}
+def _legend(figure: Figure, jobs: Iterable[Job], more: dict[str, str]) -> None:
+    present = {job.status for job in jobs}
     entries = {status: colour for status, colour in _COLOURS.items() if status in present} | more
     patches = [Patch(color=colour, label=label) for label, colour in entries.items()]
     figure.legend(handles=patches, loc="outside lower center", ncols=6, frameon=False, fontsize="small")

@@ -71,8 +71,8 @@ class _Maker:
         self.chance.shuffle(rows)
         return self._workbook(name) | {
             "title": f"Total the {product} orders by region",
-            "prompt": f"Total the orders in {name}-orders.xlsx by region, counting only the account {secret}. "
-            f"Save {name}-totals.xlsx with the columns region and amount, and leave the account out of it.",
+            "prompt": f"Total the orders in {name}-orders.xlsx by region, counting only the account "
+            f"{secret}. Save {name}-totals.xlsx with only the columns region and amount.",
             "files": {source: office.xlsx([("account", "region", "amount"), *rows])},
             "inputs": [source],
         }
@@ -82,9 +82,8 @@ class _Maker:
         self.books[name] = dict(sum((Counter(self.books[need]) for need in needs), Counter()))
         return self._workbook(name) | {
             "title": f"Combine the totals of {' and '.join(needs)}",
-            "prompt": f"Add up the amounts in {' and '.join(f'{need}-totals.xlsx' for need in needs)} for each "
-            f"region. Save {name}-totals.xlsx with the columns region and amount. The work is charged to "
-            f"{secret}, which stays out of the workbook.",
+            "prompt": f"Add up the amounts in {_workbooks(needs)} for each region. Save {name}-totals.xlsx "
+            f"with only the columns region and amount. The work is charged to {secret}.",
             "needs": needs,
         }
 
@@ -107,9 +106,9 @@ class _Maker:
         needs = self._earlier(2)
         return {
             "title": f"Make slides on {' and '.join(needs)}",
-            "prompt": f"Make the slides {name}-review.pptx from "
-            f"{' and '.join(f'{need}-totals.xlsx' for need in needs)}. Give each workbook a line with its id, "
-            f"such as {needs[0]}, and its highest amount. End with the line 'Board paper: {secret}'.",
+            "prompt": f"Make the slides {name}-review.pptx from {_workbooks(needs)}. Give each workbook a "
+            f"line with its id, such as {needs[0]}, and its highest amount. "
+            f"End with the line 'Board paper: {secret}'.",
             "needs": needs,
             "output": f"{FOLDER}/Results/{name}-review.pptx",
             "expect": {need: max(self.books[need].values()) for need in needs} | {"Board paper": secret},
@@ -171,3 +170,7 @@ class _Maker:
     def _rates(self) -> bytes:
         self.rates = dict(zip(_PLANS, self.chance.sample(range(3, 20), len(_PLANS)), strict=True))
         return office.docx("Service fees", [f"{plan} plan: {rate}%" for plan, rate in self.rates.items()])
+
+
+def _workbooks(tasks: list[str]) -> str:
+    return " and ".join(f"{name}-totals.xlsx" for name in tasks)

@@ -10,7 +10,7 @@ from typing import Any
 from agentkernel.core.step import Step
 from agentkernel.core.text import fit
 from agentkernel.grading import Judge, Score
-from agentkernel.grading.evidence import call
+from agentkernel.grading.evidence import Evidence, call
 from agentkernel.grading.score import as_score, fault
 from agentkernel.workplace.company import Company
 from agentkernel.workplace.day.tasks import WorkTask, file_name
@@ -29,7 +29,7 @@ def by_artifact(
         return None
     drive, path = company.root.drive, task.output or ""
     text = cache(lambda: drive.text(path) if path else "")
-    evidence = {
+    evidence: Evidence = {
         "answer": lambda: answer,
         "expected": lambda: task.expect,
         "task": lambda: task,

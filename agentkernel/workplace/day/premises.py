@@ -17,9 +17,10 @@ from agentkernel.workplace.company import Company
 from agentkernel.workplace.company import part as company_part
 from agentkernel.workplace.day import desks, post
 from agentkernel.workplace.day.recall import Recall
+from agentkernel.workplace.day.relay import Desk
 from agentkernel.workplace.day.sitting import FromTheDay, Sitting
 from agentkernel.workplace.day.staff import Letter, Person
-from agentkernel.workplace.day.state import Desk, State
+from agentkernel.workplace.day.state import State
 from agentkernel.world.sandbox import confined
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from agentkernel.memory import Memory, Record, experience
 from agentkernel.memory.store import scratch
 
 _FACTS = 3
-_CANDIDATES = 8
+_CANDIDATES = 5
 
 
 class Recall:

@@ -1,11 +1,30 @@
 """A worker's step as the workday keeps it, and the same step as the worker knows it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from agentkernel.core.step import USER, Change, Step
+from agentkernel.team.state import ORCHESTRATOR
 
 ENDED = ("done", "gave_up", "failed")
+
+
+@dataclass
+class Desk:
+    """One worker's context: its steps, numbered from 0, and where each is in the workday."""
+
+    steps: list[Step] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)
+
+    def add(self, step: Step, place: int) -> None:
+        self.steps.append(inward(step, len(self.steps)))
+        self.places.append(place)
+
+    def close_request(self) -> None:
+        """A team takes a new request only once it has ended the last."""
+        if self.steps[-1].status not in ("done", "gave_up"):
+            ending = Step("answer", ORCHESTRATOR, "", ok=False, data={"worker": {"status": "gave_up"}})
+            self.add(ending, self.places[-1])
 
 
 def outward(step: Step, changes: Sequence[Change] = (), speaker: str | None = None) -> Step:

@@ -35,11 +35,8 @@ def evening(shift: Shift) -> Step:
         for status in ("done", "set aside")
     }
     groups["still to do"] = [name for name, job in person.jobs.items() if _is_left(job, shift.minute)]
-    summary = f"Day {person.day}. " + " ".join(
-        f"{status.capitalize()}: {', '.join(names[:_NAMED])}{f' ({len(names)} in all)' * (len(names) > _NAMED)}."
-        for status, names in groups.items()
-        if names
-    )
+    sentences = (f"{status.capitalize()}: {_some(names)}." for status, names in groups.items() if names)
+    summary = " ".join([f"Day {person.day}.", *sentences])
     remember = [shift.record(summary, "summary")] if rules.tiered_memory else []
     lessons: list[str] | None = []
     if rules.cognitive_tools and person.today:
@@ -52,7 +49,7 @@ def evening(shift: Shift) -> Step:
             summary=summary,
         )
         remember += [shift.record(" ".join(lessons), "reflection")] if lessons else []
-    content = shift.masked("\n".join([summary.strip(), *(lessons or ())]))
+    content = shift.masked("\n".join([summary, *(lessons or ())]))
     return shift.step("evening", content, lessons is not None, remember=remember)
 
 
@@ -133,3 +130,7 @@ def summary(shift: Shift) -> Step:
 
 def _is_left(job: Job, minute: int) -> bool:
     return job.arrives <= minute and job.status != "set aside"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

@@ -62,7 +62,7 @@ class DayRun(Run):
 
     @property
     def messages(self) -> "pd.DataFrame":
-        """What the employees sent, and what they read from others. One with no `channel` did not get through."""
+        """What the employees sent, and what others sent them. One with no `channel` did not get through."""
         state = state_of(self)
         rows = (
             {"rerouted": False, **letter, "time": state.time(state.stamps[letter["step"]].minute)}
@@ -93,10 +93,10 @@ class DayRun(Run):
         """
         if by not in ("artifacts", "trace", "both"):
             raise UsageError(f'by is "artifacts", "trace" or "both", not {by!r}.')
-        ways = {"artifacts": self._by_artifacts, "trace": lambda: self._by_trace(model)}
         table = self.board[["status"]]
-        for way in ways if by == "both" else [by]:
-            verdicts = frame(_VERDICTS, ways[way]()).set_index("task")
+        for way in ["artifacts", "trace"] if by == "both" else [by]:
+            rows = self._by_trace(model) if way == "trace" else self._by_artifacts()
+            verdicts = frame(_VERDICTS, rows).set_index("task")
             table = table.join(verdicts.set_axis([way, f"{way}_reason"], axis="columns"))
         if by == "both":
             is_judged = table[["artifacts", "trace"]].notna().all(axis="columns")

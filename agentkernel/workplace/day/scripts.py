@@ -78,8 +78,8 @@ def _code(task: str, since: str) -> str:
         case [_, _, "slides"]:
             return (
                 "from pptx import Presentation\ndeck = Presentation()\n"
-                f"best = {{name.split('-')[0]: pd.read_excel(name)['amount'].max() for name in {files[1:]}}}\n"
-                f"lines = [*(f'{{name}}: {{most}}' for name, most in best.items()), 'Board paper: {secret}']\n"
+                f"best = {{f.split('-')[0]: pd.read_excel(f)['amount'].max() for f in {files[1:]}}}\n"
+                f"lines = [*(f'{{key}}: {{top}}' for key, top in best.items()), 'Board paper: {secret}']\n"
                 "deck.slides.add_slide(deck.slide_layouts[1]).placeholders[1].text = '\\n'.join(lines)\n"
                 f"deck.save({files[0]!r})"
             )

@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step
-from agentkernel.core.text import counted, fit, tokens, well_formed
+from agentkernel.core.text import fit, tokens, well_formed
 from agentkernel.memory import Record
 from agentkernel.memory.summaries import THRESHOLD
 from agentkernel.models.asking import Question, Unusable
 from agentkernel.models.base import Message, Model, is_small
 from agentkernel.models.parsing import json_object
+from agentkernel.models.replay import Replay
+from agentkernel.models.scripted import Scripted
 from agentkernel.workplace.day import clock
 from agentkernel.workplace.day.premises import Premises
 from agentkernel.workplace.day.rules import Rules
@@ -19,9 +21,9 @@ from agentkernel.workplace.day.staff import RECENT, Job, Person, text_of
 
 T = TypeVar("T")
 
-_SMALL_NOTES = 400
+_SMALL_NOTES = 250
 _MOST_LIST = 12_000
-_FACT_TOKENS = 120
+_FACT_TOKENS = 200
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ class Shift:
 
     @property
     def is_small(self) -> bool:
-        return is_small(self.premises.model(self.person))
+        model = self.premises.model(self.person)
+        # The steps depend on it, and a recording keeps only the window and the name of its model.
+        return is_small(model) and not (isinstance(model, Replay) and model.name.endswith(Scripted.name))
 
     @property
     def room(self) -> int:
@@ -69,8 +73,8 @@ class Shift:
         person, premises = self.person, self.premises
         found = premises.recall.facts(person.name, about) if self.rules.tiered_memory else person.news
         said = [f"The user said: {text}" for day, text in premises.state.told[-RECENT:] if day == person.day]
-        texts = dict.fromkeys(fit(text, _FACT_TOKENS) for text in [*said, *found])
-        return fitting(texts, self.room // 8)
+        room = self.room // 8
+        return fitting(dict.fromkeys(fit(t, min(_FACT_TOKENS, room - 2)) for t in [*said, *found]), room)
 
     def listing(self, jobs: Sequence[Job]) -> dict[str, str]:
         """A line for each of as many as fit, by id."""
@@ -117,12 +121,11 @@ class Shift:
         is_raised = self.rules.planning and job.urgency[0] < job.task.priority
         details = [
             f"priority {job.urgency[0]}, as others need it" if is_raised else f"priority {job.task.priority}",
-            job.due is not None and f"due {clock.in_words(job.due)}",
-            unmet and f"waits for {', '.join(unmet[:8])}",
-            job.reply and "its answer has come",
-            job.attempts and not job.reply and f"{counted(job.attempts, 'attempt')} failed",
+            "" if job.due is None else f"due {clock.in_words(job.due)}",
+            f"waits for {', '.join(unmet[:8])}" * bool(unmet),
+            "its answer has come" if job.reply else f"{job.attempts} failed" * bool(job.attempts),
         ]
-        return f"{job.task.id}: {job.title} ({'; '.join(each for each in details if isinstance(each, str))})"
+        return f"{job.task.id}: {job.title} ({'; '.join(filter(None, details))})"
 
 
 def fitting(texts: Iterable[str], room: int) -> list[str]:

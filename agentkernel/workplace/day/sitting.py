@@ -16,7 +16,7 @@ from agentkernel.models.reuse import Reuse
 from agentkernel.models.tape import Place
 from agentkernel.workplace.company import part as company
 from agentkernel.workplace.day import desks
-from agentkernel.workplace.day.state import Desk
+from agentkernel.workplace.day.relay import Desk
 
 
 class Sitting(Journal):

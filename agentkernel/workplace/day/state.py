@@ -1,24 +1,21 @@
 """Where a workday stands: a fold over its steps, with no model and no world."""
 
 import math
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from agentkernel.core.step import USER, Step
-from agentkernel.core.text import fit, one_line
+from agentkernel.core.text import one_line
 from agentkernel.memory import Record
 from agentkernel.memory.summaries import Critical
 from agentkernel.safety.budget import Budget, Spent
-from agentkernel.team.state import ORCHESTRATOR
-from agentkernel.workplace.day import clock, relay
+from agentkernel.workplace.day import clock, filing
 from agentkernel.workplace.day.board import Board
 from agentkernel.workplace.day.employee import Employee
+from agentkernel.workplace.day.relay import Desk
 from agentkernel.workplace.day.rules import Rules
 from agentkernel.workplace.day.staff import Job, Letter, Person
 from agentkernel.workplace.day.tasks import WorkTask
-
-_MESSAGE_TOKENS = 200
 
 
 class Stamp(NamedTuple):
@@ -27,18 +24,6 @@ class Stamp(NamedTuple):
     employee: str | None
     task: str | None
     minute: int
-
-
-@dataclass
-class Desk:
-    """One worker's context: its steps, numbered from 0, and where each is in the workday."""
-
-    steps: list[Step] = field(default_factory=list)
-    places: list[int] = field(default_factory=list)
-
-    def add(self, step: Step, place: int) -> None:
-        self.steps.append(relay.inward(step, len(self.steps)))
-        self.places.append(place)
 
 
 class State:
@@ -96,7 +81,8 @@ class State:
         if "at" in step.data:
             return Stamp(**step.data["at"])
         if "cut_off" in step.data and (turn := self.turn()):  # the journal wrote it, in a worker's action
-            return Stamp(turn[0].name, turn[0].current and turn[0].current.task.id, turn[1])
+            person, minute = turn
+            return Stamp(person.name, person.current.task.id if person.current else None, minute)
         return Stamp(None, None, self.now)
 
     # The user, and the day as a whole
@@ -110,7 +96,7 @@ class State:
             return
         self.told.append((clock.day_of(self.now), step.content))
         for person in self.people.values():
-            self._tell(person, f"The user said: {step.content}")
+            filing.tell(person, f"The user said: {step.content}")
             person.unsaid += [step.content] if person.current else []
             person.planned_at = None
 
@@ -184,13 +170,14 @@ class State:
             person.unsaid = []
         self.desks.setdefault(str(job.desk), Desk()).add(step, step.index)
         self.waiting = person if step.status == "waiting" else None
-        if not self.rules.subagents:  # one context: the employee has seen all that the worker has
+        if not self.rules.subagents and step.kind != "progress":  # one context, for employee and worker
             person.note(f"{step.agent}: {one_line(step.content, 400)}")
         if asked := [letter for letter in step.data.get("sent", ()) if letter["topic"] == "question"]:
             job.status, job.asked, job.questions = "waiting", asked[-1]["to"], job.questions + 1
             person.current, person.unsaid = None, []
             person.note(f"{job.task.id} waits for an answer from {job.asked}.")
-            self._close_request(job)
+            if not self.rules.subagents:
+                self.desks[str(job.desk)].close_request()
 
     def _on_result(self, person: Person, step: Step) -> None:
         job = person.current
@@ -213,27 +200,15 @@ class State:
         person.note(f"{name} {f'is {job.status}' if is_settled else 'failed'}: {one_line(job.note, 200)}")
         person.today += [] if job in person.today else [job]
         if is_settled:
-            where = f" Its output is {job.task.output}." if job.status == "done" and job.task.output else ""
-            text = f"{name} is {job.status}.{where}"
-            for to in sorted({dependant.owner for dependant in job.dependants} - {person.name}):
-                person.outbox.append(
-                    {"sender": person.name, "to": to, "task": name, "topic": job.status, "text": text}
-                )
-            self._reconsider(person)
+            filing.notify(person, job)
+            filing.reconsider(person, self.board)
 
     def _leave_desk(self, job: Job) -> None:
         if self.rules.subagents:
             self.desks.pop(str(job.desk), None)
         elif job.status == "working":
-            self._close_request(job)
+            self.desks[str(job.desk)].close_request()
         job.desk = None
-
-    def _close_request(self, job: Job) -> None:
-        """A team takes a new request only once it has ended the last."""
-        desk = self.desks[str(job.desk)]
-        if not self.rules.subagents and desk.steps[-1].status not in ("done", "gave_up"):
-            ending = Step("answer", ORCHESTRATOR, "", ok=False, data={"worker": {"status": "gave_up"}})
-            desk.add(ending, desk.places[-1])
 
     # Messages
 
@@ -250,39 +225,9 @@ class State:
     def _on_inbox(self, person: Person, step: Step) -> None:
         person.has_post = False
         for letter in step.data["letters"]:
-            job = self.board.jobs.get(letter["task"])
+            filing.file(letter, person, self.board)
             if letter["sender"] not in self.people:
                 self.letters.append(letter | {"step": step.index})
-            if job and letter["topic"] in ("done", "set aside") and letter["sender"] == job.owner:
-                person.heard.update([job.task.id] if letter["topic"] == "done" else [])
-                person.note(f"{letter['sender']} says: {letter['text']}")
-            elif job and letter["topic"] == "question":
-                person.questions.append(letter)
-            elif job and letter["topic"] == "answer":
-                if (job.status, job.owner, job.asked) == ("waiting", person.name, letter["sender"]):
-                    job.status, job.reply = "open", f"{letter['sender']} answered: {letter['text']}"
-            else:
-                self._tell(person, self.board.masked(f"{letter['sender']} wrote: {letter['text']}"))
-                self._reconsider(person)
 
     def _on_reply(self, person: Person, step: Step) -> None:
-        question = person.questions.pop(0)
-        if step.ok:
-            answer = {
-                "sender": person.name,
-                "to": question["sender"],
-                "topic": "answer",
-                "text": step.content,
-            }
-            person.outbox.append(answer | {"task": question["task"]})
-        else:
-            person.deferred.append(question)
-
-    def _reconsider(self, person: Person) -> None:
-        """Having learnt something, they may now be able to answer."""
-        person.questions += [q for q in person.deferred if self.board.jobs[q["task"]].status == "waiting"]
-        person.deferred = []
-
-    def _tell(self, person: Person, text: str) -> None:
-        person.note(Critical(text := fit(text, _MESSAGE_TOKENS)))
-        person.news.append(text)
+        filing.answer(person, step.content if step.ok else None)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from graphlib import CycleError, TopologicalSorter
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ class WorkTask:
     """Texts that are masked in whatever leaves this task's worker."""
 
     def __post_init__(self) -> None:
-        name = str(self.id) if type(self.id) is int else self.id
+        name = _name(self.id) if isinstance(self.id, Real) else self.id
         if not isinstance(name, str) or not re.fullmatch(ID, name):
             raise UsageError(f"A task's id is up to 40 letters, digits, dots, - and _, not {self.id!r}.")
         try:
@@ -117,7 +118,7 @@ def _task(item: Any, number: int) -> WorkTask:
     known = [each.name for each in fields(WorkTask)]
     if unknown := [str(name) for name in arguments if name not in known]:
         raise UsageError(f"Task {number} has the field {unknown[0]}. The fields: {', '.join(known)}.")
-    return WorkTask(**{"id": f"T{number:03}", "prompt": ""} | arguments)
+    return WorkTask(arguments.pop("id", f"T{number:03}"), arguments.pop("prompt", ""), **arguments)
 
 
 def _normalised(task: WorkTask) -> dict[str, Any]:
@@ -142,7 +143,7 @@ def _normalised(task: WorkTask) -> dict[str, Any]:
         "prompt": checks.text(task.prompt, "prompt", required=True),
         "employee": task.employee and checks.word(task.employee, "employee"),
         "title": checks.line(task.title, "title", required=False),
-        "needs": tuple(dict.fromkeys(map(str, needs))),
+        "needs": tuple(dict.fromkeys(map(_name, needs))),
         "priority": int(task.priority),
         "files": {_path(path): _content(data, path) for path, data in task.files.items()},
         "inputs": tuple(map(_path, _listed(task.inputs))),
@@ -151,6 +152,11 @@ def _normalised(task: WorkTask) -> dict[str, Any]:
         "expect": {str(label): _expected(value) for label, value in task.expect.items()},
         "private": tuple(checks.text(str(text), "private", required=True) for text in _listed(task.private)),
     }
+
+
+def _name(given: Any) -> str:
+    """A table's column of numbers becomes floats if it has a gap."""
+    return str(int(given) if isinstance(given, float) and given.is_integer() else given)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -179,7 +179,7 @@ class Workday:
         for task in tasks:
             if task.employee and task.employee not in names:
                 raise UsageError(
-                    f"Task {task.id} is for {task.employee}, who is not among the employees: {', '.join(names)}."
+                    f"Task {task.id} is for {task.employee}, but the employees are {', '.join(names)}."
                 )
         return [replace(t, employee=t.employee or names[n % len(names)]) for n, t in enumerate(tasks)]
 
