@@ -42,6 +42,10 @@ class WebSurfer:
     ) -> None:
         self._settings = Settings(search, allow, private, timeout)
 
+    @property
+    def timeout(self) -> float:
+        return self._settings.timeout
+
     def settings(self) -> dict[str, Any] | None:
         """The arguments that make this agent again, or None if they hold a function or a password."""
         chosen = self._settings

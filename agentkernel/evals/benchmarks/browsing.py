@@ -14,8 +14,7 @@ from agentkernel.safety.approval import Verdict, verdict
 from agentkernel.safety.risk import Action
 from agentkernel.team.team import Team
 from agentkernel.team.variants import changed
-from agentkernel.world.browser import chromium
-from agentkernel.world.browser.guard import Endpoint
+from agentkernel.world.browser.guard import Endpoint, Failure
 from agentkernel.world.browser.part import BrowserPart
 from agentkernel.world.browser.session import Session
 
@@ -35,6 +34,9 @@ class SiteSurfer(WebSurfer):
         super().__init__(search=_no_results, allow=allow)
         self._start = start
 
+    def wait_as_long_as(self, other: WebSurfer) -> None:
+        self._settings.timeout = other.timeout
+
     def parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
         part = self.part_type(self._settings, chunks, workspace)
         part.session.saved = copy.deepcopy(self._start)
@@ -45,7 +47,7 @@ def with_surfer(driver: Any, surfer: SiteSurfer) -> Team:
     # One is not added: that would undo an ablation that took it away.
     if not isinstance(driver, Team) or not isinstance(own := driver.agents.get(surfer.name), WebSurfer):
         raise UsageError("This benchmark needs an ak.Team that has the WebSurfer among its agents.")
-    surfer._settings.timeout = own._settings.timeout
+    surfer.wait_as_long_as(own)
     agents = list({**driver.agents, surfer.name: surfer}.values())
     return changed(driver, agents=agents, ask=_lets_it_browse if driver.ask == "risky" else driver.ask)
 
@@ -68,16 +70,10 @@ def session_of(run: Run) -> Session:
 
 def in_window(run: Run, work: Callable[["Window"], Awaitable[T]]) -> T:
     """Do `work` in the run's browser, which is opened again if it has closed."""
-    session = session_of(run)
-    if not (session._pilot and session._pilot.window.alive):
-        session.do("observe", {})
-    if (pilot := session._pilot) is None:
-        raise SetupError("The browser crashed, and its page cannot be read.")
-
-    async def do() -> T:
-        return await work(pilot.window)
-
-    return chromium.shared().run(do())
+    try:
+        return session_of(run).in_window(work)
+    except Failure as failure:
+        raise SetupError(str(failure)) from failure
 
 
 def _lets_it_browse(action: Action) -> Verdict:

@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote
 
 from agentkernel.core.text import one_line
@@ -18,6 +18,9 @@ from agentkernel.world.browser.settings import Settings
 
 if TYPE_CHECKING:
     from agentkernel.world.browser.pilot import Pilot
+    from agentkernel.world.browser.window import Window
+
+T = TypeVar("T")
 
 TOUCHES = ("click", "type", "select", "hover", "drag", "press", "upload", "dialog")
 """The actions that a page can answer with a write."""
@@ -93,6 +96,19 @@ class Session:
         if self._pilot is None:
             raise Failure("No page is open.")
         return chromium.shared().run(self._pilot.inspect(ref))
+
+    def in_window(self, work: Callable[["Window"], Awaitable[T]]) -> T:
+        """Do `work` in the window itself, which is opened again if it has closed."""
+        if not (self._pilot and self._pilot.window.alive):
+            self.do("observe", {})
+        if (pilot := self._pilot) is None:
+            raise Failure("The browser crashed, and its page cannot be read.")
+
+        async def alone() -> T:
+            async with self._one_at_a_time:
+                return await work(pilot.window)
+
+        return chromium.shared().run(alone())
 
     def start_afresh(self, owner: str, url: str, cookies: Sequence[Mapping[str, Any]]) -> None:
         """Forget all else, and open `url` with these cookies when a page is next needed."""

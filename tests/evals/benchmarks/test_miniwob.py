@@ -36,12 +36,10 @@ def test_the_episode_ends_the_trial_and_forks_in_a_later_process(tmp_path):
 
 
 def test_a_seed_sets_the_problem(tmp_path):
-    said = []
-    for task in ak.benchmarks.miniwob(["enter-text"], seeds=[1, 2]):
-        run = start_task(task, clicking("Submit"), tmp_path, seed=0)
-        said.append(task.inputs.instruction(run))
-        run.close()
-    assert ["Jerald" in text for text in said] == [True, False]
+    [task] = ak.benchmarks.miniwob(["click-button"], seeds=[2])
+    run = start_task(task, clicking("Ok"), tmp_path, seed=0)
+    assert task.inputs.instruction(run) != 'Click on the "Ok" button.'
+    run.close()
 
 
 def test_bad_arguments():

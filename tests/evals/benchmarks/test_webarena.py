@@ -121,6 +121,7 @@ def test_the_team_starts_logged_in_and_may_send_forms(run, site):
             ),
             1,
         ),
+        (pages("__SHOPPING__/never-made", "", must_include=["Tom"]), 0),
         (pages("func:shopping_get_latest_order_url()", "", must_include=["Order 12"]), 1),
         (pages("last", "func:shopping_get_sku_latest_review_author('B1')", exact_match="Cy"), 1),
         (pages("last", "func:shopping_get_sku_latest_review_rating('B1')", exact_match="20"), 0),
