@@ -1,8 +1,11 @@
 """The `agentkernel` command: a thin parser over the Python interface."""
 
+import io
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
 from importlib import import_module
 
 from agentkernel.cli import console
@@ -15,11 +18,19 @@ __all__ = ["main"]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, as the whole work of this process, and return its exit code."""
-    words = list(sys.argv[1:] if arguments is None else arguments)
-    as_json, output = "--json" in words, None
+    output = console.reserve_output()
+    return console.report(outcome_of(list(sys.argv[1:] if arguments is None else arguments)), output)
+
+
+def outcome_of(words: Sequence[str]) -> Outcome:
     try:
-        flags = parse(words)
-        as_json, output = flags.json, console.reserve_output()
+        with redirect_stdout(io.StringIO()) as printed:
+            flags = parse(words)
+    except SystemExit:  # after --help or --version
+        return Outcome(Exit.OK, {}, printed.getvalue().rstrip())
+    except Error as error:
+        return replace(failure(error), as_json="--json" in words)
+    try:
         # Imported only now, so that --help is instant.
         outcome: Outcome = import_module(f"agentkernel.cli.{flags.module}").execute(flags)
     except Error as error:
@@ -29,5 +40,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:  # noqa: BLE001 - a program that reads the JSON is owed some even now
         console.tell(traceback.format_exc())
         outcome = failure(error)
-    console.report(outcome, output or sys.stdout, as_json)
-    return int(outcome.code)
+    return replace(outcome, as_json=flags.json)

@@ -2,39 +2,56 @@
 
 import sys
 from argparse import Namespace
+from dataclasses import replace
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
-from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any
+
+import cloudpickle
 
 from agentkernel import stored
 from agentkernel.core.errors import ConflictError, Error, UsageError
 from agentkernel.core.run import Run
-from agentkernel.notebook.arguments import TEAM_FLAGS, refuse
 from agentkernel.safety.budget import Budget
 
 HELP = "agentkernel --help"
 
 
-def own_team(flags: Namespace) -> Any:
-    """What `--team` names. A file is imported as a module, so that a trial's process finds it too."""
-    refuse(flags, "--team", *TEAM_FLAGS, see=HELP)
-    place, _, name = flags.team.rpartition(":")
+def own_team(named: str, travels: bool = False) -> Any:
+    """What `--team` names. If it `travels` to other machines, its file's functions are sent whole."""
+    place, _, name = named.rpartition(":")
     if not place or not name:
-        raise UsageError(f"--team takes FILE.py:NAME or MODULE:NAME, not {flags.team!r}.")
-    path = Path(place).expanduser().resolve()
-    folder, module = (path.parent, path.stem) if path.suffix == ".py" else (Path.cwd(), place)
-    sys.path.insert(0, str(folder))
+        raise UsageError(f"--team takes FILE.py:NAME or MODULE:NAME, not {named!r}.")
     try:
-        return resolve_name(f"{module}:{name}")
+        module = _module(place)
+        if travels and place.endswith(".py"):
+            cloudpickle.register_pickle_by_value(module)
+        return attrgetter(name)(module)
     except Error:
         raise
-    except Exception as error:
-        raise UsageError(f"--team {flags.team} cannot be imported: {error!r}.") from error
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"--team {named} cannot be imported: {error!r}.") from error
 
 
-def budget(flags: Namespace) -> Budget | None:
-    asked = Budget(flags.tokens, flags.dollars, flags.seconds)
-    return None if asked == Budget() else asked
+def _module(place: str) -> ModuleType:
+    """A file is imported by its name, so that a trial's process finds it too."""
+    if not place.endswith(".py"):
+        sys.path.insert(0, str(Path.cwd()))
+        return import_module(place)
+    if not (path := Path(place).expanduser().absolute()).is_file():
+        raise UsageError(f"--team names the file {path}, which does not exist.")
+    if "." in path.stem or path.stem in sys.stdlib_module_names or path.stem in sys.modules:
+        raise UsageError(f"Python cannot import {place} as {path.stem!r}. Rename it, say to my_team.py.")
+    sys.path.insert(0, str(path.parent))
+    return import_module(path.stem)
+
+
+def budget(flags: Namespace, own: Budget | None = None) -> Budget | None:
+    """The limits that the flags set, and the others of a team's `own`."""
+    asked = {unit: limit for unit in vars(Budget()) if (limit := getattr(flags, unit)) is not None}
+    return replace(own or Budget(), **asked) if asked else own
 
 
 def stored_run(id: str, workspace: str | None, **options: Any) -> Run:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from agentkernel.cli.advice import for_command_line
 from agentkernel.cli.outcome import Exit, Outcome
 from agentkernel.core.errors import Error, SetupError, UsageError
 from agentkernel.core.text import one_line
@@ -37,7 +38,8 @@ def _tried(check: Callable[[], str]) -> tuple[bool, str]:
     try:
         return True, check()
     except Exception as error:  # noqa: BLE001 - a broken installation is what this command is for
-        return False, " ".join((str(error) if isinstance(error, Error) else repr(error)).split())
+        said = for_command_line(str(error)) if isinstance(error, Error) else repr(error)
+        return False, " ".join(said.split())
 
 
 def _model(spec: str | None, call: bool) -> str:

@@ -4,21 +4,26 @@ import inspect
 import json
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import agentkernel
 from agentkernel.cli import choices
+from agentkernel.cli.advice import for_command_line
+from agentkernel.cli.grammar import BENCHMARKS
 from agentkernel.cli.outcome import Exit, Outcome, rows
-from agentkernel.core.errors import UsageError
-from agentkernel.core.text import counted
+from agentkernel.core.errors import SetupError, UsageError
+from agentkernel.core.text import counted, one_line
 from agentkernel.evals import benchmarks
 from agentkernel.evals.results import Results
 from agentkernel.evals.runner import Interrupted, evaluate
 from agentkernel.evals.statistics import ROUNDING
 from agentkernel.evals.task import Task
 from agentkernel.evals.task_files import read_tasks
-from agentkernel.notebook.arguments import refuse, team_options
-from agentkernel.team.team import Team
+from agentkernel.notebook.arguments import TEAM_FLAGS, refuse, team_options
 
 
 def execute(flags: Namespace) -> Outcome:
@@ -29,17 +34,24 @@ def execute(flags: Namespace) -> Outcome:
     if flags.min_score is not None and not 0 <= flags.min_score <= 1:
         raise UsageError(f"--min-score is a number from 0 to 1, not {flags.min_score:g}.")
     out = flags.out and choices.new_file(flags.out, (".csv", ".parquet"), flags.overwrite)
+    if out and out.suffix.lower() == ".parquet" and not find_spec("pyarrow"):
+        raise SetupError("Parquet needs pyarrow: pip install pyarrow. A .csv file needs nothing.")
+    # The sandbox is the trials', so that it holds for any driver, and for one of the user's own.
+    sandbox, flags.sandbox = False if flags.no_sandbox else flags.sandbox, None
     passed_on = ("repeats", "workers", "name", "seed", "timeout", "requests_per_minute", "workspace")
+    tasks, teams = _tasks(flags)[: flags.limit], _teams(flags)
     try:
-        results = evaluate(
-            _tasks(flags)[: flags.limit],
-            _teams(flags),
-            **{name: getattr(flags, name) for name in passed_on},
-            total_budget=choices.budget(flags),
-            sandbox=False if flags.no_sandbox else None,
-            redo="errors" if flags.redo == "errors" else bool(flags.redo),
-            progress=not flags.quiet,
-        )
+        with _client(flags.scheduler) as client:
+            results = evaluate(
+                tasks,
+                teams,
+                client=client,
+                **{name: getattr(flags, name) for name in passed_on},
+                total_budget=choices.budget(flags),
+                sandbox=sandbox,
+                redo="errors" if flags.redo == "errors" else bool(flags.redo),
+                progress=not flags.quiet,
+            )
     except Interrupted as interrupt:
         results = interrupt.results
         ended = counted(int((results.df["status"] != "skipped").sum()), "finished trial")
@@ -50,24 +62,30 @@ def execute(flags: Namespace) -> Outcome:
     return _outcome(results, *_verdict(results, flags.min_score))
 
 
-def _tasks(flags: Namespace) -> list[Task]:
-    loaders = {name: getattr(benchmarks, name) for name in benchmarks.__all__ if name.islower()}
-    load: Callable[..., list[Task]]
+def _benchmark(flags: Namespace) -> str | None:
+    """`None` for a task file."""
     if Path(flags.source).expanduser().is_file():
+        return None
+    if flags.source.lower() not in BENCHMARKS:
+        raise UsageError(f"{flags.source} is neither a file nor a benchmark: {', '.join(BENCHMARKS)}.")
+    return str(flags.source.lower())
+
+
+def _tasks(flags: Namespace) -> list[Task]:
+    load: Callable[..., list[Task]]
+    if benchmark := _benchmark(flags):
+        load, places = getattr(benchmarks, benchmark), [flags.folder] if flags.folder else []
+    else:
         load, places = read_tasks, [flags.source]
         if flags.folder:
             raise UsageError(
                 f"{flags.source} is a task file, so it takes no folder. Leave out {flags.folder}."
             )
-    elif flags.source.lower() in loaders:
-        load, places = loaders[flags.source.lower()], [flags.folder] if flags.folder else []
-    else:
-        raise UsageError(f"{flags.source} is neither a file nor a benchmark: {', '.join(loaders)}.")
     options, signature = dict(map(_option, flags.option)), inspect.signature(load)
     try:
         signature.bind(*places, **options)
     except TypeError as error:
-        takes = ", ".join(name for name in signature.parameters if name != "source")
+        takes = ", ".join(list(signature.parameters)[not benchmark :])
         raise UsageError(
             f"{flags.source}: {error}. It takes: {takes}. See agentkernel eval --help."
         ) from None
@@ -86,12 +104,36 @@ def _option(text: str) -> tuple[str, Any]:
 
 def _teams(flags: Namespace) -> Any:
     if not flags.team:
-        teams = [(spec, Team(spec, **team_options(flags, flags.workspace))) for spec in flags.model or [None]]
-        return {spec or getattr(team.model, "spec", None) or "team": team for spec, team in teams}
-    own = choices.own_team(flags)
+        drivers = [(spec, _driver(flags, spec)) for spec in flags.model or [None]]
+        return {spec or getattr(getattr(d, "model", None), "spec", None) or "team": d for spec, d in drivers}
+    refuse(flags, "--team", *TEAM_FLAGS, see=choices.HELP)
+    own = choices.own_team(flags.team, travels=bool(flags.scheduler))
     if flags.model and not hasattr(own, "with_model"):
         raise UsageError(f"--model goes with one team, and {flags.team} is a {type(own).__name__}.")
     return {spec: own.with_model(spec) for spec in flags.model} if flags.model else own
+
+
+def _driver(flags: Namespace, spec: str | None) -> Any:
+    kind = BENCHMARKS.get(_benchmark(flags) or "", "Team")
+    if kind != "Team":
+        refuse(flags, f"{flags.source}, which is for a {kind}", *TEAM_FLAGS, see=choices.HELP)
+    return getattr(agentkernel, kind)(model=spec, **team_options(flags, flags.workspace))
+
+
+def _client(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    if not find_spec("distributed"):
+        raise SetupError('--scheduler needs Dask: pip install "dask[distributed]"')
+    if not address.strip():  # Dask would take it for no address
+        raise UsageError("--scheduler is empty. It takes an address, such as tcp://HOST:8786.")
+    try:
+        client: AbstractContextManager[Any] = import_module("distributed").Client(address)
+    except ValueError as error:
+        raise UsageError(f"--scheduler takes an address, such as tcp://HOST:8786: {error}.") from error
+    except OSError as error:
+        raise SetupError(f"No Dask scheduler answers at {address}: {one_line(str(error), 200)}") from error
+    return client
 
 
 def _verdict(results: Results, least: float | None) -> tuple[Exit, str]:
@@ -109,4 +151,4 @@ def _verdict(results: Results, least: float | None) -> tuple[Exit, str]:
 
 def _outcome(results: Results, code: Exit, note: str) -> Outcome:
     data = {"summary": rows(results.summary().reset_index()), "trials": rows(results.df)}
-    return Outcome(code, data, repr(results), note)
+    return Outcome(code, data, for_command_line(repr(results)), note)

@@ -14,7 +14,8 @@ def execute(flags: Namespace) -> Outcome:
     # A notebook or a page can tell an earlier export, which it replaces, from the user's work.
     path = choices.new_file(flags.file, (".ipynb", ".html", ".json"), flags.overwrite or not is_recording)
     with closing(choices.stored_run(flags.id, flags.workspace, trust=flags.trust)) as run:
-        stored.record(run, path) if is_recording else to_notebook(
-            run, path, flags.full, overwrite=flags.overwrite
-        )
+        if is_recording:
+            stored.record(run, path)
+        else:
+            to_notebook(run, path, flags.full, overwrite=flags.overwrite)
     return Outcome(Exit.OK, {"id": run.id, "path": str(path.resolve())}, str(path))

@@ -7,6 +7,19 @@ from typing import Any, NoReturn
 from agentkernel.core.errors import UsageError
 from agentkernel.notebook.arguments import add_team_flags
 
+BENCHMARKS = {
+    "agentsnet": "Network",
+    "assistantbench": "Team",
+    "company": "Team",
+    "dabench": "Team",
+    "gaia": "Team",
+    "humaneval": "Team",
+    "miniwob": "Team",
+    "webarena": "Team",
+    "workdays": "Workday",
+}
+"""Each function of `ak.benchmarks` that gives tasks, and the driver that they are for."""
+
 _EXITS = """\
 exit codes:
   0    done
@@ -82,12 +95,13 @@ def _run_flags(parser: argparse.ArgumentParser) -> None:
 
 def _eval_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", metavar="TASKS", help="a task file, or a benchmark: dabench, gaia, humaneval, ...")
+    add("source", metavar="TASKS", help=f"a task file, or a benchmark: {', '.join(BENCHMARKS)}")
     add("folder", nargs="?", metavar="FOLDER", help="your copy of the benchmark")
     add("--option", action="append", default=[], metavar="KEY=VALUE", help="for the loader: scorer=numeric")
     add("--limit", type=int, metavar="N", help="only the first N tasks")
     add("--repeats", type=int, default=1, metavar="N")
     add("--workers", type=int, default=1, metavar="N", help="trials at once")
+    add("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster: tcp://HOST:8786")
     add("--timeout", type=float, metavar="SECONDS", help="for each trial")
     add("--requests-per-minute", type=float, metavar="N", help="for all workers together")
     add("--name", help="a name for the evaluation; a new one starts afresh")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
+from agentkernel.cli.advice import for_command_line
 from agentkernel.core.errors import ConflictError, SetupError, UsageError
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Outcome:
     """Standard output without it."""
     note: str = ""
     """The last words on standard error."""
+    as_json: bool = False
 
 
 def failure(error: Exception) -> Outcome:
@@ -38,8 +40,8 @@ def failure(error: Exception) -> Outcome:
 
     is_usage = isinstance(error, UsageError | ConflictError | DocumentError)
     code = Exit.USAGE if is_usage else Exit.SETUP if isinstance(error, SetupError) else Exit.ERROR
-    about = {"type": type(error).__name__, "message": str(error)}
-    return Outcome(code, {"error": about}, note=f"agentkernel: {error}")
+    about = {"type": type(error).__name__, "message": for_command_line(str(error))}
+    return Outcome(code, {"error": about}, note=f"agentkernel: {about['message']}")
 
 
 def rows(table: "pd.DataFrame") -> Any:

@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import Any
 
 from agentkernel.cli import choices, console
+from agentkernel.cli.advice import for_command_line
 from agentkernel.cli.outcome import Exit, Outcome
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity
@@ -54,7 +55,8 @@ def _started(flags: Namespace, task: str | None) -> Run:
         raise UsageError(f'Give a task, as in: agentkernel run "Sum the sales in q1.csv".{taken}')
     budget = choices.budget(flags)
     if flags.team:
-        team = changed(_own_team(flags), budget=budget) if budget else _own_team(flags)
+        team = _own_team(flags)
+        team = changed(team, budget=choices.budget(flags, team.budget)) if budget else team
     else:
         team = Team(flags.model, budget=budget, **team_options(flags, flags.workspace))
     return team.start(task, workspace=flags.workspace, seed=flags.seed, name=flags.name)
@@ -80,7 +82,8 @@ def _resumed(flags: Namespace, text: str | None) -> Run:
 
 
 def _own_team(flags: Namespace) -> Team:
-    if not isinstance(team := choices.own_team(flags), Team):
+    refuse(flags, "--team", *TEAM_FLAGS, see=choices.HELP)
+    if not isinstance(team := choices.own_team(flags.team), Team):
         raise UsageError(f"--team must name an ak.Team, and {flags.team} is a {type(team).__name__}.")
     return team.with_model(flags.model) if flags.model else team
 
@@ -109,11 +112,13 @@ def _waiting(run: Run) -> str:
 
 def _outcome(run: Run, flags: Namespace, code: Exit) -> Outcome:
     command = _way_on(run, flags)
-    reason = "Interrupted." if code == Exit.INTERRUPTED else _waiting(run) if run.pending else run.reason
+    cause = for_command_line(run.reason) if run.status == "failed" else run.reason
+    reason = "Interrupted." if code == Exit.INTERRUPTED else _waiting(run) if run.pending else cause
     is_decision = run.pending is not None and run.pending.kind != "human"
     how = f"To go on{' (--deny refuses)' * is_decision}: {command}" if command else ""
     data: dict[str, Any] = {
-        **{name: getattr(run, name) for name in ("id", "status", "answer", "reason")},
+        **{name: getattr(run, name) for name in ("id", "status", "answer")},
+        "reason": cause,
         "pending": {"kind": run.pending.kind, "text": run.pending.text} if run.pending else None,
         "steps": len(run),
         "tokens_in": sum(step.tokens_in for step in run),

@@ -110,7 +110,7 @@ def team_options(flags: argparse.Namespace, workspace: str | None = None) -> dic
     options = {flag: getattr(flags, flag) for flag in TEAM_FLAGS if getattr(flags, flag) is not None}
     if "share" in options:
         options["share"] = flags.share != "none" and [name.strip() for name in flags.share.split(",")]
-    if isinstance(flags.memory, str | bool):
+    if flags.memory is True or isinstance(flags.memory, str):
         from agentkernel.memory.store import Memory, default_path
 
         options["memory"] = Memory(default_path(workspace) if flags.memory is True else flags.memory)

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 
 from tests.support.chat_server import ChatServer
-from tests.support.command_line import as_json, command
+from tests.support.command_line import as_json, called, command
 from tests.support.scripts import run_code
 
 
@@ -16,29 +16,35 @@ def run():
 
 
 def test_runs_are_listed_and_opened(run):
-    code, out, _ = command("runs")
+    code, out = (listed := called("runs"))["exit_code"], listed["text"]
     assert (code, out.splitlines()[1].split()[0], out.split()[-2:]) == (0, run.id, ["Do", "it"])
-    assert [step["content"] for step in as_json("runs", "last")["steps"]] == run.steps.content.tolist()
+    assert [step["content"] for step in called("runs", "last")["steps"]] == run.steps.content.tolist()
 
 
 def test_a_run_is_exported_as_a_notebook(run):
-    assert as_json("export", run.id, "work.ipynb")["path"] == str(Path("work.ipynb").resolve())
+    assert called("export", run.id, "work.ipynb")["path"] == str(Path("work.ipynb").resolve())
     assert "print(6 * 7)" in [cell.source for cell in nbformat.read("work.ipynb", 4).cells]
 
 
-def test_a_recording_replaces_no_file_and_plays_back(run):
-    Path("mine.json").write_text("mine")
-    assert command("export", "last", "mine.json")[0] == 2
-    assert Path("mine.json").read_text() == "mine"
-    command("export", "last", "tape.json")
-    assert command("run", "Do it", "--model", "replay:tape.json", "--quiet") == (0, "It ran.\n", "")
+def test_an_export_replaces_no_file_of_the_users(run):
+    for name in ("mine.json", "mine.html"):
+        Path(name).write_text("mine")
+        data = called("export", "last", name)
+        assert (data["exit_code"], "--overwrite" in data["note"], Path(name).read_text()) == (2, True, "mine")
 
 
-def test_the_doctor_sends_nothing_unless_asked():
+def test_a_recording_plays_back(run):
+    called("export", "last", "tape.json")
+    data = called("run", "Do it", "--model", "replay:tape.json", "--quiet")
+    assert (data["exit_code"], data["text"], data["note"]) == (0, "It ran.", "")
+
+
+def test_the_doctor_sends_nothing_unless_asked(monkeypatch):
     with ChatServer("Hello there") as server:
+        monkeypatch.setenv("VLLM_BASE_URL", server.url)
         words = ("doctor", "model", "--model", "vllm:test")
-        assert (as_json(*words, VLLM_BASE_URL=server.url)["exit_code"], server.requests) == (0, [])
-        assert "Hello there" in command(*words, "--call", VLLM_BASE_URL=server.url)[1]
+        assert (called(*words)["exit_code"], server.requests) == (0, [])
+        assert "Hello there" in called(*words, "--call")["text"]
         assert len(server.requests) == 1
 
 

@@ -1,10 +1,12 @@
-"""The `agentkernel` command, in a real process."""
+"""The `agentkernel` command, in a real process or, which is quicker, in this one."""
 
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
+from agentkernel.cli import outcome_of
 from tests.support.scripts import DONE, block, plan
 
 COMMAND = [sys.executable, "-m", "agentkernel"]
@@ -21,6 +23,21 @@ def as_json(*words, **options):
     data = json.loads(out)
     assert data["exit_code"] == code, err
     return data
+
+
+def called(*words):
+    """What --json prints, with the `text` and the `note`. A --team file is forgotten afterwards."""
+    search_path = list(sys.path)
+    files = [Path(word.rpartition(":")[0]).stem for word in words if ".py:" in word]
+    imported = set(files) - set(sys.modules)
+    try:
+        outcome = outcome_of(words)
+    finally:
+        sys.path[:] = search_path
+        for name in imported:
+            sys.modules.pop(name, None)
+    data = json.loads(json.dumps(outcome.data))
+    return {"exit_code": outcome.code, "text": outcome.text, "note": outcome.note, **data}
 
 
 def team_replies(code, answer):
