@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from typing import cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -128,6 +129,8 @@ def _draw_graph(axes: Axes, state: State, places: dict[str, tuple[float, float]]
     for name in jobs:
         box = {"boxstyle": "round", "facecolor": colours[name], "edgecolor": "none"}
         axes.text(*places[name], one_line(name, 12), ha="center", va="center", fontsize=8, bbox=box, zorder=4)
+
+    figure = cast(Figure, axes.figure)
 
     def side(name: str, sign: int) -> Transform:
         return offset_copy(
