@@ -4,13 +4,12 @@ import csv
 import json
 import os
 import re
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agentkernel.core.drafts import draft_of
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Call, Step
@@ -29,7 +28,7 @@ _NOT_READ_AS_TEXT = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r\n]|[\
 
 def to_csv(df: "pd.DataFrame", path: File) -> Path:
     cells = df.astype(object).map(_cell).rename(columns=_cell)
-    with _replacing(path) as (draft, target):
+    with draft_of(target := _target(path)) as draft:
         # Without a byte order mark, Excel reads UTF-8 as the local code page.
         cells.to_csv(draft, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_NONNUMERIC)
     return target
@@ -42,14 +41,14 @@ def to_parquet(df: "pd.DataFrame", path: File) -> Path:
         raise SetupError("Parquet needs pyarrow: pip install pyarrow. to_csv(path) needs nothing.")
     # A Parquet column has one type, and ids such as 7 and "7b" have two.
     mixed = {name: "string" for name in df if infer_dtype(df[name]).startswith("mixed")}
-    with _replacing(path) as (draft, target):
+    with draft_of(target := _target(path)) as draft:
         df.astype(mixed).to_parquet(draft, engine="pyarrow", index=False)
     return target
 
 
 def to_chat(steps: Iterable[Step], path: File) -> Path:
     """A line for each reply that was used: the request as it was sent, and then the reply."""
-    with _replacing(path) as (draft, target):
+    with draft_of(target := _target(path)) as draft:
         with draft.open("w", encoding="utf-8", newline="\n") as file:
             for call in (call for step in steps for call in _used(step)):
                 messages = [*call.messages, {"role": "assistant", "content": call.reply}]
@@ -76,18 +75,7 @@ def _cell(value: Any) -> Any:
     return f"'{text}" if _NOT_READ_AS_TEXT.match(text) else text
 
 
-@contextmanager
-def _replacing(path: File) -> Iterator[tuple[Path, Path]]:
+def _target(path: File) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"Name the file to write, not a {type(path).__name__}.")
-    target = Path(path).expanduser()
-    draft = target.parent / f".{uuid.uuid4().hex}.draft"
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield draft, target
-        draft.replace(target)
-    except OSError as error:
-        raise UsageError(f"{target} cannot be written: {error.strerror}. Choose another path.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    return Path(path).expanduser()

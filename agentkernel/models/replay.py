@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from agentkernel.core.drafts import draft_of
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.models.base import Reply, Request
@@ -25,12 +26,8 @@ class Recording:
 
 def write(path: Path, window: int, tracks: Sequence[Track]) -> None:
     recording = asdict(Recording(FORMAT_VERSION, window, list(tracks)), dict_factory=_without_blanks)
-    try:
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
+    with draft_of(path) as draft:
         draft.write_text(json.dumps(redact(recording), indent=1, ensure_ascii=False) + "\n", "utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise UsageError(f"The recording cannot be written to {path}: {error.strerror}.") from error
 
 
 class Replay:

@@ -2,13 +2,14 @@
 
 import json
 import os
-import uuid
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from agentkernel.core.chunks import digest
-from agentkernel.core.errors import ConflictError, UsageError
+from agentkernel.core.drafts import draft_of
+from agentkernel.core.errors import ConflictError
 
 _PAGE_MARK = b"<!-- agentkernel export "
 
@@ -73,16 +74,6 @@ def _write(contents: Mapping[Path, bytes], ours: set[Path], overwrite: bool) -> 
                 "Choose another name, or pass overwrite=True."
             )
     # All is on the disk before anything is replaced, so a full disk leaves the earlier export whole.
-    drafts: dict[Path, Path] = {}
-    try:
-        for path, data in contents.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path] = path.with_name(f".{uuid.uuid4().hex}.draft")
-            drafts[path].write_bytes(data)
-        for path, draft in drafts.items():
-            draft.replace(path)
-    except OSError as error:
-        raise UsageError(f"{path} cannot be written: {error.strerror}. Choose another path.") from error
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+    with ExitStack() as drafts:
+        for path, data in reversed(list(contents.items())):  # the last to be entered is replaced first
+            drafts.enter_context(draft_of(path)).write_bytes(data)
