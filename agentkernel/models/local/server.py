@@ -1,6 +1,7 @@
 """Starting and watching the process that serves a model."""
 
 import json
+import os
 import secrets
 import subprocess
 import sys
@@ -91,6 +92,7 @@ class Server:
             stdout=subprocess.PIPE,
             stderr=self._log,
             bufsize=0,
+            env=_environment(),
             # An interrupt goes to the kernel's whole process group.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -109,3 +111,9 @@ class Server:
                 f"If the file is damaged, delete it and try again. {machine.ALTERNATIVES}"
             )
         return Endpoint(f"{address}/v1", key, TIMEOUT)
+
+
+def _environment() -> dict[str, str]:
+    """OpenMP's threads spin as they wait for one another, which on a busy machine starves the one awaited."""
+    spinning = {} if "OMP_WAIT_POLICY" in os.environ else {"GOMP_SPINCOUNT": "2000"}
+    return spinning | dict(os.environ)

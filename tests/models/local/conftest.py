@@ -15,7 +15,7 @@ WIDTH = 64
 
 @pytest.fixture(scope="session")
 def checkpoint(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("Tiny", numbered=False)
+    (folder := tmp_path_factory.mktemp("checkpoint") / "Tiny").mkdir()  # the trials' tests make one too
     special = ["<|im_start|>", "<|im_end|>"]
     words = [*special, *bytes_to_unicode().values(), "ab"]
     settings = {

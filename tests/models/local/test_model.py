@@ -16,6 +16,7 @@ from agentkernel.core.errors import SetupError
 from agentkernel.models.base import ContextOverflow, Request
 from agentkernel.models.local import machine
 from agentkernel.models.local.model import _clients
+from agentkernel.models.local.server import _environment
 from agentkernel.models.specs import resolve
 
 REQUEST = Request("answer", "Orchestrator", [{"role": "user", "content": "Hello"}], max_tokens=20)
@@ -53,6 +54,15 @@ def test_it_names_the_model_in_use_and_costs_nothing(model):
     assert (model.name, model.context) == ("tiny", 4096)
     assert (reply.cost, reply.tokens_out, reply.cut_off) == (0.0, 20, True)
     assert model.complete(REQUEST).cached_tokens >= reply.tokens_in - 1
+
+
+@pytest.mark.parametrize(
+    ("own", "spins"), [({}, "2000"), ({"GOMP_SPINCOUNT": "5"}, "5"), ({"OMP_WAIT_POLICY": "active"}, None)]
+)
+def test_its_threads_spin_briefly_unless_the_user_says_otherwise(own, spins, monkeypatch):
+    for name in ("GOMP_SPINCOUNT", "OMP_WAIT_POLICY"):
+        monkeypatch.setenv(name, own[name]) if name in own else monkeypatch.delenv(name, raising=False)
+    assert _environment().get("GOMP_SPINCOUNT") == spins
 
 
 def test_even_random_weights_follow_the_schema(model):
