@@ -1,21 +1,23 @@
 """Runs in the store: listing, reopening, recording and deleting them."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentkernel.core import housekeeping
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.run import Run, journal_of, run_of
-from agentkernel.core.store import Store, has_store, open_store, store_folder
+from agentkernel.core.store import TRIAL, Record, Store, has_store, open_store, store_folder
 from agentkernel.core.tables import Columns, frame
 from agentkernel.models import replay
 from agentkernel.models.reuse import track_of
+from agentkernel.world.sandbox import Sandbox, confined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,14 +39,20 @@ _RUNS: Columns = {
     "started": "datetime64[s, UTC]",
 }
 _LISTING = """
-    SELECT runs.id, name, parent, task, status, position + 1 AS steps, created
-    FROM runs JOIN steps ON steps.id = head ORDER BY runs.rowid"""
+    SELECT runs.id, name, nullif(parent, ?1) AS parent, task, status, position + 1 AS steps, created
+    FROM runs JOIN steps ON steps.id = head
+    WHERE ?2 IS NULL OR (runs.parent IS ?1) = ?2 ORDER BY runs.rowid"""
 
 
-def runs(workspace: Folder = None) -> "pd.DataFrame":
-    """The stored runs, oldest first."""
+def runs(workspace: Folder = None, *, trials: bool | None = None) -> "pd.DataFrame":
+    """The stored runs, oldest first.
+
+    `trials=False` leaves out the trials of evaluations, `True` lists only those, and `None` lists all.
+    """
+    if not isinstance(trials, bool | None):
+        raise UsageError(f"trials takes True, False or None, not {trials!r}.")
     folder = store_folder(workspace)
-    rows = open_store(folder).database.query(_LISTING) if has_store(folder) else []
+    rows = open_store(folder).database.query(_LISTING, (TRIAL, trials)) if has_store(folder) else []
     return frame(_RUNS, (dict(row, started=datetime.fromtimestamp(int(row["created"]), UTC)) for row in rows))
 
 
@@ -53,11 +61,17 @@ def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, tru
 
     `driver` supplies what cannot be stored as data, such as functions. `trust` allows restoring
     the variables of a run that was stored elsewhere, which can run any code.
+    A sandboxed trial keeps its sandbox, whatever the driver.
     """
     store = _store(workspace)
     record = store.record(id)
     made_here = store.made_here(record.id)
-    if not made_here and store.folder.name == ".agentkernel":  # the project has moved, and its files with it
+    if record.trial:
+        record = replace(record, workspace=str(store.trial_workspace(record.trial)))
+        driver = driver and _as_confined(driver, record)
+    elif (
+        not made_here and store.folder.name == ".agentkernel"
+    ):  # the project has moved, and its files with it
         record = replace(record, workspace=str(store.folder.parent))
     driver = driver or resolve_name(_DRIVERS[record.settings["driver"]])(record.settings)
     journal = Journal(store, record, driver, trusted=trust or made_here)
@@ -76,11 +90,18 @@ def record(run: Run, path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def delete(run: Run | str, *, workspace: Folder = None) -> None:
-    """Remove a run, and a fork's folder with it. Its own forks stay whole, and so does your work."""
-    store = journal_of(run).store if isinstance(run, Run) else _store(workspace)
-    housekeeping.delete(store, run.id if isinstance(run, Run) else run)
-    housekeeping.collect(store)
+def delete(runs: Run | str | Iterable[Run | str | None], /, *, workspace: Folder = None) -> None:
+    """Remove a run or several, with a fork's folder and a trial's row. Their forks and your work stay whole.
+
+    Several may be a column of ids with gaps, such as `results.df.run_id`.
+    """
+    ids: dict[Store, list[str]] = {}
+    for run in _listed(runs):
+        store = journal_of(run).store if isinstance(run, Run) else _store(workspace)
+        ids.setdefault(store, []).append(run.id if isinstance(run, Run) else run)
+    for store, its_ids in ids.items():
+        housekeeping.delete(store, its_ids)
+        housekeeping.collect(store)
 
 
 def collect(workspace: Folder = None) -> int:
@@ -95,6 +116,34 @@ def collect(workspace: Folder = None) -> int:
 def store_size(workspace: Folder = None) -> int:
     """In bytes, with the folders of forks."""
     return housekeeping.size(_store(workspace)) if has_store(store_folder(workspace)) else 0
+
+
+def _as_confined(driver: Driver, record: Record) -> Driver:
+    """`driver` in the trial's sandbox. If it has its own, that hides what the trial's did."""
+    if not (settings := record.settings.get("sandbox")):
+        return driver
+    sandbox = Sandbox(**settings)
+    if own := getattr(driver, "sandbox", None):
+        sandbox = replace(
+            own,
+            variables=list(dict.fromkeys([*own.variables, *sandbox.variables])),
+            hide=[] if own.kernel else list(dict.fromkeys([*own.hide, *sandbox.hide])),
+            seed=sandbox.seed if own.seed is None else own.seed,
+        )
+    return confined(driver, sandbox)
+
+
+def _listed(runs: Any) -> list[Run | str]:
+    if isinstance(runs, Run | str):
+        return [runs]
+    if isinstance(runs, Iterable) and not hasattr(runs, "columns"):
+        listed = [run for run in (runs.dropna() if hasattr(runs, "dropna") else runs) if run is not None]
+        if all(isinstance(run, Run | str) for run in listed):
+            return listed
+    raise UsageError(
+        "delete takes a run, its id, or several of them, such as results.df.run_id. "
+        f"It cannot take this {type(runs).__name__}."
+    )
 
 
 def _store(workspace: Folder) -> Store:

@@ -2,8 +2,10 @@
 
 import json
 import shutil
+from collections.abc import Collection
 
 from agentkernel.core.encoding import texts_behind
+from agentkernel.core.errors import UsageError
 from agentkernel.core.store import Store
 
 _DELETE_UNREACHABLE_STEPS = """
@@ -20,13 +22,23 @@ def size(store: Store) -> int:
     )
 
 
-def delete(store: Store, run_id: str) -> None:
-    """Forks of the run keep the steps that they share with it."""
-    store.record(run_id)
-    with store.lease(run_id):
-        store.database.query("DELETE FROM runs WHERE id = ?", (run_id,))
-        for folder in (store.fork_root(run_id), store.trial_root(run_id)):
-            shutil.rmtree(folder, ignore_errors=True)
+def delete(store: Store, run_ids: Collection[str]) -> None:
+    """All of them, or none if one is unknown or at work. Their forks keep the steps that they share."""
+    query, listed = store.database.query, (json.dumps(list(run_ids)),)
+    with store.database.transaction():
+        at_work = store.leases()
+        for run_id in run_ids:
+            store.record(run_id)
+            if run_id in at_work:
+                raise UsageError(
+                    f"Run {run_id} is at work in process {at_work[run_id].split()[0]}. Nothing was deleted."
+                )
+        folders = [root(run_id) for run_id in run_ids for root in (store.fork_root, store.trial_root)]
+        query("DELETE FROM runs WHERE id IN (SELECT value FROM json_each(?))", listed)
+        if query("SELECT 1 FROM sqlite_master WHERE name = 'trials'"):
+            query("DELETE FROM trials WHERE run IN (SELECT value FROM json_each(?))", listed)
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def collect(store: Store) -> bool:

@@ -132,7 +132,7 @@ class Run:
     @property
     def parent(self) -> str | None:
         """The id of the run that this one was forked from."""
-        return self._journal.record.parent
+        return self._journal.record.forked_from
 
     @property
     def task(self) -> str:
@@ -160,7 +160,8 @@ class Run:
 
     @property
     def workspace(self) -> Path:
-        return self._journal.world.workspace if self.parent else Path(self._journal.record.workspace)
+        record = self._journal.record
+        return self._journal.world.workspace if record.parent else Path(record.workspace)
 
     @property
     def missing(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from agentkernel.core import trust
@@ -23,7 +23,8 @@ from agentkernel.core.step import Step
 
 FOLDER = ".agentkernel"
 TRIAL = "trial"
-"""The parent of a trial's run. Having a parent, it opens in its own copy of the world, as a fork does."""
+"""In place of a parent, it marks a trial's run, which opens in its own copy of the world as a fork does."""
+_WORK = ("task", "work")
 
 _CHAIN = """
     WITH RECURSIVE chain AS (
@@ -50,6 +51,18 @@ class Record:
     """For a fork, the run at the root of its tree."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:10])
     created: float = field(default_factory=time.time)
+
+    @property
+    def forked_from(self) -> str | None:
+        """The parent as users see it. A trial has none."""
+        return None if self.parent == TRIAL else self.parent
+
+    @property
+    def trial(self) -> str | None:
+        """The id of the trial that this run is, or was forked from, even if that has been deleted."""
+        root = self.family or self.id
+        # It knows both separators, and the store may have come from another system.
+        return root if PureWindowsPath(self.workspace).parts[-4:] == ("trials", root, *_WORK) else None
 
 
 class Store:
@@ -113,7 +126,7 @@ class Store:
 
     def trial_workspace(self, run_id: str) -> Path:
         """Stands for the user's folder. It lies so deep that a fork's `../` links lead to nothing."""
-        return self.trial_root(run_id) / "task" / "work"
+        return self.trial_root(run_id).joinpath(*_WORK)
 
     @contextmanager
     def lease(self, run_id: str) -> Iterator[None]:

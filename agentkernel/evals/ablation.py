@@ -28,7 +28,8 @@ def ablations(
         part = _part_named(team, name)
         teams[f"no {part}"] = _without(team, part)
     for role, model in roles_from(models, list(team.agents)).items():
-        teams[f"{role} on {model.name}"] = changed(team, models={**team.models, role: model})
+        name = getattr(model, "spec", None) or model.name  # the embedded model's name changes as it loads
+        teams[f"{role} on {name}"] = changed(team, models={**team.models, role: model})
     return teams
 
 

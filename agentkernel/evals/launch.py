@@ -24,12 +24,14 @@ def driver_for(task: Task, driver: Any, sandbox: Sandbox | None = None) -> Any:
     """`driver` as it works on `task`: with the task's inputs, and in `sandbox` if one is given."""
     if hasattr(driver, "for_trial"):
         driver = driver.for_trial()
+    if sandbox:  # first, as the task may have more to hide
+        driver = confined(driver, sandbox)
     inputs: Any = task.inputs
     if hasattr(inputs, "equip"):
         driver = inputs.equip(driver)
     elif is_for_driver(task):
         driver = driver.with_inputs(inputs)
-    if sandbox := sandbox or getattr(driver, "sandbox", None):
+    if sandbox := getattr(driver, "sandbox", None) or sandbox:
         names = dict.fromkeys([*sandbox.variables, *_variables(task)])
         driver = confined(driver, replace(sandbox, variables=list(names)))
     return driver

@@ -1,5 +1,6 @@
 """What an evaluation found: a row for each trial, and the views of those rows."""
 
+import copy
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
@@ -19,7 +20,6 @@ from agentkernel.evals.task import Task
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
 from agentkernel.stored import load
-from agentkernel.world.sandbox import Sandbox, confined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,19 +83,15 @@ class Results:
 
     def run(self, trial: Any, *, trust: bool = False) -> Run:
         """Open a trial's run, to read or fork it. `trial` is a row of `df`, its index, or its `run_id`."""
+        stored = self._stored(trial, trust)
         row: Any = self.df.loc[self._index(trial)]
-        if not isinstance(row["run_id"], str):
-            cause = row["error"] if isinstance(row["error"], str) else ""
-            raise UsageError(f"The trial of {row['team']!r} on {row['task']!r} left no run. {cause}".strip())
-        stored = load(row["run_id"], workspace=self._workspace, trust=trust)
-        journal = journal_of(stored)
-        if row["team"] not in self._teams or not getattr(journal.driver, "lacks", True):
+        if row["team"] not in self._teams:
             return stored
-        # The team as it was given has neither the task's inputs nor the trial's sandbox.
         task = self._tasks.get(row["task"]) or Task(str(row["task"]), stored.task)
-        driver = driver_for(task, self._teams[row["team"]])
-        if sandbox := journal.record.settings.get("sandbox"):
-            driver = confined(driver, Sandbox(**sandbox))
+        driver, journal = copy.copy(driver_for(task, self._teams[row["team"]])), journal_of(stored)
+        for name in ("budget", "memory"):  # the evaluation's budget, and the memory as it was then
+            if journal.record.settings.get(name) and (as_it_ran := getattr(journal.driver, name, None)):
+                setattr(driver, name, as_it_ran)
         return load(stored.id, driver=driver, workspace=self._workspace, trust=trust)
 
     def details(self, trial: Any) -> dict[str, Any]:
@@ -117,7 +113,7 @@ class Results:
     ) -> "pd.DataFrame":
         """Have a model put each trial that scored below `passing` in one of Magentic-One's error classes."""
         failed = self.df[summary.passed(self.df["score"], passing) == 0]
-        return failures.classify(failed, self.run, resolve(model), Prompts(prompts), progress)
+        return failures.classify(failed, self._stored, resolve(model), Prompts(prompts), progress)
 
     # Files
 
@@ -133,7 +129,7 @@ class Results:
         good = self.df[(summary.passed(self.df["score"], min_score) == 1) & self.df["run_id"].notna()]
         if good.empty:
             raise UsageError(f"No trial with a stored run scored {min_score:g} or more. Lower min_score.")
-        return exports.to_chat((step for index in good.index for step in self.run(index)), path)
+        return exports.to_chat((step for index in good.index for step in self._stored(index)), path)
 
     # Showing
 
@@ -165,6 +161,14 @@ class Results:
             scripted = ", ".join(map(str, brief.index[brief["note"] != ""]))
             words.append(f"The model of {scripted} is {summary.MECHANICS}.")
         return words, brief.drop(columns="note", errors="ignore").dropna(axis="columns", how="all")
+
+    def _stored(self, trial: Any, trust: bool = False) -> Run:
+        """Enough for reading its steps."""
+        row: Any = self.df.loc[self._index(trial)]
+        if not isinstance(row["run_id"], str):
+            cause = row["error"] if isinstance(row["error"], str) else ""
+            raise UsageError(f"The trial of {row['team']!r} on {row['task']!r} left no run. {cause}".strip())
+        return load(row["run_id"], workspace=self._workspace, trust=trust)
 
     def _index(self, trial: Any) -> int:
         if isinstance(trial, str):

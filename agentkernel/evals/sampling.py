@@ -147,7 +147,7 @@ class Sampler:
             with uninterrupted():
                 fork.close()
                 if not keep:
-                    housekeeping.delete(journal.store, fork.id)
+                    housekeeping.delete(journal.store, [fork.id])
 
 
 def _checked(check: Any) -> Check:
@@ -164,7 +164,8 @@ def _checked(check: Any) -> Check:
 
 
 def _verdict(check: Check, run: Run) -> Verdict:
-    result = score_run(check, run) if isinstance(check, Task) else _result_of(check, run)
+    with journal_of(run).world.active():  # in the fork's folder, as a scorer is in its trial's
+        result = score_run(check, run) if isinstance(check, Task) else _result_of(check, run)
     if isinstance(result, Score):
         return None if result.value is None else is_pass(result.value), result.error
     if isinstance(result, float):
@@ -176,8 +177,7 @@ def _verdict(check: Check, run: Run) -> Verdict:
 
 def _result_of(check: Callable[[Run], Any], run: Run) -> Any:
     try:
-        with journal_of(run).world.active():
-            return check(run)
+        return check(run)
     except AssertionError:
         return False
     except (NameError, ImportError) as error:

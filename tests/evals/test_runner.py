@@ -1,20 +1,22 @@
 import os
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
-import networkx as nx
 import pytest
 
 import agentkernel as ak
 from agentkernel.evals import launch
 from agentkernel.evals.trials import processes
+from agentkernel.evals.trials.identity import identity
 from tests.support import mcp_server
 from tests.support.kernel import Kernel
 from tests.support.scripts import Script, go_on, plan
 from tests.support.tools import calling, result
-from tests.support.trials import coding, evaluate, has_ended, needs_sandbox, obedient, printed
+from tests.support.trials import coding, evaluate, has_ended, obedient, printed
 
+pytestmark = pytest.mark.usefixtures("warm_templates")
 WHO = "import os, random; print(os.getpid(), os.getcwd(), random.random(), os.listdir()); open('a', 'w')"
 
 
@@ -150,18 +152,6 @@ def test_a_setting_equips_the_team_and_may_end_the_trial():
     assert fork.namespace["clicks"] == 3
 
 
-def test_a_driver_with_no_terminal():
-    model = ak.Scripted(lambda request: {} if request.purpose == "message" else "0")
-    task = ak.Task("ring", "consensus", inputs=nx.cycle_graph(["Ann", "Bo", "Cy"]), scorer=agreed)
-    results = ak.evaluate([task], ak.Network(None, "consensus", model=model), progress=False)
-    assert results.df[["status", "score", "sandboxed"]].values.tolist() == [["done", 1, False]]
-    assert results.run(0).score.valid
-
-
-def agreed(run):
-    return run.score.valid
-
-
 def test_tools_and_mcp_servers_travel():
     pytest.importorskip("mcp")
 
@@ -170,8 +160,12 @@ def test_tools_and_mcp_servers_travel():
 
     script = calling({"action": "double", "n": 4}, {"action": "total", "lines": [{"price": 3}]})
     server = ak.MCP([sys.executable, mcp_server.__file__], only="total")
-    run = evaluate([coding("a")], script.team(agents=[], tools=[double, server], ask="never")).run(0)
+    team = script.team(agents=[], tools=[double, server], ask="never")
+    run = evaluate([coding("a")], team).run(0)
     assert [result(step) for step in run if step.kind == "tool"] == ["8", "sum 3.0"]
+    before = identity(server)
+    with closing(server):  # having used it here must not make the finished trials run again
+        assert run.fork(at=1).finish().status == "done" and identity(server) == before
 
 
 def test_from_a_notebook_with_a_bar_and_an_interrupt(tmp_path):
@@ -199,28 +193,6 @@ def test_it_works_where_there_is_no_fork(monkeypatch):
         "done",
         "crashed",
     ]
-
-
-@pytest.mark.parametrize("sandbox", [False, pytest.param(None, marks=needs_sandbox)])
-def test_a_trial_opens_and_forks_with_its_files_and_leaves_the_users_alone(sandbox):
-    Path("data.txt").write_text("given")
-    code = "total = n + 1; open('data.txt', 'a').write(' and more')"
-    results = evaluate([coding("a", code, files=["data.txt"], inputs={"n": 1})], sandbox=sandbox, name="e")
-    run_id = results.df.run_id[0]
-    ak.collect()
-    run = ak.load(run_id)
-    assert (run.namespace["total"], (run.workspace / "data.txt").read_text()) == (2, "given and more")
-    assert ak.runs()[["name", "parent"]].values.tolist() == [["e / team / a #0", "trial"]]
-    with pytest.raises(ak.Error, match="nothing of yours"):
-        run.undo()
-
-    other = "import glob, os; print(n, open('data.txt').read(), glob.glob('../*')); os.remove('data.txt')"
-    fork = results.run(0).fork(at=2, replace=other).finish()
-    fork.close()
-    assert fork[3].content == "1 given ['../work']"
-    assert Path("data.txt").read_text() == "given" and listing() == [".agentkernel", "data.txt"]
-    ak.delete(run_id)
-    assert ak.load(fork.id).namespace["n"] == 1
 
 
 @pytest.mark.parametrize(

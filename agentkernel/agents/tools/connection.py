@@ -41,6 +41,10 @@ class Connection:
         self._session: _Session | None = None
         self._lock = threading.RLock()
 
+    def __reduce__(self) -> tuple[type["Connection"], tuple[Address]]:
+        """A copy, such as a trial's, makes its own connection."""
+        return Connection, (self._address,)
+
     def tools(self) -> list["Tool"]:
         """The server's tools. Asking for them also shows whether it still answers."""
         with self._lock:

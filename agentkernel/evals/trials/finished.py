@@ -10,14 +10,12 @@ from agentkernel.evals.trials.order import Outcome, Row
 
 # docs/storage.md describes this table.
 _TABLE = "CREATE TABLE IF NOT EXISTS trials (key TEXT PRIMARY KEY, run TEXT, row TEXT)"
-_OF_DELETED_RUNS = "DELETE FROM trials WHERE run NOT IN (SELECT id FROM runs)"
 
 
 class Finished:
     def __init__(self, store: Store) -> None:
         self._store = store
         store.database.query(_TABLE)
-        store.database.query(_OF_DELETED_RUNS)
 
     def find(self, key: str) -> Row | None:
         found = self._store.database.query("SELECT row FROM trials WHERE key = ?", (key,))

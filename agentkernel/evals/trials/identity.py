@@ -19,6 +19,7 @@ from typing import Any
 
 import xxhash
 
+from agentkernel.agents.tools import MCP
 from agentkernel.core.secrets import known_keys
 
 _PLAIN = (str, int, float, complex, bool, type(None), type(...))
@@ -157,6 +158,7 @@ def _lasting(kind: type, state: Mapping[Any, Any]) -> dict[Any, Any]:
         for name, item in state.items()
         if name not in _CACHES and not isinstance(getattr(kind, str(name), None), cached_property)
         if not (isinstance(item, str) and item in known_keys())
+        if (kind, name) != (MCP, "_tools")  # the list that its server gave, once asked
     }
 
 

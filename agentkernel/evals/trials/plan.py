@@ -1,6 +1,5 @@
 """An evaluation's trials: their order, their seeds, what identifies each, and what is sent for it."""
 
-import io
 import json
 import pickle
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +10,6 @@ from typing import Any
 import cloudpickle
 import xxhash
 
-from agentkernel.agents.tools.connection import Connection
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
 from agentkernel.evals.launch import check_fit
@@ -73,17 +71,9 @@ class Plan:
         return Order(self.rules, *self._latest[1:], self._drivers[trial.team], trial.seed, left)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        if type(value) is Connection:  # each trial makes its own to the MCP server
-            return Connection, (vars(value)["_address"],)
-        return super().reducer_override(value)
-
-
 def pickled(value: Any, what: str) -> bytes:
     try:
-        _Pickler(data := io.BytesIO()).dump(value)
-        return data.getvalue()
+        return bytes(cloudpickle.dumps(value))
     except (pickle.PickleError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise UsageError(
             f"{what} cannot be sent to a trial's process: {one_line(str(error), 200)}. It, or a variable "

@@ -30,9 +30,9 @@ def spending(steps: Sequence[Step]) -> Row:
 
 
 def is_final(row: Row) -> bool:
-    """Whether resuming leaves it be. One that failed before any reply had a fault in its set-up."""
+    """Whether resuming leaves it be. One that left no run, or failed before any reply, never got going."""
     is_false_start = row["status"] in ("failed", "crashed") and not row.get("replies")
-    return row["status"] != "skipped" and not is_false_start
+    return bool(row["run_id"]) and row["status"] != "skipped" and not is_false_start
 
 
 def holds_under(row: Row, timeout: float | None) -> bool:

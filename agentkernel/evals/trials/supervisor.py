@@ -19,7 +19,7 @@ from agentkernel.evals.trials.processes import Template, search_path
 
 GRACE_SECONDS = 300.0
 """The least time allowed for each of starting, scoring and closing, where there is a timeout."""
-_TICK_SECONDS = 0.05
+_TICK_SECONDS = 1.0
 
 
 class _Stopped(Exception):
@@ -68,10 +68,10 @@ class Supervisor:
     def _serve(self) -> bool:
         while True:
             self._check()
-            if self._seconds() > self._limit():
+            if (left := self._limit() - self._seconds()) <= 0:
                 self._lost("timeout", f"It was stopped at its time limit of {self._limit():g} s.")
                 return False
-            verb, *arguments = self._template.receive(_TICK_SECONDS) or [None]
+            verb, *arguments = self._template.receive(min(left, self._left_of_all(), _TICK_SECONDS)) or [None]
             if verb == "exit":
                 self._check()
                 self._lost("crashed", self._raised or _ending(arguments[0], self._template.last_words()))
@@ -116,10 +116,13 @@ class Supervisor:
         finally:
             self._since += time.monotonic() - started
 
+    def _left_of_all(self) -> float:
+        """Of the total budget's seconds. A trial that is being scored finishes."""
+        is_cut = self._stage in ("starting", "working")
+        return max(self._all_over - time.monotonic(), 0.0) if is_cut else math.inf
+
     def _check(self) -> None:
-        if self._closed.is_set() or (
-            self._stage in ("starting", "working") and time.monotonic() > self._all_over
-        ):
+        if self._closed.is_set() or not self._left_of_all():
             raise _Stopped
 
     # What a trial says
@@ -167,7 +170,7 @@ class Supervisor:
             while not lock.is_locked:
                 self._check()
                 with suppress(Timeout):
-                    self._turn.enter_context(lock.acquire(timeout=1.0, poll_interval=0.02))
+                    self._turn.enter_context(lock.acquire(timeout=1.0, poll_interval=0.1))
         self._template.send(None)
 
     def _on_end_turn(self) -> None:

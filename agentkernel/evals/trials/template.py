@@ -7,10 +7,8 @@ import ctypes
 import os
 import shutil
 import signal
-import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
@@ -21,8 +19,7 @@ from agentkernel.evals.trials import trial
 from agentkernel.evals.trials.line import Line
 from agentkernel.evals.trials.processes import command, end_descendants, is_running
 
-_TICK_SECONDS = 0.005
-_TICKS_A_CHECK = 40
+_TICK_SECONDS = 0.5
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -57,27 +54,21 @@ def _import(modules: Iterable[str]) -> None:
             import_module(module)
 
 
-def _fork(line: Line) -> Callable[[], int | None]:
+def _fork(line: Line) -> psutil.Process:
     if not (child := os.fork()):
         trial.main(line)
-
-    def poll() -> int | None:
-        ended, status = os.waitpid(child, os.WNOHANG)
-        return os.waitstatus_to_exitcode(status) if ended else None
-
-    return poll
+    return psutil.Process(child)
 
 
-def _spawn(line: Line) -> Callable[[], int | None]:
-    return subprocess.Popen(command("run_alone()"), stdin=line.down, stdout=line.up).poll
+def _spawn(line: Line) -> psutil.Process:
+    return psutil.Popen(command("run_alone()"), stdin=line.down, stdout=line.up)
 
 
-def _wait(poll: Callable[[], int | None], host: psutil.Process) -> int | None:
+def _wait(child: psutil.Process, host: psutil.Process) -> int | None:
+    """Its exit code, or `None` if the host has died."""
     while is_running(host):
-        for _ in range(_TICKS_A_CHECK):
-            if (code := poll()) is not None:
-                return code
-            time.sleep(_TICK_SECONDS)
+        with suppress(psutil.TimeoutExpired):
+            return child.wait(_TICK_SECONDS)
     return None
 
 

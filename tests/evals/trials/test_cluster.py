@@ -51,7 +51,7 @@ def test_a_killed_workers_trial_runs_again_and_files_travel_with_it(client, tmp_
     tasks = [coding("first"), coding("victim", hang_once, files=[data]), coding("last")]
     df = evaluate(tasks, client=client).df
     assert list(df.score) == [1, 1, 1], list(df.error)
-    assert printed(df.run_id[1]) == "given" and len(ak.runs()) == 3
+    assert printed(df.run_id[1]) == "given" and len(ak.runs(trials=True)) == 3
     assert (ak.load(df.run_id[1]).workspace / "data.txt").read_text() == "given"
     eventually(lambda: has_ended(pid.read_text()))
     client.wait_for_workers(2)

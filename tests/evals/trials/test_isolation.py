@@ -1,11 +1,13 @@
 import sys
-import warnings
 from pathlib import Path
 
 import pytest
 
 import agentkernel as ak
+from agentkernel.core.run import journal_of
 from tests.support.trials import coding, evaluate, needs_sandbox, obedient, printed
+
+pytestmark = pytest.mark.usefixtures("warm_templates")
 
 
 @needs_sandbox
@@ -42,12 +44,23 @@ def test_a_sandboxed_trials_objects_are_unpickled_only_in_a_sandbox(tmp_path):
     )
     results = evaluate([coding("a", code, scorer=lambda variables: variables["plain"] == 7)], sandbox=True)
     assert results.df.score[0] == 1
-    assert "thing" not in ak.load(results.df.run_id[0]).namespace
-    with warnings.catch_warnings(action="ignore"):  # that it has no copy of the thing
-        assert ak.load(results.df.run_id[0], driver=obedient()).namespace["plain"] == 7
-    fork = results.run(0).fork(at=2, replace=f"import os; print(os.path.exists({__file__!r}))").finish()
+    run_id = results.df.run_id[0]
+    by_hand = ak.load(run_id, driver=obedient())
+    fork_by_hand = ak.load(by_hand.fork().id, driver=obedient(snapshots=False))
+    for run in (ak.load(run_id), results.run(0), by_hand, fork_by_hand):
+        assert run.namespace["plain"] == 7 and "thing" not in run.namespace
+        assert journal_of(run).world.confined
+    fork = fork_by_hand.fork(at=2, replace=f"import os; print(os.path.exists({__file__!r}))").finish()
     fork.close()
     assert fork[3].content == "False"
+    own = journal_of(ak.load(run_id, driver=obedient(sandbox=ak.Sandbox(megabytes=999)))).driver.sandbox
+    assert own.megabytes == 999 and str(Path.cwd()) in own.hide
+
+    assert ak.resample(by_hand, 3, 1, lambda run: "thing" not in run.namespace).rate == 1
+    assert "No collapse" in repr(ak.blame(by_hand, coding("a", scorer=lambda variables: not variables), n=1))
+    ak.to_notebook(by_hand, "trial.ipynb")
+    ak.compare(by_hand, fork)
+    results.to_chat("trial.jsonl")
     assert not mark.exists()
 
 

@@ -12,6 +12,7 @@ import agentkernel as ak
 from agentkernel.evals.trials.identity import identity
 from tests.support.trials import coding, evaluate, eventually, has_ended, obedient
 
+pytestmark = pytest.mark.usefixtures("warm_templates")
 NOTHING_NEW = ak.Budget(seconds=0)
 
 # It has no guard, and its scorer and class are defined in __main__.
@@ -60,7 +61,7 @@ def test_a_script_resumes_after_an_interrupt_and_after_a_kill_and_leaves_nothing
     Path("free").touch()
     ended = subprocess.run([sys.executable, "script.py"], **options)
     assert ended.stdout == "[1.0, 1.0]\n" and "2/2" in ended.stderr and "1 from before" in ended.stderr
-    assert len(logged()) == 4 and len(ak.runs()) == 2
+    assert len(logged()) == 4 and len(ak.runs(trials=True)) == 2
 
 
 def test_only_what_is_new_or_has_changed_is_run():

@@ -13,6 +13,7 @@ from tests.support.chat_server import ChatServer, Refuse
 from tests.support.scripts import DONE, Script, block, plan
 from tests.support.trials import coding, evaluate
 
+pytestmark = pytest.mark.usefixtures("warm_templates")
 KEY = "a-key-for-the-test-server-1"
 
 
@@ -44,6 +45,12 @@ def test_workers_and_scorers_share_the_starters_embedded_model(tiny, tiny_gguf):
     assert list(df.score) == [1, 1], list(df.error)
     assert set(df.url) == {_clients[tiny_gguf].server.endpoint().url}
     assert set(df.children) == {0}
+
+
+def test_an_ablation_keeps_its_name_once_the_model_has_loaded(tiny):
+    before = list(ak.ablations(Script().team(), models={"Coder": tiny}))
+    resolve(tiny).prepare()
+    assert list(ak.ablations(Script().team(), models={"Coder": tiny})) == before
 
 
 def test_a_model_that_cannot_load_is_each_rows_error(tmp_path):

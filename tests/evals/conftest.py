@@ -1,0 +1,35 @@
+import os
+
+import pytest
+
+from agentkernel.evals.trials import host
+
+
+@pytest.fixture(scope="module")
+def warm_templates():
+    """A module's evaluations pass their template processes on, since warming one is most of a test's time."""
+    spare = []
+
+    class Kept(host.Template):
+        def __init__(self):
+            self.environment = environment()
+            super().__init__()
+
+        def start_trial(self, folder, modules):
+            super().start_trial(folder, ["agentkernel.api", "pandas", "IPython", "jinja2", *modules])
+
+        def close(self):
+            spare.append(self) if self.is_alive() else super().close()
+
+    def environment():
+        return {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+
+    def template():
+        found = next((kept for kept in spare if kept.environment == environment()), None)
+        return spare.pop(spare.index(found)) if found else Kept()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(host, "Template", template)
+        yield
+    for kept in spare:
+        host.Template.close(kept)
