@@ -133,9 +133,7 @@ def _draw_graph(axes: Axes, state: State, places: dict[str, tuple[float, float]]
     figure = cast(Figure, axes.figure)
 
     def side(name: str, sign: int) -> Transform:
-        return offset_copy(
-            axes.transData, axes.figure, sign * (3 + 2.8 * len(one_line(name, 12))), units="points"
-        )
+        return offset_copy(axes.transData, figure, sign * (3 + 2.8 * len(one_line(name, 12))), units="points")
 
     for need, name in edges:
         # One that skips a column bends, or it would seem to pass through a task there.
