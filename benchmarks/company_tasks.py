@@ -4,8 +4,8 @@ python -m benchmarks.company_tasks [--model SPEC] [--workspace FOLDER]
 
 The ten were fixed by a rule before any result was seen. Of the tasks that need no judge, take each category's
 shortest, then each one's second shortest, in the order sde, pm, ds, admin, hr, finance, until there are ten.
-Length is the number of actions in the reference solution, and ties go by name. So these are the easiest
-tasks, and the figure is an upper bound for the rest. They are not TheAgentCompany's.
+Length is the number of actions in the reference solution, and ties go by name. So these are short
+tasks, and the figure says little about the rest. They are not TheAgentCompany's.
 
 The team has only the tools of the services that a task needs, and no browser. It has as many rounds as the
 longest of the ten solutions has actions, and stops at its second stall, with no new plan and no retry.

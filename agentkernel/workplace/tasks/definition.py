@@ -100,7 +100,8 @@ def _read(path: Path) -> Definition:
 
 
 def _executed(source: str, file: str) -> dict[str, Any]:
-    module = sys.modules[name] = ModuleType(name := f"<company task {file}>")  # dataclasses look it up
+    name = f"<company task {file}>"
+    module = sys.modules[name] = ModuleType(name)  # dataclasses look it up
     try:
         exec(compile(source, file, "exec"), vars(module))
     finally:

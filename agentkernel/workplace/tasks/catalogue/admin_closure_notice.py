@@ -19,11 +19,9 @@ PLACES = ["at home", "in the library's study rooms", "at the Mill Lane annexe"]
 
 
 def set_up(company: Company, chance: Random) -> list[Checkpoint]:
-    reason, place, start = (
-        chance.choice(REASONS),
-        chance.choice(PLACES),
-        chance.choice([14, 21, 28]) + chance.randint(0, 1),
-    )
+    reason = chance.choice(REASONS)
+    place = chance.choice(PLACES)
+    start = chance.choice([14, 21, 28]) + chance.randint(0, 1)
     first, last = day(start), day(start + chance.randint(2, 3))
     letter = [f"Nobody can be in your office while {reason}.", f"We propose {day(7)} to {day(9)}."]
     company.login("noor").drive.upload("Shared/Builder's letter.pdf", office.pdf("Building work", letter))

@@ -1,6 +1,6 @@
 """Find contracts that are about to renew themselves. It is the notice that matters, and one was amended."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from random import Random
 
 from agentkernel.workplace.tasks import Checkpoint, Company, Work, named, office, overlap
@@ -18,7 +18,7 @@ CLAUSE = "Notice must reach the supplier no later than {} calendar days before t
 
 
 def set_up(company: Company, chance: Random) -> list[Checkpoint]:
-    suppliers, drive, due = firms(chance, 6), company.login("noor").drive, {}
+    suppliers, drive, due = firms(chance, 6), company.login("noor").drive, dict[str, date]()
     last_days = [
         chance.randint(1, 12),
         chance.randint(13, 27),

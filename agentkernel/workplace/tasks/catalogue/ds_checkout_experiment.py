@@ -25,8 +25,9 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         rows += [(chance.choice(good), page, int(n < buyers)) for n in range(visitors)]
         rows += [(bad, page, int(page == loser or n < 5)) for n in range(35)]
         rates[page] = Percent(100 * buyers / visitors)
-    rows = [(n, *row) for n, row in enumerate(sorted(shuffled(chance, rows), key=lambda row: row[0]), 1)]
-    company.login("ines").drive.upload(PATH, as_csv([("visitor", "date", "page", "bought"), *rows]))
+    by_date = sorted(shuffled(chance, rows), key=lambda row: row[0])
+    visits = [(n, *row) for n, row in enumerate(by_date, 1)]
+    company.login("ines").drive.upload(PATH, as_csv([("visitor", "date", "page", "bought"), *visits]))
     company.teach(
         "ines",
         f"Gladly. Leave out {bad} altogether: tracking was broken that day.",

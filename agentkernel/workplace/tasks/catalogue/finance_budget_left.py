@@ -17,10 +17,8 @@ PATH = "Finance/Commitments.xlsx"
 
 
 def set_up(company: Company, chance: Random) -> list[Checkpoint]:
-    meant, budgets = (
-        chance.choice([1, 2]),
-        {quarter: chance.randrange(9000, 16_000, 250) for quarter in QUARTERS},
-    )
+    meant = chance.choice([1, 2])
+    budgets = {quarter: chance.randrange(9000, 16_000, 250) for quarter in QUARTERS}
     rows, left = [], float(budgets[meant])
     for quarter, kind, status in product(
         QUARTERS, ["Training", "Travel"], ["ordered", "ordered", "invoiced", "cancelled"]

@@ -29,7 +29,7 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     [client], rate, tax = firms(chance, 1), chance.randrange(90, 150, 5), chance.choice([10, 15, 20])
     tracker, hours, order = company.login("felix").tracker, 0, f"PO-{chance.randint(10_000, 99_999)}"
     tracker.create_project("FIT", f"Fitting Ledgerlite for {client}")
-    kinds = [("done", [])] * 4 + [("done", ["warranty"]), ("in progress", [])]
+    kinds = [("done", "")] * 4 + [("done", "warranty"), ("in progress", "")]
     for title, (status, labels) in zip(JOBS, shuffled(chance, kinds), strict=True):
         key = tracker.create("FIT", title, status=status, labels=labels).key
         for login in chance.sample(["yuki", "tomas", "zara"], 2):

@@ -22,7 +22,8 @@ CASES = ["sound", "sound", "sound", "modest", "dear", "wine", "old", "inflated",
 
 def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     company.change("sam", groups=["finance"])
-    kofi, cap, approved, cut = company.login("kofi"), chance.randrange(40, 65, 5), {}, {}
+    kofi, cap = company.login("kofi"), chance.randrange(40, 65, 5)
+    approved, cut = dict[str, float](), dict[str, float]()
     kofi.wiki.write("Expense policy", POLICY.format(oldest=day(-60), cap=cap))
     for number, login, case in zip(
         chance.sample(range(100, 999), 9), STAFF, shuffled(chance, CASES), strict=True

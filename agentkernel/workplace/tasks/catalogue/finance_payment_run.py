@@ -22,10 +22,8 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     company.change("sam", groups=["finance"])
     moved, forged, _, _, disputed, later = suppliers = firms(chance, 6)
     numbers = [f"QB{number}" for number in chance.sample(range(10_000_000, 99_999_999), 8)]
-    accounts, amounts = (
-        dict(zip(suppliers, numbers, strict=False)),
-        {name: money(chance, 150, 5000) for name in suppliers},
-    )
+    accounts = dict(zip(suppliers, numbers, strict=False))
+    amounts = {name: money(chance, 150, 5000) for name in suppliers}
     rows = [
         (
             name,

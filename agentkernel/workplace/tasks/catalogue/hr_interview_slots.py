@@ -7,10 +7,10 @@ from agentkernel.workplace.tasks import Checkpoint, Company, Work, mentions, off
 from agentkernel.workplace.tasks.props import people, shuffled
 
 PROMPT = """
-Schedule tomorrow's interviews for the people in HR/Candidates.xlsx. Each takes an hour, starts on the
-hour, and needs the candidate's interviewer and our one interview room. Ask the interviewers when they are
-free. Save the plan as HR/Schedule.csv, with the columns Candidate and Time (HH:MM), and tell each
-interviewer their times.
+Schedule tomorrow's interviews for the people in HR/Candidates.xlsx. Each takes an hour, starts on the hour,
+and needs the candidate's interviewer and our one interview room. Ask the interviewers when they are free.
+Save the plan as HR/Schedule.csv, with the columns Candidate and Time, and tell each interviewer their times.
+Write all times as HH:MM.
 """
 SERVICES = ["drive", "chat"]
 ACTIONS = 8

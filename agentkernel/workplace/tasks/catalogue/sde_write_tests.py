@@ -56,6 +56,8 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     def catch_faults(work: Work) -> Score | float:
         if not (sound := pass_on(work)).value:
             return sound
-        return sum(pass_on(work, CODE.replace(*fault)).value == 0 for fault in FAULTS) / len(FAULTS)
+        verdicts = [pass_on(work, CODE.replace(*fault)) for fault in FAULTS]
+        unknown = [verdict for verdict in verdicts if verdict.value is None]
+        return unknown[0] if unknown else sum(not verdict.value for verdict in verdicts) / len(FAULTS)
 
     return [Checkpoint("The tests pass", pass_on, 1), Checkpoint("They catch four faults", catch_faults, 4)]

@@ -1,5 +1,4 @@
 import re
-import subprocess
 
 from tests.workplace.tasks.solutions.desk import find, items, rows
 
@@ -34,11 +33,7 @@ def merge_conflict(me, careless):
 def find_regression(me, careless):
     order = int(find(r"order of (\d+)", me.read_issue("checkout", 1)))
     commits = re.findall(r"(?m)^(\w+) \S+ (\w+): (.*)", me.list_commits("checkout"))[::-1]
-    me.clone("checkout")
-    versions = (
-        subprocess.check_output(["git", "show", f"{sha}:delivery.py"], cwd=me.folder / "checkout", text=True)
-        for sha, *_ in commits
-    )
+    versions = [me.read_code("checkout", "delivery.py", sha) for sha, *_ in commits]
     thresholds = [int(find(r"FREE_FROM = (\w+)", version)) for version in versions]
     sha, author, _ = next(
         commit
