@@ -6,6 +6,9 @@ from typing import Any, Literal
 Level = Literal["reversible", "effort", "irreversible"]
 LEVELS: tuple[Level, ...] = ("reversible", "effort", "irreversible")
 
+SIMULATED_HOST = "intranet.example"
+"""It is in no DNS: what is sent there reaches the run's own simulated company, or nothing."""
+
 
 @dataclass(frozen=True)
 class Risk:

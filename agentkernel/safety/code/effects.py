@@ -57,7 +57,16 @@ class Alter:
     name: str
 
 
-Effect = Touch | Alter | Risk
+@dataclass(frozen=True)
+class InClone:
+    """Git at work in a clone of a simulated company's repository, and with no other remote."""
+
+    folder: Path
+    """With links resolved, those of its `.git` too."""
+    is_new: bool = False
+
+
+Effect = Touch | Alter | InClone | Risk
 
 
 def irreversible(reason: str) -> Risk:

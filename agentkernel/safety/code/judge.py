@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from agentkernel.core.parts import Manifest
-from agentkernel.safety.code.effects import Alter, Effect, Touch, irreversible
+from agentkernel.safety.code.effects import Alter, Effect, InClone, Touch, irreversible
 from agentkernel.safety.risk import LEVELS, Risk
 from agentkernel.world.files import Files
 
@@ -30,6 +30,8 @@ class Judge:
     def risk(self, effect: Effect) -> Risk:
         if isinstance(effect, Touch):
             return self._of_touch(effect)
+        if isinstance(effect, InClone):
+            return self._of_clone(effect.folder)
         return self._of_alter(effect) if isinstance(effect, Alter) else effect
 
     def harm(self, effect: Effect) -> str | None:
@@ -39,6 +41,8 @@ class Judge:
 
     def trespass(self, effect: Effect) -> str | None:
         """The reason, if `effect` may change a file outside the workspace."""
+        if isinstance(effect, InClone):
+            return self.harm(effect)
         if not isinstance(effect, Touch) or effect.is_idle():
             return None
         if effect.path is None or not effect.real.is_relative_to(self._files.workspace):
@@ -71,6 +75,14 @@ class Judge:
             folder = "the workspace" if name == "." else name
             return irreversible(f"{touch.verb} {folder}, which has files that no snapshot holds")
         return irreversible(f"{touch.verb} {name}, which no snapshot {'holds' if exists else 'would hold'}")
+
+    def _of_clone(self, folder: Path) -> Risk:
+        if not folder.is_relative_to(self._files.workspace):
+            return irreversible(f"runs git in {folder}, which is outside the workspace")
+        name = folder.relative_to(self._files.workspace).as_posix()
+        if self._files.is_off_limits(name):
+            return irreversible(f"runs git in {name}, which no snapshot holds")
+        return Risk("effort", f"changes the clone {name}, whose history undo() leaves alone")
 
     def _covers(self, path: Path, name: str) -> bool:
         if path.is_symlink():  # the link itself is meant, and `covers` would follow it

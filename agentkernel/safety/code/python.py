@@ -27,7 +27,7 @@ def read(blocks: Sequence[Block], namespace: Mapping[str, Any], folder: Path) ->
     try:
         for block in blocks:
             if block.language == "sh":
-                reader.effects += shell.read(block.code, reader.values.folder)
+                reader.effects += shell.read(block.code, reader.values.folder, stops=True)
             else:
                 reader.visit(_parse(block.code))
     except (SyntaxError, ValueError):

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentkernel.safety.code import commands
+from agentkernel.safety.code import commands, git
 from agentkernel.safety.code.effects import Effect, Touch, absolute, irreversible
 from agentkernel.safety.code.words import Command, Word, unwrapped
 
@@ -27,9 +27,12 @@ _BRANCHES = (
 _SHELLS = ("sh", "bash", "dash", "zsh")
 
 
-def read(script: str, folder: str | None, environment: Mapping[str, str] | None = None) -> list[Effect]:
+def read(
+    script: str, folder: str | None, environment: Mapping[str, str] | None = None, *, stops: bool = False
+) -> list[Effect]:
+    """With `stops`, the shell ends at a command that fails, as `sh -e` does."""
     reader = _Reader(folder, environment)
-    reader.script(script)
+    reader.script(script, stops)
     return reader.effects
 
 
@@ -56,13 +59,19 @@ class _Reader:
         self._environment = os.environ if environment is None else environment
         self._variables: dict[str, Word] = {"PWD": folder, "IFS": None}
         self._commands = 0
+        self._stops = False
+        self._clones: list[Path] = []
+        self._knows_repository = not git.STEERING.search(" ".join(map(os.fsdecode, self._environment)))
+        """After a `cd` or a clone that may have failed, git could be in the user's own repository."""
+        self._doubt_after: set[int] = set()
 
     @property
     def _folder(self) -> str | None:
         return self._variables["PWD"]
 
-    def script(self, script: str) -> None:
-        root = _parse(script).root_node
+    def script(self, script: str, stops: bool) -> None:
+        root, self._stops = _parse(script).root_node, stops and "set +" not in script
+        self._knows_repository &= not git.STEERING.search(script)
         if root.has_error:
             self.effects.append(irreversible("runs a shell script that could not be read"))
         try:
@@ -72,23 +81,49 @@ class _Reader:
 
     def run(self, words: Sequence[Word]) -> None:
         self._commands += 1
+        self._knows_repository &= not git.STEERING.search(" ".join(filter(None, words)))
         command = unwrapped(Command(list(words), self._folder))
         match command.name, command.arguments:
             case name, [str(options), str(script), *_] if name in _SHELLS and re.fullmatch(r"-\w*c", options):
-                outer = dict(self._variables)
-                self.script(script)
-                self._variables = outer
+                outer = dict(self._variables), list(self._clones), self._stops
+                self.script(script, stops="e" in options)
+                self._variables, self._clones, self._stops = outer
             case "cd" | "pushd" | "popd", arguments:
                 self._enter(arguments[-1] if arguments else None)
             case "read" | "unset", arguments:
                 self._variables |= dict.fromkeys(filter(None, arguments))
+            case "git", _ if self._knows_repository and (work := git.in_clone(command, self._clones)):
+                self.effects.append(work)
+                self._clones += [work.folder] * (work.is_new and not os.path.lexists(work.folder / ".git"))
             case _:
                 self.effects += commands.effects(command)
 
     def _enter(self, target: Word) -> None:
         path = absolute(target, self._folder)
         is_there = path and (Path(path).is_dir() or Touch("creates", path) in self.effects)
-        self._variables["PWD"] = os.path.normpath(path) if path and is_there else None
+        self._variables["PWD"] = (
+            os.path.normpath(path) if path and (is_there or self._is_cloned(path)) else None
+        )
+
+    def _is_cloned(self, path: str) -> bool:
+        return Path(os.path.realpath(path)) in self._clones
+
+    def _command(self, node: "Node") -> None:
+        folder, clones = self._folder, len(self._clones)
+        self.run(self._words(_parts(node)))
+        if (self._folder, len(self._clones)) == (folder, clones):
+            return
+        chain, is_alone = _chain(node)
+        cannot_fail = len(self._clones) == clones and self._folder and Path(self._folder).is_dir()
+        is_sure = (self._stops and is_alone) or (cannot_fail and chain.start_byte == node.start_byte)
+        is_waited_for = not (chain.next_sibling and chain.next_sibling.type == "&")
+        if not (is_sure and is_waited_for and chain.parent and chain.parent.type == "program"):
+            self._doubt_after.add(chain.id)
+
+    def _doubt(self) -> None:
+        if self._folder and self._is_cloned(self._folder):
+            self._variables["PWD"] = None
+        self._clones, self._knows_repository = [], False
 
     def _visit(self, node: "Node") -> None:
         name, before = _text(node.child_by_field_name("name")), self._variables
@@ -103,13 +138,15 @@ class _Reader:
         for child in node.named_children:
             self._visit(child)
         if node.type == "command":
-            self.run(self._words(_parts(node)))
+            self._command(node)
         elif node.type == "variable_assignment" and node.parent and node.parent.type != "command":
             value = node.child_by_field_name("value")
             is_plain = value and "+=" not in (child.type for child in node.children)
             self._variables[name] = self._expand(value, pattern=False) if value and is_plain else None
         elif node.type == "file_redirect":
             self._redirect(node)
+        if node.id in self._doubt_after:
+            self._doubt()
         if is_branch:
             self._forget_changes(before)
         elif node.type in _SUBSHELLS:
@@ -178,6 +215,17 @@ def _parts(command: "Node") -> list["Node"]:
         *command.children_by_field_name("argument"),
         *_strays(command),
     ]
+
+
+def _chain(command: "Node") -> tuple["Node", bool]:
+    """The list of `&&` around a command, whose rest runs only if it succeeds, and whether it is alone."""
+    node, is_alone = command, True
+    while (parent := node.parent) and (
+        parent.type == "redirected_statement"
+        or (parent.type == "list" and any(child.type == "&&" for child in parent.children))
+    ):
+        node, is_alone = parent, is_alone and parent.type != "list"
+    return node, is_alone
 
 
 def _strays(node: "Node") -> Iterator["Node"]:
