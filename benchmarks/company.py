@@ -13,14 +13,16 @@ START_SECONDS, START_MEGABYTES, FORK_SECONDS = 2.0, 200, 0.5
 
 
 def first_page() -> None:
-    """What a new kernel does: the imports, the firm, the server and one page."""
+    """What a new kernel does: the imports, the firm, the server and the home page, signed in."""
     import psutil
 
     import agentkernel as ak
+    from agentkernel.workplace.company.intranet.signing_in import COOKIE, ticket
 
-    url = ak.Company(seed=1).serve()
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as page:
-        assert b"Sign in" in page.read()
+    company = ak.Company(seed=1)
+    home = urllib.request.Request(company.serve(), headers={"Cookie": f"{COOKIE}={ticket(company, 'sam')}"})
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(home) as page:
+        assert b"Hello, Sam" in page.read()
     print(psutil.Process().memory_info().rss / 1e6, time.process_time(), flush=True)
 
 

@@ -6,6 +6,7 @@ land in the parent, so the fork is given the folder as it was at its step.
 
 import json
 import os
+import re
 import stat
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -22,6 +23,7 @@ _DEPTH = 2
 _MOST_LISTED = 200
 _MOST_FILES = 5_000
 _CONFIG_BYTES = 20_000
+_REMOTE = re.compile(rf"(?i)[/@]{re.escape(HOST)}[/:]".encode())
 
 
 class Clones:
@@ -68,6 +70,8 @@ class Clones:
         return is_ours and git.name == ".git" and (git.is_symlink() or not git.exists())
 
     def _entry(self, git: Path) -> Entry:
+        if rules.holds_key((git / "config").read_bytes()):
+            return Entry("key", problem=f"{rules.HOLDS_KEYS}, and is shared with the fork's parent")
         files, size = dict[str, str](), 0
         for folder, inner, bases in os.walk(git):
             inner[:] = [name for name in inner if name != "hooks"]
@@ -101,4 +105,4 @@ def _is_companys(config: Path) -> bool:
     if config.is_symlink() or not config.is_file():
         return False
     with config.open("rb") as file:
-        return f"//{HOST}/".encode() in file.read(_CONFIG_BYTES)
+        return _REMOTE.search(file.read(_CONFIG_BYTES)) is not None

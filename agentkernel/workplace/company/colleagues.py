@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from agentkernel.core.errors import Error
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.text import fit
-from agentkernel.models.base import Message, Model
 from agentkernel.workplace.company.records import FIRM, Fact, Mind, ModelCall, Person, Talk
 from agentkernel.workplace.company.state import State
 
 if TYPE_CHECKING:
+    from agentkernel.models.base import Message, Model
     from agentkernel.workplace.company.session import Session
 
 MOST_REPLIES = 20
@@ -22,7 +22,7 @@ _REFUSAL = "I am sorry, but I cannot share that with you."
 
 
 class Colleagues:
-    def __init__(self, state: State, model: Model | None, prompts: Prompts) -> None:
+    def __init__(self, state: State, model: "Model | None", prompts: Prompts) -> None:
         self._state = state
         self.model = model
         self.prompts = prompts
@@ -70,7 +70,7 @@ class Colleagues:
         return question or ("I do not know about that, sorry." if "?" in said else "Thanks, noted.")
 
     def _ask(
-        self, model: Model, colleague: Person, mind: Mind, talk: Talk, asker: "Session", said: str
+        self, model: "Model", colleague: Person, mind: Mind, talk: Talk, asker: "Session", said: str
     ) -> str | None:
         """`None` if the model fails, and the rules then answer. What the asker may not hear is never sent."""
         from agentkernel.models.asking import Asker, Question
@@ -86,7 +86,7 @@ class Colleagues:
         )
         turns = [text for exchange in talk.exchanges[-_REMEMBERED:] for text in exchange] + [said]
 
-        def messages(_: Model, room: int) -> list[Message]:
+        def messages(_: "Model", room: int) -> list["Message"]:
             share = room // 2 // len(turns)
             said_so_far = [(("user", "assistant")[i % 2], fit(text, share)) for i, text in enumerate(turns)]
             return [

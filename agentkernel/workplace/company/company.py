@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
-from agentkernel.core.run import Run
-from agentkernel.models.base import Model
 from agentkernel.workplace.company import checks, firm, staffing, tables
 from agentkernel.workplace.company.colleagues import Colleagues
 from agentkernel.workplace.company.errors import ServiceError
@@ -24,6 +22,8 @@ from agentkernel.workplace.company.state import State
 if TYPE_CHECKING:
     import pandas as pd
 
+    from agentkernel.core.run import Run
+    from agentkernel.models.base import Model
     from agentkernel.team.team import Team
     from agentkernel.workplace.company.intranet.server import Server
     from agentkernel.workplace.company.intranet.view import View
@@ -40,7 +40,7 @@ class Company:
     def __init__(
         self,
         seed: int = 0,
-        model: str | Model | None = None,
+        model: "str | Model | None" = None,
         *,
         prompts: Mapping[str, str] | str | os.PathLike[str] | None = None,
     ) -> None:
@@ -53,7 +53,7 @@ class Company:
         self._open(_founded(int(seed)).copy(), model, Prompts(prompts))
 
     @staticmethod
-    def of(run: Run, at: int | None = None) -> "Company":
+    def of(run: "Run", at: int | None = None) -> "Company":
         """The company that `run` works in. With `at`, a copy of it as it was after that step."""
         from agentkernel.workplace.company.part import company_of
 
@@ -230,7 +230,7 @@ class Company:
         assert conditions
         return conditions
 
-    def _open(self, state: State, model: Model | None, prompts: Prompts) -> None:
+    def _open(self, state: State, model: "Model | None", prompts: Prompts) -> None:
         self._state = state
         self._server = None
         self.colleagues = Colleagues(state, model, prompts)
@@ -248,7 +248,7 @@ def state_of(company: Company) -> State:
     return company._state
 
 
-def _opened(state: State, model: Model | None, prompts: Prompts) -> Company:
+def _opened(state: State, model: "Model | None", prompts: Prompts) -> Company:
     company = Company.__new__(Company)
     company._open(state, model, prompts)
     return company

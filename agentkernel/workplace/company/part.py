@@ -12,6 +12,7 @@ from agentkernel.core.parts import Entry, Manifest, Part
 from agentkernel.core.run import Run, journal_of
 from agentkernel.workplace.company.clones import Clones
 from agentkernel.workplace.company.company import Company, around, state_of
+from agentkernel.workplace.company.records import Mail, Message, Seen
 from agentkernel.workplace.company.state import Row, State
 from agentkernel.workplace.company.terminal import git_signed_in
 
@@ -40,6 +41,10 @@ class CompanyPart:
                 self._company.change(self.login, played=False)
         return self._company
 
+    def admit(self, text: str) -> None:
+        """A run begins with this, so one that takes no snapshots has its copy from the start too."""
+        _ = self.company
+
     def snapshot(self) -> Manifest:
         state = state_of(self.company)
         with state.transaction():
@@ -63,6 +68,7 @@ class CompanyPart:
             self._manifest = {name: entry for name, entry in self._manifest.items() if name not in names}
             self._manifest |= {name: manifest[name] for name in names if name in manifest}
             state.touched.difference_update(names)
+            _unsee_what_is_gone(state)
         return {}
 
     def active(self) -> AbstractContextManager[object]:
@@ -98,6 +104,17 @@ def company_of(run: Run, at: int | None) -> Company:
         )
     _load(state := State(), journal.store.chunks, manifest, manifest.keys())
     return around(state, live)
+
+
+def _unsee_what_is_gone(state: State) -> None:
+    """What is rolled back leaves its number to the next message, which nobody has read."""
+    for seen in state.all(Seen):
+        mail = tuple(number for number in seen.mail if state.get(Mail, number))
+        chat = {
+            name: min(last, state.next_number(Message, f"{name}/") - 1) for name, last in seen.chat.items()
+        }
+        if (mail, chat) != (seen.mail, seen.chat):
+            state.put(seen, mail=mail, chat=chat)
 
 
 def _load(state: State, chunks: Chunks, manifest: Manifest, names: Collection[str]) -> None:

@@ -5,10 +5,12 @@ from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from agentkernel.safety.risk import SIMULATED_HOST
+
 FIRM = "Quillfeather Software"
 DOMAIN = "quillfeather.example"
-HOST = "intranet.example"
-"""The intranet's name in a team's browser and git. It is the same in every fork, and in no DNS."""
+HOST = SIMULATED_HOST
+"""The intranet's name in a team's browser and git. It is the same in every fork."""
 EVERYONE = "everyone"
 MAIN = "main"
 SERVICES = ("people", "chat", "mail", "drive", "wiki", "tracker", "code")
@@ -222,7 +224,7 @@ class Seen(Record):
 class Checkout(Record):
     """The commit that a person's folder was last cloned or pushed as."""
 
-    pattern = "<checkout/{login}/{repo}"
+    pattern = "checkout/{login}/{repo}"
     login: str
     repo: str
     sha: str

@@ -34,7 +34,10 @@ class IntranetSurfer(WebSurfer):
         self._signed_in = signed_in
         self._internet = internet
         self._brings = brings
-        given = (like or WebSurfer())._settings
+        self._given: Settings = (
+            like._given if isinstance(like, IntranetSurfer) else (like or WebSurfer())._settings
+        )
+        given = self._given
         allow = given.allow if internet else given.allow or []
         self._settings = Settings(given.search, allow, given.private, max(given.timeout, timeout))
         self.description = (

@@ -63,6 +63,17 @@ def test_a_bad_commit_changes_nothing(sam, bram, branch, files, complaint):
     assert bram.repo("app") == before
 
 
+def test_a_file_keeps_the_name_that_git_has_for_it(sam, bram):
+    files = sam.code.files("app") | {"two  spaces\u202f.txt": b"1"}
+    sam.code.push("app", "topic", files, "Add")
+    sam.code.commit("app", "topic", {"two  spaces\u202f.txt": "2"}, "Change")
+    assert sam.code.files("app", "topic").keys() == files.keys()
+    assert sam.code.read("app", "two  spaces\u202f.txt", "topic") == "2"
+    for name in ("line\nbreak", "not\udcffutf8", "../up", "back\\slash"):
+        with pytest.raises(ServiceError, match="cannot be the path"):
+            sam.code.push("app", "other", files | {name: b""}, "Add")
+
+
 def test_a_ref_is_a_branch_or_the_start_of_a_commits_id(bram):
     first = bram.log("app")[0].sha
     bram.commit("app", "main", {"b.txt": "later"}, "Later")

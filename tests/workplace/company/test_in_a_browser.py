@@ -1,5 +1,6 @@
 """A team's real Chromium and real git, against the run's own intranet."""
 
+import random
 import shutil
 
 import pytest
@@ -66,7 +67,7 @@ def test_signing_in_downloading_uploading_and_searching_need_no_approval(company
 
 
 @needs_git
-def test_plain_git_clones_and_pushes_and_a_fork_has_its_own_clone(company, start, tmp_path):
+def test_plain_git_clones_and_pushes_unasked_and_a_fork_has_its_own_clone(company, start, tmp_path):
     team = team_doing(
         shell(f"{CLONE} && cd ledgerlite && git checkout -qb notes"),
         shell(
@@ -75,8 +76,7 @@ def test_plain_git_clones_and_pushes_and_a_fork_has_its_own_clone(company, start
         shell("cd ledgerlite && git push origin HEAD:main"),
         tool("open_merge_request", repo="ledgerlite", branch="notes", title="Notes"),
         tool("merge", repo="ledgerlite", number=1),
-        shell("cd ledgerlite && git checkout -q main && git pull -q && git fsck && git log --format=%an"),
-        ask="never",
+        shell("cd ledgerlite && git checkout -q main && git pull -q && git log --format=%an"),
     )
     run = start(team, browser=False).finish()
     steps = actions(run)
@@ -95,6 +95,44 @@ def test_plain_git_clones_and_pushes_and_a_fork_has_its_own_clone(company, start
     assert ak.Company.of(fork).root.code.read("ledgerlite", "NOTES") == "hi\n"
     assert (tmp_path / "ledgerlite/.git/logs/HEAD").read_text() == parents_log
     assert "NOTES" not in company.root.code.files("ledgerlite")
+
+
+@needs_git
+def test_trials_push_unasked_and_each_to_a_company_of_its_own(company, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    team = team_doing(
+        tool("clone", repo="ledgerlite"),
+        shell("cd ledgerlite\necho more >> VERSION\ngit commit -qam More\ngit push -q origin HEAD:more"),
+    )
+    teams = {"team": company.equip(team, browser=False)}
+    results = ak.evaluate([ak.Task("push", "Work", expected="")], teams, repeats=2, sandbox=False)
+    for trial in results.df.run_id:
+        log = ak.Company.of(results.run(trial)).root.code.log("ledgerlite", "more")
+        assert [commit.message for commit in log] == ["More", "Initial commit"]
+    assert len(results.df) == 2
+    assert list(company.root.code.repo("ledgerlite").branches) == ["main"]
+
+
+@needs_git
+def test_git_takes_shallow_clones_large_pushes_and_odd_files_through_a_merge(company, start, tmp_path):
+    company.root.code.commit("ledgerlite", "main", {"LATER": "x"}, "Later")
+    (tmp_path / "large").write_bytes(random.Random(0).randbytes(1_500_000))
+    address = "http://sam@intranet.example/code/ledgerlite.git"
+    team = team_doing(
+        shell(
+            f"git clone -q --depth 1 {address} && cd ledgerlite && cp ../large 'two  spaces' && "
+            "chmod +x ledger.py && git add -A && git commit -qm Odd && git push -q origin HEAD:odd"
+        ),
+        tool("open_merge_request", repo="ledgerlite", branch="odd", title="Odd"),
+        tool("merge", repo="ledgerlite", number=1),
+        shell("cd ledgerlite && git pull -q --ff-only && git fsck && test -x ledger.py -a -f 'two  spaces'"),
+        ask="never",
+    )
+    run = start(team, browser=False).finish()
+    assert [step.ok for step in actions(run)] == [True] * 4, [step.content for step in actions(run)]
+    fork = run.fork()
+    assert not (fork.workspace / "ledgerlite/.git").is_symlink()
+    fork.close()
 
 
 @needs_git

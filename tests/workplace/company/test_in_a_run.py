@@ -93,6 +93,49 @@ def test_what_a_failed_action_did_in_the_company_is_rolled_back(start):
     assert ak.Company.of(run).root.chat.history("#product") == []
 
 
+def test_after_a_rollback_new_messages_are_unread_and_the_clone_can_still_be_pushed(company, start, tmp_path):
+    def push(company):
+        return company.use("push", workspace=tmp_path, repo="ledgerlite", branch="bump", message="Bump")
+
+    class Careless:
+        name, description = "Careless", "Talks and pushes, then fails."
+
+        def act(self, turn):
+            company = turn.part("company").company
+            company.use("send_chat", to="mara", text="Hello")
+            company.use("send_mail", to="mara", subject="Hello", body="")
+            push(company)
+            raise RuntimeError("And then")
+
+    company.use("clone", workspace=tmp_path, repo="ledgerlite")
+    (tmp_path / "ledgerlite/VERSION").write_text("9\n")
+    run = start(team_doing(("Careless", None), agents=[Careless()], heal=True), services="people")
+    run.step(2)
+    mara, sam = map(ak.Company.of(run).login, ("mara", "sam"))
+    mara.chat.send("sam", "News")
+    for _ in range(2):
+        mara.mail.send("sam", "News", "")
+    assert "News" in [message.text for message in sam.chat.unread()]
+    assert [mail.subject for mail in sam.mail.unread()] == ["Welcome", "News", "News"]
+    assert "Pushed" in push(sam.company)
+
+
+def test_a_run_without_snapshots_has_the_company_as_it_was_at_the_start(company, start):
+    run = start(team_doing(tool("find_people"), snapshots=False), services="people")
+    company.login().wiki.write("Later", "Text")
+    assert not ak.Company.of(run).root.wiki.exists("Later")
+
+
+def test_a_key_in_a_clones_settings_is_not_stored(company, start, tmp_path, monkeypatch):
+    monkeypatch.setenv("FORGE_TOKEN", key := "a1b2c3d4e5f6g7h8i9j0k1l2")
+    company.use("clone", workspace=tmp_path, repo="ledgerlite")
+    with (tmp_path / "ledgerlite/.git/config").open("a") as config:
+        config.write(f'[remote "other"]\n\turl = https://me:{key}@elsewhere.test/app.git\n')
+    entry = journal_of(start(team_doing(tool("find_people")))).snapshot["clones"]["ledgerlite/.git"]
+    assert "holds keys" in entry.problem
+    assert not entry.chunks
+
+
 def test_an_equipped_team_pickles_can_be_varied_and_plays_a_colleague_itself(company, tmp_path):
     team = company.equip(team_doing(tool("send_chat", to="kofi", text="Hello?")), "mara", services="chat")
     team = changed(pickle.loads(cloudpickle.dumps(team)), ask="never")
@@ -110,6 +153,8 @@ def test_equipping_keeps_the_teams_own_tools_and_refuses_what_cannot_work(compan
     plain = team_doing(tool("own"), tools=[own], agents=["Coder"])
     team = company.equip(company.equip(plain, services="wiki"), services=["people", "read_wiki"])
     assert [source.name for source in team.tools.sources] == ["own", "find_people", "read_wiki"]
+    online = company.equip(company.equip(plain, browser=True), internet=True)
+    assert online.agents["WebSurfer"]._settings.allow is None
     with pytest.raises(ak.Error, match="no service or tool 'fax'"):
         company.equip(plain, services=["fax"])
     with pytest.raises(ak.Error, match="no way into the company"):

@@ -200,6 +200,9 @@ def test_it_is_served_on_loopback_and_again_after_closing(company):
 
 
 def test_the_notebooks_view_links_its_pages_and_changes_nothing(company):
+    company.login().wiki.write(
+        "Home", "[A file](/mail//1/attachment/a) [Git](/code/ledgerlite%2Egit/info/refs)"
+    )
     before = state_of(company).rows()
     view = company.view("/mail", login="sam")
     frame = soup(view._repr_html_()).find("iframe")

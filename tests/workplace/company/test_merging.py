@@ -20,7 +20,7 @@ def edited(chance, lines, new):
 
 
 def versions(seed):
-    """No line comes twice in a file, so there is just one shortest diff. Some edits are made on both sides."""
+    """No line comes twice in a file, so there is one shortest diff. Some edits are made on both sides."""
     chance, numbers = random.Random(seed), iter(range(1000))
 
     def new():

@@ -93,6 +93,16 @@ def test_mail_reaches_its_recipients_alone_and_one_bad_address_stops_it(company,
     assert status(sam.mail.send, "", "To nobody", "") == 400
 
 
+def test_no_message_or_attachment_is_dropped_in_silence(company, tmp_path):
+    assert status(company.root.chat.send, "sam", "From nobody") == 400
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "n.txt").write_text(folder)
+    mail = {"workspace": tmp_path, "to": "kofi", "subject": "Both", "body": ""}
+    with pytest.raises(ServiceError, match="Two attachments are called n"):
+        company.use("send_mail", **mail, attach=["a/n.txt", "b/n.txt"])
+
+
 def test_a_service_that_is_down_does_nothing_and_the_others_go_on(company, sam):
     company.fail("mail")
     with pytest.raises(Unavailable):

@@ -5,20 +5,20 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
-from dulwich import index, objects, pack, patch
+from dulwich import index, objects, pack
 from dulwich.object_store import MemoryObjectStore, iter_tree_contents
 from dulwich.refs import check_ref_format
-from dulwich.repo import MemoryRepo
 
 from agentkernel.workplace.company import checks
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.git.merging import merged
-from agentkernel.workplace.company.records import MAIN, Commit, Person
+from agentkernel.workplace.company.records import Commit, Person
 
 _LAST_SECOND = 2**34  # a client can date a commit beyond any calendar
 _FILE_MODES = (0o100644, 0o100755)
+_UNFIT = re.compile(r"[\\\x00-\x1f\ufffd\ud800-\udfff]")  # the last stand for bytes that are not UTF-8
 _BRANCH = re.compile(r"(?!HEAD$|[0-9a-f]{40}$)\w[\w./-]{0,99}")
 
 
@@ -27,15 +27,11 @@ class History:
 
     def __init__(self, packs: Iterable[bytes], branches: Mapping[str, str]) -> None:
         self.branches = dict(branches)
-        self.repository = cast(Any, MemoryRepo())  # its types wrap every id and name, which are bytes
-        self.store: Any = self.repository.object_store
+        self.store: Any = MemoryObjectStore()  # its types wrap every id and name, which are bytes
         for data in packs:
             for item in _unpacked(data):
                 self.store.add_object(item)
-        self._packed = set(self.store)
-        for name, sha in branches.items():
-            self.repository.refs[f"refs/heads/{name}".encode()] = sha.encode()
-        self.repository.refs.set_symbolic_ref(b"HEAD", f"refs/heads/{MAIN}".encode())
+        self._packed: set[Any] = set(self.store)
 
     def resolve(self, ref: str) -> str:
         if (ref := checks.line(ref, "Branch")) in self.branches:
@@ -58,6 +54,8 @@ class History:
         return self.resolve(other).encode() in self._ancestry(ref)
 
     def diff(self, base: str | None, ref: str) -> str:
+        from dulwich import patch
+
         fork, out = base and self._merge_base(base, ref), io.BytesIO()
         patch.write_tree_diff(out, self.store, self.tree(fork) if fork else None, self.tree(ref))
         return out.getvalue().decode(errors="replace")
@@ -68,7 +66,7 @@ class History:
     def commit(
         self, parents: list[str], changes: Mapping[str, bytes | None], message: str, by: Person, at: datetime
     ) -> str:
-        """Apply `changes` to the first parent's files."""
+        """Apply `changes` to the first parent's files. A merge also takes the modes that the second set."""
         known = [self._entries(parent) for parent in parents] or [{}]
         entries = dict(known[0])
         for path, data in changes.items():
@@ -77,6 +75,10 @@ class History:
             else:
                 self.store.add_object(blob := objects.Blob.from_string(data))
                 entries[path] = blob.id, next((e[path][1] for e in known if path in e), _FILE_MODES[0])
+        if len(parents) == 2 and (fork := self._merge_base(*parents)):
+            for path, (_, mode) in self._entries(fork).items():
+                if path in entries and path in known[1] and known[1][path][1] != mode:
+                    entries[path] = entries[path][0], known[1][path][1]
         if len(parents) < 2 and entries == known[0]:
             raise ServiceError("There is nothing to commit: no file has changed.")
         _check_paths(entries)
@@ -165,7 +167,7 @@ def _check_paths(entries: Mapping[str, tuple[Any, int]]) -> None:
         names = path.split("/")
         if mode not in _FILE_MODES:
             raise ServiceError(f"{path} is a link or a submodule, which this host does not take.")
-        if not all(index.validate_path_element_ntfs(name.encode()) for name in names) or "\\" in path:
+        if _UNFIT.search(path) or not all(index.validate_path_element_ntfs(name.encode()) for name in names):
             raise ServiceError(f"{checks.shown(path)} cannot be the path of a file in a repository.")
         if any("/".join(names[:depth]) in entries for depth in range(1, len(names))):
             raise ServiceError(f"{path} would be inside a file.", 409)

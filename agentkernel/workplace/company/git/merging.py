@@ -19,7 +19,7 @@ class _Edit(NamedTuple):
 
 
 def merged(base: bytes, ours: bytes, theirs: bytes, names: tuple[str, str]) -> tuple[bytes, bool]:
-    """The text, and whether it is free of conflicts. As in git, different edits that touch are in conflict."""
+    """The text, and whether it is free of conflicts. As in git, different edits that touch are one."""
     if any(b"\0" in data for data in (base, ours, theirs)):
         return b"Both sides changed this binary file.\n", False
     old = _lines(base)

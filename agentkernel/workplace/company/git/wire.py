@@ -1,13 +1,16 @@
 """Git's smart HTTP protocol: fetching, and pushing through the code service's own checks."""
 
 import io
+import re
 from typing import Any
 
 from dulwich.protocol import ReceivableProtocol, pkt_line
+from dulwich.repo import MemoryRepo
 from dulwich.server import DictBackend, UploadPackHandler
 
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.git.history import History
+from agentkernel.workplace.company.records import MAIN
 from agentkernel.workplace.company.services.code import Code
 
 FETCH, PUSH = "git-upload-pack", "git-receive-pack"
@@ -25,8 +28,8 @@ def advertisement(code: Code, repo: str, service: str) -> bytes:
 
 
 def fetch(code: Code, repo: str, request: bytes, advertise: bool = False) -> bytes:
-    backend, out = DictBackend({"/": code.history(repo).repository}), io.BytesIO()
-    protocol = ReceivableProtocol(io.BytesIO(request).read, out.write)
+    backend, out = DictBackend({"/": _repository(code.history(repo))}), io.BytesIO()
+    protocol = ReceivableProtocol(io.BytesIO(_understood(request)).read, out.write)
     try:
         UploadPackHandler(backend, ["/"], protocol, stateless_rpc=True, advertise_refs=advertise).handle()
     except Exception as error:
@@ -43,6 +46,23 @@ def push(code: Code, repo: str, request: bytes) -> bytes:
     except Exception as error:  # dulwich has a dozen kinds for a bad pack
         raise ServiceError(f"That is not a push that git would send ({error}).") from error
     return _lines(["unpack ok", *(_update(code, repo, history, *command) for command in commands)])
+
+
+def _understood(request: bytes) -> bytes:
+    """Dulwich refuses a shallow clone's plain fetch, so that one is sent everything, as if it had nothing."""
+    if b"shallow " not in request or b"deepen" in request:
+        return request
+    request = re.sub(rb"003[45]shallow \w{40}\n?", b"", request)
+    return re.sub(rb"have \w{40}", b"have " + b"f" * 40, request)
+
+
+def _repository(history: History) -> Any:
+    repository: Any = MemoryRepo()
+    repository.object_store = history.store
+    for name, sha in history.branches.items():
+        repository.refs[f"refs/heads/{name}".encode()] = sha.encode()
+    repository.refs.set_symbolic_ref(b"HEAD", f"refs/heads/{MAIN}".encode())
+    return repository
 
 
 def _commands(stream: io.BytesIO) -> list[tuple[str, str, str]]:

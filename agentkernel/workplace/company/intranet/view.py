@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from html import escape, unescape
+from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
@@ -69,16 +70,19 @@ def _read(company: Company, login: str, start: str) -> dict[str, str]:
     client = app_for(company).test_client()
     client.set_cookie(signing_in.COOKIE, signing_in.ticket(company, login))
     pages, queue, size = dict[str, str](), [start], 0
-    while queue and len(pages) < MOST_PAGES and size < MOST_CHARACTERS:
+    for path in islice(queue, MOST_PAGES):
+        if size >= MOST_CHARACTERS:
+            break
         with _unseen(company):
-            response = client.get(path := queue.pop(0), follow_redirects=True)
+            response = client.get(path, follow_redirects=True)
         if response.mimetype != "text/html" or not (body := _BODY.search(response.text)):
-            raise UsageError(f"{path} is a file, not a page.")
+            if not pages:
+                raise UsageError(f"{path} is a file, not a page.")
+            continue  # anyone can write a link to a file, in a spelling that `_is_page` does not know
         pages[path] = _FORM.sub("", body[1])
         size += len(pages[path])
-        for link in (unescape(found[2]) for found in _LINK.finditer(pages[path])):
-            if _is_page(link) and link not in pages and link not in queue:
-                queue.append(link)
+        links = dict.fromkeys(unescape(found[2]) for found in _LINK.finditer(pages[path]))
+        queue += [link for link in links if _is_page(link) and link not in queue[:MOST_PAGES]]
     return pages
 
 

@@ -49,6 +49,8 @@ class Chat(Service):
     @operation
     def send(self, to: str, text: str) -> Message:
         conversation = self._conversation(to)
+        if self._me.is_root and not conversation.startswith("#"):
+            raise ServiceError("Nobody can open a chat with root. Send it as a person: company.login(name).")
         text = checks.text(text, "Message", required=True, most=MOST_MESSAGE)
         message = self._post(conversation, self._me.login, text)
         if not conversation.startswith("#"):

@@ -90,10 +90,12 @@ class Mailbox(Service):
     def _attached(self, attachments: Mapping[str, bytes | str]) -> dict[str, str]:
         if not isinstance(attachments, Mapping) or len(attachments) > MOST_ATTACHMENTS:
             raise ServiceError(f"A mail takes up to {MOST_ATTACHMENTS} attachments, each with a name.")
-        return {
-            checks.path(name).rpartition("/")[2] or "attachment": self._state.keep(checks.content(data, name))
-            for name, data in attachments.items()
-        }
+        digests = {}
+        for given, data in attachments.items():
+            if (name := checks.path(given).rpartition("/")[2] or "attachment") in digests:
+                raise ServiceError(f"Two attachments are called {name}. Rename one.")
+            digests[name] = self._state.keep(checks.content(data, name))
+        return digests
 
 
 def reply_subject(mail: Mail) -> str:

@@ -1,6 +1,6 @@
 """Hosted git repositories. Only a maintainer moves `main` other than by a merge request."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from agentkernel.workplace.company import checks
@@ -49,7 +49,7 @@ class Repositories(Service):
             maintainers=(self._me.login,) if maintainers is None else self._audience(maintainers),
         )
         history = self._history(repo)
-        first = self._commit(history, [], files or {"README.md": f"# {name}\n"}, "Initial commit")
+        first = self._commit(history, [], _typed(files or {"README.md": f"# {name}\n"}), "Initial commit")
         return self._store(repo, history, MAIN, first)
 
     @operation
@@ -62,8 +62,8 @@ class Repositories(Service):
         return self.history(repo).files(ref)
 
     def read(self, repo: str, path: str, ref: str = MAIN) -> str:
-        files, path = self.files(repo, ref), checks.path(path)
-        if path not in files:
+        files = self.files(repo, ref)
+        if (path := _path(path, files)) not in files:
             raise checks.missing("file", path, files)
         return files[path].decode(errors="replace")
 
@@ -80,7 +80,7 @@ class Repositories(Service):
         """Returns the commit's id. A new branch begins at `start`."""
         history, branch = self.history(repo), checks.line(branch, "Branch")
         parent = history.resolve(branch if branch in history.branches else start)
-        sha = self._commit(history, [parent], files, message)
+        sha = self._commit(history, [parent], _typed(files, history.files(parent)), message)
         self.update_branch(repo, branch, sha, history)
         return sha
 
@@ -141,12 +141,7 @@ class Repositories(Service):
         return History([self._state.files[pack] for pack in repo.packs], repo.branches)
 
     def _commit(self, history: "History", parents: list[str], files: Changes, message: str) -> str:
-        if not isinstance(files, Mapping):
-            raise ServiceError("The files must be a dict of their content by path.")
-        changes = {
-            checks.path(path): None if data is None else checks.content(data, path)
-            for path, data in files.items()
-        }
+        changes = {path: None if data is None else checks.content(data, path) for path, data in files.items()}
         message = checks.text(message, "Commit message", required=True)
         return history.commit(parents, changes, message, self._me.person, self._now)
 
@@ -155,3 +150,14 @@ class Repositories(Service):
         packs = (*repo.packs, self._state.keep(checks.content(pack, "The push"))) if pack else repo.packs
         branches = {name: tip for name, tip in (repo.branches | {branch: sha}).items() if tip}
         return self._state.put(repo, packs=packs, branches=branches)
+
+
+def _typed(files: Changes, known: Collection[str] = ()) -> Changes:
+    if not isinstance(files, Mapping):
+        raise ServiceError("The files must be a dict of their content by path.")
+    return {_path(path, known): data for path, data in files.items()}
+
+
+def _path(typed: object, known: Collection[str]) -> str:
+    """Tidied, unless it names a file as it is: git takes names with odd spaces in them."""
+    return typed if isinstance(typed, str) and typed in known else checks.path(typed)

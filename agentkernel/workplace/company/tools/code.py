@@ -48,7 +48,7 @@ def clone(repo: str, branch: str = MAIN, *, seat: Seat) -> str:
         raise checks.missing("branch", branch, history.branches)
     if os.path.lexists(folder := seat.workspace / name):
         raise ServiceError(f"The workspace already has {name}. Work in it, or move it away first.", 409)
-    seat.wrote.append(name)
+    # Not in `seat.wrote`: a rollback would take its files, and leave a `.git` that blocks the next clone.
     write_clone(history, branch, folder, f"http://{HOST}/code/{name}.git", seat.me.person)
     code.check_out(name, branch)
     return f"Cloned {branch} into {name}/: {one_line(', '.join(history.files(branch)), 1000)}"

@@ -70,7 +70,9 @@ def send_mail(
 ) -> str:
     """Mail logins, with commas between. attach: workspace files."""
     box = seat.me.mail
-    sent = box.send(to, subject, body, cc, {PurePath(file).name: seat.read(file) for file in attach if file})
+    # The mailbox drops the folders, and refuses two files of one name.
+    files = {f"{attach.index(file)}/{PurePath(file).name}": seat.read(file) for file in attach if file}
+    sent = box.send(to, subject, body, cc, files)
     replies = [box.read(mail.number) for mail in box.inbox() if mail.number > sent.number]
     return "\n".join(["Sent.", *(f"{reply.sender} replies: {reply.body}" for reply in replies)])
 
