@@ -123,7 +123,7 @@ def changes(run: Run) -> Panel | None:
         rows = (
             [markup.text(s.index), markup.text(s.agent), changes_html(s.changes)] for s in steps[-_MOST_ROWS:]
         )
-        return _cut(len(steps), "run.changes") + markup.table(["Step", "Agent", "Variables and files"], rows)
+        return _cut(len(steps), "run.changes") + markup.table(["Step", "Agent", "What changed"], rows)
 
     names = {(change.what, change.name) for step in steps for change in step.changes}
     return Panel("Changes", f"{len(names):,}", len(steps), html) if steps else None
