@@ -73,6 +73,14 @@ def test_a_judge_spends_from_the_total_budget():
     assert (df["status"].tolist(), df["judge_cost"][0]) == (["done", "skipped"], 0.5)
 
 
+def test_a_judge_of_unknown_price_stops_a_budget_in_dollars():
+    unpriced = ak.Scripted(lambda _: ak.Reply('{"reason": "Yes.", "verdict": "pass"}', tokens_in=7))
+    tasks = [coding(n, scorer=ak.Judge("It ran", unpriced)) for n in (1, 2)]
+    df = evaluate(tasks, total_budget=ak.Budget(dollars=100)).df
+    assert df["status"].tolist() == ["done", "skipped"]
+    assert "the judge's model is unknown" in df["error"][1]
+
+
 def test_a_judges_failure_leaves_the_whole_score_missing(run):
     score = scored(run, checkpoints=[ak.Checkpoint("a", lambda: True), ak.Checkpoint("b", judge("Hmm"))])
     assert (score.value, score.details["earned"]) == (None, 1)

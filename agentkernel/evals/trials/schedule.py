@@ -83,11 +83,14 @@ class Schedule:
 
     def _count(self, trial: Trial, row: Row) -> Row:
         spent, details = self._spent, row["details"]
+        unpriced = row["model"] if row["calls"] and row["cost"] is None else spent.unpriced
+        if details.get("judge_tokens") and details.get("judge_cost") is None:
+            unpriced = "the judge's model"
         self._spent = replace(
             spent,
             tokens=spent.tokens + (row["tokens"] or 0) + (details.get("judge_tokens") or 0),
             dollars=spent.dollars + (row["cost"] or 0) + (details.get("judge_cost") or 0),
-            unpriced=row["model"] if row["calls"] and row["cost"] is None else spent.unpriced,
+            unpriced=unpriced,
         )
         self._rows[trial.key] = row
         return row
