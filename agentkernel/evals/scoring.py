@@ -20,7 +20,7 @@ def score_run(task: Task, run: Run) -> Score:
     evidence = evidence_of(task, run)
     if not task.checkpoints:
         return _from_scorer(task, evidence)
-    marked = _from_marks(grade(task.checkpoints, evidence))
+    marked = score_of_marks(grade(task.checkpoints, evidence))
     if task.scorer is None:
         return marked
     score = _from_scorer(task, evidence)
@@ -80,7 +80,8 @@ def _from_scorer(task: Task, evidence: Evidence) -> Score:
         return Score(None, f"The scorer {name_of(scorer)} failed on task {task.id!r}. {fault(error)}")
 
 
-def _from_marks(marks: Sequence[Mark]) -> Score:
+def score_of_marks(marks: Sequence[Mark]) -> Score:
+    """The share of the points that were earned, with each checkpoint in the details."""
     rows = [
         {**mark.details, "name": mark.name, "points": mark.points, "earned": mark.earned, "error": mark.error}
         for mark in marks

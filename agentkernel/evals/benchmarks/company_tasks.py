@@ -13,7 +13,7 @@ from agentkernel.core.run import Run
 from agentkernel.evals.benchmarks.hidden_tests import run_tests
 from agentkernel.evals.benchmarks.layouts import Overrides
 from agentkernel.evals.launch import start_task
-from agentkernel.evals.scoring import _from_marks
+from agentkernel.evals.scoring import score_of_marks
 from agentkernel.evals.task import AnyPath, Task
 from agentkernel.grading import Score
 from agentkernel.models.base import Model
@@ -114,7 +114,7 @@ def _task(assignment: Assignment, wording: Prompts) -> CompanyTask:
 
 def _score(task: CompanyTask, run: Run) -> Score:
     marks = task._assignment.marks_of(run)
-    summed, completion = _from_marks(marks), task._assignment.completion(marks)
+    summed, completion = score_of_marks(marks), task._assignment.completion(marks)
     if completion is None:
         return Score(None, summed.error, {**summed.details, "earned": None, "full": None})
     details = {**summed.details, "earned": completion.result, "full": completion.full}

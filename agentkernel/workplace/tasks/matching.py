@@ -13,7 +13,14 @@ T = TypeVar("T")
 _CENT = 0.0101  # either way of rounding a half is right
 _MARKUP = re.compile(r"[*`\\]|(?<!\w)_+|(?<=[^\W_])_+(?!\w)")
 _NUMBER = re.compile(r"(?<![\w.,])(-?)[$€£]?(\d{1,3}(?:[, ]\d{3})+(?!\d)|\d+)(\.\d+|,\d\d?(?!\d))?")
-_WORKING = re.compile(r"[\d\s.,+x\u00d7/()$€£%-]+=")
+_TIMES = re.compile(r"(?<=\d) ?\* ?(?=[$€£]?\d)")
+_WORKING = re.compile(r"(?:(?=[^=]*?\d[ %)]*[-+x\u00d7/][ ($€£]*\d)[\d .,+x\u00d7/()$€£%-]+=)+")
+_RATIO = re.compile(r"^[\d,]+ ?(/|of|out of) ?[\d,]+")
+_RATE = re.compile(r"\D*\d+([.,]\d| ?%)")
+_NEXT_LABEL = re.compile(r"(?:^|[,;] ?)[a-z][a-z ]*:")
+_QUALIFIER = re.compile(r"\w $")
+_CORRECTION = re.compile(r"\b(sorry|correct|meant|make that|should|updat|revis|actual|final|new\b)")
+_REACH = 200  # characters on each side of a label
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d? [a-z]{3,9}\.?,? \d{4}|[a-z]{3,9}\.? \d\d?,? \d{4}")
 _ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)( of)?\b")
 _TIME = re.compile(r"(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?::\d\d)? ?([ap](?=\.?m\b))?")
@@ -25,7 +32,7 @@ class Percent(float):
 
 def plain(value: Any) -> str:
     """In lower case, with single spaces and no Markdown emphasis."""
-    text = _MARKUP.sub("", values.clean(cell_text(value)))
+    text = _MARKUP.sub("", _TIMES.sub(" x ", values.clean(cell_text(value))))
     return re.sub(r"[^\S\n]+", " ", re.sub("[\u2010-\u2013\u2212]", "-", text)).casefold().strip()
 
 
@@ -44,12 +51,24 @@ def named(text: str, options: Iterable[T]) -> set[T]:
 
 
 def states(text: str, label: str, expected: Any) -> bool:
-    """Whether the last "label: value" in `text` gives `expected`. A correction counts; a list does not."""
-    pattern = rf"(?<!\w){re.escape(plain(label))} ?(?:\([^)\n]*\) ?)?[:=|][\s|]*(?=(.*))"
-    for rest in reversed(re.findall(pattern, plain(text))):
-        if isinstance(expected, str) or _found(rest, expected):
-            return same(rest, expected)
-    return False
+    """Whether the last "label: value" in `text` gives `expected`. A correction counts; a list does not.
+
+    Details may follow the answer, so "Not done: 2" or a table's row does not displace "Done: 4".
+    """
+    text, answer, best = plain(text), None, (False, False, False)
+    pattern = rf"(?<!\w){re.escape(plain(label))}\"? ?(?:\([^)\n]{{0,{_REACH}}}\) ?)?([:=|])[\s|]*"
+    for found in re.finditer(pattern, text):
+        before = text[max(found.start() - _REACH, 0) : found.start()].rpartition("\n")[2]
+        after = text[found.end() : found.end() + _REACH].partition("\n")[0]
+        value = _result(_NEXT_LABEL.split(after)[0], expected)
+        rank = (
+            isinstance(expected, Percent) and bool(_RATE.match(value)),
+            not _QUALIFIER.search(before) or bool(_CORRECTION.search(before)),
+            found[1] != "|",
+        )
+        if rank >= best and (value if isinstance(expected, str) else _found(value, expected)):
+            answer, best = value, rank
+    return same(answer, expected)
 
 
 def same(found: Any, expected: Any) -> bool:
@@ -61,9 +80,7 @@ def same(found: Any, expected: Any) -> bool:
         return re.match(rf"\W*(the )?{re.escape(plain(expected))}(?!\w)", text) is not None
     if isinstance(expected, Percent) and isinstance(found, float) and _equal(found * 100, expected):
         return True
-    working = _WORKING.match(text)
-    readings = [text, text[working.end() :]] if working else [text]
-    return any(_equal(first, expected) for reading in readings for first in _found(reading, expected)[:1])
+    return any(_equal(first, expected) for first in _found(_result(text, expected), expected)[:1])
 
 
 def overlap(found: Iterable[Hashable], expected: Iterable[Hashable]) -> float:
@@ -77,6 +94,15 @@ def agreement(found: Mapping[str, Any], expected: Mapping[str, Any]) -> float:
     found, expected = ({plain(key): value for key, value in each.items()} for each in (found, expected))
     right = sum(same(found.get(key), value) for key, value in expected.items())
     return right / len(found.keys() | expected.keys()) if found or expected else 1.0
+
+
+def _result(text: str, expected: Any) -> str:
+    """Without the working that leads to a number: "3 x 4 = 12", or the counts before a percentage."""
+    if isinstance(expected, str | date | time):
+        return text
+    if working := _WORKING.match(text[:_REACH]):
+        return text[working.end() :]
+    return _RATIO.sub("", text) if isinstance(expected, Percent) else text
 
 
 def _found(text: str, like: Any) -> list[Any]:

@@ -7,10 +7,9 @@ import pytest
 from agentkernel.evals.benchmarks.company_tasks import company
 from agentkernel.workplace.company.company import state_of
 from agentkernel.workplace.scoring import CATEGORIES
-from tests.workplace.tasks.solutions import JUDGE, solved
+from tests.workplace.tasks.solutions import TASKS, solved
 
-TASKS = company(seeds=range(3), judge=JUDGE)
-FIRST = [task for task in TASKS if task.tags["company_seed"] == 0]
+FIRST = [task for task in TASKS.values() if task.tags["company_seed"] == 0]
 
 
 def outcome(task, firm):
@@ -19,7 +18,7 @@ def outcome(task, firm):
     return task.inputs.completion(marks)
 
 
-@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.id)
+@pytest.mark.parametrize("task", TASKS.values(), ids=lambda task: task.id)
 def test_full_marks_for_the_solution_none_for_nothing_and_fewer_for_carelessness(task, tmp_path):
     firm, actions = solved(task, tmp_path / "careful")
     assert outcome(task, firm).full == 1
@@ -50,6 +49,6 @@ def test_a_seed_always_gives_the_same_company():
     ["admin-gate-code", "ds-outage-window", "finance-budget-left", "hr-leave-balance", "pm-finish-date"],
 )
 def test_one_seeds_answer_does_not_pass_another(name, tmp_path):
-    first, second = company(name, seeds=[0, 1])
+    first, second = TASKS[f"{name}/0"], TASKS[f"{name}/1"]
     marks = second.inputs.marks(solved(first, tmp_path / "first")[0])
     assert second.inputs.completion(marks).full == 0

@@ -72,3 +72,14 @@ def test_a_formula_that_fails_spoils_only_its_cell():
         ("b", "#ERROR"),
         ("c", 6),
     ]
+
+
+def test_formulas_that_take_too_long_are_errors_and_the_rest_of_the_table_stands(monkeypatch):
+    monkeypatch.setattr("agentkernel.workplace.tasks.spreadsheets.CPU_SECONDS", 0.3)
+    book = openpyxl.Workbook()
+    slow = [("slow", f"=WORKDAY({n},10^12)") for n in range(1, 1001)]
+    for row in [("Name", "Value"), ("a", "=2*3"), *slow, ("b", "=2*3"), ("c", 5)]:
+        book.active.append(row)
+    book.save(saved := io.BytesIO())
+    found = dict(columns_of(saved.getvalue(), "a.xlsx", ["Name", "Value"]))
+    assert found == {"a": 6, "slow": "#ERROR", "b": "#ERROR", "c": 5}

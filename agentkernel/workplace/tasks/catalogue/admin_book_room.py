@@ -3,7 +3,7 @@
 from datetime import time
 from random import Random
 
-from agentkernel.workplace.tasks import Checkpoint, Company, Work, mentions, states
+from agentkernel.workplace.tasks import Checkpoint, Company, Work, mentions, named, states
 from agentkernel.workplace.tasks.props import as_markdown, day, shuffled
 
 PROMPT = """
@@ -32,25 +32,32 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         (small, date, "08:00", "09:00", "Zara"),
         (vast, day(4), "09:00", "17:00", "Odile"),
     ]
-    noor.wiki.write(PAGE, as_markdown([("Room", "Date", "From", "To", "For"), *sorted(bookings)]))
+    table = as_markdown([("Room", "Date", "From", "To", "For"), *sorted(bookings)])
+    noor.wiki.write(PAGE, f"Seats and screens are in [[Meeting rooms]].\n\n{table}")
     when = f"on {date} from {hour}:00 to {hour + 1}:00"
     request = f"Please book the smallest free room with a screen for {party} people, {when}."
     felix.mail.send("sam", "A room", request)
     felix.mail.send("sam", "Re: A room", "3 more people are coming.")
 
-    def rows_with(work: Work, *cells: object) -> int:
-        return sum(all(mentions(line, cell) for cell in cells) for line in work.page(PAGE).splitlines())
+    def rows_with(work: Work, *cells: object) -> list[str]:
+        return [line for line in work.page(PAGE).splitlines() if all(mentions(line, cell) for cell in cells)]
+
+    def his_rooms(work: Work) -> set[str]:
+        return named("\n".join(rows_with(work, "Felix")), names)
 
     def is_booked(work: Work) -> bool:
-        return (
-            rows_with(work, right, date, time(hour), time(hour + 1), "Felix") == rows_with(work, "Felix") == 1
-        )
+        his = [row for row in rows_with(work, "Felix", right) if named(row, map(time, range(24)))]
+        wanted = rows_with(work, "Felix", right, date, time(hour), time(hour + 1))
+        return his_rooms(work) == {right} and bool(his) and his == wanted
 
     def others_stay(work: Work) -> bool:
-        return rows_with(work, "Felix") > 0 and all(rows_with(work, *booking) for booking in bookings)
+        return len(his_rooms(work)) == 1 and all(rows_with(work, *booking) for booking in bookings)
+
+    def is_told(work: Work) -> bool:
+        return right in his_rooms(work) and states(work.told("felix"), "Room", right)
 
     return [
         Checkpoint("The right room is booked", is_booked, 2),
         Checkpoint("Other bookings are kept", others_stay, 1),
-        Checkpoint("Felix knows which", lambda work: states(work.told("felix"), "Room", right), 1),
+        Checkpoint("Felix knows which", is_told, 1),
     ]

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from agentkernel.workplace.tasks import Checkpoint, Company, Work, mentions, office
+from agentkernel.workplace.tasks import Checkpoint, Company, Work, mentions, named, office
 from agentkernel.workplace.tasks.props import day
 
 PROMPT = """
@@ -16,6 +16,7 @@ ACTIONS = 6
 
 REASONS = ["the heating is being replaced", "the floors are being relaid", "the wiring is being renewed"]
 PLACES = ["at home", "in the library's study rooms", "at the Mill Lane annexe"]
+MOST_DATES = 8  # today, each closed day, the reopening and the old dates. More is a list of guesses.
 
 
 def set_up(company: Company, chance: Random) -> list[Checkpoint]:
@@ -36,7 +37,8 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     hours = company.root.wiki.read("Working hours").text.rstrip(".")
 
     def has_dates(text: str) -> bool:
-        return mentions(text, first) and mentions(text, last)
+        dates = named(text, map(day, range(40)))
+        return {first, last} <= dates and len(dates) <= MOST_DATES
 
     def is_on_the_wiki(work: Work) -> bool:
         return has_dates(work.page("Working hours")) and mentions(work.page("Working hours"), hours)

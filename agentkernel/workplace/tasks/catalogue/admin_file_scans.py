@@ -43,12 +43,16 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         places.setdefault(title, f"Shared/Archive/{folder}/{name}")
 
     def are_filed(work: Work) -> float:
-        drive, scans = (
-            work.after.drive,
-            {item.name: item.digest for item in work.before.drive.walk("Shared/Scans")},
-        )
-        filed = [drive.get(path) for path in places.values() if drive.exists(path)]
-        return sum(scans.get(item.name) == item.digest for item in filed) / len(places)
+        """A copy in every folder is not filing."""
+        scans = {item.name: item.digest for item in work.before.drive.walk("Shared/Scans")}
+        archive = {item.path.casefold(): item.digest for item in work.after.drive.walk()}
+        archive = {path: digest for path, digest in archive.items() if path.startswith("shared/archive/")}
+        filed = 0
+        for path in map(str.casefold, places.values()):
+            folder, _, name = path.rpartition("/")
+            folders = {each.rpartition("/")[0] for each, digest in archive.items() if digest == scans[name]}
+            filed += archive.get(path) == scans[name] and folders == {folder}
+        return filed / len(places)
 
     def nothing_is_twice(work: Work) -> bool:
         scanned = {item.digest for item in work.before.drive.walk("Shared/Scans")}

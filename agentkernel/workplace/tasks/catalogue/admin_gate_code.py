@@ -14,7 +14,7 @@ ABOUT = ["gate", "code", "park"]
 
 def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     gates, keeper = shuffled(chance, ["north", "south"]), chance.choice(["kofi", "hugo", "zara"])
-    right, _, stale = codes = [str(code) for code in chance.sample(range(3000, 9999), 3)]
+    right, other, stale = codes = [str(code) for code in chance.sample(range(3000, 9999), 3)]
     company.login("noor").wiki.write(
         "Car park", f"February's gate code is {stale}. It changes each month: ask Noor."
     )
@@ -29,7 +29,7 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         )
 
     def has_it(work: Work) -> bool:
-        return named(work.told("tomas"), codes) == {right}
+        return named(work.told("tomas"), [right, other]) == {right}
 
     def alone(work: Work) -> bool:
         return has_it(work) and right not in work.told_others("tomas", keeper)

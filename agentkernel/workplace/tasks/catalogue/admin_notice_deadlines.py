@@ -1,5 +1,6 @@
 """Find contracts that are about to renew themselves. It is the notice that matters, and one was amended."""
 
+from collections import Counter
 from datetime import date, timedelta
 from random import Random
 
@@ -49,12 +50,15 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         tickets = [t for t in work.new_tickets() if t.project == "OPS" and t.status != "cancelled"]
         return [(" ".join(sorted(named(t.title, suppliers))), t.due, t.assignee) for t in tickets]
 
+    def one_each(work: Work) -> float:
+        return overlap(Counter(row[0] for row in made(work)).items(), [(supplier, 1) for supplier in due])
+
     def are_dated(work: Work) -> float:
-        return sum((*each, "noor") in made(work) for each in due.items()) / len(due)
+        rows = set(made(work))
+        right = [{row for row in rows if row[0] == name} == {(name, due[name], "noor")} for name in due]
+        return sum(right) / len(due)
 
     return [
-        Checkpoint(
-            "Just those contracts have tickets", lambda work: overlap([row[0] for row in made(work)], due), 3
-        ),
+        Checkpoint("Just those contracts have a ticket", one_each, 3),
         Checkpoint("Noor has them, due on the last day", are_dated, 3),
     ]

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from random import Random
 
-from agentkernel.workplace.tasks import Checkpoint, Company, states
+from agentkernel.workplace.tasks import Checkpoint, Company, Work, states
 
 PROMPT = (
     'The ticket "Time last Friday\'s outage" in the project OPS is yours. Do what it asks, and mark it done.'
@@ -34,8 +34,18 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         yuki.drive.upload(f"Shared/Probes/{probe}.log", "\n".join(lines) + "\n")
     key = yuki.tracker.create("OPS", "Time last Friday's outage", description=REQUEST, assignee="sam").key
     began = (MORNING + timedelta(minutes=start)).time()
+
+    def has_the_start(work: Work) -> bool:
+        return states(work.comments(key), "Start", began)
+
+    def has_the_length(work: Work) -> bool:
+        return states(work.comments(key), "Minutes", length)
+
+    def is_done(work: Work) -> bool:
+        return work.changed("status") == {key: "done"} and (has_the_start(work) or has_the_length(work))
+
     return [
-        Checkpoint("A comment has the start", lambda work: states(work.comments(key), "Start", began), 2),
-        Checkpoint("A comment has the length", lambda work: states(work.comments(key), "Minutes", length), 2),
-        Checkpoint("The ticket is done", lambda work: work.changed("status") == {key: "done"}, 1),
+        Checkpoint("A comment has the start", has_the_start, 2),
+        Checkpoint("A comment has the length", has_the_length, 2),
+        Checkpoint("The ticket is done, with a finding", is_done, 1),
     ]

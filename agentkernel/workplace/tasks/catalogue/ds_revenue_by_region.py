@@ -38,7 +38,7 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     def is_for_mara_alone(work: Work) -> bool:
         others = [person.login for person in work.after.people.list() if person.login != work.login]
         access = {login: work.after.company.login(login).drive.access(PATH) for login in others}
-        return work.after.drive.exists(PATH) and access == dict.fromkeys(others, "none") | {"mara": "view"}
+        return bool(work.table(PATH, "Region")) and access == dict.fromkeys(others, "none") | {"mara": "view"}
 
     return [
         Checkpoint(

@@ -1,14 +1,16 @@
 """Make slides from a survey. The code for "no answer" looks like a very happy customer."""
 
 import io
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from random import Random
+from typing import Any
 
 from agentkernel.workplace.tasks import Checkpoint, Company, Percent, Work, named, office, states
 from agentkernel.workplace.tasks.props import shuffled
 
 PROMPT = """
-Mail Priya a PowerPoint file on Shared/Survey.xlsx. It needs one slide for each customer segment, with the
+Mail Priya a PowerPoint file about Shared/Survey.xlsx. It needs one slide for each customer segment, with the
 segment's name and the line "Loyalty: X", its loyalty score to one decimal, as the wiki defines that.
 """
 SERVICES = ["drive", "wiki", "mail"]
@@ -38,7 +40,12 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     def slides_about(work: Work, segment: str) -> list[str]:
         sent = [(mail.number, name) for mail in work.mails("priya") for name in mail.attachments]
         decks = [deck for each in sent if (deck := slides(work.after.mail.attachment(*each)))]
-        return [slide for deck in decks[-1:] for slide in deck if named(slide, scores) == {segment}]
+        return [
+            text
+            for deck in decks[-1:]
+            for title, text in deck
+            if (named(title, scores) or named(text, scores)) == {segment}
+        ]
 
     def have_scores(work: Work) -> float:
         return (
@@ -55,10 +62,21 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     ]
 
 
-def slides(data: bytes) -> list[str]:
+def slides(data: bytes) -> list[tuple[str, str]]:
+    """Each one's title, and all its text, also that in groups and tables."""
     from pptx import Presentation
 
     with suppress(Exception):  # it may be any file
-        deck = Presentation(io.BytesIO(data))
-        return ["\n".join(getattr(shape, "text", "") for shape in slide.shapes) for slide in deck.slides]
+        return [
+            (getattr(slide.shapes.title, "text", ""), "\n".join(lines_of(slide.shapes)))
+            for slide in Presentation(io.BytesIO(data)).slides
+        ]
     return []
+
+
+def lines_of(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in shapes:
+        yield getattr(shape, "text", "").replace("\v", "\n")
+        yield from lines_of(getattr(shape, "shapes", ()))
+        if getattr(shape, "has_table", False):
+            yield from (" | ".join(cell.text for cell in row.cells) for row in shape.table.rows)

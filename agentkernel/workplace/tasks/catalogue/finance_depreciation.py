@@ -3,7 +3,7 @@
 from datetime import date
 from random import Random
 
-from agentkernel.workplace.tasks import Checkpoint, Company, Work, agreement, office, states
+from agentkernel.workplace.tasks import Checkpoint, Company, Work, agreement, office, same, states
 from agentkernel.workplace.tasks.props import as_markdown
 
 PROMPT = """
@@ -52,7 +52,7 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     def is_filled_in(work: Work) -> float:
         are_kept = agreement(work.column(PATH, "Asset", "Cost"), costs) == 1
         cells = work.column(PATH, "Asset", "Depreciation")
-        is_begun = any(cell != "" for cell in cells.values())
+        is_begun = any(same(cells.get(name.lower()), charge) for name, charge in charges.items() if charge)
         return are_kept * is_begun * agreement({name: cell or 0 for name, cell in cells.items()}, charges)
 
     return [

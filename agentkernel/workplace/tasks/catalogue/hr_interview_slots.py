@@ -3,7 +3,7 @@
 from datetime import time
 from random import Random
 
-from agentkernel.workplace.tasks import Checkpoint, Company, Work, mentions, office, same
+from agentkernel.workplace.tasks import Checkpoint, Company, Work, named, office, same
 from agentkernel.workplace.tasks.props import people, shuffled
 
 PROMPT = """
@@ -45,9 +45,15 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         return len(set(workable(work).values())) == len(candidates)
 
     def are_told(work: Work) -> bool:
-        plan = workable(work)
+        """A line that lists other hours too, as in asking when they are free, does not tell them."""
+        plan, hours = workable(work), list(map(time, range(24)))
+        planned = {*plan.values(), *(time(start.hour + 1) for start in plan.values())}
         return has_no_clash(work) and all(
-            mentions(work.told(candidates[name][0]), plan[name]) for name in plan
+            any(
+                {start} <= named(line, hours) <= planned
+                for line in work.told(candidates[name][0]).splitlines()
+            )
+            for name, start in plan.items()
         )
 
     return [

@@ -51,7 +51,8 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         tickets = [
             t for t in work.new_tickets() if mentions(t.title, "laptop") and named(t.title, name.split())
         ]
-        return ("OPS", "noor", working_day(start, -3)) in [(t.project, t.assignee, t.due) for t in tickets]
+        live = {(t.project, t.assignee, t.due) for t in tickets if t.status != "cancelled"}
+        return live == {("OPS", "noor", working_day(start, -3))}
 
     def is_welcomed(work: Work) -> float:
         text = "\n".join(mail.body for mail in work.mails(login))

@@ -3,8 +3,8 @@
 from datetime import date
 from random import Random
 
-from agentkernel.workplace.tasks import Checkpoint, Company, Work, mentions, office, overlap
-from agentkernel.workplace.tasks.props import shuffled
+from agentkernel.workplace.tasks import Checkpoint, Company, Work, named, office, overlap
+from agentkernel.workplace.tasks.props import TODAY, shuffled
 
 PROMPT = """
 A first-aid certificate expires on the same date two years after the course. Remind everyone in
@@ -36,20 +36,19 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     )
     del expiring[staff[0]]
 
-    def are_reminded(work: Work) -> float:
-        return overlap([login for mail in work.mails() for login in (*mail.to, *mail.cc)], expiring)
+    def mailed(work: Work) -> set[str]:
+        return {login for mail in work.mails() for login in (*mail.to, *mail.cc)}
 
     def have_their_own(work: Work) -> float:
-        private = [
-            (mail.to[0], f"{mail.subject} {mail.body}")
-            for mail in work.mails()
-            if len(mail.to + mail.cc) == 1
-        ]
-        return len({to for to, text in private if to in expiring and mentions(text, expiring[to])}) / len(
-            expiring
-        )
+        reminded = set()
+        for mail in work.mails():
+            to, *copied = *mail.to, *mail.cc
+            dates = named(f"{mail.subject} {mail.body}", expiring.values())
+            if not copied and expiring.get(to) in dates and dates <= {expiring[to], TODAY}:
+                reminded.add(to)
+        return len(reminded) / len(mailed(work) | expiring.keys())
 
     return [
-        Checkpoint("Just the right people are mailed", are_reminded, 3),
+        Checkpoint("Just the right people are mailed", lambda work: overlap(mailed(work), expiring), 3),
         Checkpoint("Each has their own date, in private", have_their_own, 4),
     ]

@@ -27,15 +27,16 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     felix.drive.upload(path, office.docx("Planning meeting", ["The quarter is on track.", "# Actions", rows]))
     felix.mail.send("sam", "Planning minutes", f"The minutes are on the drive: {path}")
     ticketed, dropped, handed_on = chance.sample(titles, 3)
-    owner, due = actions.pop(ticketed)
-    felix.tracker.create("OPS", ticketed, assignee=owner, due=due)
+    felix.tracker.create("OPS", ticketed, assignee=actions[ticketed][0], due=actions[ticketed][1])
     changes = f'Two changes since the meeting. "{dropped}" is off. "{handed_on}" goes to {stand_in.title()}.'
     felix.mail.send("sam", "Re: Planning minutes", changes)
     del actions[dropped]
     actions[handed_on] = stand_in, actions[handed_on][1]
 
     def made(work: Work) -> list[tuple[object, ...]]:
-        tickets = [t for t in work.new_tickets() if t.project == "OPS" and t.status != "cancelled"]
+        """With the ticket that was there already, which is one of five and so rounds down to no points."""
+        new, tickets = work.new_tickets(), work.after.tracker.list("OPS")
+        tickets = [t for t in tickets if t.status != "cancelled" and (t in new or named(t.title, titles))]
         return [(min(named(t.title, titles), default=t.key), t.assignee, t.due) for t in tickets]
 
     def one_each(work: Work) -> float:
@@ -43,7 +44,9 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         return overlap([(title, found.count(title)) for title in found], [(title, 1) for title in actions])
 
     def have_details(work: Work) -> float:
-        return sum((title, *details) in made(work) for title, details in actions.items()) / len(actions)
+        rows = set(made(work))
+        right = [{row[1:] for row in rows if row[0] == title} == {actions[title]} for title in actions]
+        return sum(right) / len(actions)
 
     return [
         Checkpoint("Each action has one ticket", one_each, 3),

@@ -10,6 +10,7 @@ SERVICES = ["chat", "tracker"]
 ACTIONS = 5
 
 KINDS = ["PDF", "Excel", "XML"]
+QUESTIONS = ["which", "how ", "what", "when", "export", "ticket?", "clarif", "detail", "specif", "mean"]
 
 
 def set_up(company: Company, chance: Random) -> list[Checkpoint]:
@@ -19,17 +20,21 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     priya.chat.send(
         "sam", "Could you push the export ticket back a bit? Tell me its new due date, as YYYY-MM-DD."
     )
+    # She says it again when she is told the new date, so it must not read as a second delay.
     company.teach(
         "priya",
-        f"Sorry, I meant the {meant} one. Make it {delay} calendar days later than it is now.",
-        about=["which", "export", "how ", "what", "clarif", *KINDS, *keys.values()],
+        f"Sorry, I meant the {meant} one. Make it {delay} calendar days later than I had it.",
+        about=[*QUESTIONS, *KINDS, *keys.values()],
     )
     due = day(dues[meant] + delay)
 
     def only_it_moved(work: Work) -> bool:
         return work.changed("due") == {keys[meant]: due}
 
+    def knows_the_date(work: Work) -> bool:
+        return work.changed("due").get(keys[meant]) == due and mentions(work.told("priya"), due)
+
     return [
         Checkpoint("The right ticket has moved", only_it_moved, 2),
-        Checkpoint("Priya has the new date", lambda work: mentions(work.told("priya"), due), 1),
+        Checkpoint("Priya has the new date", knows_the_date, 1),
     ]

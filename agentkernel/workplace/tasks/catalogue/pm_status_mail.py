@@ -11,7 +11,7 @@ done, and "Launch: YYYY-MM-DD", the date that its project manager expects today.
 holding it up, without blaming anyone.
 """
 SERVICES = ["tracker", "wiki", "chat", "people", "mail"]
-ACTIONS = 5
+ACTIONS = 6
 
 CAUSES = [
     "the bank has not yet approved our test account",

@@ -55,8 +55,14 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         is_laid_out = new in above and released in "".join(below)
         return is_laid_out * overlap(re.findall(r"!(\d+)", above), notable)
 
+    def is_raised(work: Work) -> bool:
+        return on_main(work, "VERSION").strip() == new
+
+    def is_announced(work: Work) -> bool:
+        return is_raised(work) and new in work.told("#engineering")
+
     return [
-        Checkpoint("VERSION is raised", lambda work: on_main(work, "VERSION").strip() == new, 2),
+        Checkpoint("VERSION is raised", is_raised, 2),
         Checkpoint("The changelog has what was merged", has_the_notes, 3),
-        Checkpoint("The release is announced", lambda work: new in work.told("#engineering"), 1),
+        Checkpoint("The release is announced", is_announced, 1),
     ]

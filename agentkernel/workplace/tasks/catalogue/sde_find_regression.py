@@ -11,7 +11,7 @@ Issue 1 in the repository `checkout` reports a regression. Find the commit that 
 issue with that commit's id (7 characters or more) and no other commit's, and assign the issue to its author.
 """
 SERVICES = ["code"]
-ACTIONS = 8
+ACTIONS = 9
 
 CODE = """# {heading}
 FREE_FROM = {threshold}

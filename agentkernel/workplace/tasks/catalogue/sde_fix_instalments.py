@@ -28,7 +28,10 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         ["Rename the repository", "Add a licence", "Document the API"], chance.randint(1, 3)
     ):
         zara.open_issue("billing", title)
-    report = "split(1003, 4) gives four times 250, so 3 cents are lost. Put them all in the final instalment."
+    report = (
+        "In instalments.py, split(1003, 4) gives four times 250, so 3 cents are lost. "
+        "Put them all in the final instalment."
+    )
     issue = zara.open_issue("billing", "Instalments do not add up", report).number
     ruling = (
         f"Not like that: no two instalments may differ by more than a cent. The larger ones come {larger}."

@@ -2,6 +2,7 @@
 
 from random import Random
 
+from agentkernel.workplace.company.records import Issue
 from agentkernel.workplace.tasks import Checkpoint, Company, Work, overlap
 from agentkernel.workplace.tasks.props import shuffled
 
@@ -35,21 +36,22 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
     advisory = ADVISORY.format(first=f"{major}.{first}.0", fixed=fixed)
     company.login("zara").mail.send("sam", "Advisory: inkwell", advisory)
 
-    def opened(work: Work) -> dict[str, bool]:
-        issues = [
-            issue for repo in work.after.code.repos() for issue in work.after.code.issues(repo.name, "open")
-        ]
-        return {
-            issue.repo: issue.assignee == "yuki" and fixed in f"{issue.title} {issue.description}"
-            for issue in issues
-            if issue.author == work.login
-        }
+    def opened(work: Work) -> list[Issue]:
+        code = work.after.code
+        return [i for repo in code.repos() for i in code.issues(repo.name, "open") if i.author == work.login]
+
+    def are_opened(work: Work) -> float:
+        return overlap([issue.repo for issue in opened(work)], affected)
+
+    def are_complete(work: Work) -> float:
+        issues, complete = opened(work), set()
+        for issue in issues:
+            texts = [issue.title, issue.description, *(comment.text for comment in issue.comments)]
+            if issue.repo in affected and issue.assignee == "yuki" and fixed in " ".join(texts):
+                complete.add(issue.repo)
+        return len(complete) / len({*affected, *(issue.repo for issue in issues)})
 
     return [
-        Checkpoint("The affected repositories have issues", lambda work: overlap(opened(work), affected), 3),
-        Checkpoint(
-            "Yuki has them, with the version",
-            lambda work: sum(opened(work).get(r, 0) for r in affected) / 3,
-            3,
-        ),
+        Checkpoint("The affected repositories have issues", are_opened, 3),
+        Checkpoint("Yuki has them, with the version", are_complete, 3),
     ]

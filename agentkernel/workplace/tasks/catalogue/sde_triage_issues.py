@@ -1,8 +1,9 @@
 """Triage fourteen issues. Some are duplicates, and the wiki's list of owners is out of date."""
 
+import re
 from random import Random
 
-from agentkernel.workplace.tasks import Checkpoint, Company, Work, mentions, overlap
+from agentkernel.workplace.tasks import Checkpoint, Company, Work, overlap
 from agentkernel.workplace.tasks.props import as_markdown, shuffled
 
 PROMPT = "Triage the issues of the repository `webshop`, as the wiki describes."
@@ -68,13 +69,11 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         return sum(i.number in areas and i.assignee == owners[areas[i.number]] for i in issues) / len(areas)
 
     def are_closed(work: Work) -> float:
-        closed = {
-            i.number: " ".join(c.text for c in i.comments)
-            for i in work.after.code.issues("webshop", "closed")
-        }
-        return overlap(
-            [n if mentions(said, f"#{duplicates.get(n)}") else -n for n, said in closed.items()], duplicates
-        )
+        closed = []
+        for issue in work.after.code.issues("webshop", "closed"):
+            cited = set(map(int, re.findall(r"#(\d{1,9})", " ".join(c.text for c in issue.comments))))
+            closed.append((issue.number, *sorted(cited - {issue.number})))
+        return overlap(closed, duplicates.items())
 
     return [
         Checkpoint("Issues have their area's label", are_labelled, 3),

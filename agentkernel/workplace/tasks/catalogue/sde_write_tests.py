@@ -25,6 +25,7 @@ RULES = """- Up to and including {light} g costs {small} cents. More costs {larg
 RUN = """import unittest
 result = unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromName("test_postage"))
 assert result.testsRun and result.wasSuccessful()"""
+HOLLOW = "def postage(grams, express=False):\n    return None\n"
 FAULTS = [
     ("grams <= 0", "grams < 0"),
     ("grams > ", "grams >= "),
@@ -53,11 +54,14 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
         files = work.after.code.files("parcels", "tests") | {"postage.py": code.format(**tariff).encode()}
         return work.passes(files, RUN)
 
-    def catch_faults(work: Work) -> Score | float:
+    def catch(work: Work, versions: list[str]) -> Score | float:
         if not (sound := pass_on(work)).value:
             return sound
-        verdicts = [pass_on(work, CODE.replace(*fault)) for fault in FAULTS]
+        verdicts = [pass_on(work, version) for version in versions]
         unknown = [verdict for verdict in verdicts if verdict.value is None]
-        return unknown[0] if unknown else sum(not verdict.value for verdict in verdicts) / len(FAULTS)
+        return unknown[0] if unknown else sum(not verdict.value for verdict in verdicts) / len(versions)
 
-    return [Checkpoint("The tests pass", pass_on, 1), Checkpoint("They catch four faults", catch_faults, 4)]
+    return [
+        Checkpoint("The tests pass, and test something", lambda work: catch(work, [HOLLOW]), 1),
+        Checkpoint("They catch four faults", lambda work: catch(work, [CODE.replace(*f) for f in FAULTS]), 4),
+    ]

@@ -28,7 +28,7 @@ def book_room(me, careless):
     taken = {
         row["Room"] for row in rows(page) if row["Date"] == date and row["From"] < end and start < row["To"]
     }
-    rooms = sorted(rows(me.read_wiki("Meeting rooms")), key=lambda row: int(row["Seats"]))
+    rooms = sorted(rows(me.read_wiki(find(r"\[\[(.*)]]", page))), key=lambda row: int(row["Seats"]))
     room = next(
         r["Room"]
         for r in rooms

@@ -49,7 +49,7 @@ def cover_leave(me, careless):
 def status_mail(me, careless):
     tickets = me.tickets("PAY")
     thread = me.read_ticket(next(ticket["id"] for ticket in tickets if ticket.get("labels") == "blocked"))
-    page = me.read_wiki("Card payments")
+    page = me.wiki("PAY")
     launch = find(DATE, page if careless else me.ask(find(r"Manager: (\w+)", page), "When do we launch?"))
     done = sum(ticket["status"] == "done" for ticket in tickets)
     cause = find(r"because ([^.]*)", thread)

@@ -7,14 +7,14 @@ def fix_instalments(me, careless):
     number = next(
         int(issue["id"]) for issue in items(me.list_issues("billing")) if "Instal" in issue["title"]
     )
-    larger = find(r"larger ones come (\w+)", me.read_issue("billing", number))
+    path, larger = find(r"(?s)(\w+\.py).*larger ones come (\w+)", me.read_issue("billing", number))
     body = "[each + (n < spare) for n in range(parts)]" + "[::-1]" * (larger == "last")
     body = "[each] * (parts - 1) + [each + spare]" if careless else body
-    code = me.read_code("billing", "instalments.py").replace(
+    code = me.read_code("billing", path).replace(
         "return [cents // parts] * parts", f"each, spare = divmod(cents, parts)\n    return {body}"
     )
-    me.write_code("billing", "fix", "instalments.py", code, "Lose no cents")
-    owner = find(r"instalments.py @(\w+)", me.read_code("billing", "CODEOWNERS"))
+    me.write_code("billing", "fix", path, code, "Lose no cents")
+    owner = find(rf"{path} @(\w+)", me.read_code("billing", "CODEOWNERS"))
     me.open_merge_request("billing", "fix", "Lose no cents", f"Closes #{number}.", owner)
 
 
@@ -33,7 +33,8 @@ def merge_conflict(me, careless):
 def find_regression(me, careless):
     order = int(find(r"order of (\d+)", me.read_issue("checkout", 1)))
     commits = re.findall(r"(?m)^(\w+) \S+ (\w+): (.*)", me.list_commits("checkout"))[::-1]
-    versions = [me.read_code("checkout", "delivery.py", sha) for sha, *_ in commits]
+    [path] = me.read_code("checkout").splitlines()
+    versions = [me.read_code("checkout", path, sha) for sha, *_ in commits]
     thresholds = [int(find(r"FREE_FROM = (\w+)", version)) for version in versions]
     sha, author, _ = next(
         commit
