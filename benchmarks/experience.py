@@ -83,7 +83,7 @@ def measure(model: Any, workspace: Path) -> ak.Results:
     # The memory goes with the store that holds the finished trials, so both resume or both start empty.
     name = "experience-" + re.sub(r"\W+", "-", model if isinstance(model, str) else model.name)
     memory = ak.Memory(store_folder(workspace) / f"{name}.db", shared=True)
-    finished = set(ak.runs(workspace).id)
+    finished = set(ak.runs(workspace, trials=True).id)
     if unfinished := [record.id for record in memory.records() if record.run not in finished]:
         memory.erase(unfinished)  # cut off between learning and being recorded: it is run again
 

@@ -13,7 +13,8 @@ import pandas as pd
 import agentkernel as ak
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
-from agentkernel.workplace.day import DayRun, work_tasks
+from agentkernel.workplace import work_tasks
+from agentkernel.workplace.day.run import DayRun
 from benchmarks.questions import SMOLLM2
 
 

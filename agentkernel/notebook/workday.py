@@ -9,7 +9,7 @@ from agentkernel.core.text import one_line
 from agentkernel.notebook import markup
 
 if TYPE_CHECKING:
-    from agentkernel.workplace.day import DayRun
+    from agentkernel.workplace.day.run import DayRun
 
 _MOST_ROWS = 100
 _TONES = {"working": "", "waiting": "warn", "set aside": "bad", "blocked": "bad", "open": "", "done": "good"}

@@ -84,8 +84,8 @@ class State:
         self.pending: Action | None = None
         self.answer: str | None = None
         self.budget, self.spent = Budget(), Spent()
-        self.agents, self.models = Breaker(failures=3, pause=3), Breaker(failures=2, pause=20)
-        self.tools = Breaker(failures=3, pause=5)
+        self.models = Breaker(failures=2, pause=20)
+        self._forget_failures()
         self.unverified: list[Step] = []
         """Actions since the last round that the ledger saw as progress."""
         self.must_roll_back = False
@@ -166,6 +166,11 @@ class State:
         self.stalls = self.replans = 0
         self.round = Round()
         self._seen.clear()
+        self._forget_failures()
+
+    def _forget_failures(self) -> None:
+        """An agent or a tool that kept failing at one request still gets its turn at the next."""
+        self.agents, self.tools = Breaker(failures=3, pause=3), Breaker(failures=3, pause=5)
 
     # The Orchestrator
 

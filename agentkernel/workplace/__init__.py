@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agentkernel.workplace.company import Company
-    from agentkernel.workplace.day import Employee, Workday
+    from agentkernel.workplace.day import Employee, Workday, WorkTask, rehearsal, work_tasks
     from agentkernel.workplace.scoring import score
 
-__all__ = ["Company", "Employee", "Workday", "score"]
+__all__ = ["Company", "Employee", "WorkTask", "Workday", "rehearsal", "score", "work_tasks"]
 
-_HOMES = {"Company": "company", "Employee": "day", "Workday": "day", "score": "scoring"}
+_HOMES = dict.fromkeys(__all__, "day") | {"Company": "company", "score": "scoring"}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from agentkernel.workplace.day import DayRun, Workday
+    from agentkernel.workplace import Workday
+    from agentkernel.workplace.day.run import DayRun
 
 LOADS = (12, 23, 35, 46)
 FLAT = "flat"
@@ -23,7 +24,7 @@ FLAT = "flat"
 
 def workdays(loads: Sequence[int] = LOADS, *, seeds: Sequence[int] = (0,), short: bool = False) -> list[Task]:
     """A task for each load and seed. Its inputs are a day's work, and its score is the share completed."""
-    from agentkernel.workplace.day import work_tasks
+    from agentkernel.workplace import work_tasks
 
     for name, given in (("loads", loads), ("seeds", seeds)):
         if not isinstance(given, Sequence) or not given:

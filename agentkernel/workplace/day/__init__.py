@@ -2,9 +2,8 @@
 
 from agentkernel.workplace.day.employee import Employee
 from agentkernel.workplace.day.generator import work_tasks
-from agentkernel.workplace.day.run import DayRun
 from agentkernel.workplace.day.scripts import rehearsal
 from agentkernel.workplace.day.tasks import WorkTask
 from agentkernel.workplace.day.workday import Workday
 
-__all__ = ["DayRun", "Employee", "WorkTask", "Workday", "rehearsal", "work_tasks"]
+__all__ = ["Employee", "WorkTask", "Workday", "rehearsal", "work_tasks"]

@@ -8,7 +8,7 @@ from docx import Document
 import agentkernel as ak
 from agentkernel.core.text import tokens
 from agentkernel.models.base import message_text
-from agentkernel.workplace.day import WorkTask, rehearsal, work_tasks
+from agentkernel.workplace import WorkTask, rehearsal, work_tasks
 from agentkernel.workplace.day.rules import MECHANISMS
 from tests.support.workdays import Office, begun, listed, requests, until
 
@@ -89,6 +89,14 @@ def test_only_planning_holds_a_model_to_the_dependencies(planning):
     )
     day = backwards.run([WorkTask("A", "First"), WorkTask("B", "Second", needs=["A"])], planning=planning)
     assert begun(day) == (["A", "B"] if planning else ["B", "A"])
+
+
+@pytest.mark.parametrize("flat", [True, False])
+def test_failed_tasks_do_not_cost_a_later_one_its_turn(flat):
+    team = {"max_rounds": 1, "max_retries": 0, "ledgers": False}
+    office = Office(progress={"done": False, "next_agent": "Coder"})
+    day = office.run([*["Run: 1 / 0"] * 3, "Run: print('my turn')"], team=team, flat=flat, attempts=1)
+    assert day.steps.query("task == 'T004' and kind == 'execute'")["content"].tolist() == ["my turn"]
 
 
 def test_an_edge_is_real_for_a_task_begun_too_early():

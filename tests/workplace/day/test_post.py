@@ -3,7 +3,7 @@
 import pytest
 
 import agentkernel as ak
-from agentkernel.workplace.day import WorkTask
+from agentkernel.workplace import WorkTask
 from tests.support.workdays import Office, last, requests, writers
 
 PAIR = ["ada", "ben"]

@@ -1,7 +1,7 @@
 """An employee's day: hours, plans, attempts, reflection and memory."""
 
 import agentkernel as ak
-from agentkernel.workplace.day import WorkTask
+from agentkernel.workplace import WorkTask
 from tests.support.scripts import DONE
 from tests.support.workdays import Office, begun, listed, requests, task_of, until
 

@@ -9,7 +9,7 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.core.step import Step
-from agentkernel.workplace.day import WorkTask, rehearsal, work_tasks
+from agentkernel.workplace import WorkTask, rehearsal, work_tasks
 from tests.support.scripts import DONE, block, go_on
 from tests.support.workdays import Office, begun, last, requests, until
 

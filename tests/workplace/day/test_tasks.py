@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
+from agentkernel.workplace import WorkTask, work_tasks
 from agentkernel.workplace.company import office as files
-from agentkernel.workplace.day import WorkTask, work_tasks
 from agentkernel.workplace.day.judging import by_artifact
 from tests.support.scripts import go_on
 from tests.support.workdays import Office, last, requests

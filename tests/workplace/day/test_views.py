@@ -6,7 +6,7 @@ import agentkernel as ak
 from agentkernel.evals.benchmarks.workday_tasks import LOADS, ladder, workdays
 from agentkernel.notebook.static import static_html
 from agentkernel.notebook.viewdata import panel_html, view_data
-from agentkernel.workplace.day import WorkTask, rehearsal
+from agentkernel.workplace import WorkTask, rehearsal
 from agentkernel.workplace.day.rules import MECHANISMS
 from tests.support.workdays import Office
 
