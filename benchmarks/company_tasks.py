@@ -43,8 +43,10 @@ def main() -> None:
     limits = {"max_rounds": rounds, "max_stalls": 2, "max_replans": 0, "max_retries": 0}
     team = ak.Team(options.model, ["Coder", "ComputerTerminal"], ask="never", **limits)
     budget = ak.Budget(seconds=options.seconds)
+    # A trial that is killed scores 0, so one with a budget has time to end its last step and be graded.
+    timeout = options.seconds + 900 if options.seconds else 1800
     results = ak.evaluate(
-        tasks, team, name="company", budget=budget, timeout=1800, workspace=options.workspace
+        tasks, team, name="company", budget=budget, timeout=timeout, workspace=options.workspace
     )
     print(
         results.df.filter(["task", "status", "earned", "points", "calls", "seconds"]).to_string(index=False)
