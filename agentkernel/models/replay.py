@@ -11,6 +11,7 @@ from agentkernel.core.drafts import draft_of
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.models.base import Reply, Request
+from agentkernel.models.scripted import Scripted
 from agentkernel.models.tape import Place, Said, Track, recall
 
 FORMAT_VERSION = 1
@@ -22,10 +23,14 @@ class Recording:
     format: int
     window: int
     runs: list[Track]
+    small: bool | None = None
+    """What the model said of itself, if it did. A workday's steps depend on it."""
 
 
-def write(path: Path, window: int, tracks: Sequence[Track]) -> None:
-    recording = asdict(Recording(FORMAT_VERSION, window, list(tracks)), dict_factory=_without_blanks)
+def write(path: Path, window: int, tracks: Sequence[Track], small: bool | None = None) -> None:
+    if small is None and _models(tracks) == [Scripted.name]:
+        small = Scripted.small
+    recording = asdict(Recording(FORMAT_VERSION, window, list(tracks), small), dict_factory=_without_blanks)
     with draft_of(path) as draft:
         draft.write_text(json.dumps(redact(recording), indent=1, ensure_ascii=False) + "\n", "utf-8")
 
@@ -39,8 +44,9 @@ class Replay:
         self._tracks = recording.runs
         self.context = recording.window
         self.spec = f"replay:{self._path}"
-        models = {said.model for track in self._tracks for frame in track.frames for said in frame.replies}
-        self.name = f"a recording of {', '.join(sorted(models)) or 'no model'}"
+        self.name = f"a recording of {', '.join(_models(self._tracks)) or 'no model'}"
+        if recording.small is not None:
+            self.small = recording.small
 
     def recall(self, place: Place) -> Said:
         found = recall(self._tracks, place)
@@ -53,6 +59,10 @@ class Replay:
 
     def complete(self, request: Request) -> Reply:
         raise ModelError("A recording has replies only for the runs that it was made from.")
+
+
+def _models(tracks: Sequence[Track]) -> list[str]:
+    return sorted({said.model for track in tracks for frame in track.frames for said in frame.replies})
 
 
 def _read(path: Path) -> Recording:
@@ -81,5 +91,5 @@ def _without_blanks(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     return {
         name: value
         for name, value in fields
-        if value is not None and value is not False and value not in ([], {})
+        if value is not None and (value is not False or name == "small") and value not in ([], {})
     }

@@ -17,6 +17,7 @@ from agentkernel.core.run import announce
 from agentkernel.core.snapshots import Snapshot
 from agentkernel.core.store import Store
 from agentkernel.core.world import World
+from agentkernel.models.absent import model_settings
 from agentkernel.models.base import Model
 from agentkernel.network import opening
 from agentkernel.network.baselines import Baseline
@@ -151,8 +152,8 @@ class Network:
         return {
             "driver": "network",
             "graph": digest(json.dumps(shape).encode())[:16],
-            "model": _stored(self.model),
-            "models": {name: _stored(model) for name, model in self.models.items()},
+            "model": model_settings(self.model),
+            "models": {name: model_settings(model) for name, model in self.models.items()},
             "faults": self.faults and asdict(self.faults),
             "options": {
                 "concurrency": self.concurrency,
@@ -187,8 +188,3 @@ class Network:
         network = copy.copy(self)
         vars(network).update(changes)
         return network
-
-
-def _stored(speaker: Speaker) -> dict[str, str | None]:
-    spec = getattr(speaker, "spec", None)
-    return {"spec": spec, "name": spec or speaker.name}

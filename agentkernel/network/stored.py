@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agentkernel.core.errors import Error
-from agentkernel.models.absent import Absent
+from agentkernel.models.absent import Absent, model_from
 from agentkernel.network.network import Network
 from agentkernel.network.speakers import speaker_from
 from agentkernel.safety.faults import Faults
@@ -14,13 +13,9 @@ def network_from(settings: Mapping[str, Any]) -> Network:
     lacks = []
 
     def speaker(stored: Mapping[str, Any]) -> Any:
-        try:
-            if stored["spec"]:
-                return speaker_from(stored["spec"])
-            lacks.append(f"the model {stored['name']}")
-        except Error as error:
-            lacks.append(f"the model {stored['name']} ({error})")
-        return Absent(stored["name"])
+        if isinstance(made := model_from(stored, speaker_from), Absent):
+            lacks.append(f"the model {made.label}")
+        return made
 
     network = Network(
         model=speaker(settings["model"]),

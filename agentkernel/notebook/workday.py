@@ -18,7 +18,7 @@ _TONES = {"working": "", "waiting": "warn", "set aside": "bad", "blocked": "bad"
 
 def panel_parts(run: Run) -> list[tuple[str, str, object, Callable[[], str]]]:
     """Each panel's title, badge, version and HTML."""
-    if not _is_workday(run):
+    if not is_workday(run):
         return []
     from agentkernel.workplace.day.run import state_of
 
@@ -37,12 +37,12 @@ def panel_parts(run: Run) -> list[tuple[str, str, object, Callable[[], str]]]:
 
 
 def timeline_figure(run: Run) -> dict[str, str] | None:
-    if not _is_workday(run) or len(run) == 1:
+    if not is_workday(run) or len(run) == 1:
         return None
     return {"image/png": _png(cast("DayRun", run), "timeline"), "text/plain": "[The workday's timeline]"}
 
 
-def _is_workday(run: Run) -> bool:
+def is_workday(run: Run) -> bool:
     """Asked of the settings, so that showing any other run does not import the company."""
     return journal_of(run).record.settings.get("driver") == "workday"
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agentkernel.agents.base import Agent, Turn
-from agentkernel.core.errors import Error, SetupError
+from agentkernel.agents.base import Agent
+from agentkernel.core.errors import Error
 from agentkernel.memory.store import memory_from
-from agentkernel.models.absent import Absent
+from agentkernel.models.absent import Absent, model_from
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget
@@ -17,37 +17,24 @@ from agentkernel.world.kernel import Share
 from agentkernel.world.sandbox import Sandbox, SandboxWorlds
 
 
-class _Absent(Absent):
-    """Holds the place of an agent, too."""
-
-    description = ""
-
-    def act(self, turn: Turn) -> str:
-        raise SetupError(f"{self.name} was not stored with the run.")
-
-
 def team_from(settings: Mapping[str, Any]) -> Team:
     lacks = {f"the function given as {name}": name for name in settings["functions"]}
 
     def model(stored: Mapping[str, Any], argument: str = "model") -> Model:
-        try:
-            if stored["spec"]:
-                return resolve(stored["spec"])
-            lacks[f"the {argument} {stored['name']}"] = argument
-        except Error as error:
-            lacks[f"the {argument} {stored['name']} ({error})"] = argument
-        return Absent(stored["name"])
+        if isinstance(made := model_from(stored, resolve), Absent):
+            lacks[f"the {argument} {made.label}"] = argument
+        return made
 
     def agent(name: str, arguments: Mapping[str, Any] | None) -> Agent:
         if arguments is None:
             tools = ", ".join(settings.get("tools", ())) if name == "Tools" else ""
             lacks[f"the tools {tools}" if tools else f"the agent {name}"] = "agents"
-            return _Absent(name)
+            return Absent(name)
         try:
             return BUILT_IN[name](**arguments)
         except Error as error:
             lacks[f"the agent {name} ({error})"] = "agents"
-            return _Absent(name)
+            return Absent(name)
 
     team = Team(
         model(settings["model"]),

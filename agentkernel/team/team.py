@@ -17,6 +17,7 @@ from agentkernel.core.parts import Part
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run, announce, journal_of
 from agentkernel.memory import Memory
+from agentkernel.models.absent import model_settings
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.specs import resolve
 from agentkernel.safety.approval import Policy, checked_policy
@@ -160,9 +161,9 @@ class Team:
         functions = ("ask", "verify", "before_call", "after_call")
         return {
             "driver": "team",
-            "model": _model_settings(self.model),
-            "models": {role: _model_settings(model) for role, model in self.models.items()},
-            "fallback": self.fallback and _model_settings(self.fallback),
+            "model": model_settings(self.model),
+            "models": {role: model_settings(model) for role, model in self.models.items()},
+            "fallback": self.fallback and model_settings(self.fallback),
             "agents": {name: roster.agent_settings(agent) for name, agent in self.agents.items()},
             "functions": [name for name in functions if callable(getattr(self, name))],
             "share": asdict(self.share),
@@ -186,11 +187,6 @@ class Team:
     def _parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
         makers = [agent.parts for agent in self.agents.values() if hasattr(agent, "parts")]
         return {name: part for make in makers for name, part in make(chunks, workspace).items()}
-
-
-def _model_settings(model: Model) -> dict[str, str | None]:
-    spec = getattr(model, "spec", None)
-    return {"spec": spec, "name": spec or model.name}
 
 
 def _count(name: str, value: Any, least: int) -> int:

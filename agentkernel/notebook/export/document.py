@@ -12,8 +12,9 @@ from agentkernel.notebook import markup, wording
 from agentkernel.notebook.export.inputs import Inputs
 from agentkernel.notebook.export.outputs import outputs_of
 from agentkernel.notebook.export.prose import fenced, plain, prose
-from agentkernel.notebook.export.work import Work, comment, is_sandboxed, python_source, work_of
+from agentkernel.notebook.export.work import comment, is_sandboxed, python_source, work_of
 from agentkernel.notebook.static import static_html
+from agentkernel.team.survivors import Survivor
 
 PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -101,7 +102,7 @@ def _told(step: Step, with_content: bool) -> Any:
     return new_markdown_cell(f"{title}\n\n{body}".strip())
 
 
-def _code_cells(work: Work, loading: list[str]) -> list[Any]:
+def _code_cells(work: Survivor, loading: list[str]) -> list[Any]:
     step = work.step
     if not work.blocks:
         source = comment(f"From {step.agent}: {one_line(str(step.data.get('action', step.content)), 200)}")
@@ -129,7 +130,7 @@ def _showing_result(code: str) -> str:
     return code
 
 
-def _code_steps_behind(run: Run, kept: dict[int, Work]) -> set[int]:
+def _code_steps_behind(run: Run, kept: dict[int, Survivor]) -> set[int]:
     """The Coder's steps that hold nothing but the code that the very next step ran."""
     return {
         index - 1

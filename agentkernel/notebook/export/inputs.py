@@ -18,7 +18,8 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.snapshots import digest_of
 from agentkernel.models.parsing import Block
 from agentkernel.notebook.export.values import NotPlain, Writer
-from agentkernel.notebook.export.work import Work, comment, variables_set
+from agentkernel.notebook.export.work import comment, variables_set
+from agentkernel.team.survivors import Survivor
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.variables import Variables, new_namespace, randomness
 
@@ -58,7 +59,7 @@ class Inputs:
         rest = [line for line in lines if not _is_import(line)]
         return "\n\n".join(filter(None, ["\n".join(imports), "\n".join(rest)]))
 
-    def before(self, work: Work) -> list[str]:
+    def before(self, work: Survivor) -> list[str]:
         """The lines that must run just before this work, or in its place if it has no code."""
         step = work.step
         if not work.blocks:

@@ -2,48 +2,27 @@
 
 import ast
 import re
-from dataclasses import dataclass
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step
-from agentkernel.models.parsing import Block, code_blocks
-from agentkernel.team.state import ORCHESTRATOR, State
+from agentkernel.models.parsing import Block
+from agentkernel.notebook.workday import is_workday
+from agentkernel.team.survivors import Survivor, survivors_of
 from agentkernel.world.kernel.bindings import bindings
+
+WORKDAY_CODE = "A workday's code needs its workers' folders and the company, and would not run by itself."
 
 _EXITS = {"exit": "from sys import exit", "quit": "from sys import exit as quit"}
 _TABLE_LOAD = re.compile(r"Loaded (.+) into the variable `(\w+)`")
 _SHEET = re.compile(r"""sheet=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""")
 
 
-@dataclass(frozen=True)
-class Work:
-    step: Step
-    blocks: tuple[Block, ...] = ()
-    """Empty for the action of another agent than the terminal, which set variables in its own way."""
-
-
-def work_of(run: Run) -> list[Work]:
-    """The actions that succeeded and were not rolled back."""
+def work_of(run: Run) -> list[Survivor]:
+    """The code that left its mark, and the actions of other agents that set variables in their own way."""
     if journal_of(run).record.settings.get("driver") != "team":
         return []
-    state, kept, blocks = State(), list[Work](), tuple[Block, ...]()
-    for step in run:
-        if step.status == "failed":
-            continue
-        if step.kind == "code":
-            blocks = tuple(code_blocks(step.content))
-        elif step.data.get("verb") == "approve" and step.data.get("action", {}).get("kind") == "execute":
-            blocks = tuple(Block(*block) for block in step.data["action"]["arguments"]["blocks"])
-        elif step.kind == "execute" and step.agent == ORCHESTRATOR:
-            kept = [work for work in kept if work.step.index < state.unverified[0].index]
-        elif step.kind == "execute":
-            kept += [Work(step, blocks)] if step.ok and blocks else []
-            blocks = ()
-        elif step.ok and variables_set(step):
-            kept.append(Work(step))
-        state.add(step)
-    return kept
+    return [each for each in survivors_of(run) if each.blocks or variables_set(each.step)]
 
 
 def variables_set(step: Step) -> list[str]:
@@ -57,6 +36,8 @@ def is_sandboxed(run: Run) -> bool:
 
 def working_code(run: Run) -> str:
     """For one cell of the notebook in which the run began, where its inputs already are."""
+    if is_workday(run):
+        raise UsageError(f"{WORKDAY_CODE} run.steps has it all.")
     parts = ["\n\n".join(map(_inline, work.blocks)) or _stand_in(work.step) for work in work_of(run)]
     if not parts:
         raise UsageError(f"Run {run.id} has no code that worked. run.steps shows what it did.")

@@ -12,8 +12,6 @@ from agentkernel.memory.summaries import THRESHOLD
 from agentkernel.models.asking import Question, Unusable
 from agentkernel.models.base import Message, Model, is_small
 from agentkernel.models.parsing import json_object
-from agentkernel.models.replay import Replay
-from agentkernel.models.scripted import Scripted
 from agentkernel.workplace.day import clock
 from agentkernel.workplace.day.premises import Premises
 from agentkernel.workplace.day.rules import Rules
@@ -38,9 +36,7 @@ class Shift:
 
     @property
     def is_small(self) -> bool:
-        model = self.premises.model(self.person)
-        # The steps depend on it, and a recording keeps only the window and the name of its model.
-        return is_small(model) and not (isinstance(model, Replay) and model.name.endswith(Scripted.name))
+        return is_small(self.premises.model(self.person))
 
     @property
     def room(self) -> int:

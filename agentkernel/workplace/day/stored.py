@@ -5,9 +5,10 @@ from typing import Any
 
 from agentkernel.core.errors import Error
 from agentkernel.memory.store import memory_from
+from agentkernel.models.absent import Absent, model_from
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
-from agentkernel.team.stored import _Absent, team_from
+from agentkernel.team.stored import team_from
 from agentkernel.workplace.company import Company
 from agentkernel.workplace.day.employee import Employee
 from agentkernel.workplace.day.workday import Workday
@@ -18,13 +19,9 @@ def workday_from(settings: Mapping[str, Any]) -> Workday:
     lacks: list[str] = []
 
     def model(stored: Mapping[str, Any], role: str = "the model") -> Model:
-        try:
-            if stored["spec"]:
-                return resolve(stored["spec"])
-            lacks.append(f"{role} {stored['name']}")
-        except Error as error:
-            lacks.append(f"{role} {stored['name']} ({error})")
-        return _Absent(stored["name"])
+        if isinstance(made := model_from(stored, resolve), Absent):
+            lacks.append(f"{role} {made.label}")
+        return made
 
     def employee(data: Mapping[str, Any]) -> Employee:
         name = data["name"]

@@ -18,10 +18,11 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import announce
 from agentkernel.core.text import counted
 from agentkernel.memory import Memory
+from agentkernel.models.absent import model_settings
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget
-from agentkernel.team.team import Team, _model_settings
+from agentkernel.team.team import Team
 from agentkernel.workplace.company import Company
 from agentkernel.workplace.company import part as company_part
 from agentkernel.workplace.company.tools import tools_for
@@ -153,7 +154,7 @@ class Workday:
 
     def settings(self) -> dict[str, Any]:
         """The tasks and the rules are in step 0, and the company is in its snapshot."""
-        models = {name: _model_settings(model) for name, model in self.models.items()}
+        models = {name: model_settings(model) for name, model in self.models.items()}
         tasks = json.dumps([asdict(self.rules), *(task.as_data() for task in self.tasks)])
         return {
             "driver": "workday",
@@ -162,7 +163,7 @@ class Workday:
             "models": models,
             "employees": [employee.as_data() for employee in self.employees],
             "workers": {name: worker.settings() for name, worker in self.workers.items()},
-            "colleagues": (player := self.company.colleagues.model) and _model_settings(player),
+            "colleagues": (player := self.company.colleagues.model) and model_settings(player),
             "memory": self.memory and self.memory.settings(),
             "prompts": self.prompts.overrides,
             **({"sandbox": asdict(self.sandbox)} if self.sandbox else {}),

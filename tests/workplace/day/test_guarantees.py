@@ -111,15 +111,16 @@ def test_an_edge_is_real_for_a_task_begun_too_early():
     assert f"Not available: {second.needs[0]}-totals.xlsx" in requests(day, task=second.id)[0]
 
 
-def paperless(count):
-    """The generated tasks' words, graph and times, for workers that write no file."""
+def paperless(count, monkeypatch):
+    """The generated tasks' words, graph and times, for workers that read and write no file."""
+    monkeypatch.setattr("agentkernel.workplace.company.office.xlsx", lambda rows: b"unread")
     keys = ("id", "prompt", "title", "needs", "priority", "arrives", "due", "private")
     return [{key: getattr(task, key) for key in keys} for task in work_tasks(count)]
 
 
 @pytest.mark.timeout(900)
-def test_requests_stay_within_the_window_at_46_and_460_tasks():
-    window, tasks, largest = 4096, paperless(460), {}
+def test_requests_stay_within_the_window_at_46_and_460_tasks(monkeypatch):
+    window, tasks, largest = 4096, paperless(460, monkeypatch), {}
     for count in (46, 460):
         office = Office()
         day = office.run(tasks[:count], context=window)
@@ -130,8 +131,10 @@ def test_requests_stay_within_the_window_at_46_and_460_tasks():
         assert not any(
             "characters left out" in text for text in office.asked("agenda") + office.asked("plan")
         )
-        largest[count] = max(sent)
-    assert largest[460] < largest[46] * 1.5
+        largest[count] = max(size for size, r in zip(sent, office.requests, strict=True) if r.agent != "ada")
+    assert largest[460] < largest[46] * 1.05
+    # The employee's own hold a day's notes and 24 tasks, which 46 do not quite fill. Then they level off.
+    assert max(sent) < max(sent[: len(sent) // 2]) * 1.05
     assert sum(tokens(task["prompt"]) for task in tasks[:46]) > window / 2
     assert sum(tokens(task["title"]) for task in tasks) > window
 

@@ -9,6 +9,9 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.core.step import Step
+from agentkernel.models import replay
+from agentkernel.models.base import is_small
+from agentkernel.models.tape import Frame, Track
 from agentkernel.workplace import WorkTask, rehearsal, work_tasks
 from tests.support.scripts import DONE, block, go_on
 from tests.support.workdays import Office, begun, last, requests, until
@@ -140,6 +143,14 @@ def test_a_recording_replays_with_no_model():
     assert (again.status, again.calls["reused"].all()) == ("done", True)
     assert again.judge()["artifacts"].tolist() == [1, 1, 1]
     assert ak.load(again.id).fork(at=20).finish().status == "done"
+
+
+@pytest.mark.parametrize(
+    ("small", "window", "replayed"), [(False, 8192, False), (True, 10**5, True), (None, 8192, True)]
+)
+def test_a_recording_keeps_whether_its_model_was_small(tmp_path, small, window, replayed):
+    replay.write(tmp_path / "day.json", window, [Track([Frame("task", "User", "", "")])], small)
+    assert is_small(replay.Replay(tmp_path / "day.json")) == replayed
 
 
 def test_an_interrupt_leaves_the_run_whole():

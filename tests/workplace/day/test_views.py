@@ -1,9 +1,12 @@
 """The pictures and panels of a workday, and the study of load and mechanisms."""
 
+import re
+
 import pytest
 
 import agentkernel as ak
 from agentkernel.evals.benchmarks.workday_tasks import LOADS, ladder, workdays
+from agentkernel.notebook.export.work import working_code
 from agentkernel.notebook.static import static_html
 from agentkernel.notebook.viewdata import panel_html, view_data
 from agentkernel.workplace import WorkTask, rehearsal
@@ -32,6 +35,16 @@ def test_the_views_show_the_board_the_timeline_the_graph_and_the_messages():
     assert labels == {"timeline": ["A", "B"], "dependencies": ["A", "B", "C", "", ""], "messages": ["1", "1"]}
     with pytest.raises(ak.Error, match="The views are"):
         day.plot("pie")
+
+
+def test_a_workday_is_exported_as_a_page_and_not_as_code(tmp_path):
+    day = Office().run(["Run: print(6 * 7)"])
+    with pytest.raises(ak.Error, match=r"would not run by itself.*day\.html"):
+        ak.to_notebook(day, tmp_path / "day.ipynb")
+    with pytest.raises(ak.Error, match="would not run by itself"):
+        working_code(day)
+    assert not (tmp_path / "day.ipynb").exists()
+    assert "print(6 * 7)" in re.sub("<[^>]+>", "", ak.to_notebook(day, tmp_path / "day.html").read_text())
 
 
 def test_the_ladder_adds_one_mechanism_at_a_time_to_the_same_worker():

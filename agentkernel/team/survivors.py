@@ -1,0 +1,37 @@
+"""Which of a team's actions succeeded and were not rolled back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agentkernel.core.step import Step
+from agentkernel.models.parsing import Block, code_blocks
+from agentkernel.team.state import ORCHESTRATOR, State
+
+
+@dataclass(frozen=True)
+class Survivor:
+    step: Step
+    blocks: tuple[Block, ...] = ()
+    """The code as it ran, with the user's edits. Empty for any other step than the terminal's."""
+
+
+def survivors_of(steps: Iterable[Step]) -> list[Survivor]:
+    """`steps` are one team's, from its task on. Each caller picks the kinds that it has a use for."""
+    state, kept, blocks = State(), list[Survivor](), tuple[Block, ...]()
+    for step in steps:
+        if step.status == "failed":
+            continue
+        if step.kind == "code":
+            blocks = tuple(code_blocks(step.content))
+        elif step.data.get("verb") == "approve":
+            if (action := step.data.get("action")) and action["kind"] == "execute":
+                blocks = tuple(Block(*block) for block in action["arguments"]["blocks"])
+        elif step.kind == "execute" and step.agent == ORCHESTRATOR:
+            kept = [each for each in kept if each.step.index < state.unverified[0].index]
+        elif step.kind == "execute":
+            kept += [Survivor(step, blocks)] if step.ok and blocks else []
+            blocks = ()
+        elif step.ok:
+            kept.append(Survivor(step))
+        state.add(step)
+    return kept
