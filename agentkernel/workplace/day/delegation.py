@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -152,13 +153,19 @@ def _deliver(shift: Shift, job: Job, folder: Path) -> str | None:
     try:
         if (folder / file_name(path)).exists():
             me.drive.upload(path, Seat(me, folder).read(file_name(path)))
-        elif not me.drive.exists(path) or me.drive.get(path).modified_by != me.login:
+        elif not _has_uploaded(me, path, shift.premises.state.time(job.started or 0)):
             return f"The worker said that it was done, but made no {file_name(path)}."
         for colleague in {dependant.owner for dependant in job.dependants}:
             share(me, path, colleague)
     except ServiceError as error:
         return f"{file_name(path)} could not be delivered. {error}"
     return None
+
+
+def _has_uploaded(me: Session, path: str, since: datetime) -> bool:
+    """A worker with the drive's tools can deliver for itself. An earlier task's file is not its work."""
+    item = me.drive.get(path) if me.drive.exists(path) else None
+    return bool(item and item.modified_by == me.login and item.modified >= since)
 
 
 def share(me: Session, path: str, colleague: str) -> None:

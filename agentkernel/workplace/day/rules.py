@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from agentkernel.core.errors import UsageError
+from agentkernel.memory.records import is_whole
 
 MECHANISMS = ("planning", "subagents", "tiered_memory", "summaries", "cognitive_tools", "experience")
 
@@ -27,5 +28,6 @@ class Rules:
                     raise UsageError(f"{name} is True or False, not {value!r}.")
             elif not (name == "days" and value is None):
                 most = 240 if name == "minutes" else 1000
-                if type(value) is not int or not 1 <= value <= most:
+                if not is_whole(value) or not 1 <= value <= most:
                     raise UsageError(f"{name} must be a whole number from 1 to {most}, not {value!r}.")
+                vars(self)[name] = int(value)

@@ -5,6 +5,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import agentkernel as ak
@@ -88,6 +89,23 @@ def test_what_the_user_says_reaches_the_worker_at_work_and_later_ones():
     day.say("Round to whole euros.").finish()
     for task in ("T001", "T002"):
         assert "Round to whole euros." in requests(day, task=task, purpose="code")[0]
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_an_earlier_tasks_file_does_not_pass_for_a_later_ones(flat):
+    codes = {"A": "open('log.txt', 'w').write('a')", "B": "pass"}
+    tasks = [WorkTask(name, f"Run: {code}", output="Shared/log.txt") for name, code in codes.items()]
+    day = Office().run(tasks, attempts=np.int64(1), flat=flat)
+    assert day.board.status.tolist() == ["done", "set aside"]
+
+
+def test_a_worker_can_put_its_file_on_the_drive_itself():
+    day = until(
+        Office().workday([WorkTask("A", "Upload it", output="Shared/log.txt")], attempts=1).start(),
+        lambda step: step.kind == "plan",
+    )
+    ak.Company.of(day).login("ada").drive.upload("Shared/log.txt", "a")
+    assert day.finish().status == "done"
 
 
 def test_after_the_end_it_is_a_new_task():
