@@ -86,7 +86,8 @@ def record(run: Run, path: str | os.PathLike[str]) -> Path:
     # Newest first, so that a fork that was tried again is played back as it went last.
     tracks = [track_of(journal.store, member) for member in reversed(family)]
     window = next((call.window for step in run for call in step.calls), 8192)
-    replay.write(target := Path(path).expanduser(), window, tracks)
+    small = journal.record.settings.get("model", {}).get("small")
+    replay.write(target := Path(path).expanduser(), window, tracks, small)
     return target
 
 

@@ -11,7 +11,6 @@ from agentkernel.core.drafts import draft_of
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.models.base import Reply, Request
-from agentkernel.models.scripted import Scripted
 from agentkernel.models.tape import Place, Said, Track, recall
 
 FORMAT_VERSION = 1
@@ -28,8 +27,6 @@ class Recording:
 
 
 def write(path: Path, window: int, tracks: Sequence[Track], small: bool | None = None) -> None:
-    if small is None and _models(tracks) == [Scripted.name]:
-        small = Scripted.small
     recording = asdict(Recording(FORMAT_VERSION, window, list(tracks), small), dict_factory=_without_blanks)
     with draft_of(path) as draft:
         draft.write_text(json.dumps(redact(recording), indent=1, ensure_ascii=False) + "\n", "utf-8")

@@ -188,6 +188,14 @@ def test_the_run_of_another_driver_is_shown_as_its_steps(server):
     assert view["length"] == len(run) and "It ran." in view["outcome_html"]
 
 
+@pytest.mark.parametrize("driver", ["network", "workday"])
+def test_a_run_whose_code_cannot_stand_alone_is_not_offered_as_a_notebook(server, driver):
+    run = store_run(server.root / driver)
+    alter(server.root / driver, "UPDATE runs SET settings = json_set(settings, '$.driver', ?)", driver)
+    reply = server.get(f"api/runs/{run.id}/export?path={driver}")
+    assert reply.status == 400 and "Export it as HTML" in reply.text
+
+
 def test_a_broken_store_is_named_left_alone_and_spoils_no_other(server):
     good = store_run(server.root / "mixed/good")
     garbled = store_run(server.root / "mixed/garbled")

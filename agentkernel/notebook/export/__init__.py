@@ -6,9 +6,7 @@ from pathlib import Path
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run
-from agentkernel.notebook import wording
 from agentkernel.notebook.export import saving
-from agentkernel.notebook.workday import is_workday
 
 
 def to_notebook(
@@ -20,8 +18,7 @@ def to_notebook(
     A path that ends in .html gets one self-contained page, with every step.
     An earlier export is replaced unless it has been edited. Any other file needs `overwrite`.
     """
-    from agentkernel.notebook.export.document import html_page, notebook_of
-    from agentkernel.notebook.export.work import WORKDAY_CODE
+    from agentkernel.notebook.export.document import html_page, notebook_of, why_no_notebook
 
     if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in (".ipynb", ".html"):
         raise UsageError(f"The path must end in .ipynb or .html, which {path!r} does not.")
@@ -29,11 +26,9 @@ def to_notebook(
     if target.suffix.lower() == ".html":
         saving.save_page(target, html_page(run), overwrite)
         return target
-    page = f"ak.to_notebook(run, {target.with_suffix('.html').name!r}) writes a page with every step."
-    if not (manner := wording.manner(run)).runs_code:
-        raise UsageError(f"A {manner.who} runs no code, so there is no notebook to make of it. {page}")
-    if is_workday(run):
-        raise UsageError(f"{WORKDAY_CODE} {page}")
+    if why := why_no_notebook(run):
+        page = target.with_suffix(".html").name
+        raise UsageError(f"{why} ak.to_notebook(run, {page!r}) writes a page with every step.")
     notebook, inputs = notebook_of(run, full, saving.inputs_folder(target).name)
     saving.save_notebook(target, notebook, inputs.files, overwrite)
     if inputs.missing:

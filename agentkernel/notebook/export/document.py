@@ -12,8 +12,9 @@ from agentkernel.notebook import markup, wording
 from agentkernel.notebook.export.inputs import Inputs
 from agentkernel.notebook.export.outputs import outputs_of
 from agentkernel.notebook.export.prose import fenced, plain, prose
-from agentkernel.notebook.export.work import comment, is_sandboxed, python_source, work_of
+from agentkernel.notebook.export.work import WORKDAY_CODE, comment, is_sandboxed, python_source, work_of
 from agentkernel.notebook.static import static_html
+from agentkernel.notebook.workday import is_workday
 from agentkernel.team.survivors import Survivor
 
 PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -34,6 +35,12 @@ def html_page(run: Run) -> str:
         f'<h1 style="margin: 0 12px; font-size: 20px">{markup.text(one_line(run.task, 200))}</h1>'
         f"{static_html(run)}</body></html>\n"
     )
+
+
+def why_no_notebook(run: Run) -> str | None:
+    if not (manner := wording.manner(run)).runs_code:
+        return f"A {manner.who} runs no code, so there is no notebook to make of it."
+    return WORKDAY_CODE if is_workday(run) else None
 
 
 def notebook_of(run: Run, full: bool, folder: str | None) -> tuple[Any, Inputs]:

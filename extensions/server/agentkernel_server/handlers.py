@@ -135,7 +135,7 @@ class Export(_Api):
     def read(self, *parts: str) -> Any:
         import nbformat
 
-        from agentkernel.notebook.export.document import html_page, notebook_of
+        from agentkernel.notebook.export.document import html_page, notebook_of, why_no_notebook
 
         run, suffix = self.run(parts[0]), self.get_query_argument("format", "ipynb")
         name = f"run-{re.sub(r'[^0-9A-Za-z]', '', run.id)}.{suffix}"
@@ -143,6 +143,8 @@ class Export(_Api):
             return name, "text/html; charset=utf-8", html_page(run)
         if suffix != "ipynb":
             raise Refusal(400, "format is ipynb or html.")
+        if why := why_no_notebook(run):
+            raise Refusal(400, f"{why} Export it as HTML.")
         full = self.get_query_argument("full", "") in ("1", "true")
         return name, "application/x-ipynb+json", nbformat.writes(notebook_of(run, full, None)[0])
 
