@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import Error, SetupError, UsageError
 from agentkernel.core.store import open_store, store_folder
 from agentkernel.core.text import counted
@@ -70,9 +71,9 @@ def evaluate(
     """
     tasks, teams = checked_tasks(tasks), _checked_teams(teams, faults)
     repeats, workers, seed = (
-        _whole("repeats", repeats, 1),
-        _whole("workers", workers, 1),
-        _whole("seed", seed, 0),
+        whole("repeats", repeats, 1),
+        whole("workers", workers, 1),
+        whole("seed", seed, 0),
     )
     if (count := len(tasks) * len(teams) * repeats) > MOST_TRIALS:
         raise UsageError(f"That is {count:,} trials, and the limit for one call is {MOST_TRIALS:,}.")
@@ -80,7 +81,7 @@ def evaluate(
         raise UsageError(f"name is a text, not {name!r}.")
     if not (isinstance(redo, bool) or redo == "errors"):
         raise UsageError(f'redo takes True, False or "errors", not {redo!r}.')
-    client, total = checked_client(client), _budget("total_budget", total_budget)
+    client, total = checked_client(client), Budget.of(total_budget, "total_budget")
     if client:
         _refuse_shared_memory(teams)
     home = Path(workspace or ".").expanduser().resolve()
@@ -89,7 +90,7 @@ def evaluate(
     rules = Rules(
         uuid.uuid4().hex,
         _positive("timeout", timeout),
-        _budget("budget", budget),
+        Budget.of(budget),
         _checked_sandbox(sandbox, is_here=client is None),
         _private(home),
         _positive("requests_per_minute", requests_per_minute),
@@ -164,18 +165,6 @@ def _default_model() -> bytes | None:
     with suppress(Error):  # a trial that needs one will say what is missing
         return pickled(resolve(None), "The default model")
     return None
-
-
-def _budget(name: str, value: Any) -> Budget:
-    if not isinstance(value, Budget | None):
-        raise UsageError(f"{name} takes an ak.Budget, such as ak.Budget(dollars=5).")
-    return value or Budget()
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
-        raise UsageError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)
 
 
 def _positive(name: str, value: Any) -> float | None:

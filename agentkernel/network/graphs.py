@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 
 Graph: TypeAlias = Any
@@ -98,13 +99,6 @@ def _diameter(names: tuple[str, ...], links: tuple[tuple[str, str], ...]) -> int
     graph = nx.empty_graph(names)
     graph.add_edges_from(links)
     return max(int(nx.diameter(part, usebounds=True)) for part in parts(graph))
-
-
-def whole(name: str, value: Any, least: int, most: float = float("inf")) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or not least <= value <= most:
-        span = f", {least} or more" if most == float("inf") else f" from {least} to {most:,}"
-        raise UsageError(f"{name} must be a whole number{span}, not {value!r}.")
-    return int(value)
 
 
 def _triangulation(size: int, seed: int) -> Graph:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agentkernel.core import starting
+from agentkernel.core.checks import whole
 from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
@@ -22,7 +23,7 @@ from agentkernel.models.base import Model
 from agentkernel.network import opening
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.chat import Chat
-from agentkernel.network.graphs import Graph, checked_graph, links_of, whole
+from agentkernel.network.graphs import Graph, checked_graph, links_of
 from agentkernel.network.loop import NetworkLoop
 from agentkernel.network.problems import PROBLEMS, Problem, problem_named
 from agentkernel.network.run import NetworkRun
@@ -92,9 +93,7 @@ class Network:
         self.crashed, self.liars = opening.own_copy(crashed), opening.own_copy(liars)
         length = None if message_length is None else whole("message_length", message_length, 1)
         self.chat = Chat(Prompts(prompts), bool(reasoning), length)
-        if not isinstance(budget, Budget | None):
-            raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
-        self.budget = budget or Budget()
+        self.budget = Budget.of(budget)
         if not isinstance(faults, Faults | None):
             raise UsageError("faults takes an ak.Faults, such as ak.Faults(rate=0.1).")
         self.faults = faults

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from agentkernel.core.checks import whole
 from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, well_formed
 from agentkernel.network.baselines import Baseline
-from agentkernel.network.graphs import links_of, whole
+from agentkernel.network.graphs import links_of
 from agentkernel.network.node import Rules, chance
 from agentkernel.network.speakers import require_fit
 

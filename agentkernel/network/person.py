@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted
-from agentkernel.network.graphs import whole
 from agentkernel.network.state import State
 from agentkernel.safety.budget import Budget
 
@@ -24,8 +24,7 @@ def say(state: State, text: str) -> Step:
 def extend(state: State, text: str, rounds: Any, budget: Any) -> Step:
     if rounds is None and budget is None:
         raise UsageError("Say what to add: extend(rounds=2), or extend(budget=ak.Budget(tokens=50_000)).")
-    if not isinstance(budget, Budget | None):
-        raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
+    budget = None if budget is None else Budget.of(budget)
     rounds = 0 if rounds is None else whole("rounds", rounds, 1)
     if state.outcome or (rounds and state.is_deciding and state.has_begun):
         raise UsageError(

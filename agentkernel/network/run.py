@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from agentkernel.core import starting
+from agentkernel.core.checks import whole
 from agentkernel.core.encoding import Encoder
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
@@ -11,7 +12,7 @@ from agentkernel.core.run import Run
 from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import well_formed
 from agentkernel.network import person
-from agentkernel.network.graphs import Graph, whole
+from agentkernel.network.graphs import Graph
 from agentkernel.network.scene import scene_of
 from agentkernel.network.scoring import Verdict
 from agentkernel.network.speakers import require_fit, speaker_from, warn_if_costly

@@ -42,6 +42,12 @@ class Budget:
             if limit is not None and (type(limit) not in (int, float) or not limit >= 0):
                 raise UsageError(f"A budget's {name} must be a number, 0 or more, not {limit!r}.")
 
+    @classmethod
+    def of(cls, budget: "Budget | None", argument: str = "budget") -> "Budget":
+        if not isinstance(budget, Budget | None):
+            raise UsageError(f"{argument} takes an ak.Budget, such as ak.Budget(tokens=50_000).")
+        return budget or cls()
+
     def check(self, spent: Spent, next_tokens: int = 0) -> None:
         if self.tokens is not None and next_tokens and spent.tokens + next_tokens > self.tokens:
             raise OverBudget(f"the next call would pass the budget of {self.tokens:,g} tokens")

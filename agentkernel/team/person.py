@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from agentkernel.agents.coder import code_report, fenced
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, tokens
@@ -59,10 +60,8 @@ def deny(desk: Desk, reason: str) -> Step:
 def extend(desk: Desk, text: str, rounds: Any, budget: Any) -> Step:
     if rounds is None and budget is None:
         raise UsageError("Say what to add: extend(rounds=10), or extend(budget=ak.Budget(tokens=50_000)).")
-    if rounds is not None and (type(rounds) is not int or rounds < 1):
-        raise UsageError(f"rounds must be a whole number, 1 or more, not {rounds!r}.")
-    if not isinstance(budget, Budget | None):
-        raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
+    rounds = None if rounds is None else whole("rounds", rounds, 1)
+    budget = None if budget is None else Budget.of(budget)
     state, last = desk.state, desk.journal.steps[-1]
     if last.status == "done":
         raise UsageError("This run is done, and hit no limit. say(text) gives it a follow-up.")

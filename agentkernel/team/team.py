@@ -10,6 +10,7 @@ from typing import Any
 from agentkernel.agents.base import Agent
 from agentkernel.agents.tools import MCP, Tool, Tools
 from agentkernel.core import starting
+from agentkernel.core.checks import whole
 from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
@@ -76,12 +77,12 @@ class Team:
         self.models = roster.roles_from(models, list(self.agents))
         self.fallback = None if fallback is None else resolve(fallback)
         self.limits = Limits(
-            _count("max_rounds", max_rounds, 1),
-            _count("max_stalls", max_stalls, 1),
-            _count("max_replans", max_replans, 0),
+            whole("max_rounds", max_rounds, 1),
+            whole("max_stalls", max_stalls, 1),
+            whole("max_replans", max_replans, 0),
             bool(ledgers),
         )
-        self.max_retries = _count("max_retries", max_retries, 0)
+        self.max_retries = whole("max_retries", max_retries, 0)
         self.heal = bool(heal)
         if not isinstance(faults, Faults | None):
             raise UsageError("faults takes an ak.Faults, such as ak.Faults(rate=0.1).")
@@ -89,9 +90,7 @@ class Team:
         self.ask = checked_policy(ask)
         self.review_plan = bool(review_plan)
         self.share = Share.of(share)
-        if not isinstance(budget, Budget | None):
-            raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
-        self.budget = budget or Budget()
+        self.budget = Budget.of(budget)
         if not isinstance(memory, Memory | bool | None):
             raise UsageError('memory takes True or an ak.Memory, such as ak.Memory("memory.db").')
         self.memory = Memory() if memory is True else memory or None
@@ -187,12 +186,6 @@ class Team:
     def _parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
         makers = [agent.parts for agent in self.agents.values() if hasattr(agent, "parts")]
         return {name: part for make in makers for name, part in make(chunks, workspace).items()}
-
-
-def _count(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
-        raise UsageError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)
 
 
 def _function(name: str, value: Any) -> Any:

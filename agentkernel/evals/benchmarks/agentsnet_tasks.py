@@ -4,11 +4,12 @@ import random
 from collections.abc import Iterable
 from typing import Any
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.evals.task import Task
 from agentkernel.grading import Score
 from agentkernel.network import NetworkRun, generate
-from agentkernel.network.graphs import FAMILIES, whole
+from agentkernel.network.graphs import FAMILIES
 from agentkernel.network.problems import PROBLEMS, problem_named
 
 _SEED_OF_SEEDS = 42  # its first draws are the published instances' seeds: 1825, 410 and 4507

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentkernel.core.errors import UsageError
+from agentkernel.core.checks import whole
 from agentkernel.workplace.company import office
 from agentkernel.workplace.day.tasks import MOST_TASKS, WorkTask
 
@@ -28,11 +28,9 @@ _MIX = ("totals",) * 3 + ("invoice", "hours", "merge", "deck") * 2
 
 def work_tasks(count: int = 12, seed: int = 0, *, short: bool = False) -> list[WorkTask]:
     """`short` tasks take a line or two of pandas each, for a small model."""
-    for name, value, least, most in (("count", count, 1, MOST_TASKS), ("seed", seed, 0, 2**63 - 1)):
-        if isinstance(value, bool) or not hasattr(value, "__index__") or not least <= value <= most:
-            raise UsageError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-    maker = _Maker(random.Random(int(seed)))
-    return [maker.short(number) if short else maker.long(number) for number in range(int(count))]
+    count, seed = whole("count", count, 1, MOST_TASKS), whole("seed", seed, 0, 2**63 - 1)
+    maker = _Maker(random.Random(seed))
+    return [maker.short(number) if short else maker.long(number) for number in range(count)]
 
 
 @dataclass

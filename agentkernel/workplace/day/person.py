@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from itertools import count
 from typing import Any
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, tokens
@@ -62,10 +63,8 @@ def extend(premises: Premises, text: str, rounds: Any, budget: Any) -> Step:
     """A round is a day, and an attempt at each task that was set aside."""
     if rounds is None and budget is None:
         raise UsageError("Say what to add: extend(rounds=1), or extend(budget=ak.Budget(tokens=50_000)).")
-    if rounds is not None and (type(rounds) is not int or rounds < 1):
-        raise UsageError(f"rounds must be a whole number, 1 or more, not {rounds!r}.")
-    if not isinstance(budget, Budget | None):
-        raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
+    rounds = None if rounds is None else whole("rounds", rounds, 1)
+    budget = None if budget is None else Budget.of(budget)
     state, last = premises.state, premises.journal.steps[-1]
     if last.status == "done":
         raise UsageError("This run is done, and hit no limit. say(text) gives it another task.")

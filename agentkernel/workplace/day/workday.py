@@ -89,9 +89,7 @@ class Workday:
         if not isinstance(memory, Memory | bool | None):
             raise UsageError('memory takes True or an ak.Memory, such as ak.Memory("memory.db").')
         self.memory = Memory() if memory is True else memory or None
-        if not isinstance(budget, Budget | None):
-            raise UsageError("budget takes an ak.Budget, such as ak.Budget(tokens=50_000).")
-        self.budget = budget or Budget()
+        self.budget = Budget.of(budget)
         self.worlds = KernelWorlds(True, None, _Parts(self.company))
         self.sandbox = Sandbox.of(sandbox)
         if self.sandbox:
