@@ -8,8 +8,10 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.evals import launch
-from agentkernel.evals.trials import processes
+from agentkernel.evals.trials import host, processes
+from agentkernel.evals.trials.commons import local_board
 from agentkernel.evals.trials.identity import identity
+from agentkernel.evals.trials.order import Rules
 from tests.support import mcp_server
 from tests.support.kernel import Kernel
 from tests.support.scripts import Script, go_on, plan
@@ -185,6 +187,16 @@ def test_from_a_notebook_with_a_bar_and_an_interrupt(tmp_path):
         assert kernel.value("len(__import__('psutil').Process().children())") == 0
     finally:
         kernel.close()
+
+
+def test_a_trial_that_arrives_after_the_end_starts_no_process(monkeypatch):
+    started = []
+    monkeypatch.setattr(host, "Template", lambda: started.append("a process"))
+    ended = host.Host(Rules("late", None, ak.Budget(), False, (), None, None), local_board())
+    ended.close()
+    with pytest.raises(ak.Error, match="ended before this trial began"):
+        ended.run_trial(None)
+    assert not started
 
 
 def test_it_works_where_there_is_no_fork(monkeypatch):

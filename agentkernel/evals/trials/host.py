@@ -58,6 +58,8 @@ class Host:
     @contextmanager
     def _template(self) -> Iterator[Template]:
         with self._lock:
+            if self._closed.is_set():
+                raise Error("The evaluation ended before this trial began.")
             self._idle = [template for template in self._idle if template.is_alive()]
             self._busy.add(template := self._idle.pop() if self._idle else Template())
         try:

@@ -65,7 +65,9 @@ class Schedule:
         """Returns whether any trial is under way."""
         while self.waiting and len(self._under_way) < pool.room() and (left := self._left()):
             trial = self.waiting.popleft()
-            self._under_way[pool.submit(self._plan.order(trial, left))] = trial
+            order = self._plan.order(trial, left)
+            with uninterrupted():  # or a trial could start that nothing waits for
+                self._under_way[pool.submit(order)] = trial
         return bool(self._under_way)
 
     def _take(self, future: Future[Outcome]) -> Row:
