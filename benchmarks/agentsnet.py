@@ -1,6 +1,6 @@
 """A real model on AgentsNet's smallest graphs, beside random answers and the classical algorithms.
 
-    python benchmarks/agentsnet.py --model local --instances 1
+    python -m benchmarks.agentsnet --model local --instances 2
 
 Finished trials are kept in --workspace, so the same command goes on after an interruption, and one with
 more families or instances runs only what is new. --so-far prints what there is, and calls no model.

@@ -1,6 +1,6 @@
 """A real model on ten of the company's tasks. Run it again to resume.
 
-python -m benchmarks.company_tasks [--model SPEC] [--workspace FOLDER]
+python -m benchmarks.company_tasks [--model SPEC] [--workspace FOLDER] [--agents A,B] [--seconds N]
 
 The ten were fixed by a rule before any result was seen. Of the tasks that need no judge, take each category's
 shortest, then each one's second shortest, in the order sde, pm, ds, admin, hr, finance, until there are ten.
@@ -36,12 +36,13 @@ def main() -> None:
     parser.add_argument(
         "--seconds", type=float, help="also stop each run after this long, and score it as it is"
     )
+    parser.add_argument("--agents", default="Coder,ComputerTerminal", help="beside the company's tools")
     options = parser.parse_args()
 
     tasks = chosen()
     rounds = max(task.tags["actions"] for task in tasks)
     limits = {"max_rounds": rounds, "max_stalls": 2, "max_replans": 0, "max_retries": 0}
-    team = ak.Team(options.model, ["Coder", "ComputerTerminal"], ask="never", **limits)
+    team = ak.Team(options.model, options.agents, ask="never", **limits)
     budget = ak.Budget(seconds=options.seconds)
     # A trial that is killed scores 0, so one with a budget has time to end its last step and be graded.
     timeout = options.seconds + 900 if options.seconds else 1800
