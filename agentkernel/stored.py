@@ -69,9 +69,8 @@ def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, tru
     if record.trial:
         record = replace(record, workspace=str(store.trial_workspace(record.trial)))
         driver = driver and _as_confined(driver, record)
-    elif (
-        not made_here and store.folder.name == ".agentkernel"
-    ):  # the project has moved, and its files with it
+    elif not made_here and store.folder.name == ".agentkernel":
+        # The project has moved, and its files with it.
         record = replace(record, workspace=str(store.folder.parent))
     driver = driver or resolve_name(_DRIVERS[record.settings["driver"]])(record.settings)
     journal = Journal(store, record, driver, trusted=trust or made_here)

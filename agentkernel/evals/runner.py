@@ -113,8 +113,7 @@ def _checked_teams(teams: Any, faults: Faults | None) -> dict[str, Any]:
         teams = {"team": teams}
     if not isinstance(teams, Mapping) or not teams:
         raise UsageError('teams maps a name to each team, as in {"team": ak.Team()}.')
-    if not isinstance(faults, Faults | None):
-        raise UsageError("faults takes an ak.Faults, such as ak.Faults(rate=0.1).")
+    faults = Faults.of(faults)
     checked = {}
     for name, driver in teams.items():
         if not isinstance(name, str) or not name.strip():

@@ -94,9 +94,7 @@ class Network:
         length = None if message_length is None else whole("message_length", message_length, 1)
         self.chat = Chat(Prompts(prompts), bool(reasoning), length)
         self.budget = Budget.of(budget)
-        if not isinstance(faults, Faults | None):
-            raise UsageError("faults takes an ak.Faults, such as ak.Faults(rate=0.1).")
-        self.faults = faults
+        self.faults = Faults.of(faults)
         self.lacks: list[str] = []
         """For the network of a loaded run, the models that could not be stored."""
         if self.graph is not None and self.task:

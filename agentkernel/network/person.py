@@ -24,22 +24,21 @@ def say(state: State, text: str) -> Step:
 def extend(state: State, text: str, rounds: Any, budget: Any) -> Step:
     if rounds is None and budget is None:
         raise UsageError("Say what to add: extend(rounds=2), or extend(budget=ak.Budget(tokens=50_000)).")
-    budget = None if budget is None else Budget.of(budget)
+    budget = Budget.of(budget)
     rounds = 0 if rounds is None else whole("rounds", rounds, 1)
     if state.outcome or (rounds and state.is_deciding and state.has_begun):
         raise UsageError(
             "The nodes have given their answers, or begun to. To let them talk for longer: "
             f"run.fork(round={state.last_round}).extend(rounds=...)."
         )
-    more = budget or Budget()
     added = [counted(rounds, "round")] * bool(rounds)
-    added += [f"{amount:,g} {unit}" for unit, amount in vars(more).items() if amount is not None]
+    added += budget.amounts()
     return _step(
         state,
         "extend",
         f"Added {' and '.join(added) or 'nothing'}.",
         rounds=rounds,
-        budget=asdict(state.budget.extended(more, state.spent)),
+        budget=asdict(state.budget.extended(budget, state.spent)),
         aside=not rounds,  # a recording costs nothing, so it never meets the budget
     )
 

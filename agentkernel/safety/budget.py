@@ -48,6 +48,10 @@ class Budget:
             raise UsageError(f"{argument} takes an ak.Budget, such as ak.Budget(tokens=50_000).")
         return budget or cls()
 
+    def amounts(self) -> list[str]:
+        """Each limit in words, such as "50,000 tokens"."""
+        return [f"{amount:,g} {unit}" for unit, amount in vars(self).items() if amount is not None]
+
     def check(self, spent: Spent, next_tokens: int = 0) -> None:
         if self.tokens is not None and next_tokens and spent.tokens + next_tokens > self.tokens:
             raise OverBudget(f"the next call would pass the budget of {self.tokens:,g} tokens")

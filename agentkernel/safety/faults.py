@@ -45,6 +45,12 @@ class Faults:
         object.__setattr__(self, "kinds", tuple(kind for kind in KINDS if kind in kinds))
         object.__setattr__(self, "seed", int(self.seed))
 
+    @staticmethod
+    def of(faults: "Faults | None") -> "Faults | None":
+        if not isinstance(faults, Faults | None):
+            raise UsageError("faults takes an ak.Faults, such as ak.Faults(rate=0.1).")
+        return faults
+
 
 @dataclass(frozen=True)
 class Fault:

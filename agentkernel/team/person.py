@@ -61,15 +61,13 @@ def extend(desk: Desk, text: str, rounds: Any, budget: Any) -> Step:
     if rounds is None and budget is None:
         raise UsageError("Say what to add: extend(rounds=10), or extend(budget=ak.Budget(tokens=50_000)).")
     rounds = None if rounds is None else whole("rounds", rounds, 1)
-    budget = None if budget is None else Budget.of(budget)
+    budget = Budget.of(budget)
     state, last = desk.state, desk.journal.steps[-1]
     if last.status == "done":
         raise UsageError("This run is done, and hit no limit. say(text) gives it a follow-up.")
     added = [counted(rounds, "round")] if rounds else []
-    added += [
-        f"{amount:,g} {unit}" for unit, amount in vars(budget or Budget()).items() if amount is not None
-    ]
-    total = state.budget.extended(budget or Budget(), state.spent)
+    added += budget.amounts()
+    total = state.budget.extended(budget, state.spent)
     step = _step("extend", f"Added {' and '.join(added) or 'nothing'}.", rounds=rounds, budget=asdict(total))
     return replace(step, status="waiting", reason=last.reason) if state.pending else step
 

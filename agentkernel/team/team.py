@@ -84,9 +84,7 @@ class Team:
         )
         self.max_retries = whole("max_retries", max_retries, 0)
         self.heal = bool(heal)
-        if not isinstance(faults, Faults | None):
-            raise UsageError("faults takes an ak.Faults, such as ak.Faults(rate=0.1).")
-        self.faults = faults
+        self.faults = Faults.of(faults)
         self.ask = checked_policy(ask)
         self.review_plan = bool(review_plan)
         self.share = Share.of(share)

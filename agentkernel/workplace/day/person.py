@@ -64,15 +64,13 @@ def extend(premises: Premises, text: str, rounds: Any, budget: Any) -> Step:
     if rounds is None and budget is None:
         raise UsageError("Say what to add: extend(rounds=1), or extend(budget=ak.Budget(tokens=50_000)).")
     rounds = None if rounds is None else whole("rounds", rounds, 1)
-    budget = None if budget is None else Budget.of(budget)
+    budget = Budget.of(budget)
     state, last = premises.state, premises.journal.steps[-1]
     if last.status == "done":
         raise UsageError("This run is done, and hit no limit. say(text) gives it another task.")
     added = [f"{counted(rounds, 'day')}, {counted(rounds, 'attempt')}"] if rounds else []
-    added += [
-        f"{amount:,g} {unit}" for unit, amount in vars(budget or Budget()).items() if amount is not None
-    ]
-    total = state.budget.extended(budget or Budget(), state.spent)
+    added += budget.amounts()
+    total = state.budget.extended(budget, state.spent)
     data = {"verb": "extend", "rounds": rounds, "budget": asdict(total)}
     step = Step("human", USER, f"Added {', '.join(added) or 'nothing'}.", data=data)
     return replace(step, status="waiting", reason=last.reason) if state.waiting else step
