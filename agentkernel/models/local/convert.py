@@ -1,44 +1,65 @@
-"""Turning a SmolLM2 checkpoint into quantised GGUF, without torch."""
+"""Turning a SmolLM2 or SmolLM3 checkpoint into quantised GGUF, without torch."""
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentkernel.core.errors import SetupError
 
 QUANTISATION = "Q8_0"  # at 4 bits, a model this small misspells column names
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json")
-WEIGHTS = "model.safetensors"
+TEMPLATE = "chat_template.jinja"  # older checkpoints keep it in tokenizer_config.json
 
+_WEIGHTS = re.compile(r"model(-\d+-of-(?P<parts>\d+))?\.safetensors")
 _ROWS_AT_ONCE = 2048  # bounds the memory that quantising takes
+
+
+class _Family(NamedTuple):
+    splitting: list[str]
+    """The steps by which its tokenizer splits a text into words."""
+    splitter: str
+    """What llama.cpp calls those steps."""
+
+
+_FAMILIES = {
+    "llama": _Family(["Digits", "ByteLevel"], "smollm"),
+    "smollm3": _Family(["Split", "ByteLevel"], "llama-bpe"),
+}
+
+
+def weights_among(names: Iterable[str]) -> list[str]:
+    """The files that hold a checkpoint's weights, or none unless all are there."""
+    found = [match for name in sorted(names) if (match := _WEIGHTS.fullmatch(name))]
+    return [match[0] for match in found] if found and len(found) == int(found[0]["parts"] or 1) else []
 
 
 def check_convertible(source: str, files: dict[str, Path]) -> None:
     """Other families tokenise or place positions differently, and would convert into nonsense."""
     settings = _read(files["config.json"])
     steps = (_read(files["tokenizer.json"]).get("pre_tokenizer") or {}).get("pretokenizers", [])
-    if (
-        settings.get("model_type") != "llama"
-        or settings.get("rope_scaling")
-        or [step.get("type") for step in steps] != ["Digits", "ByteLevel"]
-    ):
+    family = _FAMILIES.get(str(settings.get("model_type")))
+    if not family or settings.get("rope_scaling") or [step.get("type") for step in steps] != family.splitting:
         raise SetupError(
-            f"{source} has no GGUF file, and only SmolLM2 models can be converted. "
+            f"{source} has no GGUF file, and only SmolLM2 and SmolLM3 models can be converted. "
             "Name a repository with GGUF files, or the path of one."
         )
 
 
 def convert(files: dict[str, Path], target: Path) -> None:
-    """Write `target` from the files named in `SETTINGS` and `WEIGHTS`."""
+    """Write `target` from a checkpoint's files, by name."""
     import gguf
 
     config, tokenizer, tokenizer_config = (_read(files[name]) for name in SETTINGS)
-    writer = gguf.GGUFWriter(target, "llama")
+    if TEMPLATE in files:
+        tokenizer_config["chat_template"] = files[TEMPLATE].read_text("utf-8")
+    writer = gguf.GGUFWriter(target, config["model_type"])
     try:
         _add_shape(writer, config)
         _add_tokenizer(writer, config, tokenizer, tokenizer_config)
-        _add_weights(writer, config, files[WEIGHTS])
+        for name in weights_among(files):
+            _add_weights(writer, config, files[name])
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
@@ -70,12 +91,15 @@ def _add_tokenizer(
     from gguf import TokenType
 
     vocabulary = tokenizer["model"]["vocab"] | {t["content"]: t["id"] for t in tokenizer["added_tokens"]}
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    added = {
+        token["content"]: TokenType.CONTROL if token["special"] else TokenType.USER_DEFINED
+        for token in tokenizer["added_tokens"]
+    }
     words = sorted(vocabulary, key=vocabulary.get)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_FAMILIES[config["model_type"]].splitter)
     writer.add_token_list(words)
-    writer.add_token_types([TokenType.CONTROL if word in special else TokenType.NORMAL for word in words])
+    writer.add_token_types([added.get(word, TokenType.NORMAL) for word in words])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])

@@ -10,7 +10,14 @@ from pathlib import Path
 
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.models.local import hub
-from agentkernel.models.local.convert import QUANTISATION, SETTINGS, WEIGHTS, check_convertible, convert
+from agentkernel.models.local.convert import (
+    QUANTISATION,
+    SETTINGS,
+    TEMPLATE,
+    check_convertible,
+    convert,
+    weights_among,
+)
 from agentkernel.models.local.machine import require_memory, size_text
 
 _REPO = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:/(?P<file>.+\.gguf))?", re.ASCII)
@@ -82,41 +89,48 @@ def _from_hub(source: str, folder: Path) -> Path:
     repo, name = _split(source)
     names = [name] if name else hub.list_files(repo)
     if best := _best(names):
-        return hub.already_here(repo, best) or _download(hub.find(repo, best), folder, converted=False)
-    if not {*SETTINGS, WEIGHTS} <= set(names):
+        return _download(repo, [best], folder, converted=False)[best]
+    if not (weights := weights_among(names)) or not set(SETTINGS) <= set(names):
         raise SetupError(f"{source} has no GGUF model in a single file. Name a repository that has one.")
 
-    files = {name: hub.already_here(repo, name) or hub.find(repo, name).download(folder) for name in SETTINGS}
+    files = {
+        name: hub.already_here(repo, name) or hub.find(repo, name).download(folder)
+        for name in (*SETTINGS, TEMPLATE)
+        if name in names
+    }
     check_convertible(repo, files)
-    files[WEIGHTS] = hub.already_here(repo, WEIGHTS) or _download(
-        hub.find(repo, WEIGHTS), folder, converted=True
-    )
+    files |= _download(repo, weights, folder, converted=True)
     path = _convert(files, folder, repo.partition("/")[2])
     for name in files:
         (folder / name).unlink(missing_ok=True)
     return path
 
 
-def _download(file: hub.RemoteFile, folder: Path, *, converted: bool) -> Path:
-    final_size = file.size * (_CONVERTED_SHARE if converted else 1)
-    require_memory(file.repo, memory_for(final_size))
+def _download(repo: str, names: list[str], folder: Path, *, converted: bool) -> dict[str, Path]:
+    here = {name: path for name in names if (path := hub.already_here(repo, name))}
+    if not (absent := [hub.find(repo, name) for name in names if name not in here]):
+        return here
+    size = sum(file.size for file in absent)
+    final_size = size * (_CONVERTED_SHARE if converted else 1)
+    require_memory(repo, memory_for(final_size))
     after = f" It is then converted, and takes about {size_text(final_size)}." if converted else ""
-    notify(f"Downloading {file.repo} ({size_text(file.size)}) to {folder}. This happens once.{after}")
-    return file.download(folder)
+    notify(f"Downloading {repo} ({size_text(size)}) to {folder}. This happens once.{after}")
+    return here | {file.name: file.download(folder) for file in absent}
 
 
 def _from_folder(source: Path) -> Path:
-    files = {name: source / name for name in (*SETTINGS, WEIGHTS)}
-    if not all(path.is_file() for path in files.values()):
-        raise SetupError(f"{source} holds neither a .gguf file nor a SmolLM2 checkpoint. Name one of those.")
-    version = hashlib.sha256(f"{source} {files[WEIGHTS].stat().st_mtime_ns}".encode()).hexdigest()[:16]
+    files = {path.name: path for path in source.iterdir() if path.is_file()}
+    if not (weights := weights_among(files)) or not set(SETTINGS) <= set(files):
+        raise SetupError(f"{source} holds neither a .gguf file nor a SmolLM checkpoint. Name one of those.")
+    version = hashlib.sha256(f"{source} {files[weights[0]].stat().st_mtime_ns}".encode()).hexdigest()[:16]
     with _locked(models_folder() / f"folder--{version}") as folder:
         check_convertible(str(source), files)
         return _best_in(folder) or _convert(files, folder, source.name)
 
 
 def _convert(files: dict[str, Path], folder: Path, name: str) -> Path:
-    hub.require_disk(folder, files[WEIGHTS].stat().st_size * _CONVERTED_SHARE)
+    size = sum(files[part].stat().st_size for part in weights_among(files))
+    hub.require_disk(folder, size * _CONVERTED_SHARE)
     partial = folder / "converting.part"
     convert(files, partial)
     return partial.replace(folder / f"{name}-{QUANTISATION}.gguf")
