@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Folder = str | os.PathLike[str] | None
+Runs = Run | str | Iterable[Run | str | None]
 
 _DRIVERS = {
     "team": "agentkernel.team.stored:team_from",
@@ -78,29 +79,35 @@ def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, tru
     return run_of(journal)
 
 
-def record(run: Run, path: str | os.PathLike[str]) -> Path:
-    """Write the replies of a run, its forks and its ancestors to a file that `replay:FILE` plays back."""
-    journal = journal_of(run)
-    family = journal.store.family(journal.record)
+def record(runs: Runs, path: str | os.PathLike[str], *, workspace: Folder = None) -> Path:
+    """Write the replies of a run or several, with their forks and ancestors, for `replay:FILE` to play back.
+
+    Several may be a column of ids with gaps, such as `results.df.run_id`.
+    """
+    members = {
+        member.id: (store, member)
+        for store, ids in _by_store(runs, workspace, "record").items()
+        for run_id in ids
+        for member in store.family(store.record(run_id))
+    }
+    if not members:
+        raise UsageError("There are no runs to record.")
+    store, first = next(iter(members.values()))
+    window = next((call.window for step in store.steps(first.id) for call in step.calls), 8192)
     # Newest first, so that a fork that was tried again is played back as it went last.
-    tracks = [track_of(journal.store, member) for member in reversed(family)]
-    window = next((call.window for step in run for call in step.calls), 8192)
-    small = journal.record.settings.get("model", {}).get("small")
+    tracks = [track_of(*member) for member in reversed(members.values())]
+    small = first.settings.get("model", {}).get("small")
     replay.write(target := Path(path).expanduser(), window, tracks, small)
     return target
 
 
-def delete(runs: Run | str | Iterable[Run | str | None], /, *, workspace: Folder = None) -> None:
+def delete(runs: Runs, *, workspace: Folder = None) -> None:
     """Remove a run or several, with a fork's folder and a trial's row. Their forks and your work stay whole.
 
     Several may be a column of ids with gaps, such as `results.df.run_id`.
     """
-    ids: dict[Store, list[str]] = {}
-    for run in _listed(runs):
-        store = journal_of(run).store if isinstance(run, Run) else _store(workspace)
-        ids.setdefault(store, []).append(run.id if isinstance(run, Run) else run)
-    for store, its_ids in ids.items():
-        housekeeping.delete(store, its_ids)
+    for store, ids in _by_store(runs, workspace, "delete").items():
+        housekeeping.delete(store, ids)
         housekeeping.collect(store)
 
 
@@ -133,7 +140,15 @@ def _as_confined(driver: Driver, record: Record) -> Driver:
     return confined(driver, sandbox)
 
 
-def _listed(runs: Any) -> list[Run | str]:
+def _by_store(runs: Runs, workspace: Folder, verb: str) -> dict[Store, list[str]]:
+    ids: dict[Store, list[str]] = {}
+    for run in _listed(runs, verb):
+        store = journal_of(run).store if isinstance(run, Run) else _store(workspace)
+        ids.setdefault(store, []).append(run.id if isinstance(run, Run) else run)
+    return ids
+
+
+def _listed(runs: Any, verb: str) -> list[Run | str]:
     if isinstance(runs, Run | str):
         return [runs]
     if isinstance(runs, Iterable) and not hasattr(runs, "columns"):
@@ -141,7 +156,7 @@ def _listed(runs: Any) -> list[Run | str]:
         if all(isinstance(run, Run | str) for run in listed):
             return listed
     raise UsageError(
-        "delete takes a run, its id, or several of them, such as results.df.run_id. "
+        f"{verb} takes a run, its id, or several of them, such as results.df.run_id. "
         f"It cannot take this {type(runs).__name__}."
     )
 

@@ -7,7 +7,7 @@ from agentkernel.core.journal import Journal
 from agentkernel.core.store import Record, Store
 from agentkernel.models.base import Model
 from agentkernel.models.replay import Replay
-from agentkernel.models.tape import Agreement, Framer, Place, Said, Track, recall
+from agentkernel.models.tape import Agreement, Framer, Place, Said, Track, marks, recall
 
 _EARLIER_RUNS = 5
 
@@ -45,7 +45,7 @@ class Reuse:
 
 def track_of(store: Store, record: Record) -> Track:
     frames = _framer_for(store, record).add(store.steps(record.id))
-    return Track(frames, record.seed, record.forked_at, record.name)
+    return Track(frames, record.seed, record.forked_at, record.name, marks(record))
 
 
 def _framer_for(store: Store, record: Record) -> Framer:

@@ -1,5 +1,6 @@
 """Replies kept from earlier runs, each with what led up to it. Re-run cells and recordings both use this."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -42,6 +43,8 @@ class Track:
     seed: int | None = None
     forked_at: int | None = None
     name: str | None = None
+    settings: dict[str, str] = field(default_factory=dict)
+    """A mark for each of the driver's settings, to tell apart two teams that had the same task."""
 
 
 @dataclass
@@ -110,13 +113,29 @@ def recall(tracks: Sequence[Track], place: Place) -> Said | str:
     """The reply that was given at this place, or else where the closest track parts from it."""
     record = place.record
     closest = (-1, f"nothing was recorded with seed {record.seed}")
-    for track in sorted(tracks, key=lambda t: (t.forked_at != record.forked_at, t.name != record.name)):
-        if track.seed == record.seed:
-            found = _follow(track, place)
-            if isinstance(found, Said):
-                return found
-            closest = max(closest, found, key=lambda parting: parting[0])
+    for track in _likeliest_first([track for track in tracks if track.seed == record.seed], record):
+        found = _follow(track, place)
+        if isinstance(found, Said):
+            return found
+        closest = max(closest, found, key=lambda parting: parting[0])
     return closest[1]
+
+
+def marks(record: Record) -> dict[str, str]:
+    """Of every setting but the model, which is the recording itself when it is played back."""
+    return {
+        name: digest(json.dumps(value, sort_keys=True, default=str).encode())[:8]
+        for name, value in record.settings.items()
+        if value and name != "model"
+    }
+
+
+def _likeliest_first(tracks: list[Track], record: Record) -> list[Track]:
+    own = marks(record).items() if len(tracks) > 1 else set()
+    return sorted(
+        tracks,
+        key=lambda t: (len(t.settings.items() ^ own), t.forked_at != record.forked_at, t.name != record.name),
+    )
 
 
 def _follow(track: Track, place: Place) -> Said | tuple[int, str]:
