@@ -33,7 +33,7 @@ from agentkernel.stored import collect, delete, load, record, runs, store_size
 from agentkernel.team.team import Team
 from agentkernel.workplace import Company, Employee, Workday
 from agentkernel.world.browser import Browser
-from agentkernel.world.documents import read, read_table
+from agentkernel.world.documents import ReadingWarning, read, read_table
 from agentkernel.world.kernel.base import Share
 from agentkernel.world.sandbox import Sandbox
 
@@ -57,6 +57,7 @@ __all__ = [
     "Model",
     "Network",
     "OpenAI",
+    "ReadingWarning",
     "Reply",
     "Report",
     "Request",

@@ -13,7 +13,7 @@ from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.run import Run, journal_of, run_of
-from agentkernel.core.store import TRIAL, Record, Store, has_store, open_store, store_folder
+from agentkernel.core.store import Record, Store, has_store, open_store, store_folder
 from agentkernel.core.tables import Columns, frame
 from agentkernel.models import replay
 from agentkernel.models.reuse import track_of
@@ -40,9 +40,9 @@ _RUNS: Columns = {
     "started": "datetime64[s, UTC]",
 }
 _LISTING = """
-    SELECT runs.id, name, nullif(parent, ?1) AS parent, task, status, position + 1 AS steps, created
+    SELECT runs.id, name, parent, task, status, position + 1 AS steps, created
     FROM runs JOIN steps ON steps.id = head
-    WHERE ?2 IS NULL OR (runs.parent IS ?1) = ?2 ORDER BY runs.rowid"""
+    WHERE ?1 IS NULL OR (trial IS runs.id) = ?1 ORDER BY runs.rowid"""
 
 
 def runs(workspace: Folder = None, *, trials: bool | None = None) -> "pd.DataFrame":
@@ -53,7 +53,7 @@ def runs(workspace: Folder = None, *, trials: bool | None = None) -> "pd.DataFra
     if not isinstance(trials, bool | None):
         raise UsageError(f"trials takes True, False or None, not {trials!r}.")
     folder = store_folder(workspace)
-    rows = open_store(folder).database.query(_LISTING, (TRIAL, trials)) if has_store(folder) else []
+    rows = open_store(folder).database.query(_LISTING, (trials,)) if has_store(folder) else []
     return frame(_RUNS, (dict(row, started=datetime.fromtimestamp(int(row["created"]), UTC)) for row in rows))
 
 
@@ -79,11 +79,17 @@ def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, tru
     return run_of(journal)
 
 
-def record(runs: Runs, path: str | os.PathLike[str], *, workspace: Folder = None) -> Path:
+def record(
+    runs: Runs, path: str | os.PathLike[str], *, workspace: Folder = None, overwrite: bool = False
+) -> Path:
     """Write the replies of a run or several, with their forks and ancestors, for `replay:FILE` to play back.
 
     Several may be a column of ids with gaps, such as `results.df.run_id`.
+    An earlier recording is replaced. Any other file needs `overwrite`.
     """
+    target = Path(path).expanduser()
+    if not overwrite and _holds_something_else(target):
+        raise UsageError(f"{target} exists, and is not a recording. Name another, or pass overwrite=True.")
     members = {
         member.id: (store, member)
         for store, ids in _by_store(runs, workspace, "record").items()
@@ -97,7 +103,7 @@ def record(runs: Runs, path: str | os.PathLike[str], *, workspace: Folder = None
     # Newest first, so that a fork that was tried again is played back as it went last.
     tracks = [track_of(*member) for member in reversed(members.values())]
     small = first.settings.get("model", {}).get("small")
-    replay.write(target := Path(path).expanduser(), window, tracks, small)
+    replay.write(target, window, tracks, small)
     return target
 
 
@@ -123,6 +129,15 @@ def collect(workspace: Folder = None) -> int:
 def store_size(workspace: Folder = None) -> int:
     """In bytes, with the folders of forks."""
     return housekeeping.size(_store(workspace)) if has_store(store_folder(workspace)) else 0
+
+
+def _holds_something_else(path: Path) -> bool:
+    try:
+        if path.is_file() and path.stat().st_size:
+            replay.Replay(path)
+    except UsageError:
+        return True
+    return False
 
 
 def _as_confined(driver: Driver, record: Record) -> Driver:

@@ -22,7 +22,7 @@ def workday(model: Model, count: int, flat: bool) -> ak.Workday:
     agents = ["Coder", "ComputerTerminal"]
     worker = ak.Team(model, agents, ledgers=False, max_rounds=1, max_retries=1)
     analyst = ak.Employee("analyst", objectives=["Finish every task."], services=(), worker=worker)
-    return ak.Workday(None, [analyst], work_tasks(count, short=True), flat=flat, attempts=1)
+    return ak.Workday(None, [analyst], work_tasks(count, short=True), flat=flat, max_attempts=1)
 
 
 def finished(driver: ak.Workday, name: str, workspace: Path) -> DayRun:

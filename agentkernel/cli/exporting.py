@@ -17,5 +17,5 @@ def execute(flags: Namespace) -> Outcome:
         if is_recording:
             stored.record(run, path)
         else:
-            to_notebook(run, path, flags.full, overwrite=flags.overwrite)
+            to_notebook(run, path, full=flags.full, overwrite=flags.overwrite)
     return Outcome(Exit.OK, {"id": run.id, "path": str(path.resolve())}, str(path))

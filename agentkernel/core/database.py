@@ -17,7 +17,7 @@ BUSY_SECONDS = 30
 _SCHEMA = (
     """CREATE TABLE runs (
         id TEXT PRIMARY KEY, name TEXT, task TEXT, created REAL, seed INTEGER, settings TEXT, workspace TEXT,
-        parent TEXT, forked_at INTEGER, family TEXT, reuse_key TEXT, seal TEXT,
+        parent TEXT, forked_at INTEGER, family TEXT, trial TEXT, reuse_key TEXT, seal TEXT,
         head INTEGER, snapshot TEXT, acting TEXT, transfers TEXT)""",
     "CREATE INDEX runs_by_reuse_key ON runs (reuse_key)",
     """CREATE TABLE steps (
@@ -26,6 +26,7 @@ _SCHEMA = (
     "CREATE TABLE texts (id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB UNIQUE, text TEXT)",
     "CREATE TABLE chunks (key TEXT PRIMARY KEY, data BLOB)",
     "CREATE TABLE leases (holder TEXT PRIMARY KEY, process TEXT)",
+    "CREATE TABLE trials (key TEXT PRIMARY KEY, run TEXT, row TEXT)",
 )
 
 

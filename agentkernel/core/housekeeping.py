@@ -35,8 +35,7 @@ def delete(store: Store, run_ids: Collection[str]) -> None:
                 )
         folders = [root(run_id) for run_id in run_ids for root in (store.fork_root, store.trial_root)]
         query("DELETE FROM runs WHERE id IN (SELECT value FROM json_each(?))", listed)
-        if query("SELECT 1 FROM sqlite_master WHERE name = 'trials'"):
-            query("DELETE FROM trials WHERE run IN (SELECT value FROM json_each(?))", listed)
+        query("DELETE FROM trials WHERE run IN (SELECT value FROM json_each(?))", listed)
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -102,7 +102,7 @@ class Journal:
         if not worlds.snapshots:
             self.opened = worlds.live(self.store, workspace, self.home)
             return
-        root = self.store.fork_root(self.record.id) if self.record.parent else None
+        root = self.store.fork_root(self.record.id) if self.record.in_copy else None
         self.opened = worlds.copy(self.store, workspace, self.store.snapshots.load(snapshot), root)
         self.snapshot_key = snapshot
         if self.opened.missing:

@@ -11,7 +11,7 @@ from typing import Any
 
 from agentkernel.core.encoding import Encoder
 from agentkernel.core.step import Call, Change, Step
-from agentkernel.core.store import TRIAL, Record, Store
+from agentkernel.core.store import Record, Store
 
 _INDEX = "run.json"
 
@@ -35,7 +35,7 @@ def unpack(store: Store, packed: bytes, name: str) -> str:
         for key in set(archive.namelist()) - {_INDEX}:
             store.chunks.put(archive.read(key), key)
     record = Record(**index["record"])
-    store.add(replace(record, name=name, parent=TRIAL, workspace=str(store.trial_workspace(record.id))))
+    store.add(replace(record, name=name, trial=record.id, workspace=str(store.trial_workspace(record.id))))
     encoder, head = Encoder(store.database, store.chunks), None
     for fields in index["steps"]:
         head = encoder.insert(_step(fields), head)

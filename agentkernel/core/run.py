@@ -102,15 +102,15 @@ class Run:
         fork = announce(run_of(journal))
         return fork.say(hint) if hint else fork
 
-    def checkout(self, force: bool = False) -> "pd.DataFrame":
+    def checkout(self, *, force: bool = False) -> "pd.DataFrame":
         """Bring this run's changes into your own variables and files. Returns what was done."""
         return transfer.checkout(self._journal, force)
 
-    def undo(self, force: bool = False) -> "pd.DataFrame":
+    def undo(self, *, force: bool = False) -> "pd.DataFrame":
         """Take this run's changes out of your own variables and files. Returns what was done."""
         return transfer.undo(self._journal, force)
 
-    def recover(self, force: bool = False) -> "pd.DataFrame":
+    def recover(self, *, force: bool = False) -> "pd.DataFrame":
         """Put back what the last checkout, undo, rollback or recover overwrote. Returns what was done."""
         return transfer.recover(self._journal, force)
 
@@ -132,7 +132,7 @@ class Run:
     @property
     def parent(self) -> str | None:
         """The id of the run that this one was forked from."""
-        return self._journal.record.forked_from
+        return self._journal.record.parent
 
     @property
     def task(self) -> str:
@@ -161,7 +161,7 @@ class Run:
     @property
     def workspace(self) -> Path:
         record = self._journal.record
-        return self._journal.world.workspace if record.parent else Path(record.workspace)
+        return self._journal.world.workspace if record.in_copy else Path(record.workspace)
 
     @property
     def missing(self) -> dict[str, str]:

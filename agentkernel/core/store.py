@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from agentkernel.core import trust
@@ -22,9 +22,6 @@ from agentkernel.core.snapshots import Snapshots
 from agentkernel.core.step import Step
 
 FOLDER = ".agentkernel"
-TRIAL = "trial"
-"""In place of a parent, it marks a trial's run, which opens in its own copy of the world as a fork does."""
-_WORK = ("task", "work")
 
 _CHAIN = """
     WITH RECURSIVE chain AS (
@@ -49,20 +46,15 @@ class Record:
     forked_at: int | None = None
     family: str | None = None
     """For a fork, the run at the root of its tree."""
+    trial: str | None = None
+    """The id of the trial that this run is, or was forked from, even if that has been deleted."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:10])
     created: float = field(default_factory=time.time)
 
     @property
-    def forked_from(self) -> str | None:
-        """The parent as users see it. A trial has none."""
-        return None if self.parent == TRIAL else self.parent
-
-    @property
-    def trial(self) -> str | None:
-        """The id of the trial that this run is, or was forked from, even if that has been deleted."""
-        root = self.family or self.id
-        # It knows both separators, and the store may have come from another system.
-        return root if PureWindowsPath(self.workspace).parts[-4:] == ("trials", root, *_WORK) else None
+    def in_copy(self) -> bool:
+        """It works in its own copy of the world, apart from the user's."""
+        return bool(self.parent or self.trial)
 
 
 class Store:
@@ -126,7 +118,7 @@ class Store:
 
     def trial_workspace(self, run_id: str) -> Path:
         """Stands for the user's folder. It lies so deep that a fork's `../` links lead to nothing."""
-        return self.trial_root(run_id).joinpath(*_WORK)
+        return self.trial_root(run_id) / "task" / "work"
 
     @contextmanager
     def lease(self, run_id: str) -> Iterator[None]:

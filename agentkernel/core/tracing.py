@@ -47,7 +47,7 @@ class _Spans:
         self._record = record
         self._content = os.environ.get(CAPTURE, "").lower() in ("true", "span_only", "span_and_event")
         name = record.settings.get("driver", "run")
-        about = {"gen_ai.agent.name": name, "agentkernel.run.parent": record.forked_from}
+        about = {"gen_ai.agent.name": name, "agentkernel.run.parent": record.parent}
         self.root = self._start("invoke_workflow", name, None, None, about)
 
     def add(self, step: object) -> None:

@@ -56,7 +56,7 @@ def checkout(journal: Journal, force: bool) -> "pd.DataFrame":
 
 
 def undo(journal: Journal, force: bool) -> "pd.DataFrame":
-    if not journal.record.parent:
+    if not journal.record.in_copy:
         return _transfer(journal, "undo", lambda _: reversal(journal.steps), force)
     transfers = _transfers(journal)
     if not any(transfer["verb"] == "checkout" for transfer in transfers):

@@ -124,11 +124,11 @@ class Results:
     def to_parquet(self, path: File) -> Path:
         return exports.to_parquet(self.df, path)
 
-    def to_chat(self, path: File, min_score: float = 1.0) -> Path:
-        """Chat JSONL for fine-tuning: the requests and used replies of trials that reached `min_score`."""
-        good = self.df[(summary.passed(self.df["score"], min_score) == 1) & self.df["run_id"].notna()]
+    def to_chat(self, path: File, *, passing: float = 1.0) -> Path:
+        """Chat JSONL for fine-tuning: the requests and used replies of trials that reached `passing`."""
+        good = self.df[(summary.passed(self.df["score"], passing) == 1) & self.df["run_id"].notna()]
         if good.empty:
-            raise UsageError(f"No trial with a stored run scored {min_score:g} or more. Lower min_score.")
+            raise UsageError(f"No trial with a stored run scored {passing:g} or more. Lower passing.")
         return exports.to_chat((step for index in good.index for step in self._stored(index)), path)
 
     # Showing

@@ -48,6 +48,7 @@ class OpenAI:
         name: str,
         base_url: str | None = None,
         api_key: str | None = None,
+        *,
         context: int | None = None,
         vision: bool = False,
         timeout: float = TIMEOUT,

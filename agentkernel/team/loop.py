@@ -67,7 +67,7 @@ class TeamLoop:
         if step.data.get("interrupted"):
             raise KeyboardInterrupt
         # A fork is an experiment, and a trial has yet to be scored.
-        is_final = step.status == "done" and not desk.journal.record.parent and not desk.team.in_trial
+        is_final = step.status == "done" and not desk.journal.record.in_copy and not desk.team.in_trial
         if is_final and desk.team.memory:
             recall.keep(desk.team.memory, desk.journal)
 

@@ -68,7 +68,7 @@ def _revert(desk: Desk, steps: list[Step]) -> str:
         f"Rolled back: {listing(reverted)}." if reverted else "",
         f"Not rolled back: {listing(kept)}." if kept else "",
     ]
-    if reverted and not journal.record.parent:
+    if reverted and not journal.record.in_copy:
         transfer.note(journal, "rollback", overwritten, journal.snapshot_key)
     return " ".join(filter(None, report))
 

@@ -50,7 +50,7 @@ def _gate(desk: Desk, agent: Actor, action: Action) -> Step:
         return _waiting(Step(action.kind, agent.name, ""), action)
     # An action that arrives as irreversible has leave to do anything.
     leave = replace(action.risk, level="irreversible") if desk.team.ask == "never" else action.risk
-    allowed = replace(action, risk=leave, fenced=bool(desk.journal.record.parent))
+    allowed = replace(action, risk=leave, fenced=bool(desk.journal.record.in_copy))
     return _perform(desk, agent, allowed, action.risk)
 
 

@@ -85,9 +85,9 @@ def test_chat_takes_trials_that_reach_the_score():
         for name, score in [("a", 0.5), ("b", 0), ("c", None)]
     ]
     results = ak.Results([*rows, {"task": "published", "team": "a", "score": 1}])
-    lines = conversations(results.to_chat("chat.jsonl", min_score=0.5))
+    lines = conversations(results.to_chat("chat.jsonl", passing=0.5))
     assert [line[-1]["content"] for line in lines[3:]] == ["Answer a."]
-    with pytest.raises(ak.Error, match="Lower min_score"):
+    with pytest.raises(ak.Error, match="Lower passing"):
         results.to_chat("chat.jsonl")
 
 

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from agentkernel.core.checks import seed_list
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
@@ -84,7 +85,7 @@ def company(
         definitions_in(CATALOGUE if source is None else Path(source).expanduser()), names, categories
     )
     players, examiner = (None if model is None else resolve(model) for model in (colleagues, judge))
-    wording, seeds, tasks = Prompts(prompts), _seeds(seeds), []
+    wording, seeds, tasks = Prompts(prompts), seed_list(seeds), []
     for definition in found:
         services = {"all": None, "needed": definition.services, "none": ()}[tools]
         first = Assignment(definition, seeds[0], run_tests, players, examiner, services, browser)
@@ -144,11 +145,3 @@ def _among(what: str, given: Any, known: Collection[str]) -> list[str]:
             advice = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(known)}."
             raise UsageError(f"There is no company {what} {name!r}. {advice}")
     return list(dict.fromkeys(wanted))
-
-
-def _seeds(given: Any) -> list[int]:
-    seeds = list(given) if isinstance(given, Iterable) else [given]
-    whole = all(hasattr(seed, "__index__") and not isinstance(seed, bool) for seed in seeds)
-    if not (seeds and whole and all(0 <= seed < 2**63 for seed in seeds)):
-        raise UsageError(f"seeds takes a whole number from 0, or several such as range(3), not {given!r}.")
-    return list(dict.fromkeys(map(int, seeds)))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+from agentkernel.core.checks import seed_list
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Manifest
 from agentkernel.core.prompts import Prompts
@@ -22,20 +23,18 @@ _INSTRUCTION = "() => (said => said.utterance ?? said)(core.getUtterance())"
 
 
 def miniwob(
-    pages: str | Iterable[str] | None = None, seeds: int | Iterable[int] = 1, *, prompts: Overrides = None
+    pages: str | Iterable[str] | None = None, *, seeds: int | Iterable[int] = 0, prompts: Overrides = None
 ) -> list[Task]:
-    """A task for each page and seed, from the `miniwob` package. By default, every page with seed 1."""
+    """A task for each page and seed, from the `miniwob` package. By default, every page with seed 0."""
     known = miniwob_pages.names()
     chosen = known if pages is None else list(pages) if _is_several(pages) else [pages]
     for page in chosen:
         if page not in known:
             close = get_close_matches(str(page), known, 3, 0)
             raise UsageError(f"MiniWoB++ has no page {page!r}. The closest are {', '.join(close)}.")
-    numbers: list[Any] = list(seeds) if isinstance(seeds, Iterable) else [seeds]
-    if not all(hasattr(seed, "__index__") and 0 <= seed < 2**32 for seed in numbers):
-        raise UsageError(f"seeds takes whole numbers from 0 to 2**32 - 1, such as range(5), not {seeds!r}.")
     prompt = Prompts(prompts).render("miniwob")
-    episodes = [Episode(str(page), int(seed)) for page in chosen for seed in numbers]
+    numbers = seed_list(seeds, bits=32)
+    episodes = [Episode(str(page), seed) for page in chosen for seed in numbers]
     return [
         Task(f"{e.page}/{e.seed}", prompt, inputs=e, scorer=e.score, tags={"page": e.page}) for e in episodes
     ]

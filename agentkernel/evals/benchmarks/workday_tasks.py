@@ -1,8 +1,9 @@
 """CORPGEN's two experiments on generated work: completion against load, and one mechanism added at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
+from agentkernel.core.checks import seed_list
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run
 from agentkernel.evals import summary
@@ -22,13 +23,15 @@ LOADS = (12, 23, 35, 46)
 FLAT = "flat"
 
 
-def workdays(loads: Sequence[int] = LOADS, *, seeds: Sequence[int] = (0,), short: bool = False) -> list[Task]:
+def workdays(
+    loads: Sequence[int] = LOADS, *, seeds: int | Iterable[int] = 0, short: bool = False
+) -> list[Task]:
     """A task for each load and seed. Its inputs are a day's work, and its score is the share completed."""
     from agentkernel.workplace import work_tasks
 
-    for name, given in (("loads", loads), ("seeds", seeds)):
-        if not isinstance(given, Sequence) or not given:
-            raise UsageError(f"{name} takes a list of whole numbers, not {given!r}.")
+    if not isinstance(loads, Sequence) or not loads:
+        raise UsageError(f"loads takes a list of whole numbers, not {loads!r}.")
+    seeds = seed_list(seeds)
     return [
         Task(
             f"load {load}, seed {seed}",
@@ -81,7 +84,7 @@ def workday_study(
     model: str | Model | None = None,
     loads: Sequence[int] = LOADS,
     *,
-    seeds: Sequence[int] = (0,),
+    seeds: int | Iterable[int] = 0,
     short: bool = False,
     workday: dict[str, Any] | None = None,
     **options: Any,

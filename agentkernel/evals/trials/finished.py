@@ -8,14 +8,10 @@ from agentkernel.core.store import Store
 from agentkernel.evals.trials import rows
 from agentkernel.evals.trials.order import Outcome, Row
 
-# docs/storage.md describes this table.
-_TABLE = "CREATE TABLE IF NOT EXISTS trials (key TEXT PRIMARY KEY, run TEXT, row TEXT)"
-
 
 class Finished:
     def __init__(self, store: Store) -> None:
         self._store = store
-        store.database.query(_TABLE)
 
     def find(self, key: str) -> Row | None:
         found = self._store.database.query("SELECT row FROM trials WHERE key = ?", (key,))

@@ -10,7 +10,7 @@ from agentkernel.notebook.export import saving
 
 
 def to_notebook(
-    run: Run, path: str | os.PathLike[str], full: bool = False, *, overwrite: bool = False
+    run: Run, path: str | os.PathLike[str], *, full: bool = False, overwrite: bool = False
 ) -> Path:
     """Write the task, the plan, the code that worked with its outputs, and the answer. Returns the path.
 

@@ -35,7 +35,7 @@ _MOST_IN_A_COLUMN = 24
 
 def timeline(state: State) -> Figure:
     """A panel for each day, and in it a row for each employee."""
-    names, minutes = list(state.people), state.rules.minutes
+    names, minutes = list(state.people), state.rules.step_minutes
     bars: dict[int, list[tuple[str, str | None, int, int]]] = defaultdict(list)
     for name in names:
         for _, task, moment in (stamp for stamp in state.stamps if stamp.employee == name):

@@ -108,7 +108,7 @@ class DayLoop:
     def _keep(self, step: Step) -> None:
         """Write to the user's memory. A fork is an experiment, and does not."""
         journal, memory = self.premises.journal, self.premises.workday.memory
-        if memory is None or journal.record.parent:
+        if memory is None or journal.record.in_copy:
             return
         try:
             for data in step.data.get("remember", ()):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
-from agentkernel.memory.records import is_whole
 
 MECHANISMS = ("planning", "subagents", "tiered_memory", "summaries", "cognitive_tools", "experience")
 
@@ -17,9 +17,9 @@ class Rules:
     cognitive_tools: bool
     experience: bool
     days: int | None
-    attempts: int
-    minutes: int
-    """Of simulated time, for each step."""
+    max_attempts: int
+    step_minutes: int
+    """Of simulated time."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -27,7 +27,4 @@ class Rules:
                 if not isinstance(value, bool):
                     raise UsageError(f"{name} is True or False, not {value!r}.")
             elif not (name == "days" and value is None):
-                most = 240 if name == "minutes" else 1000
-                if not is_whole(value) or not 1 <= value <= most:
-                    raise UsageError(f"{name} must be a whole number from 1 to {most}, not {value!r}.")
-                vars(self)[name] = int(value)
+                vars(self)[name] = whole(name, value, 1, 240 if name == "step_minutes" else 1000)

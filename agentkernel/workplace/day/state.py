@@ -31,7 +31,7 @@ class State:
         data = first.data
         self.rules = Rules(**data["rules"])
         self.origin = datetime.fromisoformat(data["date"])
-        self.board = Board((WorkTask(**task) for task in data["tasks"]), self.rules.attempts)
+        self.board = Board((WorkTask(**task) for task in data["tasks"]), self.rules.max_attempts)
         self.checked: list[str] = data["checked"]
         """The tasks whose check is a function, which only the driver has."""
         staff = (Employee(**employee) for employee in data["employees"])
@@ -70,7 +70,7 @@ class State:
             getattr(self, f"_on_{step.data.get('verb', step.kind)}")(step)
             return
         person, self.now = self.people[stamp.employee], max(self.now, stamp.minute)
-        person.clock = stamp.minute + (0 if step.agent == USER else self.rules.minutes)
+        person.clock = stamp.minute + (0 if step.agent == USER else self.rules.step_minutes)
         self._post(person, step)
         if "worker" in step.data or "cut_off" in step.data:
             self._on_work(person, self.board.jobs[str(stamp.task)], step)

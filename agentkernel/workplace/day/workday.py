@@ -62,8 +62,8 @@ class Workday:
         cognitive_tools: bool | None = None,
         experience: bool | None = None,
         days: int | None = None,
-        attempts: int = 3,
-        minutes: int = 2,
+        max_attempts: int = 3,
+        step_minutes: int = 2,
         memory: Memory | bool | None = None,
         budget: Budget | None = None,
         sandbox: Sandbox | bool = False,
@@ -71,7 +71,7 @@ class Workday:
     ) -> None:
         switches = (planning, subagents, tiered_memory, summaries, cognitive_tools, experience)
         given = {name: not flat if on is None else on for name, on in zip(MECHANISMS, switches, strict=True)}
-        self.rules = Rules(**given, days=days, attempts=attempts, minutes=minutes)
+        self.rules = Rules(**given, days=days, max_attempts=max_attempts, step_minutes=step_minutes)
         self.employees = staff_list(employees)
         self.company = _staffed(company, self.employees)
         self.prompts = Prompts(prompts)

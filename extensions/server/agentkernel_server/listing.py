@@ -5,16 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.core.errors import StoreError
-from agentkernel.core.store import TRIAL
 from agentkernel.core.text import one_line
 from agentkernel_server.folders import MOST_FOLDERS, Refusal, Root, folders_under
 from agentkernel_server.reading import ReadOnlyStore
 
 _TASK_CHARACTERS = 300
 _RUNS = """
-    SELECT runs.id, name, task, nullif(parent, ?1) AS parent, forked_at, created, head, status,
-        position + 1 AS steps
-    FROM runs JOIN steps ON steps.id = head WHERE ?2 OR runs.parent IS NOT ?1"""
+    SELECT runs.id, name, task, parent, forked_at, created, head, status, position + 1 AS steps
+    FROM runs JOIN steps ON steps.id = head WHERE ? OR trial IS NOT runs.id"""
 _MATCHES = "SELECT id, previous, instr(casefold(content), ?) FROM steps ORDER BY id"
 
 
@@ -40,7 +38,7 @@ def runs_under(root: Root, top: Path, depth: int, words: str) -> tuple[list[dict
 
 def _runs_in(folder: Path, words: str) -> list[dict[str, Any]]:
     database = ReadOnlyStore(folder).database
-    rows = database.query(_RUNS, (TRIAL, bool(words)))  # trials come in thousands, so only a search has them
+    rows = database.query(_RUNS, (bool(words),))  # trials come in thousands, so only a search has them
     if words:
         matching = set()  # a step matches if it, or one before it, holds the words
         for step, previous, position in database.query(_MATCHES, (words,)):

@@ -19,7 +19,7 @@ def test_an_episode_is_scored_by_its_page(text, reward):
             return {"action": "click", "ref": ref(page, 'button "Submit"')}
         return {"action": "type", "ref": ref(page, "textbox"), "text": text}
 
-    [task] = ak.benchmarks.miniwob("enter-text")
+    [task] = ak.benchmarks.miniwob("enter-text", seeds=1)
     episode = miniwob.play(ak.Scripted(reply), task, actions=3)
     assert "Jerald" in episode.instruction
     assert (episode.reward, len(episode.actions)) == (reward, 2 if text else 3)

@@ -18,7 +18,7 @@ def clicking(label):
 
 
 def test_the_episode_ends_the_trial_and_forks_in_a_later_process(tmp_path):
-    [task] = ak.benchmarks.miniwob("click-button")
+    [task] = ak.benchmarks.miniwob("click-button", seeds=1)
     run = start_task(task, clicking("Ok"), tmp_path, seed=0)
     assert task.inputs.instruction(run) == 'Click on the "Ok" button.'
     assert score_run(task, run) == ak.Score(0, details={"reward": None})

@@ -135,7 +135,7 @@ def test_a_network_trial_is_resampled_and_blamed():
 
 def test_a_web_trial_is_resampled_in_its_setting():
     pytest.importorskip("miniwob")
-    [task] = ak.benchmarks.miniwob("click-button")
+    [task] = ak.benchmarks.miniwob("click-button", seeds=1)
     results = evaluate([task], clicking("Ok"))
     forks = ak.resample(results.run(0), 1, 1, task, **QUIET).forks
     assert results.df.score[0] == 1 and forks[["passed", "status"]].values.tolist() == [[True, "done"]]

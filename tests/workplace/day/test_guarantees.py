@@ -95,7 +95,7 @@ def test_only_planning_holds_a_model_to_the_dependencies(planning):
 def test_failed_tasks_do_not_cost_a_later_one_its_turn(flat):
     team = {"max_rounds": 1, "max_retries": 0, "ledgers": False}
     office = Office(progress={"done": False, "next_agent": "Coder"})
-    day = office.run([*["Run: 1 / 0"] * 3, "Run: print('my turn')"], team=team, flat=flat, attempts=1)
+    day = office.run([*["Run: 1 / 0"] * 3, "Run: print('my turn')"], team=team, flat=flat, max_attempts=1)
     assert day.steps.query("task == 'T004' and kind == 'execute'")["content"].tolist() == ["my turn"]
 
 
@@ -106,7 +106,7 @@ def test_an_edge_is_real_for_a_task_begun_too_early():
     analyst = ak.Employee(
         "ada", worker=ak.Team(model, ["Coder", "ComputerTerminal"], max_rounds=1, heal=False)
     )
-    day = ak.Workday(None, [analyst], tasks, flat=True, attempts=1).start().finish()
+    day = ak.Workday(None, [analyst], tasks, flat=True, max_attempts=1).start().finish()
     assert day.board.status[[first.id, second.id]].tolist() == ["done", "set aside"]
     assert f"Not available: {second.needs[0]}-totals.xlsx" in requests(day, task=second.id)[0]
 

@@ -77,7 +77,7 @@ def test_a_task_that_keeps_failing_is_set_aside_and_blocks_its_dependants():
 def test_extending_gives_a_task_that_was_set_aside_another_attempt():
     verdicts = iter([False, True])
     tasks = [WorkTask("A", "Hard", check=lambda: next(verdicts)), WorkTask("B", "After", needs=["A"])]
-    day = Office().run(tasks, attempts=1)
+    day = Office().run(tasks, max_attempts=1)
     assert day.extend(rounds=1).finish().board.status.tolist() == ["done", "done"]
 
 
@@ -125,7 +125,7 @@ def test_only_work_that_passed_its_check_becomes_experience():
         task("C", "c_3"),
         WorkTask("D", "Book a room"),
     ]
-    day = Office().run(tasks, attempts=1)
+    day = Office().run(tasks, max_attempts=1)
     offered = {name: requests(day, task=name, purpose="code")[0] for name in "BCD"}
     assert "solved before" not in offered["B"] + offered["D"]
     assert "```python\nprint('the mean of the column', 'b_2')\n```" in offered["C"]

@@ -63,7 +63,7 @@ def test_the_steps_and_the_world_rebuild_all_state(flat):
         WorkTask("B", "Run: y = 2", employee="ada"),
         WorkTask("C", "Run: z = 3", employee="ben", needs=["B"], arrives="day 2 09:00"),
     ]
-    workday = Office().workday(tasks, ["ada", "ben"], flat=flat, attempts=2, team={"max_retries": 0})
+    workday = Office().workday(tasks, ["ada", "ben"], flat=flat, max_attempts=2, team={"max_retries": 0})
     whole, day = workday.start().finish(), workday.start()
     while day.status == "ready":
         day.step(3)
@@ -95,13 +95,13 @@ def test_what_the_user_says_reaches_the_worker_at_work_and_later_ones():
 def test_an_earlier_tasks_file_does_not_pass_for_a_later_ones(flat):
     codes = {"A": "open('log.txt', 'w').write('a')", "B": "pass"}
     tasks = [WorkTask(name, f"Run: {code}", output="Shared/log.txt") for name, code in codes.items()]
-    day = Office().run(tasks, attempts=np.int64(1), flat=flat)
+    day = Office().run(tasks, max_attempts=np.int64(1), flat=flat)
     assert day.board.status.tolist() == ["done", "set aside"]
 
 
 def test_a_worker_can_put_its_file_on_the_drive_itself():
     day = until(
-        Office().workday([WorkTask("A", "Upload it", output="Shared/log.txt")], attempts=1).start(),
+        Office().workday([WorkTask("A", "Upload it", output="Shared/log.txt")], max_attempts=1).start(),
         lambda step: step.kind == "plan",
     )
     ak.Company.of(day).login("ada").drive.upload("Shared/log.txt", "a")

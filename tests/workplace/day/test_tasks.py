@@ -51,7 +51,7 @@ def test_a_bad_task_list_is_refused_before_any_step(tasks, message):
         (lambda: Office().workday(["x"], [ak.Employee("ada", services=["fax"])]), "no service or tool 'fax'"),
         (lambda: Office().workday(["x"], company=["ada"]), "takes an ak.Company first"),
         (lambda: Office().workday(["x"], planning="yes"), "planning is True or False"),
-        (lambda: Office().workday(["x"], attempts=0), "attempts must be a whole number"),
+        (lambda: Office().workday(["x"], max_attempts=0), "attempts must be a whole number"),
         (lambda: Office().workday(None).start(), "no tasks"),
         (lambda: work_tasks(0), "count must be"),
     ],
@@ -130,7 +130,7 @@ def test_a_claim_of_success_fools_the_trace_but_not_the_artifact():
         return {"reason": "It says so.", "verdict": "pass"}
 
     boast = WorkTask("C", "Only talk", output="Shared/C.txt")
-    day = Office(judge=trusting).run([task("A", 5), task("B", 6), boast, "Nothing to open"], attempts=1)
+    day = Office(judge=trusting).run([task("A", 5), task("B", 6), boast, "Nothing to open"], max_attempts=1)
     table = day.judge("both")
     assert table["artifacts"].fillna(-1).tolist() == [1, 0, 0, -1]
     assert table["trace"].tolist() == [1, 1, 1, 1]
@@ -145,7 +145,7 @@ def test_a_claim_of_success_fools_the_trace_but_not_the_artifact():
 def test_a_link_out_of_the_desk_is_not_delivered(tmp_path):
     (mine := tmp_path / "mine.txt").write_text("mine")
     task = WorkTask("A", f"Run: import os; os.symlink({str(mine)!r}, 'out.txt')", output="Shared/out.txt")
-    day = Office().run([task], attempts=1, team={"ask": "never"})
+    day = Office().run([task], max_attempts=1, team={"ask": "never"})
     assert "outside the workspace" in day.board.note["A"]
     assert not ak.Company.of(day).root.drive.exists("Shared/out.txt")
 
@@ -155,6 +155,6 @@ def test_a_right_file_counts_though_its_worker_gave_up_but_is_no_experience():
         prompt = f"Run: open('{name}.txt', 'w').write('total {total}')"
         return WorkTask(name, prompt, output=f"Shared/{name}.txt", expect={"total": 5})
 
-    day = Office(progress=go_on()).run([task("A", 5), task("B", 6)], attempts=1, team={"max_rounds": 1})
+    day = Office(progress=go_on()).run([task("A", 5), task("B", 6)], max_attempts=1, team={"max_rounds": 1})
     assert day.board.status.tolist() == ["done", "set aside"]
     assert not any("solved before" in text for text in requests(day))

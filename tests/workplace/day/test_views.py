@@ -20,7 +20,7 @@ def test_the_views_show_the_board_the_timeline_the_graph_and_the_messages():
         WorkTask("B", "After", needs=["A"], check=lambda: False),
         WorkTask("C", "Last", needs=["B"]),
     ]
-    workday = Office().workday(tasks, ["ada", "ben"], attempts=1)
+    workday = Office().workday(tasks, ["ada", "ben"], max_attempts=1)
     assert "upcoming" not in static_html(workday.start())
     day = ak.load(workday.start().finish().id)
     badges = {panel["title"]: panel["badge"] for panel in view_data(day)["panels"]}
@@ -63,7 +63,7 @@ def test_a_trial_is_scored_by_its_files_and_can_be_opened():
         reply = script(request)
         return reply.replace(".sum()", ".max()") if "T002-totals" in str(reply) else reply
 
-    workday = ak.Workday(model=ak.Scripted(fails_the_second), attempts=1)
+    workday = ak.Workday(model=ak.Scripted(fails_the_second), max_attempts=1)
     results = ak.evaluate(workdays([3], short=True), {"full": workday}, sandbox=False, progress=False)
     columns = ["score", "load", "completed", "set_aside", "blocked"]
     assert results.df[columns].values.tolist() == [[1 / 3, 3, 1, 1, 1]]
