@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,9 @@ from agentkernel.safety.code import calls, shell
 from agentkernel.safety.code.effects import Alter, Effect, Touch, irreversible
 from agentkernel.safety.code.values import Thing, Value, Values
 from agentkernel.safety.risk import Risk
+from agentkernel.world.kernel.bindings import Comprehension, Scope
 from agentkernel.world.kernel.python import parse
 
-_parse = lru_cache(maxsize=32)(parse)
-_Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
-_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _Branch = ast.If | ast.IfExp | ast.BoolOp | ast.For | ast.AsyncFor | ast.While | ast.Match | ast.ExceptHandler
 
 
@@ -29,7 +26,7 @@ def read(blocks: Sequence[Block], namespace: Mapping[str, Any], folder: Path) ->
             if block.language == "sh":
                 reader.effects += shell.read(block.code, reader.values.folder, stops=True)
             else:
-                reader.visit(_parse(block.code))
+                reader.visit(parse(block.code))
     except (SyntaxError, ValueError):
         pass  # running it will say so, and stop there
     except RecursionError:
@@ -72,7 +69,7 @@ class _Reader:
             case ast.Try() if any(map(_has_fallback, node.handlers)):
                 with self._branch():
                     self._visit_children(node)
-            case _ if isinstance(node, _Scope | _Comprehension):
+            case _ if isinstance(node, Scope | Comprehension):
                 self._scope(node, {})
                 if name := getattr(node, "name", ""):
                     self._bind(name, Thing())

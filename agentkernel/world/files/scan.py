@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from agentkernel.core.chunks import CHUNK_BYTES, Chunks, digest
@@ -119,7 +120,7 @@ class Scan:
         """What is not the user's work, where the workspace is itself an environment or a home folder."""
         if rules.is_environment(listing):
             return dict.fromkeys(filter(rules.is_environment_part, listing), rules.ENVIRONMENT)
-        if self._workspace == Path(os.path.realpath(os.path.expanduser("~"))):  # noqa: PTH111
+        if self._workspace == _resolved(os.path.expanduser("~")):  # noqa: PTH111
             return dict.fromkeys(filter(rules.is_program_data, listing), "holds other programs' settings")
         return {}
 
@@ -213,6 +214,11 @@ class Scan:
         tick = _CLOCK_TICK if status.st_mtime_ns % (_SECOND // 100) else 2 * _SECOND
         ages = (self._last.started - status.st_mtime_ns, self._last.started - status.st_ctime_ns)
         return self._last.started > 0 and all(abs(age) > tick for age in ages)
+
+
+@cache
+def _resolved(home: str) -> Path:
+    return Path(os.path.realpath(home))
 
 
 def _signature(status: os.stat_result) -> tuple[int, ...]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel.python import parse
 
-_Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
-_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 @dataclass
@@ -17,7 +17,6 @@ class Bindings:
     """Read before the code bound them."""
     replaced: set[str] = field(default_factory=set)
     """Bound before the code read them."""
-    imported: set[str] = field(default_factory=set)
 
 
 def bindings(blocks: Sequence[Block]) -> Bindings:
@@ -33,7 +32,8 @@ def bindings(blocks: Sequence[Block]) -> Bindings:
 
 def _walk(node: ast.AST, found: Bindings, local: frozenset[str]) -> None:
     """Visits in the order of evaluation."""
-    children = list(ast.iter_child_nodes(node))
+    # Names and constants are most of a tree, and have nothing below them to visit.
+    children = [] if isinstance(node, ast.Name | ast.Constant) else list(ast.iter_child_nodes(node))
     match node:
         case ast.Name(name, ast.Load()) | ast.AugAssign(ast.Name(name)):
             if name not in local and name not in found.replaced:
@@ -41,7 +41,6 @@ def _walk(node: ast.AST, found: Bindings, local: frozenset[str]) -> None:
         case ast.Name(name, ast.Store()):
             _bind(name, found, local)
         case ast.alias(name, asname):
-            found.imported.add(asname or name.split(".")[0])
             _bind(asname or name.split(".")[0], found, local)
         case ast.AnnAssign(value=None):
             return
@@ -49,9 +48,9 @@ def _walk(node: ast.AST, found: Bindings, local: frozenset[str]) -> None:
             children.sort(key=lambda child: child is not value)
         case ast.For(iter=source) | ast.AsyncFor(iter=source):
             children.sort(key=lambda child: child is not source)
-    if isinstance(node, _Comprehension):
+    if isinstance(node, Comprehension):
         _walk(node.generators[0].iter, found, local)
-    if isinstance(node, _Scope | _Comprehension):
+    if isinstance(node, Scope | Comprehension):
         if name := getattr(node, "name", ""):
             _bind(name, found, local)
         local |= _own_names(node)

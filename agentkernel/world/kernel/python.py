@@ -7,6 +7,7 @@ import threading
 import traceback
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import lru_cache
 from types import CodeType
 from typing import Any
 
@@ -20,8 +21,16 @@ _ESCAPES = "__import__('agentkernel.world.kernel.escapes', fromlist=['']).Escape
 _MOST_FRAMES = 5
 
 
-def parse(code: str, filename: str = "<code>") -> ast.Module:
-    """The syntax tree of `code`, in which `!command` and `%magic` have become calls on `get_ipython()`."""
+@lru_cache(maxsize=32)
+def parse(code: str) -> ast.Module:
+    """The syntax tree of `code`, in which `!command` and `%magic` have become calls on `get_ipython()`.
+
+    All who read the same code share one tree, so it must not be changed.
+    """
+    return _fresh_tree(code, "<code>")
+
+
+def _fresh_tree(code: str, filename: str) -> ast.Module:
     try:
         return ast.parse(code, filename)
     except SyntaxError:
@@ -36,7 +45,7 @@ def run(code: str, namespace: dict[str, Any], is_silent: Callable[[], bool]) -> 
     """Returns the value to show: the last expression's, or the last assignment's if nothing was printed."""
     filename = f"{FILE_PREFIX}{digest(code.encode())[:8]}>"
     linecache.cache[filename] = (len(code), None, (code + "\n").splitlines(keepends=True), filename)
-    tree = parse(code, filename)
+    tree = _fresh_tree(code, filename)
     if any(word in code for word in ("except", "exit", "quit", "!", "%", "get_ipython")):
         tree = ast.fix_missing_locations(_Tamer().visit(tree))
     last = tree.body[-1] if tree.body else None

@@ -1,6 +1,7 @@
 import pytest
 
 from agentkernel.models.parsing import Block
+from agentkernel.world.kernel import LocalKernel
 from agentkernel.world.kernel.bindings import bindings
 
 
@@ -39,3 +40,10 @@ def test_replaced_without_being_read(code):
 )
 def test_not_replaced(code):
     assert "df" not in bindings([Block("python", code)]).replaced
+
+
+def test_running_code_does_not_change_how_it_reads():
+    blocks = [Block("python", "try:\n    y = 1\nexcept OSError:\n    pass\nx")]
+    assert bindings(blocks).read == {"OSError", "x"}
+    assert LocalKernel({"x": 2}).run(blocks, 5, print).text == "2"
+    assert bindings(blocks).read == {"OSError", "x"}
