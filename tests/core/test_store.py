@@ -208,3 +208,14 @@ def test_processes_share_a_store():
     workers = [subprocess.Popen([sys.executable, "-c", script], env=environment) for _ in range(3)]
     assert [worker.wait() for worker in workers] == [0, 0, 0]
     assert ak.runs().status.tolist() == ["done"] * 30
+
+
+def test_a_recording_replaces_only_a_recording():
+    run = run_code("x = 1")
+    Path("data.json").write_text('{"mine": 1}')
+    with pytest.raises(ak.Error, match="is not a recording"):
+        ak.record(run, "data.json")
+    assert Path("data.json").read_text() == '{"mine": 1}'
+    ak.record(run, "data.json", overwrite=True)
+    ak.record(run_code("x = 2"), "data.json")
+    assert "x = 2" in Path("data.json").read_text()

@@ -7,6 +7,8 @@ import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+__all__ = ["docx", "pdf", "pptx", "xlsx"]
+
 Rows = Iterable[Sequence[Any]]
 
 _STAMP = re.compile(rb"(<dcterms:(?:created|modified)[^>]*>)[^<]*")

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from gguf import GGUFReader
 from huggingface_hub import constants
+from safetensors.numpy import load_file, save
 
 from agentkernel.core.errors import SetupError
 from agentkernel.models.local import files, machine
@@ -167,3 +169,22 @@ def test_a_tiny_machine_is_told_before_any_download(hub, monkeypatch, source):
     with pytest.raises(SetupError, match=r"2.0 GB is free.*key.*manual"):
         model_file(source)
     assert not hub.log
+
+
+def test_a_checkpoint_in_parts_with_its_own_template_is_converted(hub, checkpoint):
+    files = {file.name: file.read_bytes() for file in checkpoint.iterdir()}
+    tensors = list(load_file(checkpoint / "model.safetensors").items())
+    del files["model.safetensors"]
+    files["config.json"] = files["config.json"].replace(b'"llama"', b'"smollm3"')
+    files["tokenizer.json"] = files["tokenizer.json"].replace(b'"Digits"', b'"Split"')
+    files["chat_template.jinja"] = b"{{ messages }}"
+    files["model-00001-of-00002.safetensors"] = save(dict(tensors[:5]))
+    hub.repos["a/half"] = files
+    hub.repos["a/whole"] = files | {"model-00002-of-00002.safetensors": save(dict(tensors[5:]))}
+
+    converted = GGUFReader(model_file("a/whole"))
+    assert len(converted.tensors) == len(tensors)
+    assert converted.fields["general.architecture"].contents() == "smollm3"
+    assert converted.fields["tokenizer.chat_template"].contents() == "{{ messages }}"
+    with pytest.raises(SetupError, match="has no GGUF model"):
+        model_file("a/half")

@@ -1,0 +1,149 @@
+"""The public interface is what interface.txt lists. A line that has been released may only gain options.
+
+After adding to the interface on purpose: python -m tests.test_interface > tests/interface.txt
+"""
+
+import argparse
+import ast
+import dataclasses
+import inspect
+import re
+import textwrap
+from pathlib import Path
+from pkgutil import resolve_name
+from unittest import mock
+
+from agentkernel_server.handlers import routes
+
+import agentkernel as ak
+from agentkernel.cli import grammar
+from agentkernel.core.prompts import built_in
+from agentkernel.models.providers import PROVIDERS
+from agentkernel.notebook import arguments
+from tests.support.scripts import run_code
+
+MODULES = [
+    "agentkernel",
+    "agentkernel:benchmarks",
+    "agentkernel.evals.scorers",
+    "agentkernel.network",
+    "agentkernel.workplace",
+    "agentkernel.workplace.tasks",
+    "agentkernel.workplace.tasks:office",
+]
+# Users are handed these. Their members are public, but not how they are made or where they live.
+RETURNED = """
+    core.run:Run core.step:Step core.step:Call core.step:Change core.journal:Activity
+    core.comparison:Comparison evals.results:Results evals.findings:Resampling evals.findings:Blame
+    evals.benchmarks.company_tasks:CompanyTask evals.benchmarks.workday_tasks:Study memory.records:Record
+    network.run:NetworkRun network.scoring:Verdict workplace.day.run:DayRun workplace.scoring:Completion
+    workplace.tasks.work:Work world.browser.observation:Observation world.documents.reading:Document
+    workplace.company.session:Session workplace.company.services.chat:Chat
+    workplace.company.services.code:Code workplace.company.services.drive:Drive
+    workplace.company.services.mail:Mailbox
+    workplace.company.services.people:People workplace.company.services.repositories:Repositories
+    workplace.company.services.tracker:Tracker workplace.company.services.wiki:Wiki
+""".split()  # noqa: SIM905
+# The package's parts call these on one another. Any other member without an underscore is public.
+INTERNAL = set(
+    """
+    loop settings worlds lacks run_type with_inputs for_trial in_trial scored as_data from_data
+    parts follows changes_nothing prompts Action.fenced Change.old Change.new Step.before Step.after Step.data
+    Network.chat Network.speaker Problem.choices_on Problem.judge Problem.require_fit Problem.rounds_on
+    Observation.lines Observation.start Observation.end Observation.shown Observation.marked Observation.held
+    Team.limits Turn.part Turn.is_users Workday.checks Workday.rules Workday.workers
+    Chat.channel Chat.name Drive.name Mailbox.name People.name Tracker.name Tracker.project Wiki.name
+    Repositories.check_out Repositories.history Repositories.name Repositories.push Repositories.repo
+    Repositories.update_branch Repositories.writable Session.is_among Session.is_root
+    Budget.of Budget.amounts Budget.check Budget.extended Faults.of Sandbox.of Share.of
+    """.split()  # noqa: SIM905
+)
+
+
+def signature(function):
+    parameters = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.name != "self"
+    ]
+    return re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(parameters)))
+
+
+def attributes(cls):
+    if dataclasses.is_dataclass(cls):
+        return {field.name for field in dataclasses.fields(cls)}
+    if not inspect.isfunction(cls.__init__) or getattr(cls, "_is_protocol", False):
+        return set()
+    nodes = ast.walk(ast.parse(textwrap.dedent(inspect.getsource(cls.__init__))))
+    stored = (node for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
+    return {node.attr for node in stored if ast.unparse(node.value) == "self"}
+
+
+def members(cls):
+    for name in sorted({*vars(cls), *attributes(cls)}):
+        if not name.startswith("_") and not {name, f"{cls.__name__}.{name}"} & INTERNAL:
+            member = getattr(cls, name, None)
+            is_method = inspect.isroutine(member) and name not in attributes(cls)
+            yield f"{cls.__name__}.{name}{signature(member) if is_method else ''}"
+
+
+def python_names():
+    returned = [resolve_name(f"agentkernel.{name}") for name in RETURNED]
+    classes = dict.fromkeys(returned)
+    for entry in MODULES:
+        label, module = entry.replace(":", "."), resolve_name(entry)
+        for name in module.__all__:
+            value = getattr(module, name)
+            if inspect.isclass(value):
+                classes[value] = None
+            is_protocol = getattr(value, "_is_protocol", False)
+            is_bare = value in returned or is_protocol or inspect.ismodule(value)
+            is_bare = is_bare or (inspect.isclass(value) and issubclass(value, BaseException | float))
+            yield f"{label}.{name}{'' if is_bare else signature(value)}"
+    for cls in sorted(classes, key=lambda cls: cls.__name__):
+        yield from members(cls)
+
+
+def flags(parse, *words):
+    """Those of the parser that `parse` builds, and of its subcommands."""
+
+    def of(parser):
+        yield parser.prog
+        for action in parser._actions:
+            if isinstance(action, argparse._SubParsersAction):
+                yield from (line for command in action.choices.values() for line in of(command))
+            else:
+                yield from (f"{parser.prog} {flag}" for flag in action.option_strings if flag != "-h")
+
+    with mock.patch.object(
+        argparse.ArgumentParser, "parse_known_args", autospec=True, return_value=(argparse.Namespace(), [])
+    ) as parsing:
+        parse(*words)
+    return of(parsing.call_args.args[0])
+
+
+def interface():
+    yield from python_names()
+    run = run_code("x = 1")
+    for table in ("steps", "task_ledger", "progress_ledger", "calls", "changes"):
+        yield f"columns of run.{table}: {', '.join(getattr(run, table).columns)}"
+    yield f"columns of runs(): {', '.join(ak.runs().columns)}"
+    yield from flags(arguments.cell_flags, "")
+    yield from flags(arguments.command, "help")
+    yield from (f"%agent {arguments.command(verb).verb}" for verb in ("context", "deny"))
+    yield from flags(grammar.parse, [])
+    yield from (f"route {route[0]}" for route in routes("/"))
+    yield from (f"provider {name}" for name in PROVIDERS)
+    yield from (f"prompt {name}" for name in built_in())
+
+
+def test_the_public_interface_is_as_listed():
+    assert list(interface()) == Path(__file__).with_name("interface.txt").read_text("utf-8").splitlines()
+
+
+if __name__ == "__main__":
+    from contextlib import chdir
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as folder, chdir(folder):
+        print(*interface(), sep="\n")
