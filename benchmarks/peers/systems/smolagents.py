@@ -1,0 +1,27 @@
+"""smolagents' CodeAgent, with structured output and the table as an additional argument."""
+
+from functools import cache
+
+from smolagents import CodeAgent, LogLevel, OpenAIModel
+
+from benchmarks.peers.systems import Job
+
+# A wildcard allows the submodules too.
+IMPORTS = ["pandas", "pandas.*", "numpy", "numpy.*", "scipy.*", "matplotlib.*"]
+
+
+@cache
+def _model(name: str, url: str) -> OpenAIModel:
+    """Making a client is slow, and ours too is kept between questions."""
+    return OpenAIModel(name, api_base=url, api_key="none")
+
+
+def answer(job: Job) -> str:
+    agent = CodeAgent(
+        tools=[],
+        model=_model(job.model, job.url),
+        additional_authorized_imports=IMPORTS,
+        use_structured_outputs_internally=True,
+        verbosity_level=LogLevel.OFF,
+    )
+    return str(agent.run(f"{job.question}\n\n{job.description}", additional_args={"df": job.table}))
