@@ -14,6 +14,9 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "config"))
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path_factory.getbasetemp() / "ipython"))
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+    # A fork links all that lies beside its workspace and two folders above, which must not be every test's.
+    folder = tmp_path_factory.mktemp("t") / "a" / "b" / "cwd"
+    folder.mkdir(parents=True)
+    monkeypatch.chdir(folder)
     yield
     specs.set_default(None)
