@@ -22,6 +22,10 @@ def verdict(policy: Policy, action: Action) -> Verdict:
     if not callable(policy):
         risky = action.risk.level == "irreversible" or action.risk.confirm
         return "ask" if policy == "always" or (policy == "risky" and risky) else "allow"
-    if (decision := policy(action)) not in ("allow", "ask", "deny"):
+    try:
+        decision = policy(action)
+    except Exception as error:
+        raise UsageError(f"The function given as ask raised {error!r}.") from error
+    if not isinstance(decision, str) or decision not in ("allow", "ask", "deny"):
         raise UsageError(f'The function given as ask returned {decision!r}, not "allow", "ask" or "deny".')
     return decision

@@ -7,7 +7,7 @@ from typing import Any
 from agentkernel.agents.coder import is_long
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.run import Run
-from agentkernel.core.step import USER, Step
+from agentkernel.core.step import USER, Status, Step
 from agentkernel.core.text import fit, shorten
 from agentkernel.models.base import is_small
 from agentkernel.models.parsing import json_object
@@ -78,15 +78,15 @@ def answer(desk: Desk, reason: str) -> Step:
 def give_up(desk: Desk, limit: str, ask: bool = True) -> Step:
     """The closing words are ours, so that no model can turn a limit into a success."""
     found, unsupported = _last_finding(desk), list[str]()
-    with suppress(ModelError, OverBudget):
-        if ask:
+    if ask:
+        with suppress(ModelError, OverBudget):
             found, unsupported = _grounded_answer(desk, limit)
     text = f"The work is unfinished: {limit}."
     text = f"{text} Found so far:\n\n{found}" if found else text
     return _ending("gave_up", text, f"Stopped because {limit}.", unsupported)
 
 
-def _ending(status: Any, text: str, reason: str, unsupported: list[str]) -> Step:
+def _ending(status: Status, text: str, reason: str, unsupported: list[str]) -> Step:
     if unsupported:
         reason = f"{reason} Check the answer: no output shows {', '.join(unsupported)}.".strip()
     data = {"unsupported": unsupported} if unsupported else {}
@@ -127,6 +127,8 @@ def _verify(desk: Desk, text: str) -> str | None:
     try:
         with desk.journal.world.active():
             verdict = desk.team.verify(Run(desk.journal))
+        if not isinstance(verdict, str):
+            verdict = bool(verdict)  # a Series or an array raises here
     except AssertionError as error:
         verdict = str(error) or False
     except Exception as error:

@@ -70,10 +70,18 @@ def _perform(desk: Desk, agent: Actor, action: Action, assessed: Risk) -> Step:
     inputs = _inputs_read(desk, action)
     turn = TeamTurn(desk, agent.name)
     step = _acting(desk, agent, action.kind, lambda: injection.perform(desk, agent, action, turn))
-    if "held" not in step.data:
-        noted = {"action": action.text} if action.kind != "execute" else {"inputs": inputs} if inputs else {}
-        return replace(step, data={"risk": assessed.level, **noted, **step.data})
-    # It was stopped on the way to something that reading it had not shown.
+    if "held" in step.data:
+        return _gate_again(desk, agent, action, step)
+    noted: dict[str, Any] = {"risk": assessed.level}
+    if action.kind != "execute":
+        noted["action"] = action.text
+    elif inputs:
+        noted["inputs"] = inputs
+    return replace(step, data=noted | dict(step.data))
+
+
+def _gate_again(desk: Desk, agent: Actor, action: Action, step: Step) -> Step:
+    """For an action that was stopped on the way to something that reading it had not shown."""
     held = replace(action, risk=Risk("irreversible", step.data["held"]))
     decision = verdict(desk.team.ask, held)
     if decision == "allow" and action.risk.level != "irreversible":
@@ -124,23 +132,23 @@ def _outcome_of(do: Callable[[], Any]) -> Report | Action:
         raise
     except Exception as error:  # noqa: BLE001 - an agent's failure is news for the team, like any other
         return Report(f"It raised {error!r}", ok=False, data={"error": one_line(repr(error), 300)})
-    if isinstance(outcome, Report | Action):
+    if isinstance(outcome, Action):
         return outcome
-    return Report("" if outcome is None else str(outcome))
+    report = outcome if isinstance(outcome, Report) else Report(outcome)
+    # A user's agent may give a number, or NumPy's False, which the store would read back as true.
+    return replace(report, content="" if report.content is None else str(report.content), ok=bool(report.ok))
 
 
 def _step(desk: Desk, agent: Agent, kind: str, report: Report) -> Step:
     data = dict(report.data)
-    if (
-        report.handoff in desk.team.agents
-        and len(desk.state.round.replies) < _MOST_TURNS + 2 * desk.team.max_retries
-    ):
+    has_turns_left = len(desk.state.round.replies) < _MOST_TURNS + 2 * desk.team.max_retries
+    if report.handoff in desk.team.agents and has_turns_left:
         data["handoff"] = report.handoff
+    if data.get("interrupted"):
+        data.pop("error", None)  # so that it is neither rolled back nor tried again
     step = Step(
         report.kind or kind, agent.name, report.content, report.ok, data=data, outputs=tuple(report.outputs)
     )
-    if data.get("interrupted"):
-        step = replace(step, data={key: value for key, value in data.items() if key != "error"})
     if data.get("question"):
         step = replace(step, status="waiting", reason=f"The team asks: {report.content}")
     return step

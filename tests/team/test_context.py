@@ -80,3 +80,16 @@ def test_describing_runs_none_of_a_values_own_code():
     text = Script().team().preview("", {"odd": Touchy(), "box": [Touchy()]})
     assert "Touchy" in text
     assert not touched
+
+
+def test_names_to_share_come_in_any_collection():
+    for names in ({"b", "a"}, {"a": 1, "b": 2}.keys(), ("a", "b")):
+        run = Script().team(share=ak.Share(names)).start("Look", namespace={})
+        assert ak.load(run.id).status == "ready"
+        assert ak.Share(names) == ak.Share(["a", "b"])
+
+
+@pytest.mark.parametrize("arguments", [{"variables": 3}, {"variables": [3]}, {"cells": "2"}])
+def test_a_share_that_makes_no_sense_is_refused_at_once(arguments):
+    with pytest.raises(ak.Error, match=next(iter(arguments))):
+        ak.Share(**arguments)

@@ -235,3 +235,16 @@ def test_more_rounds_allow_another_plan():
     script = Script(progress=[go_on(progressing=False), DONE])
     run = start(script, max_stalls=1, max_replans=0).finish()
     assert (run.status, run.extend(rounds=2).finish().status) == ("gave_up", "done")
+
+
+def test_a_report_made_of_numpy_values_is_stored_as_it_was_meant():
+    class Counter:
+        name, description = "Coder", "Counts."
+
+        def act(self, turn):
+            total = pd.Series([1, 2]).sum()
+            return ak.Report(total, ok=total > 5)
+
+    run = start(Script(), agents=[Counter()]).finish()
+    for step in (run[2], ak.load(run.id)[2]):
+        assert (step.content, step.ok) == ("3", False)

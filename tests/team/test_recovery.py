@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import agentkernel as ak
@@ -157,3 +158,20 @@ def test_a_turn_that_a_model_error_cuts_short_is_not_done_twice():
     run = script.team(agents=[Adder()]).start("Do it", namespace={"rows": []})
     assert (run.finish().status, run.namespace["rows"]) == ("failed", [])
     assert (run.finish().status, run.namespace["rows"]) == ("done", [1])
+
+
+@pytest.mark.parametrize(
+    ("argument", "function", "cause"),
+    [
+        ("verify", lambda run: pd.Series([True, True]), "a.all()"),
+        ("ask", lambda action: action.arguments["path"], "KeyError"),
+        ("ask", lambda action: pd.Series(["allow", "deny"]), 'not "allow"'),
+    ],
+)
+def test_a_fault_in_the_users_function_fails_the_run_and_keeps_its_calls(argument, function, cause):
+    script = Script()
+    run = script.team(**{argument: function}).start("Do it", namespace={}).finish()
+    assert run.status == "failed"
+    assert f"given as {argument}" in run.reason
+    assert cause in run.reason
+    assert len(run.calls) == len(script.requests)

@@ -63,6 +63,8 @@ class MCP:
         _require_package()
         if (command is None) == (url is None) or (headers and command) or (url and (env or cwd)):
             raise UsageError("MCP takes either command=[...], with env and cwd, or url=..., with headers.")
+        if not isinstance(only, Iterable | None):
+            raise UsageError(f"only takes the names of the server's tools, not {only!r}.")
         address = _program(command, env, cwd) if url is None else _endpoint(url, headers)
         _remember_keys(address)
         self.name = Path(address.command[0]).name if url is None else urlsplit(url).netloc.rpartition("@")[2]

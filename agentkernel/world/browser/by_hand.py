@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.world.browser.observation import Observation
 from agentkernel.world.browser.session import Session
@@ -89,11 +90,13 @@ class Browser:
 
     def wait(self, seconds: float = 5) -> Observation:
         """Wait until the page changes, for at most `seconds`."""
+        if not isinstance(seconds, int | float):
+            raise UsageError(f"seconds must be a number, not {seconds!r}.")
         return self._do("wait", seconds=seconds)
 
     def tab(self, number: int) -> Observation:
         """Switch to a tab. The first is 1."""
-        return self._do("tab", number=number)
+        return self._do("tab", number=whole("number", number, 0))
 
     def close_tab(self) -> Observation:
         return self._do("close_tab")

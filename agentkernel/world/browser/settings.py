@@ -29,6 +29,10 @@ class Settings:
     def __init__(self, search: Search, allow: Sequence[str] | None, private: bool, timeout: float) -> None:
         if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout <= 3600:
             raise UsageError(f"timeout must be a number of seconds, up to 3600, not {timeout!r}.")
+        if not isinstance(private, bool):  # "no" is true, and would open the user's network to any page
+            raise UsageError(f"private is True or False, not {private!r}.")
+        if not isinstance(allow, Iterable | None):
+            raise UsageError(f'allow takes a list of sites, such as ["example.org"], not {allow!r}.')
         self.search = _search(search)
         self.allow = None if allow is None else [allow] if isinstance(allow, str) else list(allow)
         self.sites = None if self.allow is None else [_site(entry) for entry in self.allow]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Part
 from agentkernel.models.parsing import Block
@@ -33,8 +34,10 @@ class Share:
     """The last error."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.variables, str):
-            object.__setattr__(self, "variables", [self.variables])
+        if self.variables is not None:
+            names = _names(self.variables, "A Share's variables takes their names, or None for all of them.")
+            object.__setattr__(self, "variables", names)
+        object.__setattr__(self, "cells", whole("cells", self.cells, 0))
 
     @classmethod
     def of(cls, share: "Share | bool | Collection[str]") -> "Share":
@@ -42,10 +45,16 @@ class Share:
             return share
         if share is True:
             return cls()
-        names = [] if share is False else [share] if isinstance(share, str) else share
-        if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
-            raise UsageError("share takes True, False, the names of variables, or an ak.Share.")
-        return cls(list(names), cells=0, error=False)
+        complaint = "share takes True, False, the names of variables, or an ak.Share."
+        return cls([] if share is False else _names(share, complaint), cells=0, error=False)
+
+
+def _names(given: object, complaint: str) -> list[str]:
+    names = [given] if isinstance(given, str) else given
+    if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
+        raise UsageError(complaint)
+    # A set has another order in each process, and a rerun's settings must be equal.
+    return sorted(names) if isinstance(names, set | frozenset) else list(names)
 
 
 class Kernel(Part, Protocol):

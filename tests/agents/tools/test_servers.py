@@ -167,6 +167,7 @@ def test_a_server_that_cannot_be_reached_fails_the_run_with_the_cause(port):
         {"command": ["a"], "url": "http://127.0.0.1"},
         {"command": ["a"], "env": {"KEY": None}},
         {"command": ["a"], "risk": {"save": "low"}},
+        {"command": ["a"], "only": True},
         {"url": "localhost:8000"},
         {"url": "http://[oops"},
     ],

@@ -8,6 +8,7 @@ import textwrap
 import psutil
 import pytest
 
+from agentkernel.core.errors import UsageError
 from agentkernel.world.browser import Browser, chromium
 from tests.support.site import Response, Site, ref
 
@@ -156,3 +157,17 @@ def test_odd_pages_are_read(browser, site, html):
     page = browser.visit(site.page(html))
     assert page.ok
     assert b"Level" in page.text.encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "use"),
+    [
+        ("private", lambda: Browser(private="no")),
+        ("allow", lambda: Browser(allow=True)),
+        ("number", lambda: Browser().tab("2")),
+        ("seconds", lambda: Browser().wait("2")),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(name, use):
+    with pytest.raises(UsageError, match=name):
+        use()
