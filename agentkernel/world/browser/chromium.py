@@ -26,6 +26,8 @@ SETTING = "AGENTKERNEL_CHROMIUM"
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _FLAGS = (
     "--disable-background-networking",
+    # Or Chromium asks Google about every form. A --disable-features of ours would displace Playwright's.
+    "--autofill-server-url=data:,",
     # These two close the ways round a context's proxy: Chromium's own look-ups, and WebRTC.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",

@@ -52,6 +52,13 @@ def test_the_allow_list_holds_for_redirects_and_subrequests(site, internet, tmp_
     assert internet.requests == []
 
 
+def test_chromium_tells_nobody_about_a_form(site, tmp_path):
+    with Browser(tmp_path, allow=[site.url]) as browser:
+        page = browser.visit(site.page("<form><input name=item aria-label=Item></form>"))
+        assert 'textbox "Item"' in page.text
+        assert "blocked" not in page.text + browser.wait(0.5).text
+
+
 def test_an_entry_covers_subdomains_and_nothing_that_only_looks_like_it(internet, tmp_path):
     internet.page("News")
     with Browser(tmp_path, allow=["NEWS.test"]) as browser:
