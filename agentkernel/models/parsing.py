@@ -92,7 +92,7 @@ def code_blocks(text: str) -> list[Block]:
             if (line := lines[end].strip()).startswith(opening[2]) and not line.strip(opening[2][0])
         ]
         if not ends and language:
-            raise MalformedReply("The code block is not closed. End it with a line of three backticks.")
+            ends = [_detach_fence(lines, position, opening[2])]
         bodies = ((end, textwrap.dedent("\n".join(lines[position:end]))) for end in ends)
         first = next(bodies, (len(lines), ""))
         if language == "python" and _ends_in_string(first[1]):
@@ -101,6 +101,17 @@ def code_blocks(text: str) -> list[Block]:
         if language and first[1].strip():
             blocks.append(Block(language, first[1].strip("\n")))
     return blocks
+
+
+def _detach_fence(lines: list[str], start: int, fence: str) -> int:
+    """Some models close a block on its last line of code. Give that fence its own line, and say which."""
+    for end in range(start, len(lines)):
+        if (line := lines[end].rstrip()).endswith(fence):
+            code = line.rstrip(fence[0])
+            if not _ends_in_string("\n".join([*lines[start:end], code])):
+                lines[end : end + 1] = [code, fence]
+                return end + 1
+    raise MalformedReply("The code block is not closed. End it with a line of three backticks.")
 
 
 def _ends_in_string(code: str) -> bool:

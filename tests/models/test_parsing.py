@@ -60,6 +60,16 @@ def test_a_block_in_a_list_loses_its_indent():
     assert code_blocks("1. Run:\r\n   ```python\r\n   a = 1\r\n   ```") == [Block("python", "a = 1")]
 
 
+@pytest.mark.parametrize("after", ["", " \n", "\nThat prints it."])
+def test_a_block_may_close_on_its_last_line_of_code(after):
+    assert code_blocks(f"```python\na = 1\nprint(a)```{after}") == [Block("python", "a = 1\nprint(a)")]
+
+
+def test_a_fence_within_a_string_does_not_close_half_a_block():
+    with pytest.raises(MalformedReply, match="not closed"):
+        code_blocks('```python\nnote = """use ```\nand then')
+
+
 def test_half_a_block_is_refused():
     with pytest.raises(MalformedReply, match="not closed"):
         code_blocks("```python\nshutil.rmtree(folder")
