@@ -75,9 +75,9 @@ class ComputerTerminal:
 
         is_allowed = action.risk.level == "irreversible"
         judge = _judge(turn)
-        objection = judge.harm if not is_allowed else judge.trespass if action.fenced else None
+        fence = judge.trespass if action.fenced else None
         outcome = Outcome("")
-        with code.Watch(objection, turn.namespace) as watch:
+        with code.Watch(fence if is_allowed else judge.harm, turn.namespace) as watch:
             if all(watch.allows(e) for e in effects if isinstance(e, code.Touch) and e.unseen):
                 outcome = kernel.run(blocks, self.timeout, turn.show)
         wrote = watch.wrote(turn.workspace)

@@ -44,17 +44,17 @@ def offered(view: Observation) -> Commands:
         "upload": [line.ref for line in lines if re.search(r"(?i)file|upload|attach|browse", line.label)],
         **{name: [line.ref for line in lines] for name in ("click", "hover", "drag")},
     }
-    useless = {"dialog", *(name for name, choices in refs.items() if not choices)}
-    if len(view.tabs) < 2:
-        useless |= {"tab", "close_tab"}
-    only = {"dialog"} if view.dialog else set() if view.url else {"visit", "search"}
-    return Commands(
-        [
-            _with_refs(command, refs.get(command.name, ()))
-            for command in EVERYTHING.offered
-            if (command.name in only if only else command.name not in useless)
-        ]
-    )
+    if view.dialog:
+        useful = {"dialog"}
+    elif not view.url:
+        useful = {"visit", "search"}
+    else:
+        useful = {command.name for command in EVERYTHING.offered} - {"dialog"}
+        useful -= {name for name, choices in refs.items() if not choices}
+        if len(view.tabs) < 2:
+            useful -= {"tab", "close_tab"}
+    commands = [command for command in EVERYTHING.offered if command.name in useful]
+    return Commands([_with_refs(command, refs.get(command.name, ())) for command in commands])
 
 
 def _with_refs(command: Command, refs: Sequence[str]) -> Command:

@@ -72,10 +72,8 @@ def _paragraphs(state: State, briefing: Briefing, recalled: str, prompt: str, ro
         )
     prompt = fit(prompt, room // 2)
     earlier = state.requests[: state.current][-_EARLIER_REQUESTS:]
-    head = [
-        briefing.text(min(room // 4, MOST_NOTEBOOK)),
-        fit("\n".join(f"Earlier, the user said: {text}" for text in earlier), room // 16),
-        fit(f"Facts and plan:\n{state.ledger}", room // 6) if state.ledger else "",
-    ]
-    room -= sum(map(tokens, head)) + max(tokens(prompt), min(_SHORT_PROMPT, room // 4))
-    return [*head[:2], recalled, task, head[2], *state.history.render(min(room, MOST_HISTORY)), prompt]
+    notebook = briefing.text(min(room // 4, MOST_NOTEBOOK))
+    said = fit("\n".join(f"Earlier, the user said: {text}" for text in earlier), room // 16)
+    plan = fit(f"Facts and plan:\n{state.ledger}", room // 6) if state.ledger else ""
+    room -= sum(map(tokens, (notebook, said, plan))) + max(tokens(prompt), min(_SHORT_PROMPT, room // 4))
+    return [notebook, said, recalled, task, plan, *state.history.render(min(room, MOST_HISTORY)), prompt]

@@ -1,5 +1,7 @@
 """The steps as a model reads them: the recent ones whole, earlier ones in a line, the rest counted."""
 
+import math
+
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, fit, one_line, tokens
 
@@ -37,7 +39,7 @@ class History:
             if (room := room - fitted[position][1]) < 0:
                 break
             start = position
-        if (aligned := -(-start // STRIDE) * STRIDE) <= count - STRIDE // 2:
+        if (aligned := math.ceil(start / STRIDE) * STRIDE) <= count - STRIDE // 2:
             start = aligned
         recent = [fitted[position][0] for position in range(start, count)]
         return [self._summary(start, limit // 6), *recent] if start and limit > 100 else recent

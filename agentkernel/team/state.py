@@ -134,8 +134,10 @@ class State:
             # Code that has yet to run is out of date, unless the user wrote it.
             if pending or not (self.round.replies and self.round.replies[-1].data.get("edited")):
                 self._assign(self.round.agent, self.round.instruction)
+        elif self.limits.ledgers:
+            self.next = Plan("message" if self.ledger else "start")
         else:
-            self.next = Plan("message" if self.ledger else "start") if self.limits.ledgers else Check()
+            self.next = Check()
 
     def _on_approve(self, step: Step) -> None:
         self.pending = None
@@ -155,7 +157,8 @@ class State:
         self.answer = None if self._ended else self.answer
         self.budget = Budget(**step.data["budget"])
         if rounds := step.data["rounds"]:
-            self.last_round, self.replans = self.last_round + rounds, min(0, self.limits.max_replans - 1)
+            self.last_round += rounds
+            self.replans = 0 if self.limits.max_replans else -1  # a stalled team needs one to go on
 
     def _take_request(self, step: Step) -> None:
         self.current = len(self.requests)

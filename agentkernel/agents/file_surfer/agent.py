@@ -11,7 +11,7 @@ from agentkernel.agents.file_surfer.media import Transcriber
 from agentkernel.agents.file_surfer.pages import words
 from agentkernel.agents.file_surfer.reader import Reader
 from agentkernel.core.secrets import redact
-from agentkernel.core.text import tokens
+from agentkernel.core.text import tokens, well_formed
 from agentkernel.models.base import MalformedReply
 from agentkernel.models.parsing import json_object
 from agentkernel.safety.risk import Action
@@ -107,7 +107,7 @@ class FileSurfer:
             report = _ACTIONS[action.name](Reader(turn, self.name, self._transcriber), **action.arguments)
         except DocumentError as error:
             report = Report(str(error), ok=False)
-        return replace(report, content=_printable(redact(report.content)))
+        return replace(report, content=well_formed(redact(report.content)))
 
 
 def _likeliest(names: list[str], request: str, room: int) -> list[str]:
@@ -118,10 +118,5 @@ def _likeliest(names: list[str], request: str, room: int) -> list[str]:
         room -= tokens(name)
         if room < 0 or len(shown) == _NAMES_SHOWN:
             break
-        shown.append(_printable(name).replace("\n", " "))
+        shown.append(well_formed(name).replace("\n", " "))
     return shown
-
-
-def _printable(text: str) -> str:
-    """A file's name need not be valid Unicode, but a prompt must be."""
-    return text.encode(errors="replace").decode()

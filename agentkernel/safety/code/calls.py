@@ -214,7 +214,8 @@ def _databases(call: Call) -> Iterator[Effect]:
         if connection.library not in ("sqlite3", "duckdb", "_duckdb"):
             yield irreversible(f"runs {statement} on the database in {connection.variable}")
     elif connection.library != "?" and not source.startswith("sqlite:"):  # the watch sees SQLite
-        yield irreversible(f"runs {statement} on a database{f' at {host_of(source)}' * ('://' in source)}")
+        where = f" at {host_of(source)}" if "://" in source else ""
+        yield irreversible(f"runs {statement} on a database{where}")
 
 
 def _open_files(call: Call) -> Iterator[Effect]:

@@ -18,16 +18,8 @@ _READERS = frozenset(
 )
 _INSTALLERS = ("pip", "pip3", "uv", "conda", "mamba", "micromamba", "apt", "apt-get", "brew", "npm")
 _GIT_READERS = (
-    "status",
-    "log",
-    "diff",
-    "show",
-    "blame",
-    "ls-files",
-    "rev-parse",
-    "describe",
-    "shortlog",
-    "grep",
+    *("status", "log", "diff", "show", "blame"),
+    *("ls-files", "rev-parse", "describe", "shortlog", "grep"),
 )
 
 
@@ -65,9 +57,8 @@ def _copy(command: Command) -> Reading:
     targets = [target]
     if (folder := absolute(target, command.folder)) and Path(folder).is_dir():
         targets = [source and f"{target}/{source.rstrip('/').rpartition('/')[2]}" for source in sources]
-    return command.touch("moves", sources if command.name == "mv" else []) + command.touch(
-        "writes to", targets
-    )
+    moved = command.touch("moves", sources) if command.name == "mv" else []
+    return moved + command.touch("writes to", targets)
 
 
 def _sort(command: Command) -> Reading:

@@ -94,7 +94,8 @@ class _Reader:
                 self._variables |= dict.fromkeys(filter(None, arguments))
             case "git", _ if self._knows_repository and (work := git.in_clone(command, self._clones)):
                 self.effects.append(work)
-                self._clones += [work.folder] * (work.is_new and not os.path.lexists(work.folder / ".git"))
+                if work.is_new and not os.path.lexists(work.folder / ".git"):
+                    self._clones.append(work.folder)
             case _:
                 self.effects += commands.effects(command)
 

@@ -51,6 +51,7 @@ class Watch:
         self._threads: list[threading.Thread] = []
         self._process = os.getpid()
         self._from_forks: mmap.mmap | None = None
+        """Shared memory, in which a child process leaves the reason why it was stopped."""
 
     def __enter__(self) -> Self:
         _install()
@@ -69,10 +70,8 @@ class Watch:
             del _watched[threading.current_thread()]
             if self._outer:
                 _watched[threading.current_thread()] = self._outer
-            if self._from_forks:
-                self.reason = (
-                    self.reason or self._from_forks[:].rstrip(b"\0").decode(errors="replace") or None
-                )
+            if self._from_forks and not self.reason:
+                self.reason = self._from_forks[:].rstrip(b"\0").decode(errors="replace") or None
             # A pool may go on to work for the user, unless its queue holds work that was stopped.
             for thread in [] if self.reason else list(_pooled):
                 _watched.pop(thread, None)
@@ -97,9 +96,8 @@ class Watch:
         if self.reason is None and isinstance(effect, Touch) and effect.path is not None:
             self.touches[effect] = None
         if self.reason and self._from_forks and os.getpid() != self._process:
-            self._from_forks[:] = self.reason.encode(errors="replace")[:_REASON_BYTES].ljust(
-                _REASON_BYTES, b"\0"
-            )
+            reason = self.reason.encode(errors="replace")[:_REASON_BYTES]
+            self._from_forks[:] = reason.ljust(_REASON_BYTES, b"\0")
         return self.reason is None
 
     def _hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:

@@ -64,5 +64,6 @@ def unwrapped(command: Command) -> Command:
             words = words[1:]
         if command.name == "command" and "-v" in command.arguments:
             words = []
-        command = Command([*(words or ["true"]), *[None] * (command.name == "xargs")], command.folder)
+        from_input = [None] if command.name == "xargs" else []
+        command = Command([*(words or ["true"]), *from_input], command.folder)
     return command

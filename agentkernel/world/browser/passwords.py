@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from agentkernel.core.secrets import HIDDEN, known_keys, redact
+from agentkernel.core.text import well_formed
 
-_MIN_LENGTH = (
-    4  # hiding a shorter one wherever it occurs would garble the page, so it is hidden in fields only
-)
+# Hiding a shorter one wherever it occurs would garble the page, so it is hidden in fields only.
+_MIN_LENGTH = 4
 
 
 class Passwords:
@@ -33,7 +33,7 @@ class Passwords:
             self._pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
 
     def hide(self, text: str) -> str:
-        text = text.encode(errors="replace").decode()  # a page's text can hold half of a surrogate pair
+        text = well_formed(text)  # a page's text can hold half of a surrogate pair
         return redact(self._pattern.sub(HIDDEN, text) if self._pattern else text)
 
     def show_in(self, data: Any) -> bool:

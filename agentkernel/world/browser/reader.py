@@ -103,9 +103,7 @@ class Reader:
         known = {line.ref for line in before}
         controls = [i for i in added if self.lines[i].role in CONTROLS and self.lines[i].ref not in known]
         if controls and not any(map(range(self.start, self.end).__contains__, added)):
-            self.start = max(
-                added[0], controls[0] - _CHANGES_QUOTED
-            )  # such as a dialog at the end of the page
+            self.start = max(added[0], controls[0] - _CHANGES_QUOTED)  # such as a dialog at the page's end
         return f"New on the page: {_quote(list(fresh))}"
 
     async def _read(self) -> None:
@@ -121,7 +119,8 @@ class Reader:
         if any(found.get("editors") for found in (survey, *framed)):
             self.lines = await asyncio.gather(*map(self._with_editor_text, self.lines))
         if moved:
-            above = [i + 1 for i, line in enumerate(self.lines) if sum(line.box[1::2]) <= 0]
+            bottoms = (y + height for _, y, _, height in (line.box for line in self.lines))
+            above = [number for number, bottom in enumerate(bottoms, 1) if bottom <= 0]
             self.start, self.match = above[-1] if above and survey["scrolled"] else 0, -1
         self.start = max(min(self.start, len(self.lines) - 1), 0)
 

@@ -148,9 +148,7 @@ class Traffic:
         is_harmless = request.method in _READS or endpoint in self._guard.simulated
         if is_harmless or self.writes == "all" or (self.writes == "scripts" and not is_form):
             return await route.continue_()
-        if (
-            request.resource_type == "ping"
-        ):  # a beacon tracks the click, and nobody should be asked about that
+        if request.resource_type == "ping":  # a beacon tracks the click, which is not worth a question
             return await route.abort("aborted")
         self.held = str(endpoint)
         if is_form:  # a page cannot be read while it waits to navigate

@@ -15,11 +15,8 @@ Box = tuple[int, int, int, int]
 FIELDS = frozenset({"textbox", "searchbox", "spinbutton", "slider", "combobox"})
 CONTROLS = FIELDS | {"button", "checkbox", "link", "listbox", "option", "radio", "switch", "tab", "treeitem"}
 CONTROLS |= {"menuitem", "menuitemcheckbox", "menuitemradio"}
-_MAY_REACT = (
-    "generic",
-    "listitem",
-    "img",
-)  # scripts often make these clickable or draggable, and leave no sign
+# Scripts often make these clickable or draggable, and leave no sign.
+_MAY_REACT = ("generic", "listitem", "img")
 _ANNOUNCED = ("dialog", "alertdialog", "alert", "iframe", "heading")
 _STATES = ("checked", "selected", "expanded", "pressed", "disabled", "invalid")
 _WIDTH = 300

@@ -19,6 +19,7 @@ Reading = dict[Any, Any]
 """The value of each distinct cell."""
 
 _SHORT_YEAR = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d")
+_NAMES_A_DATE = re.compile(r"(?i)(\b|_)(date|datum)(\b|_)")
 _WITH_UNIT = re.compile(r"-?\d[\d.,]* ?[^\d\s.,][^\d\s]{0,5}")
 
 
@@ -125,9 +126,7 @@ class _Column:
                 "has percentages, read as fractions." if "%" in symbols else f"has amounts in {symbols[0]}."
             )
         self._note_errors()
-        if re.search(r"(?i)(\b|_)(date|datum)(\b|_)", self.name) and all(
-            1e4 < v < 6e4 for v in reading.values()
-        ):
+        if _NAMES_A_DATE.search(self.name) and all(1e4 < value < 6e4 for value in reading.values()):
             self._note(
                 "may hold day numbers from Excel. Try pd.to_datetime(..., unit='D', origin='1899-12-30')."
             )

@@ -112,9 +112,7 @@ def _first_of_table(lines: list[Line]) -> int:
 
 
 def _is_comment(line: Line) -> bool:
-    return re.match(r"# \w", cell_text(line.cells[0])) is not None and not str(line.cells[0]).startswith(
-        "# of"
-    )
+    return re.match(r"# (?!of)\w", cell_text(line.cells[0])) is not None  # "# of items" names a column
 
 
 def _column_kinds(lines: list[Line]) -> dict[int, str | None]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from agentkernel.core.secrets import SECRET_NAME, redact
+from agentkernel.core.secrets import HIDDEN, SECRET_NAME, redact
 from agentkernel.core.text import counted, fit, one_line, tokens
 from agentkernel.world.kernel.notebook import current_shell
 
@@ -131,7 +131,7 @@ class _Short(reprlib.Repr):
     def repr_dict(self, x: dict[Any, Any], level: int) -> str:
         shown = {}
         for key, item in x.items():
-            shown[key] = "[secret]" if isinstance(key, str) and SECRET_NAME.search(key) else item
+            shown[key] = HIDDEN if isinstance(key, str) and SECRET_NAME.search(key) else item
             if len(shown) > self.maxdict:
                 break
         return super().repr_dict(shown, level)

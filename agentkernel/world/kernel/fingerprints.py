@@ -13,6 +13,7 @@ import xxhash
 _MOST_ROWS = 100_000  # a larger table is sampled evenly
 _MOST_ITEMS = 10_000
 _DEEPEST = 5
+_TOLD_BY_TEXT = ("datetime", "decimal", "pathlib")
 
 
 def fingerprint(value: object) -> str:
@@ -31,11 +32,7 @@ def _pieces(value: Any, depth: int) -> Iterator[str | bytes]:
     yield type(value).__name__
     if isinstance(value, str | bytes):
         yield value
-    elif isinstance(value, int | float | complex) or type(value).__module__ in (
-        "datetime",
-        "decimal",
-        "pathlib",
-    ):
+    elif isinstance(value, int | float | complex) or type(value).__module__ in _TOLD_BY_TEXT:
         yield str(value)
     elif isinstance(value, FunctionType):
         yield _source(value)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any, NoReturn, Self
@@ -140,18 +140,21 @@ class _Stream(io.TextIOBase):
 
 
 @contextmanager
-def replaced(owner: object, name: str, value: object) -> Any:
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
     missing = object()
     old = getattr(owner, name, missing)
     setattr(owner, name, value)
     try:
         yield
     finally:
-        delattr(owner, name) if old is missing else setattr(owner, name, old)
+        if old is missing:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, old)
 
 
 @contextmanager
-def _redirected(descriptor: int, target: int) -> Any:
+def _redirected(descriptor: int, target: int) -> Iterator[None]:
     saved = os.dup(descriptor)
     os.dup2(target, descriptor)
     try:

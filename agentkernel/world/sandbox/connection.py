@@ -196,7 +196,8 @@ class Connection:
             raise Lost(f"was stopped at its limit of {MOST_PROCESSES} processes")
         # The kernel limits each process. This is their sum, in which shared pages are costly to count once.
         limit = self._megabytes << 20
-        if sum(_each(family, lambda process: process.memory_info().rss)) > limit < sum(_each(family, _share)):
+        resident = sum(_each(family, lambda process: process.memory_info().rss))
+        if resident > limit and sum(_each(family, _share)) > limit:
             raise Lost(f"was stopped at its memory limit of {self._megabytes:,} MB")
 
     def _family(self) -> list[psutil.Process]:

@@ -182,11 +182,12 @@ class SandboxKernel:
 def _notes(staying: Mapping[str, str], renamed: Sequence[str]) -> Iterator[str]:
     names = list(staying)
     for name in names[:_MOST_NAMED]:
-        yield (
-            one_line(f"[{name} can be used in the sandbox, but was not copied out: it {staying[name]}", 250)
-            + "]"
-        )
+        yield _note(f"{name} can be used in the sandbox, but was not copied out: it {staying[name]}", 250)
     if names[_MOST_NAMED:]:
-        yield one_line(f"[Nor were: {', '.join(names[_MOST_NAMED:])}", 300) + "]"
+        yield _note(f"Nor were: {', '.join(names[_MOST_NAMED:])}", 300)
     if renamed:
-        yield (one_line(f"[Outside the sandbox, these are named *{SUFFIX}: {', '.join(renamed)}", 300) + "]")
+        yield _note(f"Outside the sandbox, these are named *{SUFFIX}: {', '.join(renamed)}", 300)
+
+
+def _note(text: str, characters: int) -> str:
+    return one_line(f"[{text}", characters) + "]"

@@ -59,10 +59,8 @@ class Mirror:
                 self._results.add((name, self._outside[name].digest))
         self._written = set()
         said = "\n".join(self._texts)
-        for name in {
-            *self._named,
-            *(n for n in users_names(self.namespace) if mentions(said, n)),
-        } - self.shared:
+        mentioned = (name for name in users_names(self.namespace) if mentions(said, name))
+        for name in {*self._named, *mentioned} - self.shared:
             if name in self._outside:
                 self.shared.add(name)
                 self.held.pop(name, None)
@@ -81,7 +79,9 @@ class Mirror:
         self._outside = self._variables.snapshot()
         for name in names:
             _, held, shared = parts[name]
-            self.shared.add(name) if shared else self.shared.discard(name)
+            self.shared.discard(name)
+            if shared:
+                self.shared.add(name)
             self.held.pop(name, None)
             if held and (held.kept or name not in problems):
                 self.held[name] = held

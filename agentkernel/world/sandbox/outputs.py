@@ -4,26 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from agentkernel.core.text import well_formed
 from agentkernel.world.kernel.displays import MOST_BUNDLES, MOST_BYTES
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\n]*")
 _TAGS = {
-    *(
-        "table",
-        "caption",
-        "thead",
-        "tbody",
-        "tfoot",
-        "tr",
-        "th",
-        "td",
-        "div",
-        "span",
-        "p",
-        "pre",
-        "code",
-        "br",
-    ),
+    *("table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"),
+    *("div", "span", "p", "pre", "code", "br"),
     *("b", "strong", "i", "em", "sub", "sup", "ul", "ol", "li", "h1", "h2", "h3", "h4"),
 }
 _ATTRIBUTES = {"th": {"colspan", "rowspan"}, "td": {"colspan", "rowspan"}}
@@ -43,7 +30,7 @@ def _inert(mime: str, data: object) -> str | None:
         return None
     if mime in ("image/png", "image/jpeg"):
         return data if _BASE64.fullmatch(data) else None
-    text = data.encode(errors="replace").decode()
+    text = well_formed(data)
     if mime == "text/html":
         import nh3
 

@@ -51,7 +51,10 @@ def require(sandbox: Sandbox) -> None:
     """Raises `SetupError` if this machine cannot make it."""
     if missing := [str(path) for path in sandbox.read if not Path(path).exists()]:
         raise SetupError(f"The sandbox is to read {', '.join(missing)}, which does not exist.")
-    kernelspecs.require(sandbox.kernel) if sandbox.kernel else bubblewrap.program()
+    if sandbox.kernel:
+        kernelspecs.require(sandbox.kernel)
+    else:
+        bubblewrap.program()
 
 
 def confined(driver: D, sandbox: Sandbox) -> D:

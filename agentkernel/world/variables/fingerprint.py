@@ -134,9 +134,8 @@ class Fingerprint:
         self._write(b"!%d;" % len(recipe.args))
         parts = [recipe.call, *recipe.args, recipe.state]
         if recipe.kind is Kind.SHELL and type(state := recipe.state) in (dict, list):
-            parts[-1] = tuple(
-                state.items() if type(state) is dict else state
-            )  # only its contents can be shared
+            # Only its contents can be shared.
+            parts[-1] = tuple(state.items() if type(state) is dict else state)
         if recipe.items or recipe.pairs:
             self._write(b"+")
             parts += [tuple(recipe.items or ()), tuple(recipe.pairs or ())]
