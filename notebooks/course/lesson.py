@@ -55,7 +55,8 @@ def hints() -> "pd.DataFrame":
     """What you can say to this lesson's runs without leaving the recording, and after which step."""
     import pandas as pd
 
-    tracks = json.loads(recording_of(_current()).read_text("utf-8"))["runs"]
+    file = recording_of(_current())  # there is none while a new lesson is first recorded
+    tracks = json.loads(file.read_text("utf-8"))["runs"] if file.exists() else []
     said = [
         (track["frames"][0]["excerpt"], at, frame["excerpt"])
         for track in reversed(tracks)

@@ -9,13 +9,14 @@ import nbformat
 
 import agentkernel as ak
 from course.lesson import lessons, recording_of
-from course.playing import play, with_solutions
+from course.playing import play, tags, with_solutions
 
 MODEL = "local:HuggingFaceTB/SmolLM3-3B"
 
 
 def record(lesson: str, model: str, executed: Path) -> None:
     notebook = with_solutions(lesson)
+    notebook.cells = [cell for cell in notebook.cells if "leaves-recording" not in tags(cell)]
     saving = f"from course.recording import save\nsave({lesson!r})"
     notebook.cells.append(nbformat.v4.new_code_cell(saving))
     with tempfile.TemporaryDirectory() as store:  # one store, whichever folders the lesson works in
