@@ -1,9 +1,12 @@
 """A team of agents that works in your notebook's kernel, with a loop that you can step and fork."""
 
 import ast
+import sys
 from functools import cache
 from importlib import import_module, resources
 from typing import TYPE_CHECKING, Any
+
+from agentkernel.models import manual as _manual
 
 if TYPE_CHECKING:
     from agentkernel.api import *  # noqa: F403
@@ -12,6 +15,14 @@ if TYPE_CHECKING:
 def load_ipython_extension(shell: Any) -> None:
     """Called by `%load_ext agentkernel`."""
     shell.register_magics(import_module("agentkernel.notebook.magics").AgentMagics)
+
+
+def _form(request: Any) -> Any:
+    in_a_kernel = "ipykernel" in sys.modules
+    return import_module("agentkernel.notebook.form").fill_in(request) if in_a_kernel else None
+
+
+_manual.form = _form  # here, so that it works without %load_ext
 
 
 def __getattr__(name: str) -> Any:

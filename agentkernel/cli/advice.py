@@ -10,7 +10,7 @@ _INSTEAD = {
     r"ak\.load\(\S+\) reopens it .*? from here": "--continue goes on from there",
     r"ak\.record\(run, path\)": "`agentkernel export ID FILE.json`",
     r"ak\.to_notebook\(run, ('.*?')\)": r"`agentkernel export ID \1`",
-    r"go on with a model: run\.fork\(.*\)": "start again with another --model",
+    r"(?s)To go on, write the model's replies yourself:.*": "Start again with another --model.",
     r"Set it before Jupyter starts, .*? getpass\.getpass\(\)": "Export it in your shell",
     r"which say\(text\) answers": 'which --continue ID "YOUR ANSWER" answers',
     r"say\(text\) gives it": '--continue ID "TEXT" gives it',

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 ATTEMPTS = 3
 """Requests for one usable reply, and also the tries after an overflow or a passing failure."""
+WRITE_AGAIN = "Write the whole reply again."
 _MARGIN = 32  # for the chat template's own tokens
 
 
@@ -98,7 +99,7 @@ class Asker:
             said = fit(without_reasoning(reply.text or ""), self.window(model) // 16) or "(nothing)"
             correction = [
                 {"role": "assistant", "content": redact(said)},
-                {"role": "user", "content": f"{complaint} Write the whole reply again."},
+                {"role": "user", "content": f"{complaint} {WRITE_AGAIN}"},
             ]
         raise Unusable(
             f"{model.name} gave no usable {question.purpose} reply in {self.attempts} tries. {complaint} "

@@ -1,9 +1,13 @@
 """A person plays the model: the way to see what each role is asked."""
 
 import json
+from collections.abc import Callable
 
 from agentkernel.core.errors import SetupError
 from agentkernel.models.base import Reply, Request, message_text
+
+form: Callable[[Request], str | None] | None = None
+"""Set from above this layer. It gives the reply, or `None` where no form can be shown."""
 
 
 class Manual:
@@ -16,6 +20,8 @@ class Manual:
         return "Manual()"
 
     def complete(self, request: Request) -> Reply:
+        if form and (text := form(request)) is not None:
+            return Reply(text, cost=0.0)
         print(_describe(request), flush=True)
         lines: list[str] = []
         while True:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from agentkernel.core.drafts import draft_of
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.models.base import Reply, Request
-from agentkernel.models.tape import Place, Said, Track, recall
+from agentkernel.models.tape import Parting, Place, Said, Track, recall
 
 FORMAT_VERSION = 1
 MOST_BYTES = 100 << 20
@@ -27,6 +28,7 @@ class Recording:
 
 
 def write(path: Path, window: int, tracks: Sequence[Track], small: bool | None = None) -> None:
+    _warn_of_rivals(tracks)
     recording = asdict(Recording(FORMAT_VERSION, window, list(tracks), small), dict_factory=_without_blanks)
     with draft_of(path) as draft:
         draft.write_text(json.dumps(redact(recording), indent=1, ensure_ascii=False) + "\n", "utf-8")
@@ -36,26 +38,36 @@ class Replay:
     """Gives the recorded replies for as long as the run follows the recording."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = Path(path).expanduser().resolve()
-        recording = _read(self._path)
-        self._tracks = recording.runs
+        self.path = Path(path).expanduser().resolve()
+        recording = _read(self.path)
+        self.tracks = recording.runs
         self.context = recording.window
-        self.spec = f"replay:{self._path}"
-        self.name = f"a recording of {', '.join(_models(self._tracks)) or 'no model'}"
+        self.spec = f"replay:{self.path}"
+        self.name = f"a recording of {', '.join(_models(self.tracks)) or 'no model'}"
         if recording.small is not None:
             self.small = recording.small
 
-    def recall(self, place: Place) -> Said:
-        found = recall(self._tracks, place)
-        if isinstance(found, Said):
-            return found
-        raise ModelError(
-            f"This run has left the recording {self._path.name}: {found}. Go back to what was recorded, "
-            'or go on with a model: run.fork(model="local") or run.fork(model="manual").'
-        )
+    def recall(self, place: Place) -> Said | Parting:
+        return recall(self.tracks, place)
 
     def complete(self, request: Request) -> Reply:
         raise ModelError("A recording has replies only for the runs that it was made from.")
+
+
+def _warn_of_rivals(tracks: Sequence[Track]) -> None:
+    """Played back, every team has the same model, so two that differed in nothing else look alike."""
+    played: dict[str, list[str]] = {}
+    for track in tracks:
+        if track.forked_at is None and (models := _models([track])):
+            task = track.frames[0]
+            start = json.dumps([task.digest, task.inputs, track.seed, track.name, track.settings])
+            if (first := played.setdefault(start, models)) != models:
+                warnings.warn(
+                    f"Two of these runs differ only in their model, so the replies of {', '.join(first)} "
+                    f"will be played for {', '.join(models)} too. Give each model a recording of its own.",
+                    stacklevel=4,
+                )
+                return
 
 
 def _models(tracks: Sequence[Track]) -> list[str]:

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from agentkernel.core.errors import ModelError
 from agentkernel.core.journal import Journal
 from agentkernel.core.store import Record, Store
+from agentkernel.models import leaving
 from agentkernel.models.base import Model
 from agentkernel.models.replay import Replay
 from agentkernel.models.tape import Agreement, Framer, Place, Said, Track, marks, recall
@@ -20,7 +22,10 @@ class Reuse:
 
     def find(self, model: Model, purpose: str, call: int) -> Said | None:
         if isinstance(model, Replay):
-            return model.recall(self._place(purpose, call))
+            found = model.recall(place := self._place(purpose, call))
+            if isinstance(found, Said):
+                return found
+            raise ModelError(leaving.message(self._journal, place, found, model.tracks, model.path.name))
         if self._journal.reuse and getattr(model, "reusable", True) and self._earlier:
             found = recall(self._earlier, self._place(purpose, call))
             return found if isinstance(found, Said) else None
@@ -38,9 +43,9 @@ class Reuse:
         return _framer_for(self._journal.store, self._journal.record)
 
     def _place(self, purpose: str, call: int) -> Place:
-        journal = self._journal
-        frames = self._framer.add(journal.steps[self._framer.steps :])
-        return Place(journal.record, frames, call, purpose, self._fingerprint, self._agreements)
+        record, framer = self._journal.record, self._framer
+        frames = framer.add(self._journal.steps[framer.steps :])
+        return Place(record, frames, call, purpose, self._fingerprint, self._agreements, framer.indexes)
 
 
 def track_of(store: Store, record: Record) -> Track:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.step import USER, Call, Step
@@ -68,6 +69,20 @@ class Place:
     fingerprint: Callable[[str], str | None]
     agreements: dict[Track, Agreement]
     """The run keeps these from one call to the next."""
+    steps: Sequence[int] = ()
+    """The index of each frame's step."""
+
+
+@dataclass(frozen=True)
+class Parting:
+    """Where a run and a track part."""
+
+    at: int
+    """A position among the run's frames: past the last if only the reply is lacking, -1 for the seed."""
+    then: Frame | None = None
+    """What the track has there."""
+    input: str | None = None
+    """The input that has changed, if that is the difference."""
 
 
 class Framer:
@@ -75,6 +90,8 @@ class Framer:
 
     def __init__(self, workspace: str, forks: str) -> None:
         self.frames: list[Frame] = []
+        self.indexes: list[int] = []
+        """Of the frames' steps."""
         self.steps = 0
         self._folders = workspace, forks
         self._request: Frame | None = None
@@ -88,6 +105,7 @@ class Framer:
                     self._held[agent] = [call for call in step.calls if call.agent == agent]
             else:
                 self._frame(step)
+                self.indexes.append(self.steps)
             self.steps += 1
         return self.frames
 
@@ -109,60 +127,85 @@ class Framer:
             request.inputs = dict(step.data.get("inputs", {})) | (request.inputs or {})
 
 
-def recall(tracks: Sequence[Track], place: Place) -> Said | str:
+def recall(tracks: Sequence[Track], place: Place) -> Said | Parting:
     """The reply that was given at this place, or else where the closest track parts from it."""
     record = place.record
-    closest = (-1, f"nothing was recorded with seed {record.seed}")
-    for track in _likeliest_first([track for track in tracks if track.seed == record.seed], record):
+    closest = Parting(-1)
+
+    def closeness(parting: Parting) -> tuple[int, bool]:
+        kinds = [frame.kind for frame in place.frames[parting.at : parting.at + 1]]
+        return parting.at, parting.then is not None and [parting.then.kind] == kinds
+
+    for track in _likeliest_first([track for track in tracks if track.seed == record.seed], place):
         found = _follow(track, place)
         if isinstance(found, Said):
             return found
-        closest = max(closest, found, key=lambda parting: parting[0])
-    return closest[1]
+        closest = max(closest, found, key=closeness)
+    return closest
 
 
 def marks(record: Record) -> dict[str, str]:
     """Of every setting but the model, which is the recording itself when it is played back."""
     return {
-        name: digest(json.dumps(value, sort_keys=True, default=str).encode())[:8]
+        name: digest(json.dumps(_without_models(value), sort_keys=True, default=str).encode())[:8]
         for name, value in record.settings.items()
         if value and name != "model"
     }
 
 
-def _likeliest_first(tracks: list[Track], record: Record) -> list[Track]:
-    own = marks(record).items() if len(tracks) > 1 else set()
-    return sorted(
-        tracks,
-        key=lambda t: (len(t.settings.items() ^ own), t.forked_at != record.forked_at, t.name != record.name),
-    )
+def _without_models(setting: Any) -> Any:
+    """That a role has a model of its own counts, but not which."""
+    if not isinstance(setting, dict):
+        return setting
+    if setting.keys() >= {"spec", "name"}:
+        return "a model"
+    return {name: _without_models(value) for name, value in setting.items()}
 
 
-def _follow(track: Track, place: Place) -> Said | tuple[int, str]:
+def _likeliest_first(tracks: list[Track], place: Place) -> list[Track]:
+    if len(tracks) < 2:
+        return tracks
+    record, own = place.record, marks(place.record)
+    same_team = [track for track in tracks if track.settings == own]
+    if any(_has_same_task(track, place) for track in same_team):
+        tracks = same_team  # or a trial that was cut short would finish on its rival's replies
+
+    def distance(track: Track) -> tuple[int, ...]:
+        # A setting that holds a path differs on each machine, so having it at all counts for more.
+        lacking, differing = track.settings.keys() ^ own.keys(), track.settings.items() ^ own.items()
+        return len(lacking), len(differing), track.forked_at != record.forked_at, track.name != record.name
+
+    return sorted(tracks, key=distance)
+
+
+def _has_same_task(track: Track, place: Place) -> bool:
+    return any(then.digest == now.digest for then, now in zip(track.frames[:1], place.frames, strict=False))
+
+
+def _follow(track: Track, place: Place) -> Said | Parting:
     frames, here = track.frames, len(place.frames)
     agreed = place.agreements.setdefault(track, Agreement())
-    parting = _compare(frames, place.frames, agreed)
+    _compare(frames, place.frames, agreed)
     for index in agreed.requests:
         noted = place.frames[index].inputs or {}
         for name, mark in (frames[index].inputs or {}).items():
             # What the recorded code went on to read has yet to be noted in this run.
             if mark != (noted[name] if name in noted else place.fingerprint(name)):
-                return index, f"{name} is not what it was at step {index}"
-    if parting:
-        return agreed.frames, parting
+                return Parting(index, frames[index], name)
+    if agreed.frames < here:
+        return Parting(agreed.frames, frames[agreed.frames] if agreed.frames < len(frames) else None)
     replies = frames[here].replies if here < len(frames) else []
     if place.call < len(replies) and replies[place.call].purpose == place.purpose:
         return replies[place.call]
-    return here, f"no {place.purpose} reply was recorded for step {here}"
+    return Parting(here)
 
 
-def _compare(recorded: Sequence[Frame], own: Sequence[Frame], agreed: Agreement) -> str | None:
-    """Take `agreed` as far as it goes, and say how the next frames differ, if they do."""
+def _compare(recorded: Sequence[Frame], own: Sequence[Frame], agreed: Agreement) -> None:
+    """Take `agreed` as far as it goes."""
     for index in range(agreed.frames, min(len(recorded), len(own))):
         then, now = recorded[index], own[index]
         if (then.kind, then.digest) != (now.kind, now.digest):
-            return f"step {index} ({now.kind}) is {now.excerpt!r}, and was {then.excerpt!r}"
+            return
         if then.inputs:
             agreed.requests.append(index)
         agreed.frames = index + 1
-    return None

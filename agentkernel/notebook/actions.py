@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 from agentkernel.core.errors import UsageError
-from agentkernel.core.run import Run, last
+from agentkernel.core.run import Run, journal_of, last
+from agentkernel.models import leaving
 
 MORE_ROUNDS = 10
 
@@ -38,11 +38,13 @@ def deed(run: Run, verb: str, details: Mapping[str, Any], variables: dict[str, A
             return Deed(f"{name}.extend(rounds={MORE_ROUNDS}).finish()", lambda: run.extend(MORE_ROUNDS))
         case "fork":
             return _fork(run, name, details.get("at"), details.get("text"), variables)
+        case "switch":
+            return _switch(run, name, leaving.live_model() if details.get("live") else "manual", variables)
     raise UsageError(f"There is no action {verb!r}.")
 
 
 def _fork(run: Run, name: str, at: int | None, content: str | None, variables: dict[str, Any]) -> Deed:
-    free = next(candidate for n in count(1) if (candidate := f"fork_{n}") not in variables)
+    free = leaving.free_name(variables)
 
     def begin() -> Run:
         variables[free] = fork = run.fork(at, replace=content, name=free)
@@ -50,6 +52,17 @@ def _fork(run: Run, name: str, at: int | None, content: str | None, variables: d
 
     edit = "" if content is None else f", replace={content!r}"
     return Deed(f"{free} = {name}.fork(at={at}{edit})", begin, lambda fork: None)
+
+
+def _switch(run: Run, name: str, model: str, variables: dict[str, Any]) -> Deed:
+    """Go on with another model, from where the run left its recording."""
+    free, at = leaving.free_name(variables), leaving.last_good_step(journal_of(run))
+
+    def begin() -> Run:
+        variables[free] = fork = run.fork(at, model=model, name=free)
+        return fork
+
+    return Deed(f"{free} = {name}.fork(at={at}, model={model!r}).finish()", begin)
 
 
 def runs_in(variables: Mapping[str, Any]) -> dict[str, Run]:

@@ -6,7 +6,7 @@ On a kernel that is built otherwise, the messages arrive when the cell has ended
 """
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,7 +14,7 @@ import zmq
 
 from agentkernel.core.processes import uninterrupted
 
-Receivers = Mapping[str, Callable[[dict[str, Any]], None]]
+receivers: dict[str, Callable[[dict[str, Any]], None]] = {}
 """By the id of a comm."""
 
 _POLL_MILLISECONDS = 20
@@ -22,10 +22,9 @@ _reading = threading.Lock()
 
 
 class Pump:
-    def __init__(self, kernel: Any, receivers: Receivers) -> None:
+    def __init__(self, kernel: Any) -> None:
         self.cells_queued = 0
         self._session = kernel.session
-        self._receivers = receivers
         self._stream = _main_stream(kernel)
         self._kept: list[Any] = []
         self._ended = threading.Event()
@@ -64,13 +63,18 @@ class Pump:
             kind = self._session.unpack(parts[1].bytes)["msg_type"]
             content = self._session.unpack(parts[4].bytes)
             self.cells_queued += kind == "execute_request" and not content.get("silent")
-            if kind != "comm_msg" or not (receiver := self._receivers.get(content["comm_id"])):
+            if kind != "comm_msg" or not (receiver := receivers.get(content["comm_id"])):
                 return False
             message = self._session.deserialize(parts, copy=False)
         except (IndexError, KeyError, TypeError, ValueError):
             return False  # the kernel reports what is malformed
         receiver(message)
         return True
+
+
+def is_running() -> bool:
+    """Whether messages are being heard now, by any pump."""
+    return _reading.locked()
 
 
 def between_cells(kernel: Any, work: Callable[[], None]) -> None:

@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-import anywidget
 import pandas  # noqa: F401 - the ledgers need it, and a thread's import could collide with the team's own
 
 from agentkernel import stored
@@ -19,23 +18,19 @@ from agentkernel.core.errors import Error
 from agentkernel.core.run import Run, journal_of, last
 from agentkernel.notebook import actions, assets, pump, viewdata
 from agentkernel.notebook.cell import Cell
+from agentkernel.notebook.channel import Channel, Reply, reporting
 from agentkernel.notebook.feed import Feed
 from agentkernel.notebook.transcript import Transcript
-
-Reply = Callable[..., None]
-"""Takes a result, or `error=`."""
 
 _GREETING_SECONDS = 3.0
 _POLL_SECONDS = 0.1
 
 _widgets: dict[str, "RunWidget"] = {}
-_receivers: dict[str, Callable[[dict[str, Any]], None]] = {}
 _jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
 
 
-class _Channel(anywidget.AnyWidget):
+class _Channel(Channel):
     _esm = assets.script("widget.js")
-    _css = assets.styles("run.css", "live.css")
 
 
 class RunWidget:
@@ -48,13 +43,9 @@ class RunWidget:
         self._holding = False
         self._channel = _Channel()
         self._feeds = {run.id: Feed(run, self._channel.send) for run in runs}
-        # Past the comm's own handler, which fires IPython's end-of-cell events and so flushes figures.
-        self._channel.comm.handle_msg = self._receive
+        self._channel.listen(self)
         self._register()
-        view = {"version_major": 2, "version_minor": 1, "model_id": self._channel.model_id}
-        cell.show(
-            {"application/vnd.jupyter.widget-view+json": view, "text/html": "<span></span>", "text/plain": ""}
-        )
+        cell.show(self._channel.bundle())
         self._transcripts = {
             run.id: Transcript(cell, run, first, after_widget=run is runs[0]) for run in runs
         }
@@ -65,7 +56,7 @@ class RunWidget:
 
     def work(self, work: Callable[[], object], may_hold: bool) -> None:
         """Do the cell's own work. With `may_hold`, the cell lasts while the run is paused or waits."""
-        listener = pump.Pump(self._cell.shell.kernel, _receivers)
+        listener = pump.Pump(self._cell.shell.kernel)
         with listener.running() as is_heard:
             with self._working(self._run):
                 work()
@@ -104,19 +95,6 @@ class RunWidget:
 
     # The front end's messages
 
-    def _receive(self, message: dict[str, Any]) -> None:
-        data = message["content"]["data"]
-        if data.get("method") != "custom":
-            self._channel._handle_msg(message)
-            return
-        request = data["content"]
-
-        def reply(result: object = None, **failure: str) -> None:
-            self._channel.send({"ticket": request.get("ticket"), "result": result, **failure})
-
-        with _reporting(reply):
-            getattr(self, f"_on_{request['ask']}")(reply, **request["with"])
-
     def _on_hello(self, reply: Reply) -> None:
         self._greeted.set()
         reply(self._greeting)
@@ -150,7 +128,7 @@ class RunWidget:
             pump.between_cells(shell.kernel, partial(_do_jobs, shell.kernel))
 
     def _do(self, run: Run, verb: str, details: dict[str, Any], reply: Reply) -> None:
-        with self._cell.resumed(), _reporting(reply):
+        with self._cell.resumed(), reporting(reply):
             deed = actions.deed(run, verb, details, self._cell.shell.user_ns)
             run = deed.begin()
             feed = self._adopt(run)
@@ -158,8 +136,8 @@ class RunWidget:
             if run.id not in self._transcripts:
                 self._transcripts[run.id] = Transcript(self._cell, run, len(run) - 1)
                 self._transcripts[run.id].shows_activity = False
-            reply(run.id if verb == "fork" else None)
-            with _reporting(lambda error: feed.set(problem=error)), self._working(run):
+            reply(run.id if verb in ("fork", "switch") else None)
+            with reporting(lambda error: feed.set(problem=error)), self._working(run):
                 deed.go_on(run)
 
     # The runs on show
@@ -189,20 +167,18 @@ class RunWidget:
         if _settle not in cell.shell.events.callbacks["post_execute"]:
             cell.shell.events.register("post_execute", _settle)
         _widgets[self._channel.model_id] = self
-        _receivers[self._channel.model_id] = self._receive
 
     def _close(self) -> None:
-        del _widgets[self._channel.model_id], _receivers[self._channel.model_id]
+        del _widgets[self._channel.model_id]
         for feed in self._feeds.values():
             feed.close()
-        self._channel.layout.close()
-        self._channel.close()
+        self._channel.hang_up()
 
 
 def _do_jobs(kernel: Any) -> None:
     if _jobs.empty():
         return
-    with suppress(KeyboardInterrupt), pump.as_a_cell(kernel), pump.Pump(kernel, _receivers).running():
+    with suppress(KeyboardInterrupt), pump.as_a_cell(kernel), pump.Pump(kernel).running():
         while not _jobs.empty():
             _jobs.get()()
 
@@ -211,11 +187,3 @@ def _settle() -> None:
     for widget in list(_widgets.values()):
         for feed in list(widget._feeds.values()):
             feed.settle()
-
-
-@contextmanager
-def _reporting(report: Reply) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # noqa: BLE001 - no cell is there to show it, and the front end waits
-        report(error=str(error) if isinstance(error, Error) else repr(error))

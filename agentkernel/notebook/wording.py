@@ -7,6 +7,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step, total_cost
 from agentkernel.core.text import counted, shorten, well_formed
+from agentkernel.models.leaving import has_left
 
 STATUSES = {
     "ready": ("paused", ""),
@@ -103,6 +104,8 @@ def totals(run: Run) -> str:
 
 def way_on(run: Run) -> str:
     """The magic that goes on from here."""
+    if has_left(run):
+        return ""  # its reason has the lines, and trying again would not help
     if run.status == "gave_up" and not manner(run).goes_on:
         return "Allow more with run.extend(budget=...)."
     is_question = run.pending is not None and run.pending.kind == "human"

@@ -134,15 +134,15 @@ def test_a_recording_replays_elsewhere_with_its_forks(recording):
     assert run.fork(1, hint="Use the median").finish().answer == "It is 2."
     assert recording.stat().st_size < 8000
     lost = run.fork(1, hint="Use the mode").finish()
-    assert "step 2 (human) is 'Use the mode'" in lost.reason
+    assert 'never told "Use the mode" at step 2' in lost.reason
     assert lost.fork(model=ak.Scripted(Script())).finish().status == "done"
 
 
 def test_a_real_divergence_says_where_and_what_to_do(recording):
     run = replayed(recording, table(7))
     assert run.status == "failed"
-    assert "df is not what it was at step 0" in run.reason
-    assert "fork(model=" in run.reason
+    assert "df is not what it was when the recording was made" in run.reason
+    assert '.fork(at=0, model="manual")' in run.reason
 
 
 def test_a_recording_saved_on_windows_reads_the_same(recording):

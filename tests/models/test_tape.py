@@ -45,7 +45,7 @@ def test_an_input_is_checked_again_at_every_call():
         return recall([track], Place(RECORD, own, 0, "message", lambda name: mark, agreements))
 
     assert found("first").text == "One"
-    assert found("second") == "df is not what it was at step 0"
+    assert found("second").input == "df"
     assert found("first").text == "One"
 
 

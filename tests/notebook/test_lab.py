@@ -116,3 +116,44 @@ def test_a_run_is_steered_forked_saved_and_reopened(lab):
         ).to_have_count(0)
         assert_text_stayed_text(lab, cell)
         lab.shut_down_kernel()
+
+
+def test_a_person_takes_over_from_a_recording_and_fills_in_the_forms(lab):
+    set_up = "from tests.support.scripts import run_code\nak.record(run_code('print(1)'), 'tape.json');"
+    task = "%%agent --as run --model replay:tape.json\nSay <b>hello</b>"
+    lab.create("form.ipynb", f"%load_ext agentkernel\nimport agentkernel as ak\n{set_up}", task)
+    lab.run(0)
+    cell = lab.run(1)
+    widget, form = cell.locator(".ak-live"), cell.locator(".ak-form")
+    expect(widget.locator(".ak-card")).to_contain_text("left the recording")
+    press(widget, "Write the replies yourself")
+
+    expect(form.locator(".ak-latest")).to_contain_text("Task: Say <b>hello</b>")
+    press(form, "Send")
+    expect(form.get_by_role("alert")).to_contain_text('"plan" needs at least 1')
+    form.get_by_label("plan 1 goal").fill("Never mind")
+    press(form, "Add a row to plan")
+    form.get_by_label("plan 2 goal").fill("Print a greeting")
+    form.get_by_label("plan 2 agent").select_option("FileSurfer")
+    press(form, "Remove plan 1")
+    press(form, "Send")
+
+    form.get_by_label("action").select_option("open")
+    form.get_by_label("path").fill("tape.json")
+    form.get_by_label("path").press("Control+Enter")
+    form.get_by_label("instruction").fill("Greet")
+    press(form, "Send")
+    expect(form).to_contain_text("You are Coder.")
+    form.get_by_label("reply").fill("print('hello')")
+    press(form, "Send")
+    form.get_by_label("done").check()
+    press(form, "Send")
+    form.get_by_label("reply").fill("Hello.")
+    press(form, "Send")
+
+    expect(widget.get_by_role("status")).to_have_text("done")
+    expect(form).to_have_count(0)
+    assert lab.value("[fork_1[1].content, fork_1[-3].content.strip(), fork_1.answer]") == [
+        *("1. FileSurfer: Print a greeting", "hello", "Hello.")
+    ]
+    lab.shut_down_kernel()

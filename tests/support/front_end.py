@@ -10,6 +10,7 @@ class FrontEnd:
         self.kernel = kernel
         self.messages = []
         self.comm = self.run = None
+        self._forms = set()
 
     def start(self, code, cell_id=None):
         """Run a cell as JupyterLab does, without waiting. Returns the request's id."""
@@ -29,10 +30,27 @@ class FrontEnd:
         self.view = self.ask("view", run=self.run)["result"]
         return cell
 
-    def ask(self, question, **details):
+    def next_form(self):
+        """Wait for a form of the manual model, and greet it. Returns its description, with its `comm`."""
+
+        def is_new(kind, content):
+            is_form = kind == "comm_msg" and "form" in content["data"].get("state", ())
+            return is_form and content["comm_id"] not in self._forms
+
+        update = self.until(is_new)
+        self._forms.add(update["comm_id"])
+        self.ask("hello", comm=update["comm_id"])
+        return update["data"]["state"]["form"] | {"comm": update["comm_id"]}
+
+    def send(self, form, entered):
+        """Press Send. Returns the form's complaint, if it has one."""
+        return self.ask("send", comm=form["comm"], entered=entered).get("error")
+
+    def ask(self, question, comm=None, **details):
         client, ticket = self.kernel.client, uuid.uuid4().hex
         data = {"method": "custom", "content": {"ask": question, "ticket": ticket, "with": details}}
-        client.shell_channel.send(client.session.msg("comm_msg", {"comm_id": self.comm, "data": data}))
+        message = client.session.msg("comm_msg", {"comm_id": comm or self.comm, "data": data})
+        client.shell_channel.send(message)
         return _custom(self.until(lambda _, content: _custom(content).get("ticket") == ticket))
 
     def act(self, verb, **details):

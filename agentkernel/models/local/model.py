@@ -15,7 +15,7 @@ from agentkernel.models.compatible import OpenAI
 from agentkernel.models.dialect import Dialect
 from agentkernel.models.failures import Failure
 from agentkernel.models.local import files, machine
-from agentkernel.models.local.choice import model_file
+from agentkernel.models.local.choice import FALLBACK, model_file
 from agentkernel.models.local.server import CONTEXT, Server, Serving
 from agentkernel.models.wire import Completion, Endpoint
 
@@ -79,6 +79,15 @@ class Local:
             )
         reply = _clients[self._source].complete(request)
         return replace(reply, text=prefill + (reply.text or "")) if prefill else reply
+
+
+def obstacle() -> str | None:
+    """Why plain `local` cannot run here, if it cannot. Nothing is downloaded or started."""
+    if any(find_spec(name) is None for name in PACKAGES):
+        return "is not installed here"
+    if None not in _clients and (free := machine.free_memory()) < FALLBACK.memory:
+        return f"needs {machine.size_text(FALLBACK.memory)} of memory, and {machine.size_text(free)} is free"
+    return None
 
 
 def server_of(source: Path | str | None) -> Serving:

@@ -30,9 +30,11 @@ export class Controls {
       step: button("Step", () => act("step")),
       pause: button("Pause", () => act("pause")),
       extend: button("10 more rounds", () => act("extend")),
+      manual: button("Write the replies yourself", () => act("switch", { live: false })),
+      live: button("", () => act("switch", { live: true })),
       release: button("End cell", () => act("release"), { title: "Leave the run as it is, and free the kernel" }),
     };
-    for (const name of ["approve", "run", "extend"]) this.buttons[name].classList.add("ak-primary");
+    for (const name of ["approve", "run", "extend", "manual"]) this.buttons[name].classList.add("ak-primary");
     this.talk = make("div.ak-talk", {}, this.box, button("Send", say));
     this.row = make("div.ak-row", { tabIndex: -1 }, ...Object.values(this.buttons), this.talk);
     this.line = make("code");
@@ -41,7 +43,8 @@ export class Controls {
   }
 
   update(view, { working, pausing, holding, python }) {
-    const canGo = !working && ["ready", "failed"].includes(view.status);
+    const left = !working && view.left_recording;
+    const canGo = !working && !left && ["ready", "failed"].includes(view.status);
     const decides = !working && view.waits_for === "decision";
     const offered = {
       approve: decides,
@@ -50,6 +53,8 @@ export class Controls {
       step: canGo,
       pause: working,
       extend: !working && view.status === "gave_up" && view.goes_on,
+      manual: left,
+      live: left?.live,
       release: !working && holding,
     };
     const focused = document.activeElement;
@@ -57,9 +62,10 @@ export class Controls {
     // The keyboard stays here when its button goes. It never lands on Approve, where a stray key would decide.
     if (focused?.hidden && this.row.contains(focused)) this.row.focus({ preventScroll: true });
     this.buttons.pause.textContent = pausing ? "Pausing…" : "Pause";
+    this.buttons.live.textContent = `Ask a live model (${left?.live})`;
     this.box.placeholder = PROMPTS[view.waits_for ?? view.status] ?? `Tell the ${view.who} something`;
     this.box.ariaLabel = `Message to the ${view.who}`;
-    this.talk.hidden = ["done", "gave_up"].includes(view.status) && !view.goes_on;
+    this.talk.hidden = Boolean(left) || (["done", "gave_up"].includes(view.status) && !view.goes_on);
     this.row.hidden = [...this.row.children].every((child) => child.hidden);
     this.element.hidden = this.row.hidden && !python;
     this.python.hidden = !python;

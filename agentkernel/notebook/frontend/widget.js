@@ -1,24 +1,12 @@
 // The widget's entry: a source whose other end is widget.py.
 
+import { asker } from "./channel.js";
 import { make } from "./dom.js";
 import { mount } from "./mount.js";
 
 function connect(model) {
-  const waiting = new Map();
   const listeners = new Set();
-  const receive = ({ news, ticket, result, error }) => {
-    if (news) for (const listener of listeners) listener(news);
-    else if (error === undefined) waiting.get(ticket)?.resolve(result);
-    else waiting.get(ticket)?.reject(new Error(error));
-    waiting.delete(ticket);
-  };
-  model.on("msg:custom", receive);
-  const ask = (question, details = {}) =>
-    new Promise((resolve, reject) => {
-      const ticket = Math.random().toString(36).slice(2); // several views can share one model
-      waiting.set(ticket, { resolve, reject });
-      model.send({ ask: question, ticket, with: details });
-    });
+  const ask = asker(model, (news) => listeners.forEach((listener) => listener(news)));
   return {
     hello: () => ask("hello"),
     view: (run, start, stop) => ask("view", { run, start, stop }),

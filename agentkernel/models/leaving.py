@@ -1,0 +1,126 @@
+"""What a person is told when a run leaves its recording: what differed, and how to go on."""
+
+import os
+import sys
+from collections.abc import Container, Sequence
+from itertools import count
+from typing import Any
+
+from agentkernel.core.errors import SetupError, UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.run import Run, journal_of, last
+from agentkernel.core.step import USER
+from agentkernel.core.text import one_line
+from agentkernel.models.local import model as embedded
+from agentkernel.models.providers import PROVIDERS
+from agentkernel.models.tape import Parting, Place, Track
+
+_LEFT = "This run has left the recording"
+_MOST_HINTS = 6
+_QUOTED = 160
+
+
+def has_left(run: Run) -> bool:
+    return run.status == "failed" and _LEFT in run.reason
+
+
+def last_good_step(journal: Journal) -> int:
+    return next(step.index for step in reversed(journal.steps) if step.status != "failed")
+
+
+def free_name(variables: Container[str]) -> str:
+    return next(name for n in count(1) if (name := f"fork_{n}") not in variables)
+
+
+def live_model() -> str:
+    """The spec of a model that can be had here. Raises `SetupError`, with the reason, if there is none."""
+    if os.environ.get("OPENAI_API_KEY", "").strip():
+        return f"openai:{PROVIDERS['openai'].example}"
+    if obstacle := embedded.obstacle():
+        raise SetupError(f"The embedded model {obstacle}.")
+    return "local"
+
+
+def message(journal: Journal, place: Place, parting: Parting, tracks: Sequence[Track], file: str) -> str:
+    news = f"{_LEFT} {file}: {_difference(place, parting)}. Nothing is lost."
+    return "\n\n".join(filter(None, [news, _hints(place, parting, tracks), _ways_on(journal)]))
+
+
+def _difference(place: Place, parting: Parting) -> str:
+    if parting.at < 0:
+        seed = place.record.seed
+        return "it holds only runs with a seed" if seed is None else f"it holds no run with seed {seed}"
+    if parting.input:
+        return f"{parting.input} is not what it was when the recording was made"
+    if parting.at == len(place.frames):
+        return f"the recorded model was never asked for this {place.purpose} reply"
+    now, then, step = place.frames[parting.at], parting.then, place.steps[parting.at]
+    if now.kind == "task":
+        return f"the recorded model was never given the task {_quoted(now.excerpt)}"
+    if now.agent == USER:
+        return f"the recorded model was never told {_quoted(now.excerpt)} at step {step}"
+    if then is None or then.kind != now.kind:
+        return f"no recorded run has this {now.kind} step at step {step}"
+    what = {"execute": "output", "plan": "plan", "code": "code", "progress": "progress ledger"}
+    differs = f"the {what.get(now.kind, 'text')} of step {step} is not the recorded one"
+    here, there = _quoted(now.excerpt), _quoted(then.excerpt)
+    return differs if here == there else f"{differs}. Here it is {here}, and there it was {there}"
+
+
+def _hints(place: Place, parting: Parting, tracks: Sequence[Track]) -> str:
+    """Those of the recorded forks that begin on this run's path, the nearest first."""
+    hints = {
+        (at, frame.excerpt)
+        for track in tracks
+        if (at := track.forked_at) is not None
+        and track in place.agreements
+        and place.agreements[track].frames > at
+        for frame in track.frames[at + 1 : at + 2]
+        if frame.kind == "human"
+    }
+    if parting.input or not hints:
+        return ""
+    nearest = sorted(hints, key=lambda hint: (abs(hint[0] + 1 - parting.at), hint))[:_MOST_HINTS]
+    return "\n".join(["These hints are recorded:", *(f"    at step {at}: {text}" for at, text in nearest)])
+
+
+def _ways_on(journal: Journal) -> str:
+    at, variables = last_good_step(journal), journal.home or {}
+    name = next((n for n, value in list(variables.items()) if n[:1] != "_" and _is(value, journal)), None)
+    run = name or ("ak.last()" if _is_latest(journal) else f"ak.load({journal.record.id!r})")
+    has_ak = name or variables.get("ak") is sys.modules["agentkernel"]
+    free = free_name(variables)
+
+    def python(spec: str) -> list[str]:
+        fork = f'    {free} = {run}.fork(at={at}, model="{spec}").finish()'
+        return [fork] if has_ak else ["    import agentkernel as ak", fork]
+
+    lines = ["To go on, write the model's replies yourself:", *python("manual")]
+    try:
+        spec = live_model()
+    except SetupError as error:
+        lines.append(f"{error} With a key, a live model can take the place of manual: openai:NAME.")
+    else:
+        cost = "downloads about 3 GB on first use" if spec == "local" else "is paid for with your key"
+        lines += [f"Or ask a live model, which {cost}:", *python(spec)]
+    has_magics = "agentkernel.notebook.magics" in sys.modules
+    if has_magics and (name or _is_latest(journal)):
+        fork = f"%agent fork{f' --run {name}' if name else ''} --at {at} --model manual --as {free}"
+        lines += ["The same with magics:", f"    {fork}", "    %agent finish"]
+    return "\n".join(lines)
+
+
+def _is_latest(journal: Journal) -> bool:
+    try:
+        return _is(last(), journal)
+    except UsageError:
+        return False
+
+
+def _is(value: Any, journal: Journal) -> bool:
+    # `type`, because `isinstance` would wake lazy proxies among the user's variables.
+    return issubclass(type(value), Run) and journal_of(value) is journal
+
+
+def _quoted(text: str) -> str:
+    return f'"{one_line(text, _QUOTED)}"'
