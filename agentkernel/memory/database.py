@@ -13,7 +13,7 @@ from agentkernel.core.errors import StoreError
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"akme")
 
-# docs/memory.md describes these tables.
+# docs/storage.md describes these tables.
 _SCHEMA = (
     """CREATE TABLE records (
         revision INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER, kind TEXT, owner TEXT, day INTEGER,
