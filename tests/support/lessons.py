@@ -57,3 +57,11 @@ def played(lesson):
     for cell in result.cells:
         assert ("left the recording" in text_of(cell)) == ("leaves-recording" in tags(cell)), cell.source
     return result
+
+
+def played_live(lesson, environment):
+    """What scripts/demo would print for this lesson."""
+    command = [sys.executable, NOTEBOOKS.parent / "scripts/run_notebook.py", NOTEBOOKS / f"{lesson}.ipynb"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done.stdout
