@@ -31,7 +31,11 @@ class Cell:
             "transient": {"display_id": display_id} if display_id else {},
         }
         kind = "update_display_data" if update else "display_data"
-        publisher.session.send(publisher.pub_socket, kind, content, self._request, publisher.topic)
+        message = publisher.session.msg(kind, content, parent=self._request)
+        for hook in getattr(publisher, "_hooks", ()):  # Colab's says how to draw a widget
+            if (message := hook(message)) is None:
+                return
+        publisher.session.send(publisher.pub_socket, message, ident=publisher.topic)
 
     @contextmanager
     def resumed(self) -> Iterator[None]:

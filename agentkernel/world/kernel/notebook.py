@@ -1,5 +1,6 @@
 """What the user has been doing: the notebook's recent cells and its last error."""
 
+import linecache
 import sys
 import traceback
 from dataclasses import dataclass
@@ -35,16 +36,23 @@ def last_failure() -> Failure | None:
     if shell is None or not isinstance(error, Exception) or isinstance(error, Error):
         return None
     frames = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
-    labels = filter(None, map(shell.compile.format_code_name, [*frames, getattr(error, "filename", None)]))
-    number = next((label[1].strip("In[]") for label in labels), None)
+    number = _first_cell([*frames, getattr(error, "filename", None)], shell)
     cells = _cells()
-    cell = next((cell for position, cell in cells if str(position) == number), None)
+    cell = next((cell for position, cell in cells if position == number), None)
     if cell is None:
         return None
     text = shorten("".join(traceback.format_exception_only(error)).strip(), 600)
     if isinstance(error, SyntaxError):
         text = f"{type(error).__name__}: {error.msg} (line {error.lineno})"
-    return Failure(cell, redact(text), recent=str(cells[-1][0]) == number)
+    return Failure(cell, redact(text), recent=cells[-1][0] == number)
+
+
+def _first_cell(filenames: list[object], shell: Any) -> int | None:
+    """Cells are told by their text, since IPython 7 keeps no record of their file names."""
+    history = shell.history_manager.input_hist_parsed
+    numbers = {source.strip(): number for number, source in enumerate(history) if source.strip()}
+    sources = ("".join(linecache.getlines(name)).strip() for name in filenames if isinstance(name, str))
+    return next((numbers[source] for source in sources if source in numbers), None)
 
 
 def _cells() -> list[tuple[int, str]]:

@@ -14,6 +14,7 @@ from agentkernel.core.chunks import Buffer, Chunks
 from agentkernel.core.parts import Manifest
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel import LocalKernel
+from agentkernel.world.kernel.notebook import current_shell
 from agentkernel.world.sandbox import plain
 from agentkernel.world.sandbox.messages import (
     TARGET,
@@ -36,8 +37,6 @@ Reply = tuple[Any, Sequence[Buffer]]
 
 
 def serve(namespace: dict[str, Any], workspace: str, megabytes: int, seed: int | None) -> None:
-    import comm
-
     with suppress(ImportError, ValueError, OSError):  # not every system has this limit
         import resource
 
@@ -47,7 +46,8 @@ def serve(namespace: dict[str, Any], workspace: str, megabytes: int, seed: int |
     if seed is not None:
         seed_generators(seed)
     sys.path.append("")
-    comm.get_comm_manager().register_target(TARGET, lambda link, _: Guest(link, namespace).listen())
+    comms = current_shell().kernel.comm_manager
+    comms.register_target(TARGET, lambda link, _: Guest(link, namespace).listen())
 
 
 class Guest:
