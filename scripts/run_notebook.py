@@ -1,17 +1,22 @@
-"""Execute a notebook in a real kernel, in an empty folder, and print each cell with what it shows.
+"""Execute a lesson in a real kernel with a live model, and print each cell with what it shows.
 
 python scripts/run_notebook.py NOTEBOOK
+
+The model is AGENTKERNEL_COURSE_MODEL, or else the default one. The exercises are left out.
 """
 
-import shutil
+import os
 import sys
-import tempfile
 import textwrap
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
+
+from agentkernel.models.specs import resolve
+
+LEFT_OUT = {"exercise", "check", "needs-person"}
 
 
 class Printing(NotebookClient):
@@ -32,13 +37,13 @@ def print_displays(cell: Any, **_: object) -> None:
 
 
 def main(path: Path) -> None:
-    # With no stored run to reuse, every reply is the model's own.
-    with tempfile.TemporaryDirectory() as folder:
-        if (recordings := path.with_name("recordings")).is_dir():
-            shutil.copytree(recordings, Path(folder, recordings.name))
-        notebook = nbformat.read(path, as_version=4)
-        resources = {"metadata": {"path": folder}}
-        Printing(notebook, resources=resources, on_cell_executed=print_displays).execute()
+    model = os.environ.get("AGENTKERNEL_COURSE_MODEL") or resolve().spec
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells = [cell for cell in notebook.cells if LEFT_OUT.isdisjoint(cell.metadata.get("tags", ()))]
+    client = Printing(
+        notebook, resources={"metadata": {"path": path.parent}}, on_cell_executed=print_displays
+    )
+    client.execute(env=os.environ | {"AGENTKERNEL_COURSE_MODEL": model})
 
 
 if __name__ == "__main__":

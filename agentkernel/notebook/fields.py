@@ -17,6 +17,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentkernel.core.errors import UsageError
+from agentkernel.core.text import counted
 
 _LEFT_OUT = object()
 
@@ -104,9 +105,9 @@ def _rows(rows: Field, entered: list[Any], label: str) -> list[Any]:
     (item,) = rows.fields
     filled = [(n, row) for n, row in enumerate(entered, 1) if not _is_blank(item, row)]
     if len(filled) < rows.least:
-        raise UsageError(f"{label} needs at least {rows.least} filled in.")
+        raise UsageError(f"{label} needs at least {counted(rows.least, 'row')} filled in.")
     if rows.most is not None and len(filled) > rows.most:
-        raise UsageError(f"{label} takes at most {rows.most}.")
+        raise UsageError(f"{label} takes at most {counted(rows.most, 'row')}.")
     return [value_of(item, row, f"{label}, row {n},") for n, row in filled]
 
 

@@ -18,7 +18,7 @@ _SIGNS = {"created": ("+", "good"), "changed": ("~", "warn"), "deleted": ("-", "
 
 def step_html(step: Step, pictures: bool = True) -> str:
     """One line that opens. Without `pictures`, the caller shows the step's PNGs and JPEGs in its own way."""
-    is_open = step.kind in _OPEN_KINDS and step.status != "waiting"
+    is_open = step.kind in _OPEN_KINDS and step.status not in ("waiting", "failed")  # the outcome shows those
     problem = "asked" if step.status == "waiting" else "" if step.ok else step.data.get("problem", "not ok")
     line = [
         f'<span class="ak-index">{markup.text(step.index)}</span>',

@@ -41,7 +41,8 @@ def test_a_person_plays_a_whole_run_beside_its_widget(front, kernel):
     folded, _, shown = form["asked_html"].partition("</details>")
     assert "part of a team" in folded and "Task: What is &lt;b&gt;6 times 7" in shown
     assert (
-        front.send(form, {"plan": [{"agent": "Coder", "goal": " "}]}) == '"plan" needs at least 1 filled in.'
+        front.send(form, {"plan": [{"agent": "Coder", "goal": " "}]})
+        == '"plan" needs at least 1 row filled in.'
     )
     assert front.send(form, PLAN) is None
 
