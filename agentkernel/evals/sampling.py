@@ -24,6 +24,7 @@ from agentkernel.evals.statistics import is_pass
 from agentkernel.evals.summary import MECHANICS
 from agentkernel.evals.task import Task
 from agentkernel.grading.score import Score, fault
+from agentkernel.models.leaving import has_left
 from agentkernel.models.scripted import Scripted
 
 if TYPE_CHECKING:
@@ -96,6 +97,8 @@ class Sampler:
             status = finish_unattended(check, fork) if isinstance(check, Task) else fork.finish().status
             if status == "waiting":  # only a person may approve
                 verdict: Verdict = None, f"It waited for a person. {fork.reason}"
+            elif has_left(fork):
+                verdict = None, fork.reason  # nobody knows what the recorded model would have said
             else:
                 verdict = _verdict(check, fork)
             passed, error = verdict
