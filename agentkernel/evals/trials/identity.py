@@ -2,9 +2,13 @@
 
 A pickle will not do. It names a cell's file and line, orders a set by chance, and holds only the name of
 a function from the user's own module. Here the user's code counts by its content, and a library's by name.
+
+Stored trials are found by it, so it must also outlast a release. Our own objects count by the attributes
+that are not at their default: one that is added changes nothing, but one that is renamed does.
 """
 
 import copyreg
+import inspect
 import pickle
 import site
 import sys
@@ -13,7 +17,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import cache, cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
@@ -21,6 +25,11 @@ import xxhash
 
 from agentkernel.agents.tools import MCP
 from agentkernel.core.secrets import known_keys
+from agentkernel.evals.trials import frames
+from agentkernel.memory import Memory
+from agentkernel.models.compatible import ProviderModel
+from agentkernel.models.providers import Provider
+from agentkernel.models.replay import Replay
 
 _PLAIN = (str, int, float, complex, bool, type(None), type(...))
 _BYTES = (bytes, bytearray)
@@ -32,6 +41,8 @@ _CACHES = (
 )
 # These hold addresses, and follow from what is beside them.
 _DERIVED = ("pydantic.type_adapter",)
+# These change nothing that a trial does.
+_INCIDENTAL = {(MCP, "_tools"), (Provider, "example"), (Replay, "path"), (Replay, "spec")}
 
 
 def identity(value: Any) -> str:
@@ -54,6 +65,16 @@ def identity(value: Any) -> str:
             hasher.update(f"{type(value).__name__}({len(parts)}".encode())
             waiting += reversed(parts)
     return hasher.hexdigest()
+
+
+def without_defaults(kind: type, attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """In order of name. An attribute's default is that of the argument with its name, or else `None`."""
+
+    def is_default(name: str) -> bool:
+        value, default = attributes[name], _defaults(kind).get(name)
+        return type(value) is type(default) and value == default
+
+    return {name: attributes[name] for name in sorted(attributes) if not is_default(name)}
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -86,6 +107,15 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from _class(value)
     elif isinstance(value, pickle.PickleBuffer):
         yield bytes(value.raw())
+    elif isinstance(value, PurePath):
+        yield str(value)
+    elif frames.is_table(value):
+        yield from frames.content(value)
+    elif type(value) is ProviderModel:
+        yield value.spec  # the rest is from our table of providers, or learnt from the server
+    elif type(value) is Memory:
+        # A shared one grows as trials end, so by its records no call could resume.
+        yield value.path if value.shared else value.records()
     else:
         yield from _object(value)
 
@@ -102,7 +132,8 @@ def _function(function: FunctionType) -> Iterator[Any]:
         yield from (function.__name__, function.__code__, function.__annotations__)
         names = dict.fromkeys(_names(function.__code__))
         yield {name: function.__globals__[name] for name in names if name in function.__globals__}
-    yield from (function.__defaults__, function.__kwdefaults__)
+    if not _is_ours(function.__globals__.get("__name__")):
+        yield from (function.__defaults__, function.__kwdefaults__)
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # it is empty
             yield cell.cell_contents
@@ -124,6 +155,8 @@ def _module(module: ModuleType) -> Iterator[Any]:
 
 def _class(kind: type) -> Iterator[Any]:
     yield kind.__qualname__
+    if _is_ours(kind.__module__):
+        return  # it may move to another module
     if _is_installed(kind.__module__):
         yield kind.__module__
     else:
@@ -147,8 +180,11 @@ def _object(value: Any) -> Iterator[Any]:
         yield recipe
         return
     arguments, state, items, pairs = [*recipe, None, None, None][1:5]
-    yield from (arguments, _lasting(kind, state) if type(state) is dict else state)
-    yield from (list(items or ()), list(pairs or ()))
+    if type(state) is dict:
+        state = _lasting(kind, state)
+        if _is_ours(kind.__module__):
+            state = without_defaults(kind, state) or None
+    yield from (arguments, state, list(items or ()), list(pairs or ()))
 
 
 def _lasting(kind: type, state: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -158,8 +194,18 @@ def _lasting(kind: type, state: Mapping[Any, Any]) -> dict[Any, Any]:
         for name, item in state.items()
         if name not in _CACHES and not isinstance(getattr(kind, str(name), None), cached_property)
         if not (isinstance(item, str) and item in known_keys())
-        if (kind, name) != (MCP, "_tools")  # the list that its server gave, once asked
+        if (kind, name) not in _INCIDENTAL
     }
+
+
+def _is_ours(module: str | None) -> bool:
+    return str(module).partition(".")[0] == "agentkernel"
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    parameters = inspect.signature(kind.__init__).parameters.values()  # type: ignore[misc]
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
 def _is_installed(module: str | None) -> bool:

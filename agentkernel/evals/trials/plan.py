@@ -14,9 +14,8 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
 from agentkernel.evals.launch import check_fit
 from agentkernel.evals.task import Task
-from agentkernel.evals.trials.identity import identity
+from agentkernel.evals.trials.identity import identity, without_defaults
 from agentkernel.evals.trials.order import Order, Row, Rules
-from agentkernel.memory import Memory
 from agentkernel.models.manual import Manual
 from agentkernel.safety.budget import Budget
 
@@ -58,9 +57,7 @@ class Plan:
             pickled(task, f"Task {task.id!r}")
         self._latest: tuple[Task, bytes, dict[str, bytes]] | None = None
         common = (name, rules.budget, rules.sandbox)
-        marks = {
-            team: identity((team, driver, _remembered(driver), common)) for team, driver in teams.items()
-        }
+        marks = {team: identity((team, driver, common)) for team, driver in teams.items()}
         self.trials = list(_trials(tasks, marks, repeats, seed))
 
     def order(self, trial: Trial, left: Budget) -> Order:
@@ -92,12 +89,6 @@ def _trials(tasks: Sequence[Task], teams: Mapping[str, str], repeats: int, seed:
                 yield Trial(task, team, repeat, own, identity((mark, team_mark, repeat, own)))
 
 
-def _remembered(driver: Any) -> Any:
-    """A shared memory is left out: it grows as trials end, so no call could resume."""
-    memory = getattr(driver, "memory", None)
-    return memory.records() if isinstance(memory, Memory) and not memory.shared else None
-
-
 def _task_mark(task: Task) -> str:
     """Its files count by their content. Its tags change nothing that a trial does."""
     if sum(path.stat().st_size for path in task.files.values()) > MOST_FILE_BYTES:
@@ -106,8 +97,8 @@ def _task_mark(task: Task) -> str:
             "folder in the prompt instead, and show it to the trials: sandbox=ak.Sandbox(read=[folder])."
         )
     files = {name: identity(_content(task, path)) for name, path in task.files.items()}
-    rest = [getattr(task, field.name) for field in fields(task) if field.name not in ("files", "tags")]
-    return identity((rest, files))
+    rest = {each.name: getattr(task, each.name) for each in fields(task) if each.name != "tags"}
+    return identity(without_defaults(Task, rest | {"files": files}))
 
 
 def _content(task: Task, path: Path) -> bytes:
