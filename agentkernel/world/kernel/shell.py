@@ -46,7 +46,9 @@ def _shell() -> str | None:
 
 def _command(script: str) -> list[str] | str:
     if not (shell := _shell()):
-        return script
+        if "\n" in script.strip():  # cmd.exe would run the first line, and drop the others in silence
+            raise CommandFailed("bash is not installed, so a command must be one line. Or use Python.")
+        return script.strip()
     python = shlex.quote(sys.executable)
     pip = f'{python} -m pip "$@"'
     if not find_spec("pip") and shutil.which("uv"):  # uv's environments come without pip
