@@ -18,15 +18,18 @@ class Prompts:
     """`overrides` maps a prompt's name to its text, or is a folder of NAME.jinja files."""
 
     def __init__(self, overrides: Mapping[str, str] | str | os.PathLike[str] | None = None) -> None:
-        if overrides is not None and not isinstance(overrides, Mapping):
-            folder = Path(overrides).expanduser()
-            if not folder.is_dir():
-                raise UsageError(f"prompts takes a dict of texts or a folder, and {folder} is not a folder.")
-            overrides = {path.stem: path.read_text("utf-8-sig") for path in folder.glob("*.jinja")}
+        if isinstance(overrides, str | os.PathLike):
+            overrides = _texts_in(Path(overrides).expanduser())
+        elif not isinstance(overrides, Mapping | None):
+            raise UsageError(
+                f"prompts takes a dict of texts or a folder, not this {type(overrides).__name__}."
+            )
         self.overrides = dict(overrides or {})
-        for name in self.overrides:
+        for name, text in self.overrides.items():
             if name not in built_in():
                 raise UsageError(f"There is no prompt named {name!r}. The prompts: {', '.join(built_in())}.")
+            if not isinstance(text, str):
+                raise UsageError(f"Your prompt {name!r} must be a text, not this {type(text).__name__}.")
 
     def render(self, name: str, /, **values: Any) -> str:
         import jinja2
@@ -39,6 +42,18 @@ class Prompts:
             raise UsageError(
                 f"Your prompt {name!r} failed: {error}. It is given: {', '.join(values)}."
             ) from error
+
+
+def _texts_in(folder: Path) -> dict[str, str]:
+    if not folder.is_dir():
+        raise UsageError(f"prompts takes a dict of texts or a folder, and {folder} is not a folder.")
+    texts = {}
+    for path in sorted(folder.glob("*.jinja")):
+        try:
+            texts[path.stem] = path.read_text("utf-8-sig")
+        except (OSError, UnicodeDecodeError) as error:
+            raise UsageError(f"Your prompt {path} cannot be read as UTF-8 text: {error}.") from error
+    return texts
 
 
 @cache
