@@ -3,12 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted
 from agentkernel.network.state import State
-from agentkernel.safety.budget import Budget
+from agentkernel.safety.budget import checked_extension
 
 
 def say(state: State, text: str) -> Step:
@@ -22,22 +21,19 @@ def say(state: State, text: str) -> Step:
 
 
 def extend(state: State, text: str, rounds: Any, budget: Any) -> Step:
-    if rounds is None and budget is None:
-        raise UsageError("Say what to add: extend(rounds=2), or extend(budget=ak.Budget(tokens=50_000)).")
-    budget = Budget.of(budget)
-    rounds = 0 if rounds is None else whole("rounds", rounds, 1)
+    rounds, budget = checked_extension(rounds, budget, example=2)
     if state.outcome or (rounds and state.is_deciding and state.has_begun):
         raise UsageError(
             "The nodes have given their answers, or begun to. To let them talk for longer: "
             f"run.fork(round={state.last_round}).extend(rounds=...)."
         )
-    added = [counted(rounds, "round")] * bool(rounds)
+    added = [counted(rounds, "round")] if rounds else []
     added += budget.amounts()
     return _step(
         state,
         "extend",
         f"Added {' and '.join(added) or 'nothing'}.",
-        rounds=rounds,
+        rounds=rounds or 0,
         budget=asdict(state.budget.extended(budget, state.spent)),
         aside=not rounds,  # a recording costs nothing, so it never meets the budget
     )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.step import Call
 
@@ -50,11 +51,11 @@ class Budget:
 
     def amounts(self) -> list[str]:
         """Each limit in words, such as "50,000 tokens"."""
-        return [f"{amount:,g} {unit}" for unit, amount in vars(self).items() if amount is not None]
+        return [in_words(amount, unit) for unit, amount in vars(self).items() if amount is not None]
 
     def check(self, spent: Spent, next_tokens: int = 0) -> None:
         if self.tokens is not None and next_tokens and spent.tokens + next_tokens > self.tokens:
-            raise OverBudget(f"the next call would pass the budget of {self.tokens:,g} tokens")
+            raise OverBudget(f"the next call would pass the budget of {in_words(self.tokens, 'tokens')}")
         if self.seconds is not None and spent.seconds >= self.seconds:
             raise OverBudget(f"the budget of {self.seconds:g} seconds is spent")
         if self.dollars is None or math.isinf(self.dollars) or not next_tokens:
@@ -74,3 +75,17 @@ class Budget:
                 for (name, limit), extra in zip(vars(self).items(), vars(more).values(), strict=True)
             }
         )
+
+
+def in_words(amount: float, unit: str) -> str:
+    digits = 6 if round(amount, 0) < 1e6 else 12  # with too few, a million is written 1e+06
+    return f"{amount:,.{digits}g} {unit}"
+
+
+def checked_extension(rounds: object, budget: Budget | None, example: int) -> tuple[int | None, Budget]:
+    """The arguments of `run.extend`. `example` is a number of rounds that suits the driver."""
+    if rounds is None and budget is None:
+        raise UsageError(
+            f"Say what to add: extend(rounds={example}), or extend(budget=ak.Budget(tokens=50_000))."
+        )
+    return None if rounds is None else whole("rounds", rounds, 1), Budget.of(budget)

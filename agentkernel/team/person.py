@@ -6,12 +6,11 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from agentkernel.agents.coder import code_report, fenced
-from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, tokens
 from agentkernel.models.base import MalformedReply
-from agentkernel.safety.budget import Budget
+from agentkernel.safety.budget import checked_extension
 from agentkernel.safety.risk import Action
 from agentkernel.team import orchestrator
 from agentkernel.team.desk import Desk
@@ -58,10 +57,7 @@ def deny(desk: Desk, reason: str) -> Step:
 
 
 def extend(desk: Desk, text: str, rounds: Any, budget: Any) -> Step:
-    if rounds is None and budget is None:
-        raise UsageError("Say what to add: extend(rounds=10), or extend(budget=ak.Budget(tokens=50_000)).")
-    rounds = None if rounds is None else whole("rounds", rounds, 1)
-    budget = Budget.of(budget)
+    rounds, budget = checked_extension(rounds, budget, example=10)
     state, last = desk.state, desk.journal.steps[-1]
     if last.status == "done":
         raise UsageError("This run is done, and hit no limit. say(text) gives it a follow-up.")

@@ -15,7 +15,7 @@ from agentkernel.evals.trials.finished import Finished
 from agentkernel.evals.trials.order import Outcome, Row
 from agentkernel.evals.trials.plan import Plan, Trial
 from agentkernel.evals.trials.pools import Pool
-from agentkernel.safety.budget import Budget, Spent
+from agentkernel.safety.budget import Budget, Spent, in_words
 
 Redo = bool | Literal["errors"]
 
@@ -78,9 +78,7 @@ class Schedule:
             outcome = Outcome({"status": "crashed", "error": why})
         with uninterrupted():
             trial = self._under_way.pop(future)
-            name = " / ".join(
-                map(str, filter(None, [self._name, trial.team, f"{trial.task.id} #{trial.repeat}"]))
-            )
+            name = " / ".join(filter(None, [self._name, trial.team, f"{trial.task.id} #{trial.repeat}"]))
             return self._count(trial, self._finished.add(trial.key, name, outcome))
 
     def _count(self, trial: Trial, row: Row) -> Row:
@@ -108,6 +106,6 @@ class Schedule:
             return None
         for unit, limit in limits.items():
             if getattr(spent, unit) >= limit:
-                self._why_skipped = f"The total budget of {limit:,g} {unit} was spent."
+                self._why_skipped = f"The total budget of {in_words(limit, unit)} was spent."
                 return None
         return Budget(**{unit: limit - getattr(spent, unit) for unit, limit in limits.items()})

@@ -5,12 +5,11 @@ from dataclasses import asdict, replace
 from itertools import count
 from typing import Any
 
-from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, tokens
 from agentkernel.memory import Record
-from agentkernel.safety.budget import Budget
+from agentkernel.safety.budget import checked_extension
 from agentkernel.workplace.day import clock, delegation, planning, relay
 from agentkernel.workplace.day.premises import Premises
 from agentkernel.workplace.day.shift import Shift
@@ -61,10 +60,7 @@ def deny(premises: Premises, reason: str) -> Step:
 
 def extend(premises: Premises, text: str, rounds: Any, budget: Any) -> Step:
     """A round is a day, and an attempt at each task that was set aside."""
-    if rounds is None and budget is None:
-        raise UsageError("Say what to add: extend(rounds=1), or extend(budget=ak.Budget(tokens=50_000)).")
-    rounds = None if rounds is None else whole("rounds", rounds, 1)
-    budget = Budget.of(budget)
+    rounds, budget = checked_extension(rounds, budget, example=1)
     state, last = premises.state, premises.journal.steps[-1]
     if last.status == "done":
         raise UsageError("This run is done, and hit no limit. say(text) gives it another task.")
