@@ -37,7 +37,8 @@ def execute(flags: Namespace) -> Outcome:
     if out and out.suffix.lower() == ".parquet" and not find_spec("pyarrow"):
         raise SetupError("Parquet needs pyarrow: pip install pyarrow. A .csv file needs nothing.")
     # The sandbox is the trials', so that it holds for any driver, and for one of the user's own.
-    sandbox, flags.sandbox = False if flags.no_sandbox else flags.sandbox, None
+    sandbox = False if flags.no_sandbox else flags.sandbox
+    flags.sandbox = None
     passed_on = ("repeats", "workers", "name", "seed", "timeout", "requests_per_minute", "workspace")
     tasks, teams = _tasks(flags)[: flags.limit], _teams(flags)
     try:
@@ -58,7 +59,8 @@ def execute(flags: Namespace) -> Outcome:
         how = f"The same command{' without --redo' * bool(flags.redo)} goes on from there."
         return _outcome(results, Exit.INTERRUPTED, f"Interrupted. The store has the {ended}. {how}")
     if out:
-        results.to_csv(out) if out.suffix.lower() == ".csv" else results.to_parquet(out)
+        write = results.to_csv if out.suffix.lower() == ".csv" else results.to_parquet
+        write(out)
     return _outcome(results, *_verdict(results, flags.min_score))
 
 
@@ -85,7 +87,7 @@ def _tasks(flags: Namespace) -> list[Task]:
     try:
         signature.bind(*places, **options)
     except TypeError as error:
-        takes = ", ".join(list(signature.parameters)[not benchmark :])
+        takes = ", ".join(list(signature.parameters)[0 if benchmark else 1 :])  # a task file is the first
         raise UsageError(
             f"{flags.source}: {error}. It takes: {takes}. See agentkernel eval --help."
         ) from None

@@ -11,6 +11,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
 from agentkernel.evals import scorers
 from agentkernel.grading import Checkpoint
+from agentkernel.grading.score import unwrapped
 
 AnyPath = str | os.PathLike[str]
 Scorer = Callable[..., Any]
@@ -151,7 +152,7 @@ def _tags(given: Any) -> dict[str, Any]:
         raise BadField("tags", f"must be a dict, such as {{'level': 1}}, not {one_line(repr(given), 60)}.")
     tags = {}
     for name, tag in (given or {}).items():
-        value = tag.item() if getattr(tag, "shape", None) == () else tag
+        value = unwrapped(tag)
         if not isinstance(name, str) or not isinstance(value, str | int | float | None):
             raise BadField("tags", f"become columns, so {name!r} must be a name for one text or number.")
         tags[name] = None if isinstance(value, float) and math.isnan(value) else value

@@ -48,11 +48,16 @@ def fault(error: BaseException) -> str:
 def judges_spent(details: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """From the details of several scores, what the judges among them used together."""
     judged = [each for each in details if "judge_tokens" in each]
+    if not judged:
+        return {}
     costs = [each.get("judge_cost") for each in judged]
     cost = None if None in costs else sum(filter(None, costs), 0.0)
-    return (
-        {"judge_tokens": sum(each["judge_tokens"] for each in judged), "judge_cost": cost} if judged else {}
-    )
+    return {"judge_tokens": sum(each["judge_tokens"] for each in judged), "judge_cost": cost}
+
+
+def unwrapped(value: Any) -> Any:
+    """One of NumPy's scalars as Python's, and anything else as it is."""
+    return value.item() if getattr(value, "shape", None) == () else value
 
 
 def _plain(value: Any) -> Any:
@@ -61,7 +66,7 @@ def _plain(value: Any) -> Any:
 
 
 def _share(value: Any) -> float:
-    number = value.item() if getattr(value, "shape", None) == () else value
+    number = unwrapped(value)
     if not isinstance(number, Real) or not 0 <= float(number) <= 1:
         raise UsageError(f"A score is True, False or a number from 0 to 1, not {one_line(repr(value), 60)}.")
     return float(number)

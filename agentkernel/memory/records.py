@@ -1,16 +1,17 @@
 """One thing remembered."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import redact, redact_source, remember_environment
 from agentkernel.core.text import well_formed
 
 KINDS = ("experience", "fact", "plan", "summary", "reflection")
 MOST_CHARACTERS = 1_000_000
+_LARGEST_IN_SQLITE = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def storable(record: Record) -> Record:
         plan=_without_keys(record.plan),
         actions=[_without_keys(action) for action in record.actions],
         owner=well_formed(redact(record.owner)),
-        day=None if record.day is None else operator.index(record.day),
+        day=checked_number("A record's day", record.day),
         importance=float(record.importance),
     )
 
@@ -56,8 +57,8 @@ def checked_kind(kind: object) -> str:
     return kind
 
 
-def is_whole(number: object) -> bool:
-    return hasattr(number, "__index__") and not isinstance(number, bool) and abs(number.__index__()) < 2**63
+def checked_number(name: str, number: object) -> int | None:
+    return None if number is None else whole(name, number, 0, _LARGEST_IN_SQLITE)
 
 
 def _check(record: Record) -> None:
@@ -69,8 +70,6 @@ def _check(record: Record) -> None:
         raise UsageError("A record needs some text, and its owner, plan and actions are text too.")
     if (size := sum(map(len, texts))) > MOST_CHARACTERS:
         raise UsageError(f"A record holds up to {MOST_CHARACTERS:,} characters, not {size:,}. Split it.")
-    if record.day is not None and not is_whole(record.day):
-        raise UsageError(f"A record's day is a whole number, not {record.day!r}.")
     if not isinstance(record.importance, Real) or not 0 <= record.importance <= 1:
         raise UsageError(f"A record's importance is a number from 0 to 1, not {record.importance!r}.")
 

@@ -16,7 +16,7 @@ from agentkernel.core.store import store_folder
 from agentkernel.core.tables import Columns, frame
 from agentkernel.memory import words
 from agentkernel.memory.database import InFile, InProcess
-from agentkernel.memory.records import Record, checked_kind, is_whole, storable
+from agentkernel.memory.records import Record, checked_kind, checked_number, storable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -185,7 +185,7 @@ def _insert(
 
 def _find(database: sqlite3.Connection, id: Any) -> Record:
     query = "SELECT * FROM records WHERE id = ? AND replaced IS NULL"
-    if is_whole(id) and (row := database.execute(query, (int(id),)).fetchone()):
+    if row := database.execute(query, (checked_number("A record's id", id),)).fetchone():
         return _record(row)
     raise UsageError(f"This memory has no record {id!r}, and was not changed. memory.df.index has the ids.")
 
@@ -201,14 +201,12 @@ def _editable(details: dict[str, Any]) -> dict[str, Any]:
 
 
 def _filters(kind: Kinds, owner: str | None, day: int | None, limit: int | None) -> dict[str, Any]:
-    if not all(number is None or (is_whole(number) and number >= 0) for number in (day, limit)):
-        raise UsageError("day and limit are whole numbers, 0 or more.")
     kinds = kind if isinstance(kind, Collection) and not isinstance(kind, str) else [kind]
     return {
         "kinds": None if kind is None else json.dumps([checked_kind(each) for each in kinds]),
         "owner": None if owner is None else str(owner),
-        "day": None if day is None else int(day),
-        "limit": -1 if limit is None else int(limit),
+        "day": checked_number("day", day),
+        "limit": -1 if limit is None else checked_number("limit", limit),
     }
 
 

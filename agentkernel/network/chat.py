@@ -36,7 +36,7 @@ class Chat:
             **self._manner(model),
         )
         # A power of two, so that a retry, which has a little less room, shortens nothing differently.
-        share = 1 << max(room // 2, 1).bit_length() - 1
+        share = 2 ** (max(room // 2, 1).bit_length() - 1)
         latest = self._shown(node, turn, model, share)
         room -= _size(system, latest)
         if room < 0:
@@ -66,8 +66,10 @@ class Chat:
             if (room := room - _size(*pair)) < 0:
                 break
             kept.append(pair)
-        further = (len(kept) - len(node.turns)) % _DROPPED_AT_ONCE
-        return kept[: len(kept) - further if len(kept) > _DROPPED_AT_ONCE else None][::-1]
+        kept.reverse()
+        dropped = len(node.turns) - len(kept)
+        further = -dropped % _DROPPED_AT_ONCE if len(kept) > _DROPPED_AT_ONCE else 0
+        return kept[further:]
 
     def _shown(self, node: Node, turn: Turn, model: Model, share: int) -> str:
         if (key := (is_small(model), share)) not in turn.shown:

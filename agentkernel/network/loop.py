@@ -151,9 +151,8 @@ class NetworkLoop:
             return outcome, f"There is no score without the problem {state.task}."
         try:
             if problem.settle:  # a liar's vote counts, since nobody knows that it lies
-                outcome["answer"] = (
-                    None if (settled := problem.settle(dict(answers))) is None else str(settled)
-                )
+                settled = problem.settle(dict(answers))
+                outcome["answer"] = None if settled is None else str(settled)
             choices = {name: node.choices for name, node in state.nodes.items()}
             verdict = problem.judge(state.judged, answers, choices)
         except Exception as error:  # noqa: BLE001 - the user's function must not cost them the answers

@@ -38,11 +38,11 @@ def step_for(reply: str, node: Node, turn: Turn, length: int | None = None) -> S
 
 
 def _unusable(failure: Unusable, calls: Sequence[Call], node: Node, turn: Turn, length: int | None) -> Step:
-    fault, data = failure.fault, dict[str, Any]()
+    data: dict[str, Any]
     if turn.purpose == "decide":
         data = {"answer": None, "problem": "invalid answer"}
-    elif isinstance(fault, Misaddressed):
-        data = {"sent": _cut(fault.sent, length), "problem": "not a neighbour"}
+    elif isinstance(failure.fault, Misaddressed):
+        data = {"sent": _cut(failure.fault.sent, length), "problem": "not a neighbour"}
     else:
         data = {"sent": {}, "problem": "malformed"}
     return replace(_step(calls[-1].reply or "", node, turn, **data), ok=False)

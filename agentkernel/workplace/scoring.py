@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 from agentkernel.core.errors import UsageError
+from agentkernel.grading.score import unwrapped
 
 SUM = "sum"
 FINAL = "bonus_for_completing_final"
@@ -65,7 +66,7 @@ def check_strategy(strategy: str, given: Any, count: int) -> None:
 
 def checked_points(result: Any, total: Any) -> Points:
     """True and False are 1 and 0, as in published files."""
-    pair = [each.item() if getattr(each, "shape", None) == () else each for each in (result, total)]
+    pair = unwrapped(result), unwrapped(total)
     if not all(isinstance(each, Real) and each % 1 == 0 for each in pair) or not 0 <= pair[0] <= pair[1]:
         raise UsageError(f"Points are whole numbers with 0 <= result <= total, not {result!r} of {total!r}.")
     return int(pair[0]), int(pair[1])

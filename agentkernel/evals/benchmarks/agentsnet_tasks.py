@@ -6,6 +6,7 @@ from typing import Any
 
 from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
+from agentkernel.evals.benchmarks.layouts import one_or_several
 from agentkernel.evals.task import Task
 from agentkernel.grading import Score
 from agentkernel.network import NetworkRun, generate
@@ -62,7 +63,6 @@ def solved(run: NetworkRun) -> Score:
 
 
 def _listed(what: str, given: Any) -> list[Any]:
-    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    if not listed:
+    if not (listed := one_or_several(given)):
         raise UsageError(f"{what} is empty, so there would be no tasks.")
     return list(dict.fromkeys(listed))

@@ -12,7 +12,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.evals.benchmarks.hidden_tests import run_tests
-from agentkernel.evals.benchmarks.layouts import Overrides
+from agentkernel.evals.benchmarks.layouts import Overrides, one_or_several
 from agentkernel.evals.launch import start_task
 from agentkernel.evals.scoring import score_of_marks
 from agentkernel.evals.task import AnyPath, Task
@@ -137,8 +137,7 @@ def _chosen(found: Sequence[Definition], names: Names, categories: Names) -> lis
 
 
 def _among(what: str, given: Any, known: Collection[str]) -> list[str]:
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    wanted = list(known) if given is None else list(map(str, given if several else [given]))
+    wanted = list(known) if given is None else list(map(str, one_or_several(given)))
     for name in wanted:
         if name not in known:
             near = get_close_matches(name, known, n=1)

@@ -36,7 +36,8 @@ def run_tests(stub: str, statements: Sequence[str], tests: str) -> Score:
     lines, timed_out = _run(confined or command, json.dumps(job).encode())
     if "started" not in lines:
         return Score(None, f"The tests could not be started: {one_line(' '.join(lines), 200) or 'no reply'}")
-    last = lines[-1] if lines[-1] != "started" else "timed out" if timed_out else "exited early"
+    if (last := lines[-1]) == "started":
+        last = "timed out" if timed_out else "exited early"
     outcome = "passed" if last == passed else one_line(last, 200)
     return Score(last == passed, details={"outcome": outcome, "tests_sandboxed": bool(confined)})
 

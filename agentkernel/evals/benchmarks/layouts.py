@@ -2,8 +2,9 @@
 
 import importlib.util
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.evals.task import AnyPath, Task
@@ -13,6 +14,10 @@ from agentkernel.evals.task_records import Record
 Overrides = Mapping[str, str] | AnyPath | None
 """As a team's `prompts`."""
 HIDDEN = "The benchmark does not publish the answer to this task."
+
+
+def one_or_several(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def find(given: AnyPath, within: str, names: Sequence[str], source: str) -> Path:

@@ -13,7 +13,7 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.evals.benchmarks import miniwob_pages
 from agentkernel.evals.benchmarks.browsing import SiteSurfer, in_window, open_pages, with_surfer
-from agentkernel.evals.benchmarks.layouts import Overrides
+from agentkernel.evals.benchmarks.layouts import Overrides, one_or_several
 from agentkernel.evals.task import Task
 from agentkernel.grading import Score
 from agentkernel.team.team import Team
@@ -27,7 +27,7 @@ def miniwob(
 ) -> list[Task]:
     """A task for each page and seed, from the `miniwob` package. By default, every page with seed 0."""
     known = miniwob_pages.names()
-    chosen = known if pages is None else list(pages) if _is_several(pages) else [pages]
+    chosen = known if pages is None else one_or_several(pages)
     for page in chosen:
         if page not in known:
             close = get_close_matches(str(page), known, 3, 0)
@@ -80,7 +80,3 @@ class _Browser(BrowserPart):
 
 class _Surfer(SiteSurfer):
     part_type = _Browser
-
-
-def _is_several(pages: object) -> bool:
-    return isinstance(pages, Iterable) and not isinstance(pages, str)

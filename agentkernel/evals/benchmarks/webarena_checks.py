@@ -114,7 +114,9 @@ class Checks:
         return Score(1, details=judges_spent(score.details for score in scores))
 
     def why_not_checkable(self) -> str | None:
-        targets = self.spec.program_html or [] if "program_html" in self.spec.eval_types else []
+        if "program_html" not in self.spec.eval_types:
+            return None
+        targets = self.spec.program_html or []
         calls = [
             text for target in targets for text in (target.url, target.locator) if text.startswith("func:")
         ]

@@ -72,19 +72,14 @@ def _parsed(text: str) -> tuple[str, list[str]] | None:
         call = ast.parse(text.removeprefix("func:").strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-    if (
-        not isinstance(call, ast.Call)
-        or call.keywords
-        or (name := getattr(call.func, "id", "")) not in _HELPERS
-    ):
+    if not isinstance(call, ast.Call) or call.keywords:
+        return None
+    if (name := getattr(call.func, "id", "")) not in _HELPERS:
         return None
     given = [node for node in call.args if getattr(node, "id", "") != "__page__"]
     words = [node.value for node in given if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    return (
-        (name, words)
-        if len(words) == len(given) == len(inspect.signature(_HELPERS[name]).parameters) - 2
-        else None
-    )
+    wanted = len(inspect.signature(_HELPERS[name]).parameters) - 2  # after the page and the shop
+    return (name, words) if len(words) == len(given) == wanted else None
 
 
 async def _post_url(page: "Page", shop: Shop, url: str) -> str:

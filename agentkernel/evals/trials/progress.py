@@ -26,13 +26,12 @@ def progress_bar(
             tokens += row["tokens"] or 0
             dollars += row["cost"] or 0
             notes = [
-                done and f"{len(done):,} from before",
-                errors and f"errors: {errors:,}",
+                f"{len(done):,} from before" if done else "",
+                f"errors: {errors:,}" if errors else "",
                 f"{tokens:,} tokens",
+                f"${dollars:.2f}" if dollars else "",
             ]
-            bar.set_postfix_str(
-                ", ".join(map(str, filter(None, [*notes, dollars and f"${dollars:.2f}"]))), False
-            )
+            bar.set_postfix_str(", ".join(filter(None, notes)), refresh=False)
             bar.update(new)
 
         for row in done:

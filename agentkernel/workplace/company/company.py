@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.workplace.company import checks, firm, staffing, tables
@@ -44,13 +45,12 @@ class Company:
         *,
         prompts: Mapping[str, str] | str | os.PathLike[str] | None = None,
     ) -> None:
-        if isinstance(seed, bool) or not hasattr(seed, "__index__") or not 0 <= seed < 2**63:
-            raise UsageError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+        seed = whole("seed", seed, 0, 2**63 - 1)
         if model is not None:
             from agentkernel.models.specs import resolve
 
             model = resolve(model)
-        self._open(_founded(int(seed)).copy(), model, Prompts(prompts))
+        self._open(_founded(seed).copy(), model, Prompts(prompts))
 
     @staticmethod
     def of(run: "Run", at: int | None = None) -> "Company":

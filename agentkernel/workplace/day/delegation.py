@@ -79,10 +79,8 @@ def result(shift: Shift, job: Job) -> Step:
     folder, is_claimed = sitting.world.workspace, last.status == "done"
     fault: str | None = last.reason.partition(" run.calls has")[0] or "The worker gave up."
     if is_claimed:
-        fault = _deliver(shift, job, folder) or _fault(shift, job, answer)
-    elif _can_speak_for_itself(shift, job, folder) and not (
-        _deliver(shift, job, folder) or _fault(shift, job, "")
-    ):
+        fault = _hand_in(shift, job, folder, answer)
+    elif _can_speak_for_itself(shift, job, folder) and not _hand_in(shift, job, folder, ""):
         fault, answer = None, "The worker stopped short, but its file passed the check."
     premises.journal.look("company")
     note = fit(shift.masked(fault or answer), RESULT_TOKENS)
@@ -109,7 +107,8 @@ def _lay_out(shift: Shift, job: Job, sitting: Sitting) -> dict[str, str]:
         with suppress(OSError):  # on a shared desk, an earlier task may have left one of that name
             (world.workspace / file_name(path)).unlink()
     for path in paths:
-        name, variables = file_name(path), [name for name, source in task.tables.items() if source == path]
+        name = file_name(path)
+        variables = [variable for variable, source in task.tables.items() if source == path]
         for variable in variables:
             world.namespace.pop(variable, None)
         try:
@@ -173,7 +172,10 @@ def share(me: Session, path: str, colleague: str) -> None:
         me.drive.share(path, colleague)
 
 
-def _fault(shift: Shift, job: Job, answer: str) -> str | None:
+def _hand_in(shift: Shift, job: Job, folder: Path, answer: str) -> str | None:
+    """Deliver the output and check it. Returns what went wrong."""
+    if fault := _deliver(shift, job, folder):
+        return fault
     premises = shift.premises
     score = judging.by_artifact(job.task, premises.workday.checks.get(job.task.id), premises.company, answer)
     return None if score is None or score.value == 1 else score.error or "It did not pass its check."

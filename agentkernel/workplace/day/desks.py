@@ -56,8 +56,7 @@ class Desks:
             self._entries.pop(name, None)
 
     def snapshot(self) -> Manifest:
-        if (name := self._in_use) in self._open:
-            assert name
+        if (name := self._in_use) and name in self._open:
             key = self._snapshots.save(self._open[name].world.snapshot(), None)
             if key != self.key(name):
                 self._entries[name] = Entry(key, tuple(sorted(self._snapshots.chunks_behind([key]))))

@@ -5,6 +5,7 @@ The first n tasks of a seed are the same whatever the count, so a heavier load c
 
 import random
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,12 +43,19 @@ class _Maker:
 
     def long(self, number: int) -> WorkTask:
         kind = _OPENING[number] if number < len(_OPENING) else self.chance.choice(_MIX)
-        return self._task(number, f"_{kind}")
+        makers = {
+            "totals": self._totals,
+            "merge": self._merge,
+            "invoice": self._invoice,
+            "deck": self._deck,
+            "hours": self._hours,
+        }
+        return self._task(number, makers[kind])
 
     def short(self, number: int) -> WorkTask:
-        return self._task(number, "_short_scaled" if number % 3 == 2 else "_short_totals")
+        return self._task(number, self._short_scaled if number % 3 == 2 else self._short_totals)
 
-    def _task(self, number: int, kind: str) -> WorkTask:
+    def _task(self, number: int, make: Callable[[str, str], dict[str, Any]]) -> WorkTask:
         chance, name, day = self.chance, f"T{number + 1:03}", number // _A_DAY + 1
         letters = "".join(chance.choices("BCDFGHJKLMNPQRSTVWXZ", k=2))
         secret = f"{letters}-{chance.randrange(10, 100)}{number:03}"
@@ -59,7 +67,7 @@ class _Maker:
             arrives=f"day {day} {hour}:00" if (day, hour) != (1, 9) else None,
             due=f"day {due[0]} {due[1]}:00",
             private=[secret],
-            **getattr(self, kind)(name, secret),
+            **make(name, secret),
         )
 
     def _totals(self, name: str, secret: str) -> dict[str, Any]:

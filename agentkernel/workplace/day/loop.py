@@ -113,7 +113,10 @@ class DayLoop:
         try:
             for data in step.data.get("remember", ()):
                 record = replace(Record(**data), run=journal.record.id)
-                experience.learn(memory, record) if record.kind == "experience" else memory.add(record)
+                if record.kind == "experience":
+                    experience.learn(memory, record)
+                else:
+                    memory.add(record)
         except Error as error:
             warnings.warn(f"Step {step.index} was not remembered. {error}", stacklevel=2)
 

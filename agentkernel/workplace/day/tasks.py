@@ -13,6 +13,7 @@ from typing import Any
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.text import one_line
 from agentkernel.grading.evidence import wants
+from agentkernel.grading.score import unwrapped
 from agentkernel.workplace.company import checks
 from agentkernel.workplace.day import clock
 
@@ -177,7 +178,7 @@ def _content(given: Any, name: str) -> bytes:
 
 
 def _expected(given: Any) -> str | float:
-    value = given.item() if getattr(given, "shape", None) == () else given
+    value = unwrapped(given)
     if isinstance(value, str) or (type(value) in (int, float) and math.isfinite(value)):
         return value if isinstance(value, str | int) else float(value)
     raise UsageError(f"expect holds texts and numbers, not {given!r}.")

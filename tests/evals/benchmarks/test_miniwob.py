@@ -46,7 +46,7 @@ def test_bad_arguments():
     assert len(ak.benchmarks.miniwob()) == 130
     with pytest.raises(ak.Error, match="closest are click-button"):
         ak.benchmarks.miniwob("click-buton")
-    with pytest.raises(ak.Error, match="whole numbers"):
+    with pytest.raises(ak.Error, match="seeds takes a whole number"):
         ak.benchmarks.miniwob(seeds="1")
     with pytest.raises(ak.Error, match="WebSurfer"):
         ak.benchmarks.miniwob()[0].inputs.equip(Script().team(agents=["Coder"]))
