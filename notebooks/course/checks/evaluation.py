@@ -1,0 +1,56 @@
+"""The exercises of the lesson on evaluation."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+import agentkernel as ak
+from agentkernel.evals.scorers import exact
+from agentkernel.evals.statistics import estimate
+from agentkernel.grading.evidence import call
+from agentkernel.grading.score import as_score
+
+
+def new_task(task: ak.Task) -> bool | str:
+    if not isinstance(task, ak.Task):
+        return "Make an ak.Task."
+    inputs = task.inputs if isinstance(task.inputs, dict) else {}
+    tables = [value for value in inputs.values() if isinstance(value, pd.DataFrame)]
+    if not tables:
+        return "A trial sees none of your variables. Give it the table with inputs=."
+    if not (unknown := int(tables[0]["sex"].isna().sum())):
+        return "Give it the whole table, with the penguins whose sex is missing."
+    if str(unknown) in task.prompt:
+        return "The prompt gives the answer away."
+    if (task.expected is None and task.scorer is None) or not _passes(task, str(unknown)):
+        return "The right number would fail. Count the missing values in df.sex, for the expected answer."
+    if not _passes(task, f"There are {unknown} penguins with no recorded sex."):
+        return "The right number would fail if it came in a sentence. Choose a scorer that finds it there."
+    for wrong in (unknown - 1, unknown * 10):
+        if _passes(task, f"There are {wrong} penguins with no recorded sex."):
+            return f"An answer of {wrong} would pass too."
+    return True
+
+
+def dependable(names: Iterable[str], results: ak.Results) -> bool | str:
+    scores = results.df[results.df["team"] == "open"].groupby("task")["score"]
+    given = {names} if isinstance(names, str) else set(names)
+    if strangers := given - set(scores.groups):
+        return f"{strangers.pop()!r} is not the name of a task."
+    always = {str(task) for task, lowest in scores.min().items() if lowest == 1}
+    if given - always:
+        return f"The open team failed {min(given - always)!r} at least once."
+    return given == always or "There is another task that the open team passed every time."
+
+
+def enough_tasks(count: int) -> bool | str:
+    if not 1 <= count <= 100:
+        return "It is a number of tasks between 1 and 100."
+    if (low := estimate([1.0] * count).low) <= 0.8:
+        return f"With {count} tasks, the interval still reaches down to {low:.3f}."
+    return estimate([1.0] * (count - 1)).low <= 0.8 or "That is enough, but fewer would do."
+
+
+def _passes(task: ak.Task, answer: str) -> bool:
+    evidence = {"answer": lambda: answer, "expected": lambda: task.expected, "task": lambda: task}
+    return as_score(call(task.scorer or exact, evidence)).value == 1
