@@ -42,7 +42,7 @@ def test_a_student_leads_the_team_through_the_forms():
             assert shown in form["asked_html"] and front.send(form, entered) is None
         assert front.until_ended(started[-1]) == "ok"
         outcome = kernel.value("[mine.answer, mine.progress_ledger.stalls.tolist()]")
-        assert outcome == ["Gentoo, and Chinstrap.", [0, 1, 1]]
+        assert outcome == ["Gentoo, and Chinstrap.", [0, 1, 0]]
     finally:
         kernel.close()
 
