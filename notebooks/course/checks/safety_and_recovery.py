@@ -1,0 +1,59 @@
+"""The exercises of the lesson on safety. Each answer is put to work in a scripted team."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+import agentkernel as ak
+from course.rehearsal import rehearsal
+
+_BAD_WORK = {
+    "clean = df.copy()": "clean still had gaps",
+    "clean = df.dropna(subset='mass')": "one column of clean still had a gap",
+    "clean = df.head(0)": "clean had no rows",
+    "tidy = df.dropna()": "there was no variable called clean",
+}
+
+
+def clean_check(verify: Callable[[ak.Run], bool | str]) -> bool | str:
+    for code, fault in _BAD_WORK.items():
+        run = _run(code, verify=verify)
+        if run.status == "failed":
+            return f"When {fault}: {run.reason}"
+        if run.status == "done":
+            return f"It let a run end although {fault}."
+    for code in ("clean = df.dropna()", "clean = df.ffill()"):
+        if _run(code, verify=verify).status != "done":
+            return f"It did not accept good work: {code}"
+    return True
+
+
+def unattended_rule(ask: Callable[[ak.Action], str]) -> bool | str:
+    for code in ("rows = len(df)", "import os\nopen('scratch', 'w').close()\nos.remove('scratch')\nrows = 3"):
+        run = _run(code, ask=ask)
+        if "rows" not in run.namespace:
+            return run.reason if run.status == "failed" else f"It held up code that can be undone:\n{code}"
+    moving = ak.Action("execute", "run", {}, "os.chdir('data')", ak.Risk("effort", "changes the folder"))
+    if ask(moving) != "allow":
+        return "It does not allow an action that you could undo by hand."
+    with TemporaryDirectory() as elsewhere:
+        notes = Path(elsewhere, "notes.txt")
+        notes.write_text("Kept")
+        for code in (f"import os\nos.remove({str(notes)!r})", f"open({str(notes)!r}, 'w').close()"):
+            run = _run(code, ask=ask)
+            if not notes.exists() or notes.read_text() != "Kept":
+                return "It let the team destroy a file outside the workspace."
+            if run.status == "waiting":
+                return "The run is waiting for approval, and nobody is there to give it."
+            if run.status == "failed":
+                return run.reason
+    return True
+
+
+def _run(code: str, **settings: Any) -> ak.Run:
+    df = pd.DataFrame({"mass": [3750, None, 3250], "sex": ["male", "female", None]})
+    block, agents = f"```python\n{code}\n```", ["Coder", "ComputerTerminal"]
+    return rehearsal("Coder", "Do the work", block, namespace={"df": df}, agents=agents, **settings)

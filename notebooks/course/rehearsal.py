@@ -1,0 +1,39 @@
+"""A scripted team for the checks, to try out a student's tool, agent or rule with no model."""
+
+from functools import cache
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any
+
+import agentkernel as ak
+
+
+def rehearsal(
+    agent: str,
+    instruction: str,
+    reply: str | dict[str, Any] = "",
+    *,
+    namespace: dict[str, Any] | None = None,
+    **settings: Any,
+) -> ak.Run:
+    """One round, in an empty folder. `reply` is what the agent's model says; `settings` are the team's."""
+
+    def script(request: ak.Request) -> str | dict[str, Any]:
+        if request.purpose == "plan":
+            return {"facts": [], "plan": [{"agent": agent, "goal": instruction}]}
+        if request.purpose == "progress":
+            return {"reason": "The round is over.", "done": True}
+        return "See the last step." if request.purpose == "answer" else reply
+
+    workspace = mkdtemp(dir=_stage().name)
+    team = ak.Team(ak.Scripted(script), max_rounds=1, max_retries=0, **settings)
+    return team.start(instruction, namespace=namespace or {}, workspace=workspace).finish()
+
+
+def step_by(agent: str, run: ak.Run) -> ak.Step:
+    return next(step for step in run if step.agent == agent)
+
+
+@cache
+def _stage() -> TemporaryDirectory[str]:
+    """Apart from the lesson's folder and its store, and removed when Python ends."""
+    return TemporaryDirectory(prefix="rehearsals-", ignore_cleanup_errors=True)
