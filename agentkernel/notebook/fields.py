@@ -68,7 +68,7 @@ def field_for(schema: Any, name: str = "", optional: bool = False) -> Field:
             return replace(plain, kind="rows", fields=(field_for(item),), **limits)
         case {"type": "object", "properties": {**properties}} if not optional:
             required = schema.get("required", ())
-            fields = (field_for(inner, key, key not in required) for key, inner in properties.items())
+            fields = (field_for(inner, str(key), key not in required) for key, inner in properties.items())
             return replace(plain, kind="group", fields=tuple(fields))
     return plain
 
