@@ -24,7 +24,9 @@ def own(source, name="greet.py"):
 
 
 def test_the_task_in_the_docs_works_as_they_say():
-    task = own(re.search(r"(?s)```python\n(# my_tasks/.*?)```", DOCS.read_text())[1], "admin_spare_key.py")
+    page = DOCS.with_name("extending.md").read_text()
+    name, source = re.search(r"(?s)saved as my_tasks/(\S+) -->\n```python\n(.*?)```", page).groups()
+    task = own(source, name)
     assert (task.id, task.tags["category"]) == ("admin-spare-key/0", "admin")
     firm = task.company
     firm.use("send_chat", to="tomas", text=firm.use("send_chat", to="noor", text="Where is the spare key?"))
