@@ -189,7 +189,15 @@ def test_a_missing_extra_is_named(from_git, words, advice):
 
 def test_a_slice_of_the_suite_passes_on_the_lowest_versions(lowest, suite, tmp_path):
     tests = [f"tests/{test}" for test in SLICE]
-    lowest.run("pytest", "-q", "--tb=short", f"--basetemp={tmp_path / 'inner'}", *tests, cwd=suite)
+    lowest.run(
+        "pytest",
+        "-q",
+        "--tb=short",
+        "--disable-warnings",
+        f"--basetemp={tmp_path / 'inner'}",
+        *tests,
+        cwd=suite,
+    )
 
 
 def test_the_first_lesson_plays_on_the_lowest_versions(lowest, suite, tmp_path):
