@@ -33,6 +33,7 @@ MODULES = [
 ]
 # Users are handed these. Their members are public, but not how they are made or where they live.
 RETURNED = """
+    evals.benchmarks.miniwob_tasks:Episode evals.benchmarks.webarena_tasks:Sites
     core.run:Run core.step:Step core.step:Call core.step:Change core.journal:Activity
     core.comparison:Comparison evals.results:Results evals.findings:Resampling evals.findings:Blame
     evals.benchmarks.company_tasks:CompanyTask evals.benchmarks.workday_tasks:Study memory.records:Record
@@ -48,13 +49,15 @@ RETURNED = """
 INTERNAL = set(
     """
     loop settings worlds lacks run_type with_inputs for_trial in_trial scored as_data from_data
-    parts follows changes_nothing prompts Action.fenced Change.old Change.new Step.before Step.after Step.data
+    parts follows changes_nothing prompts Action.fenced Change.old Change.new Step.before Step.after
     Network.chat Network.speaker Problem.choices_on Problem.judge Problem.require_fit Problem.rounds_on
-    Observation.lines Observation.start Observation.end Observation.shown Observation.marked Observation.held
+    Observation.lines Observation.start Observation.end Observation.shown Observation.held
     Team.limits Turn.part Turn.is_users Workday.checks Workday.rules Workday.workers
     Chat.channel Chat.name Drive.name Mailbox.name People.name Tracker.name Tracker.project Wiki.name
     Repositories.check_out Repositories.history Repositories.name Repositories.push Repositories.repo
     Repositories.update_branch Repositories.writable Session.is_among Session.is_root
+    Episode.begin Episode.finished Episode.score Episode.page Episode.seed
+    Sites.begin Sites.start Sites.storage Sites.urls
     Budget.of Budget.amounts Budget.check Budget.extended Faults.of Sandbox.of Share.of
     """.split()  # noqa: SIM905
 )

@@ -8,7 +8,7 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import fit, one_line, tokens
-from agentkernel.models.asking import Asker, Question
+from agentkernel.models.asking import Asker, Question, without_advice
 from agentkernel.models.base import Message, Model, is_small
 from agentkernel.models.parsing import choice, json_object, require
 
@@ -58,7 +58,7 @@ def classify(
         except SetupError:
             raise  # it would be the same for every run
         except Error as error:
-            labels.append((None, None, None, str(error).partition(" run.calls has")[0]))
+            labels.append((None, None, None, without_advice(str(error))))
     table = frame(_LABELS, (dict(zip(_LABELS, label, strict=True)) for label in labels))
     return failed[["task", "team", "repeat", "run_id"]].join(table.set_axis(failed.index))
 
@@ -70,8 +70,7 @@ def _ask(run: Run, model: Model, instructions: str) -> tuple[str, str]:
             raise ModelError(f"The window of {model.name} is too small to hold a log.")
         return [{"role": "system", "content": instructions}, {"role": "user", "content": _log(run, room)}]
 
-    asker = Asker(None, lambda *_: None, lambda request: request, lambda _, reply: reply)
-    return asker.ask([model], Question("error_class", "Labeller", messages, _label, _SCHEMA, seed=0))
+    return Asker().ask([model], Question("error_class", "Labeller", messages, _label, _SCHEMA, seed=0))
 
 
 def _log(run: Run, room: int) -> str:

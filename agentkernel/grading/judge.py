@@ -9,8 +9,8 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import total_cost
 from agentkernel.core.text import fit, one_line, tokens, well_formed
-from agentkernel.grading.score import Score, fault
-from agentkernel.models.asking import Asker, Question
+from agentkernel.grading.score import Score
+from agentkernel.models.asking import Asker, Question, without_advice
 from agentkernel.models.base import Message, Model
 from agentkernel.models.parsing import Block, choice, json_object, require
 from agentkernel.models.specs import resolve
@@ -66,14 +66,13 @@ class Judge:
             )
             return [{"role": "user", "content": well_formed(redact(prompt))}]
 
-        asker = Asker(None, lambda *_: None, lambda request: request, lambda _, reply: reply)
+        asker = Asker()
         value, error = None, None
         try:
             asked = Question("judge", "Judge", messages, _verdict, _SCHEMA, seed=0)
             value, details["judge_reason"] = asker.ask([self.model], asked)
         except Error as failure:
-            # The advice that ends a run's message does not apply to a judge.
-            error = f"The judge failed: {fault(failure).partition(' run.calls has')[0]}"
+            error = f"The judge failed: {one_line(redact(without_advice(str(failure))), 400)}"
         details["judge_model"] = self.model.name
         details["judge_tokens"] = sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in asker.calls)
         details["judge_cost"] = total_cost(asker.calls)

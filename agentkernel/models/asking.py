@@ -18,6 +18,7 @@ T = TypeVar("T")
 ATTEMPTS = 3
 """Requests for one usable reply, and also the tries after an overflow or a passing failure."""
 WRITE_AGAIN = "Write the whole reply again."
+_ADVICE = " run.calls has its replies; finish() tries again, and fork(model=...) tries another model."
 _MARGIN = 32  # for the chat template's own tokens
 
 
@@ -54,11 +55,11 @@ class Question(Generic[T]):
 class Asker:
     """Asks on behalf of one run, and keeps each request until a step takes it."""
 
-    reuse: Reuse | None
-    on_text: Callable[[str, str, str], None]
-    before: Callable[[Request], Request]
+    reuse: Reuse | None = None
+    on_text: Callable[[str, str, str], None] = lambda agent, purpose, text: None
+    before: Callable[[Request], Request] = lambda request: request
     """May change a request, or raise to keep it from being sent."""
-    after: Callable[[Request, Reply], Reply]
+    after: Callable[[Request, Reply], Reply] = lambda request, reply: reply
     persist: bool = True
     """Whether to try again after a `PassingFailure`."""
     attempts: int = ATTEMPTS
@@ -102,8 +103,8 @@ class Asker:
                 {"role": "user", "content": f"{complaint} {WRITE_AGAIN}"},
             ]
         raise Unusable(
-            f"{model.name} gave no usable {question.purpose} reply in {self.attempts} tries. {complaint} "
-            "run.calls has its replies; finish() tries again, and fork(model=...) tries another model.",
+            f"{model.name} gave no usable {question.purpose} reply in {self.attempts} tries. {complaint}"
+            + _ADVICE,
             fault,
         )
 
@@ -194,6 +195,11 @@ class Asker:
                 **more,
             )
         )
+
+
+def without_advice(message: str) -> str:
+    """For a reader who has no run to act on."""
+    return message.replace(_ADVICE, "")
 
 
 def _reply_room(window: int) -> int:

@@ -93,7 +93,7 @@ class Colleagues:
                 {"role": r, "content": text} for r, text in [("system", fit(system, room // 2)), *said_so_far]
             ]
 
-        asking = Asker(None, lambda *_: None, lambda request: request, lambda _, reply: reply)
+        asking = Asker()
         seed = asker.company.seed % 2**31
         try:
             return asking.ask([model], Question("colleague", colleague.login, messages, str.strip, seed=seed))

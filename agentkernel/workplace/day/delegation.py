@@ -11,6 +11,7 @@ from agentkernel.core.errors import Error
 from agentkernel.core.step import Step
 from agentkernel.core.text import fit
 from agentkernel.memory import Record, experience
+from agentkernel.models.asking import without_advice
 from agentkernel.team.lessons import experience_of
 from agentkernel.team.recall import MOST_EXPERIENCE
 from agentkernel.team.team import Team
@@ -77,7 +78,7 @@ def result(shift: Shift, job: Job) -> Step:
     sitting = premises.sitting(shift.person, str(job.desk))
     last, answer = sitting.steps[-1], sitting.loop.answer or ""
     folder, is_claimed = sitting.world.workspace, last.status == "done"
-    fault: str | None = last.reason.partition(" run.calls has")[0] or "The worker gave up."
+    fault: str | None = without_advice(last.reason) or "The worker gave up."
     if is_claimed:
         fault = _hand_in(shift, job, folder, answer)
     elif _can_speak_for_itself(shift, job, folder) and not _hand_in(shift, job, folder, ""):
