@@ -26,7 +26,9 @@ Not the same:
   does for any argument. AutoGen runs each script in a new process, so it gets a file and the line that reads
   it, and its overhead includes starting Python and importing pandas for each script.
 - Our overhead includes making a store and taking snapshots. The peers keep no record on disk.
-- A run of ours that gives up is a failure even if its partial answer is right.
+- A peer that runs out of steps answers from its work so far, and that answer is graded. So that it comes
+  before the meter's limits, smolagents has 5 steps and AutoGen 4 assignments, in place of about 20. We keep
+  our defaults, and a run of ours that gives up is a failure even if its partial answer is right.
 
 The grader accepts a number anywhere in an answer, which favours long answers, and takes the first label
 named, which favours short ones. The table gives the answers' length, and the results file the answers.

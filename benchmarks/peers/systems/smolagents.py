@@ -8,6 +8,9 @@ from benchmarks.peers.systems import Job
 
 # A wildcard allows the submodules too.
 IMPORTS = ["pandas", "pandas.*", "numpy", "numpy.*", "scipy.*", "matplotlib.*"]
+# A small model often prints the answer over and over, and never calls `final_answer`. After its last step,
+# smolagents asks for an answer from the work so far. At the default of 20, the meter would refuse that call.
+MOST_STEPS = 5
 
 
 @cache
@@ -22,6 +25,7 @@ def answer(job: Job) -> str:
         model=_model(job.model, job.url),
         additional_authorized_imports=IMPORTS,
         use_structured_outputs_internally=True,
+        max_steps=MOST_STEPS,
         verbosity_level=LogLevel.OFF,
     )
     return str(agent.run(f"{job.question}\n\n{job.description}", additional_args={"df": job.table}))
