@@ -49,6 +49,7 @@ class Question(Generic[T]):
     prefill: str = ""
     stop: tuple[str, ...] = ()
     seed: int | None = None
+    opening: Callable[[Model], int] = lambda model: 0
 
 
 @dataclass
@@ -152,6 +153,7 @@ class Asker:
             lambda text: self.on_text(question.agent, question.purpose, text),
             question.prefill,
             question.stop,
+            question.opening(model),
         )
 
     def _call(self, model: Model, request: Request, retries: int) -> Reply:

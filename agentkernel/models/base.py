@@ -27,6 +27,8 @@ class Request:
     """How the reply should start. Only the embedded model honours it; the reply's text includes it."""
     stop: tuple[str, ...] = ()
     """Texts that end the reply. Only the embedded model honours them; the text includes the one met."""
+    opening: int = 0
+    """How many of the first messages are the same for every task."""
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,8 @@ class Desk:
 
         agent = ORCHESTRATOR if role == PLANNER else role
         models = [injection.faulty(self, model) for model in self._models(role)]
+        if history:
+            options["opening"] = lambda model: len(self._opening(model))
         question = Question(purpose, agent, messages, parse, seed=self._seed(role), **options)
         return self.asker.ask(models, question)
 

@@ -37,6 +37,8 @@ class _SharedTraffic(compatible.Traffic):
 class _Borrowed:
     """The embedded model's server on this machine."""
 
+    is_shared = True
+
     def __init__(self, line: Line, source: Path | str | None) -> None:
         self._line = line
         self._source = (source and str(source), isinstance(source, Path))

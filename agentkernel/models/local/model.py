@@ -14,7 +14,7 @@ from agentkernel.models.base import Reply, Request
 from agentkernel.models.compatible import OpenAI
 from agentkernel.models.dialect import Dialect
 from agentkernel.models.failures import Failure
-from agentkernel.models.local import files, machine
+from agentkernel.models.local import files, machine, openings
 from agentkernel.models.local.choice import FALLBACK, model_file
 from agentkernel.models.local.server import CONTEXT, Server, Serving
 from agentkernel.models.wire import Completion, Endpoint
@@ -108,7 +108,17 @@ class _Client(OpenAI):
 
     def __init__(self, server: Serving) -> None:
         self.server = server
+        self._is_cold = not server.is_shared
         super().__init__(server.path.stem, server.endpoint().url, context=server.window())
+
+    def complete(self, request: Request) -> Reply:
+        if self._is_cold and request.opening > 1:  # a system message alone is read in a moment
+            messages = [*request.messages[: request.opening], {"role": "user", "content": ""}]
+            opening = Request(request.purpose, request.agent, messages, max_tokens=1)
+            body = self._body(opening, Dialect("max_tokens", thinks=False))
+            openings.load(self._endpoint(), self.server.path, body)
+            self._is_cold = False
+        return super().complete(request)
 
     def _endpoint(self) -> Endpoint:
         return self.server.endpoint()

@@ -14,7 +14,7 @@ from typing import Protocol
 from agentkernel.core.errors import SetupError
 from agentkernel.core.secrets import remember
 from agentkernel.core.text import one_line
-from agentkernel.models.local import machine
+from agentkernel.models.local import machine, openings
 from agentkernel.models.wire import Endpoint
 
 CONTEXT = 8192
@@ -28,6 +28,10 @@ class Serving(Protocol):
     @property
     def path(self) -> Path: ...
 
+    @property
+    def is_shared(self) -> bool:
+        """Other processes use it, and have prompts in it that must not be displaced."""
+
     def endpoint(self) -> Endpoint: ...
 
     def window(self) -> int: ...
@@ -40,6 +44,8 @@ class Serving(Protocol):
 
 class Server:
     """It outlives an interrupt, and ends with this process, whose pipe it watches."""
+
+    is_shared = False
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -85,6 +91,7 @@ class Server:
             "context": CONTEXT,
             "threads": machine.cores(),
             "cache_mib": CACHE_MIB,
+            "openings": f"{folder}{os.sep}" if (folder := openings.folder()) else "",
         }
         self.process = process = subprocess.Popen(
             [sys.executable, "-P", str(Path(__file__).with_name("child.py"))],

@@ -13,6 +13,8 @@ from benchmarks.peers.systems import GaveUp, Job
 class _Metered:
     """The embedded model's server, as the meter presents it."""
 
+    is_shared = True  # so we too begin cold, with no opening kept from an earlier process
+
     def __init__(self, job: Job) -> None:
         self.job, self.path = job, Path(f"{job.model}.gguf")
 

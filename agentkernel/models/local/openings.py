@@ -1,0 +1,58 @@
+"""What the model has made of the messages that every request opens with, kept for the next kernel.
+
+On a CPU, reading them is most of a first question's time. They hold the prompts, and nothing of a task.
+"""
+
+import json
+import uuid
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from agentkernel.core.chunks import digest
+from agentkernel.models.failures import Failure
+from agentkernel.models.local.files import models_folder
+from agentkernel.models.wire import Endpoint
+
+KEPT = 3  # each takes up to 200 MB
+
+
+def folder() -> Path | None:
+    """`None` where it cannot be made, as among models that an administrator has put there."""
+    with suppress(OSError):
+        (path := models_folder().absolute() / "openings").mkdir(parents=True, exist_ok=True)
+        return path
+    return None
+
+
+def load(endpoint: Endpoint, model: Path, body: dict[str, Any]) -> None:
+    """Give the server this request's prompt: from a file, or else by having it read, and saving one.
+
+    It only saves time, so it gives up quietly.
+    """
+    if (kept := folder()) is None:
+        return
+    with suppress(OSError, Failure):
+        identity = [model.name, model.stat().st_mtime_ns, version("xllamacpp"), body["messages"]]
+        path = kept / f"{digest(json.dumps(identity).encode())}.opening"
+        if path.exists() and _slot(endpoint, "restore", path):
+            path.touch()
+            return
+        endpoint.chat(body, None)
+        _save(endpoint, path)
+        for old in sorted(kept.glob("*.opening"), key=lambda each: each.stat().st_mtime)[:-KEPT]:
+            old.unlink()
+
+
+def _save(endpoint: Endpoint, path: Path) -> None:
+    draft = path.with_name(f"{uuid.uuid4().hex}.draft")  # another kernel may be reading `path`
+    try:
+        if _slot(endpoint, "save", draft):
+            draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _slot(endpoint: Endpoint, action: str, path: Path) -> bool:
+    return endpoint.ask(f"/slots/0?action={action}", {"filename": path.name}) is not None
