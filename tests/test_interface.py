@@ -52,7 +52,7 @@ INTERNAL = set(
     parts follows changes_nothing prompts Action.fenced Change.old Change.new Step.before Step.after
     Network.chat Network.speaker Problem.choices_on Problem.judge Problem.require_fit Problem.rounds_on
     Observation.lines Observation.start Observation.end Observation.shown Observation.held
-    Team.limits Turn.part Turn.is_users Workday.checks Workday.rules Workday.workers
+    Team.limits Turn.part Turn.is_users Turn.is_leftover Workday.checks Workday.rules Workday.workers
     Chat.channel Chat.name Drive.name Mailbox.name People.name Tracker.name Tracker.project Wiki.name
     Repositories.check_out Repositories.history Repositories.name Repositories.push Repositories.repo
     Repositories.update_branch Repositories.writable Session.is_among Session.is_root

@@ -63,6 +63,9 @@ class Turn(Protocol):
     def is_users(self, variable: str) -> bool:
         """Whether a variable holds the user's work, rather than something that a team made."""
 
+    def is_leftover(self, variable: str) -> bool:
+        """Whether an earlier run of this same task made a variable, and nobody has changed it since."""
+
     def show(self, text: str) -> None:
         """Tell whoever is watching how the work is going."""
 

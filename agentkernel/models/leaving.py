@@ -43,7 +43,8 @@ def live_model() -> str:
 
 def message(journal: Journal, place: Place, parting: Parting, tracks: Sequence[Track], file: str) -> str:
     news = f"{_LEFT} {file}: {_difference(place, parting)}. Nothing is lost."
-    return "\n\n".join(filter(None, [news, _hints(place, parting, tracks), _ways_on(journal)]))
+    parts = [news, _way_back(place, parting), _hints(place, parting, tracks), _ways_on(journal)]
+    return "\n\n".join(filter(None, parts))
 
 
 def _difference(place: Place, parting: Parting) -> str:
@@ -65,6 +66,17 @@ def _difference(place: Place, parting: Parting) -> str:
     differs = f"the {what.get(now.kind, 'text')} of step {step} is not the recorded one"
     here, there = _quoted(now.excerpt), _quoted(then.excerpt)
     return differs if here == there else f"{differs}. Here it is {here}, and there it was {there}"
+
+
+def _way_back(place: Place, parting: Parting) -> str:
+    """For a difference that lies in the notebook's state, which the cell itself does not show."""
+    kinds = [frame.kind for frame in place.frames[parting.at : parting.at + 1]] if parting.at >= 0 else []
+    if "ipykernel" not in sys.modules or not (parting.input or kinds in (["execute"], ["read"])):
+        return ""
+    return (
+        "Cells that were edited, or run twice or out of order, can cause this. To get back to the recording, "
+        "restart the kernel and run the cells from the top."
+    )
 
 
 def _hints(place: Place, parting: Parting, tracks: Sequence[Track]) -> str:

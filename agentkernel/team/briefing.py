@@ -1,7 +1,7 @@
 """What the team is told about the notebook, and what of it a stored reply depends on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from agentkernel.core.chunks import digest
@@ -39,12 +39,11 @@ class Briefing:
         shared = [name for name in names if allowed is None or name in allowed]
         return self._kernel.describe(shared, self._task, self._share.values, limit)
 
-    def inputs(self) -> dict[str, str | None]:
+    def inputs(self, is_input: Callable[[str], bool] | None = None) -> dict[str, str | None]:
         """Fingerprints of the variables that the task names, and of the last error if that is its subject."""
-        about_error = self._failure and (not self.named or _ABOUT_AN_ERROR.search(self._task))
-        return {
-            name: self.fingerprint(name) for name in [*self.named, *([LAST_ERROR] if about_error else [])]
-        }
+        named = list(filter(is_input, self.named))
+        about_error = self._failure and (not named or _ABOUT_AN_ERROR.search(self._task))
+        return {name: self.fingerprint(name) for name in [*named, *([LAST_ERROR] if about_error else [])]}
 
     def fingerprint(self, name: str) -> str | None:
         if name != LAST_ERROR:

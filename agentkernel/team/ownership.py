@@ -4,16 +4,17 @@ from weakref import WeakKeyDictionary
 
 from agentkernel.core.journal import Journal
 from agentkernel.core.step import USER, Step
-from agentkernel.core.store import Store
+from agentkernel.world.kernel.notebook import current_shell
 
+# A name and a digest for each value that a team made, with the tasks that made it with no other's help.
 # Shared by the runs in a process: each cell's team tends to call its result `result`.
-_made: WeakKeyDictionary[Store, set[tuple[str, str | None]]] = WeakKeyDictionary()
+_made: WeakKeyDictionary[object, dict[tuple[str, str | None], set[str]]] = WeakKeyDictionary()
 
 
 class Ownership:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._values = _made.setdefault(journal.store, set())
+        self._values = _made.setdefault(_keeper(journal), {})
         self.made: set[str] = set()
         self.touched: set[str] = set()
         """`made` is by this run, and `touched` is changed by it since the user last spoke."""
@@ -22,15 +23,30 @@ class Ownership:
         self.made.update(step.data.get("made", ()))
         if step.agent == USER and "inputs" in step.data:
             self.touched.clear()
+        own = {self._journal.record.task}
         for change in step.changes if step.before else ():
             self.touched.add(change.name)
-            if change.what == "variable" and (
-                change.old is None or (change.name, change.old) in self._values
-            ):
-                self._values.add((change.name, change.new))
+            tasks = own if change.old is None else self._values.get((change.name, change.old))
+            if change.what == "variable" and tasks is not None:
+                self._values.setdefault((change.name, change.new), set()).update(tasks & own)
 
     def is_teams(self, name: str, named_by_task: bool) -> bool:
         """A value that the user has edited since, or that the task is about, is the user's."""
         if entry := self._journal.snapshot.get("variable", {}).get(name):
-            return (name, entry.digest) in self._values and (name in self.made or not named_by_task)
+            is_subject = named_by_task and name not in self.made and not self.is_result(name)
+            return (name, entry.digest) in self._values and not is_subject
         return name in self.made
+
+    def is_result(self, name: str) -> bool:
+        """Whether a run of this very task made the value, so that the task cannot have been about it."""
+        entry = self._journal.snapshot.get("variable", {}).get(name)
+        if entry is None or entry.problem:
+            return False
+        return self._journal.record.task in self._values.get((name, entry.digest), ())
+
+
+def _keeper(journal: Journal) -> object:
+    """A notebook's variables stay when it moves to another folder, and so to another store."""
+    shell = current_shell()
+    is_notebooks = shell is not None and (journal.home is None or journal.home is shell.user_ns)
+    return shell if is_notebooks else journal.store

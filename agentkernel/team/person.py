@@ -20,9 +20,8 @@ from agentkernel.team.state import Work
 
 def start(desk: Desk, task: str) -> Step:
     rules = {"limits": asdict(desk.team.limits), "budget": asdict(desk.team.budget)}
-    return Step(
-        "task", USER, task, data={"verb": "start", "inputs": desk.briefing_for(task).inputs(), **rules}
-    )
+    inputs = desk.briefing_for(task).inputs(lambda name: not desk.ownership.is_result(name))
+    return Step("task", USER, task, data={"verb": "start", "inputs": inputs, **rules})
 
 
 def say(desk: Desk, text: str) -> Step:

@@ -61,6 +61,10 @@ class TeamTurn:
             return False
         return not desk.ownership.is_teams(variable, variable in desk.briefing.named)
 
+    def is_leftover(self, variable: str) -> bool:
+        ownership = self._desk.ownership
+        return variable not in ownership.made and ownership.is_result(variable)
+
     def show(self, text: str) -> None:
         self._desk.journal.tell(Activity(self._agent, "act", text))
 

@@ -166,6 +166,21 @@ def test_a_table_gets_a_variable_of_its_own(home):
     assert [name for name in namespace if not name.startswith("__")] == ["sales"]
 
 
+def test_the_same_task_loads_its_tables_into_the_same_variables_until_the_user_edits_one(home):
+    write(home, {"sales.csv": "a\n1\n", "other.csv": "a\n2\n"})
+    namespace = {}
+
+    def load_both():
+        surf = Surfing(home, namespace=namespace)
+        for path in ("sales.csv", "other.csv"):
+            surf("load_table", path=path, name="sales")
+        return {name: table.a[0] for name, table in namespace.items() if name.startswith("sales")}
+
+    assert load_both() == load_both() == {"sales": 1, "sales_2": 2}
+    namespace["sales"].loc[0, "a"] = 7
+    assert load_both() == {"sales": 7, "sales_2": 1, "sales_3": 2}
+
+
 def test_it_stays_in_the_workspace(home, tmp_path):
     write(tmp_path, {"private.csv": "a,b\nhidden,1\n"})
     (home / "link.csv").symlink_to(tmp_path / "private.csv")

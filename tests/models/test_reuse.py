@@ -75,6 +75,37 @@ def test_a_task_that_names_no_variable_matches_on_what_its_code_read():
     assert asked(script, "How many?", table(4, 5, 6)) == ALL
 
 
+def test_a_cell_that_made_a_word_of_its_task_is_free_again_and_still_notices_its_data():
+    script, task = Script(code=block("total = df.x.sum()")), "What is the total?"
+    namespace = table()
+    assert [asked(script, task, namespace) for _ in range(3)] == [ALL, [], []]
+    namespace |= table(5, 7)  # the same total, and the code prints nothing
+    assert [asked(script, task, namespace) for _ in range(2)] == [ALL, []]
+
+
+@pytest.mark.parametrize("editor", ["the user", "another task"])
+def test_a_result_that_has_been_changed_since_is_protected(editor):
+    team, namespace = Script(code=block("total = df.x.sum()")).team(), table()
+    team.start("What is the total?", namespace=namespace).finish()
+    if editor == "the user":
+        namespace["total"] = 13
+    else:
+        Script(code=block("total += 1")).team().start("Add 1 to total", namespace=namespace).finish()
+    assert team.start("What is the total?", namespace=namespace).finish().status == "waiting"
+    assert namespace["total"] == 13
+
+
+def test_another_task_s_result_is_an_input():
+    maker, script = Script(code=block("total = df.x.sum()")), Script(code=block("half = total / 2"))
+    namespace, calls = {}, []
+    for values in ([1], [1], [2]):
+        namespace |= table(*values)
+        asked(maker, "What is the total?", namespace)
+        calls.append(asked(script, "Halve total", namespace))
+    assert calls == [ALL, [], ALL]
+    assert maker.team().start("Describe total", namespace=namespace).finish().status == "waiting"
+
+
 def test_an_edited_function_or_object_asks_anew():
     script = Script()
     functions = [eval(f"lambda x: x * {rate}", {"__name__": "__main__"}) for rate in (0.2, 0.5)]

@@ -196,3 +196,19 @@ def test_loading_imports_nothing_heavy():
         "print(heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_recorded_cell_plays_again_in_another_folder_and_says_how_to_get_back(notebook):
+    kernel = notebook("Script(code=block('total = df.x.sum(); part = 1'))")
+    kernel.run("%%agent\nWhat is the total of df?")
+    kernel.run("""import os
+os.makedirs("elsewhere")
+os.chdir("elsewhere")
+player = ak.Team(f"replay:{ak.record(ak.last(), 'tape.json')}")""")
+    try:
+        for edit, status in [("", "done"), ("total = 'mine'", "failed")]:
+            kernel.run(f"{edit}\nagain = player.start('What is the total of df?').finish()")
+            assert kernel.run(f"assert again.status == {status!r}, again.reason").error is None
+        assert kernel.run("assert total == 'mine' and 'restart the kernel' in again.reason").error is None
+    finally:
+        kernel.run("os.chdir('..')")

@@ -109,7 +109,8 @@ class Reader:
         )
         said = f"Loaded {file} into the variable `{variable}`, a DataFrame with {len(frame):,} rows."
         preview = f"Columns: {fit(columns, self.size // 2)}\n{fit(sample, self.size // 4)}"
-        return Report(f"{said}\n{_as_data(self._noted(notes) + preview)}")
+        # Where it takes the place of an equal leftover, no snapshot shows that this run made it.
+        return Report(f"{said}\n{_as_data(self._noted(notes) + preview)}", data={"made": [variable]})
 
     def _place_in(self, name: str) -> Place:
         return self.place if self.place and self.place.path == name else Place(name, self.size)
@@ -213,7 +214,7 @@ class Reader:
         if not base.isidentifier() or keyword.iskeyword(base) or hasattr(builtins, base):
             base = "table_" + re.sub(r"\W", "", base, flags=re.ASCII) if base else "table"
         name, count = base, 1
-        while name in self._turn.namespace:
+        while name in self._turn.namespace and not self._turn.is_leftover(name):
             count += 1
             name = f"{base}_{count}"
         return name
