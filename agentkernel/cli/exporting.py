@@ -15,7 +15,7 @@ def execute(flags: Namespace) -> Outcome:
     path = choices.new_file(flags.file, (".ipynb", ".html", ".json"), flags.overwrite or not is_recording)
     with closing(choices.stored_run(flags.id, flags.workspace, trust=flags.trust)) as run:
         if is_recording:
-            stored.record(run, path)
+            stored.record(run, path, overwrite=flags.overwrite)
         else:
             to_notebook(run, path, full=flags.full, overwrite=flags.overwrite)
     return Outcome(Exit.OK, {"id": run.id, "path": str(path.resolve())}, str(path))

@@ -31,6 +31,8 @@ def test_an_export_replaces_no_file_of_the_users(run):
         Path(name).write_text("mine")
         data = called("export", "last", name)
         assert (data["exit_code"], "--overwrite" in data["note"], Path(name).read_text()) == (2, True, "mine")
+        assert called("export", "last", name, "--overwrite")["exit_code"] == 0
+        assert "It ran." in Path(name).read_text("utf-8")
 
 
 def test_a_recording_plays_back(run):
