@@ -121,7 +121,7 @@ class Asker:
         if prepare := getattr(model, "prepare", None):
             prepare()
         for tries_left in reversed(range(ATTEMPTS + 1)):
-            request = self.before(self._request(model, question, correction, longer))
+            request = self._filtered(self._request(model, question, correction, longer))
             try:
                 return self._call(model, request, attempt + ATTEMPTS - tries_left)
             except ContextOverflow as overflow:
@@ -136,6 +136,12 @@ class Asker:
                     raise
                 time.sleep(failure.wait)
         raise AssertionError("the last try returns or raises")
+
+    def _filtered(self, request: Request) -> Request:
+        """An opening is kept on disk, so it must not come to cover the task when messages are moved."""
+        opening = request.messages[: request.opening]
+        request = self.before(request)
+        return request if request.messages[: request.opening] == opening else replace(request, opening=0)
 
     def _request(
         self, model: Model, question: Question[T], correction: list[Message], longer: bool

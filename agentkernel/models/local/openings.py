@@ -34,7 +34,8 @@ def load(endpoint: Endpoint, model: Path, body: dict[str, Any]) -> None:
     if (kept := folder()) is None:
         return
     with suppress(OSError, Failure):
-        identity = [model.name, model.stat().st_mtime_ns, version("xllamacpp"), body["messages"]]
+        prompt = endpoint.ask("/apply-template", body) or body["messages"]  # a template may add today's date
+        identity = [str(model.resolve()), model.stat().st_mtime_ns, version("xllamacpp"), prompt]
         path = kept / f"{digest(json.dumps(identity).encode())}.opening"
         if path.exists() and _slot(endpoint, "restore", path):
             path.touch()
