@@ -40,7 +40,9 @@ def check_convertible(source: str, files: dict[str, Path]) -> None:
     settings = _read(files["config.json"])
     steps = (_read(files["tokenizer.json"]).get("pre_tokenizer") or {}).get("pretokenizers", [])
     family = _FAMILIES.get(str(settings.get("model_type")))
-    if not family or settings.get("rope_scaling") or [step.get("type") for step in steps] != family.splitting:
+    rope = settings.get("rope_parameters") or {}  # where transformers 5 puts what was `rope_scaling`
+    is_scaled = settings.get("rope_scaling") or rope.get("rope_type", "default") != "default"
+    if not family or is_scaled or [step.get("type") for step in steps] != family.splitting:
         raise SetupError(
             f"{source} has no GGUF file, and only SmolLM2 and SmolLM3 models can be converted. "
             "Name a repository with GGUF files, or the path of one."
@@ -82,7 +84,7 @@ def _add_shape(writer: Any, config: dict[str, Any]) -> None:
     writer.add_head_count(config["num_attention_heads"])
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(float(config.get("rope_parameters", config)["rope_theta"]))
+    writer.add_rope_freq_base(float((config.get("rope_parameters") or config)["rope_theta"]))
 
 
 def _add_tokenizer(

@@ -121,8 +121,16 @@ def test_two_at_once_download_once(hub):
     assert len(downloads(hub, ".gguf")) == 1
 
 
-def test_another_family_is_refused_before_its_weights_are_downloaded(hub):
-    hub.repos["a/c"] = hub.repos[FALLBACK.source] | {"config.json": b'{"model_type": "gpt2"}'}
+@pytest.mark.parametrize(
+    "config",
+    [
+        b'{"model_type": "gpt2"}',
+        b'{"model_type": "llama", "rope_scaling": {"type": "yarn"}}',
+        b'{"model_type": "llama", "rope_parameters": {"rope_type": "yarn"}}',
+    ],
+)
+def test_another_family_is_refused_before_its_weights_are_downloaded(hub, config):
+    hub.repos["a/c"] = hub.repos[FALLBACK.source] | {"config.json": config}
     with pytest.raises(SetupError, match="only SmolLM2"):
         model_file("a/c")
     assert not downloads(hub, ".safetensors")
