@@ -11,6 +11,7 @@ from agentkernel.core.secrets import redact, redact_source
 from agentkernel.core.text import shorten
 
 _OURS = ("%%agent", "%agent", "%load_ext", "%reload_ext")
+_MENDED = "_agentkernel_mended"
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,20 @@ def last_failure() -> Failure | None:
     number = _first_cell([*frames, getattr(error, "filename", None)], shell)
     cells = _cells()
     cell = next((cell for position, cell in cells if position == number), None)
-    if cell is None:
+    if cell is None or _is_mended(error, number, shell):
         return None
     text = shorten("".join(traceback.format_exception_only(error)).strip(), 600)
     if isinstance(error, SyntaxError):
         text = f"{type(error).__name__}: {error.msg} (line {error.lineno})"
     return Failure(cell, redact(text), recent=cells[-1][0] == number)
+
+
+def _is_mended(error: Exception, number: int | None, shell: Any) -> bool:
+    """Whether its cell has since run well. IPython knows only the latest result, so the error is marked."""
+    latest = shell.last_execution_result
+    if latest is not None and latest.success and latest.execution_count == number:
+        vars(error)[_MENDED] = True
+    return _MENDED in vars(error)
 
 
 def _first_cell(filenames: list[object], shell: Any) -> int | None:
