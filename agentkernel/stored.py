@@ -98,11 +98,15 @@ def record(
     }
     if not members:
         raise UsageError("There are no runs to record.")
-    store, first = next(iter(members.values()))
-    window = next((call.window for step in store.steps(first.id) for call in step.calls), 8192)
+    calls = (
+        (call.window, member.settings.get("model", {}).get("small"))
+        for store, member in members.values()
+        for step in store.steps(member.id)
+        for call in step.calls
+    )
+    window, small = next(calls, (8192, None))
     # Newest first, so that a fork that was tried again is played back as it went last.
     tracks = [track_of(*member) for member in reversed(members.values())]
-    small = first.settings.get("model", {}).get("small")
     replay.write(target, window, tracks, small)
     return target
 

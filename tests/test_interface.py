@@ -19,8 +19,10 @@ import agentkernel as ak
 from agentkernel.cli import grammar
 from agentkernel.core.prompts import built_in
 from agentkernel.models.providers import PROVIDERS
+from agentkernel.network import generate
 from agentkernel.notebook import arguments
-from tests.support.scripts import run_code
+from agentkernel.workplace import rehearsal
+from tests.support.scripts import Script, run_code
 
 MODULES = [
     "agentkernel",
@@ -49,7 +51,8 @@ RETURNED = """
 INTERNAL = set(
     """
     loop settings worlds lacks run_type with_inputs for_trial in_trial scored as_data from_data
-    parts follows changes_nothing prompts Action.fenced Change.old Change.new Step.before Step.after
+    parts follows changes_nothing prompts Action.fenced Request.opening
+    Change.old Change.new Step.before Step.after
     Network.chat Network.speaker Problem.choices_on Problem.judge Problem.require_fit Problem.rounds_on
     Observation.lines Observation.start Observation.end Observation.shown Observation.held
     Team.limits Turn.part Turn.is_users Turn.is_leftover Workday.checks Workday.rules Workday.workers
@@ -67,7 +70,7 @@ def signature(function):
     parameters = [
         parameter.replace(annotation=parameter.empty)
         for parameter in inspect.signature(function).parameters.values()
-        if parameter.name != "self"
+        if parameter.name != "self" and f"{function.__name__}.{parameter.name}" not in INTERNAL
     ]
     return re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(parameters)))
 
@@ -125,12 +128,34 @@ def flags(parse, *words):
     return of(parsing.call_args.args[0])
 
 
+def tables():
+    team = run_code("x = 1")
+    network = ak.Network(generate("ba", 4), "coloring", "classical").start()
+    day = ak.Workday(tasks=["Tidy up"], model=rehearsal()).start()
+    results = ak.evaluate(
+        [ak.Task("a", "Do it", "It ran.")], {"a": Script().team()}, sandbox=False, progress=False
+    )
+    for label, owner, names in [
+        ("Run", team, ["steps", "task_ledger", "progress_ledger", "calls", "changes"]),
+        ("NetworkRun", network, ["steps", "messages"]),
+        ("DayRun", day, ["steps", "calls", "changes", "board", "messages"]),
+        ("Results", results, ["df", "checkpoints"]),
+        ("Memory", ak.Memory(), ["df"]),
+    ]:
+        yield from ((f"{label}.{name}", getattr(owner, name)) for name in names)
+    yield from [("Results.summary()", results.summary()), ("Results.compare()", results.compare())]
+    yield "runs()", ak.runs()
+
+
+def variables():
+    sources = (path.read_text("utf-8") for path in Path(ak.__file__).parent.rglob("*.py"))
+    return sorted({name for source in sources for name in re.findall(r"AGENTKERNEL_[A-Z_]+", source)})
+
+
 def interface():
     yield from python_names()
-    run = run_code("x = 1")
-    for table in ("steps", "task_ledger", "progress_ledger", "calls", "changes"):
-        yield f"columns of run.{table}: {', '.join(getattr(run, table).columns)}"
-    yield f"columns of runs(): {', '.join(ak.runs().columns)}"
+    yield from (f"columns of {name}: {', '.join(table.columns)}" for name, table in tables())
+    yield from (f"environment {name}" for name in variables())
     yield from flags(arguments.cell_flags, "")
     yield from flags(arguments.command, "help")
     yield from (f"%agent {arguments.command(verb).verb}" for verb in ("context", "deny"))

@@ -219,3 +219,8 @@ def test_a_recording_replaces_only_a_recording():
     ak.record(run, "data.json", overwrite=True)
     ak.record(run_code("x = 2"), "data.json")
     assert "x = 2" in Path("data.json").read_text()
+
+
+def test_a_recording_has_the_window_of_a_fork_whose_parent_never_stepped():
+    ak.record(Script().team(context=100_000).start("Do it", namespace={}).fork().finish(), "fork.json")
+    assert ak.Team("replay:fork.json").model.context == 100_000
