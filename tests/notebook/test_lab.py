@@ -32,6 +32,17 @@ def press_on_step(widget, index, name):
     return step
 
 
+def make_widgets_load_too_late(lab):
+    """As on a busy machine: anywidget's limit for loading a widget has passed as soon as it is set."""
+    lab.page.evaluate("""() => {
+        AbortSignal.timeout = () => {
+            const limit = new AbortController();
+            queueMicrotask(() => limit.abort());
+            return limit.signal;
+        };
+    }""")
+
+
 def assert_text_stayed_text(lab, cell):
     answer = cell.locator(".ak-card:visible").first
     expect(answer).to_contain_text("<script>window.hacked = 1</script>")
@@ -94,6 +105,7 @@ def test_a_run_is_steered_forked_saved_and_reopened(lab):
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 1
     text = "\n".join(output.data["text/plain"] for output in outputs if "data" in output)
     assert re.search(r"(?s)total = 6 \* 7.*It is \*\*this.*scripted.*total = 'edited'", text)
+    make_widgets_load_too_late(lab)
     expect(lab.run(3).locator(".ak-pane")).to_have_count(2)
     press(lab.run(4), "Show earlier steps (3)")
     lab.page.wait_for_function("document.activeElement.closest('.ak-step')?.dataset.index === '2'")
@@ -136,11 +148,15 @@ def test_a_person_takes_over_from_a_recording_and_fills_in_the_forms(lab):
     form.get_by_label("plan 2 goal").fill("Print a greeting")
     form.get_by_label("plan 2 agent").select_option("FileSurfer")
     press(form, "Remove plan 1")
+    make_widgets_load_too_late(lab)
     press(form, "Send")
 
     form.get_by_label("action").select_option("open")
     form.get_by_label("path").fill("tape.json")
     form.get_by_label("path").press("Control+Enter")
+    expect(form).to_contain_text("Write the progress ledger")
+    press(form, "Send")
+    expect(form.get_by_role("alert")).to_contain_text('Write an "instruction"')
     form.get_by_label("instruction").fill("Greet")
     press(form, "Send")
     expect(form).to_contain_text("You are Coder.")

@@ -1,6 +1,6 @@
 // The entry of the form in which a person plays the model. Its other end is form.py.
 
-import { asker } from "./channel.js";
+import { asker, restoreHearing } from "./channel.js";
 import { button, make } from "./dom.js";
 import { drawField } from "./fields.js";
 
@@ -10,9 +10,11 @@ export default {
     const greet = () => model.get("form").field && asker(model)("hello");
     model.on("change:form", greet);
     greet();
+    restoreHearing(model);
   },
 
-  render({ model, el }) {
+  async render({ model, el }) {
+    if (!model.get("form").field) await new Promise((resolve) => model.on("change:form", resolve));
     const ask = asker(model);
     const form = model.get("form");
     const field = drawField(form.field, form.entered, form.field.kind === "group" ? "" : "reply");

@@ -1,6 +1,6 @@
 // The widget's entry: a source whose other end is widget.py.
 
-import { asker } from "./channel.js";
+import { asker, restoreHearing } from "./channel.js";
 import { make } from "./dom.js";
 import { mount } from "./mount.js";
 
@@ -33,7 +33,8 @@ export default {
   render({ model, el }) {
     // With no kernel behind the model there is no answer, and the saved copy stays on show.
     const source = connect(model);
-    const mounted = source.hello().then(async ({ marker, ...first }) => {
+    const greeting = restoreHearing(model).then(source.hello);
+    const mounted = greeting.then(async ({ marker, ...first }) => {
       const unmount = await mount(el, { ...source, ...first });
       el.classList.add("ak-live", `ak-live-${marker}`);
       el.append(hideSavedCopy(marker));
