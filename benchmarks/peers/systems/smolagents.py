@@ -8,8 +8,10 @@ from benchmarks.peers.systems import Job
 
 # A wildcard allows the submodules too.
 IMPORTS = ["pandas", "pandas.*", "numpy", "numpy.*", "scipy.*", "matplotlib.*"]
-# A small model often prints the answer over and over, and never calls `final_answer`. After its last step,
-# smolagents asks for an answer from the work so far. At the default of 20, the meter would refuse that call.
+# Without these, a small model prints the right value over and over, and never ends the task.
+INSTRUCTIONS = "End your code with final_answer(result). Printing the result does not end the task."
+# After its last step, smolagents asks for an answer from the work so far. At the default of 20, the meter
+# would refuse that call.
 MOST_STEPS = 5
 
 
@@ -28,4 +30,5 @@ def answer(job: Job) -> str:
         max_steps=MOST_STEPS,
         verbosity_level=LogLevel.OFF,
     )
-    return str(agent.run(f"{job.question}\n\n{job.description}", additional_args={"df": job.table}))
+    task = f"{job.question}\n\n{job.description}\n\n{INSTRUCTIONS}"
+    return str(agent.run(task, additional_args={"df": job.table}))
