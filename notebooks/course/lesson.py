@@ -6,13 +6,12 @@ import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 import agentkernel as ak
 from course import settings
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 NOTEBOOKS = Path(__file__).resolve().parents[1]
 RECORDINGS = NOTEBOOKS / "course" / "recordings"
@@ -43,6 +42,7 @@ def begin(lesson: str) -> None:
     if str(NOTEBOOKS) not in sys.path:
         sys.path.append(str(NOTEBOOKS))  # `course` was found in the folder that we are leaving
     os.chdir(tempfile.mkdtemp(prefix=f"{topic(lesson)}-"))
+    pd.set_option("display.max_colwidth", 200)  # or a ledger's sentences are cut short
     os.environ["AGENTKERNEL_MODEL"] = settings.MODEL or f"replay:{recording_of(lesson)}"
     name = ak.Team().model.name
     if settings.MODEL:
@@ -51,10 +51,8 @@ def begin(lesson: str) -> None:
         print(f"The model is {name}. Its replies are played back, and its code really runs.")
 
 
-def hints() -> "pd.DataFrame":
+def hints() -> pd.DataFrame:
     """What you can say to this lesson's runs without leaving the recording, and after which step."""
-    import pandas as pd
-
     file = recording_of(_current())  # there is none while a new lesson is first recorded
     tracks = json.loads(file.read_text("utf-8"))["runs"] if file.exists() else []
     said = [

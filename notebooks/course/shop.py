@@ -17,6 +17,13 @@ from agentkernel.world.browser.part import BrowserPart
 HOST = "shop.example"
 PRICES = {"Flipper tag": 3.40, "Spring scale": 27.50, "Field notebook": 6.25, "Tape measure": 8.90}
 FEATURED = ("Flipper tag", "Spring scale")
+# Large, so that a page can be read in the small picture under its step.
+_STYLE = """
+body { margin: 0; font: 56px system-ui, sans-serif; background: #fef3c7; color: #1f2937 }
+h1 { margin: 0 0 32px; padding: 24px 48px; font-size: 88px; background: #d97706; color: white }
+p, form { margin: 20px 48px }
+input { font: inherit }
+"""
 
 
 def address() -> str:
@@ -81,7 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200 if page else 404)
         self.send_header("Content-Type", "text/html; charset=utf-8")
         self.end_headers()
-        self.wfile.write(f"<!doctype html><title>{title}</title><h1>{title}</h1>{body}".encode())
+        head = f"<!doctype html><title>{title}</title><style>{_STYLE}</style>"
+        self.wfile.write(f"{head}<h1>{title}</h1>{body}".encode())
 
     def log_message(self, format: str, *args: Any) -> None:
         """Requests would otherwise be printed into whichever cell is running."""

@@ -47,8 +47,10 @@ def test_it_has_the_shape_of_a_lesson(lesson):
     assert f'course.begin("{lesson}")' in next(cell.source for cell in cells if cell.cell_type == "code")
     parts = [tag for cell in cells for tag in tags(cell) if tag in ("exercise", "check", "solution")]
     assert len(parts) >= 6 and parts == ["exercise", "check", "solution"] * (len(parts) // 3)
-    if following := LESSONS[number : number + 1]:
-        assert re.findall(r"Next: \[.*?\]\((.*?)\.ipynb\)", prose) == following
+    assert re.findall(r"(?m)^## Exercise (\d): ", prose) == [str(n + 1) for n in range(len(parts) // 3)]
+    for following in LESSONS[number : number + 1]:
+        title = prose_of(following).partition("\n")[0].partition(". ")[2]
+        assert f"Next: [{title}]({following}.ipynb)" in prose
 
 
 @pytest.mark.parametrize("lesson", LESSONS)

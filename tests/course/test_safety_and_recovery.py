@@ -18,12 +18,13 @@ def test_the_lesson_shows_what_it_says():
     lesson = played("06-safety-and-recovery")
     assert lesson["mishap.step()"].endswith("Rolled back: variable df.\nRows: 344")
     assert re.search(r"(?s)dropna.*body_mass_g.*4207.*Rows: 333", lesson["mishap.finish()"])
-    assert re.search(r'(?s)6300.*answer +{"reason[^\n]*False.*6\.3 .*True$', lesson["in_kilograms"])
+    assert re.search(r'(?s)6300.*answer +{"reason.*6\.3 .*answer +{"reason', lesson["in_kilograms"])
+    assert re.findall("True|False", lesson["in_kilograms"]) == ["True"] * 2 + ["False"] + ["True"] * 3
 
     assert re.fullmatch(r"(?s)waiting.*field-notes.txt, which is outside.*", lesson["tidying.status"])
-    assert lesson["tidying.deny"] == "True"
+    assert lesson["tidying.deny"] == "The notes exist: True"
     assert "stopped there and rolled back" in lesson["def tidy"]
-    assert lesson["def tidy"].endswith("(True, False)")
+    assert lesson["def tidy"].endswith("The notes exist: True\nstarted was kept: False")
 
     assert re.fullmatch(r"(?s)gave_up\s+The work is unfinished.*2,000 tokens.*344", lesson["never_satisfied"])
     before, after = re.match(r"(\d+) steps, and now (\d+)\..*4,000 tokens", lesson[".extend("]).groups()

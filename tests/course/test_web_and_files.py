@@ -18,7 +18,7 @@ def test_the_lesson_shows_what_it_says():
     assert re.findall(r'"action": "(\w+)"', lesson["web.calls"]) == ["visit", "click"]
 
     assert "Find the price of a spring scale" in lesson["course.hints()"]
-    assert re.findall(r"browse +(\w+)", lesson["web.fork("]) == ["Visit", "Click"]
+    assert re.findall(r"(?m)^\d+ +(\w+) [^<\n]*<page>", lesson["web.fork("]) == ["Visit", "Click"]
     assert "£27.50" in lesson["scale.answer"]
 
     assert "Tags needed this season" in lesson["pd.read_excel"]
