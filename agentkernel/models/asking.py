@@ -65,10 +65,12 @@ class Asker:
     """Whether to try again after a `PassingFailure`."""
     attempts: int = ATTEMPTS
     calls: list[Call] = field(default_factory=list)
+    purpose: str | None = None
+    """Of the first question since the calls were taken, even if it was never sent."""
     _windows: dict[str, int] = field(default_factory=dict)
 
     def take_calls(self) -> tuple[Call, ...]:
-        calls, self.calls = tuple(self.calls), []
+        calls, self.calls, self.purpose = tuple(self.calls), [], None
         return calls
 
     def window(self, model: Model) -> int:
@@ -80,6 +82,7 @@ class Asker:
 
     def ask(self, models: Sequence[Model], question: Question[T]) -> T:
         """Ask each model in turn until one gives a usable reply."""
+        self.purpose = self.purpose or question.purpose
         for model in models[:-1]:
             try:
                 return self._ask(model, question)

@@ -93,13 +93,14 @@ def _hints(place: Place, parting: Parting, tracks: Sequence[Track]) -> str:
     if parting.input or not hints:
         return ""
     nearest = sorted(hints, key=lambda hint: (abs(hint[0] + 1 - parting.at), hint))[:_MOST_HINTS]
-    return "\n".join(["These hints are recorded:", *(f"    at step {at}: {text}" for at, text in nearest)])
+    lines = (f"    at step {place.steps[at]}: {text}" for at, text in nearest)
+    return "\n".join(["These hints are recorded:", *lines])
 
 
 def _ways_on(journal: Journal) -> str:
     at, variables = last_good_step(journal), journal.home or {}
     name = next((n for n, value in list(variables.items()) if n[:1] != "_" and _is(value, journal)), None)
-    run = name or ("ak.last()" if _is_latest(journal) else f"ak.load({journal.record.id!r})")
+    run = name or ("ak.last()" if is_latest(journal) else f"ak.load({journal.record.id!r})")
     has_ak = name or variables.get("ak") is sys.modules["agentkernel"]
     free = free_name(variables)
 
@@ -116,13 +117,13 @@ def _ways_on(journal: Journal) -> str:
         cost = "downloads about 3 GB on first use" if spec == "local" else "is paid for with your key"
         lines += [f"Or ask a live model, which {cost}:", *python(spec)]
     has_magics = "agentkernel.notebook.magics" in sys.modules
-    if has_magics and (name or _is_latest(journal)):
+    if has_magics and (name or is_latest(journal)):
         fork = f"%agent fork{f' --run {name}' if name else ''} --at {at} --model manual --as {free}"
         lines += ["The same with magics:", f"    {fork}", "    %agent finish"]
     return "\n".join(lines)
 
 
-def _is_latest(journal: Journal) -> bool:
+def is_latest(journal: Journal) -> bool:
     try:
         return _is(last(), journal)
     except UsageError:

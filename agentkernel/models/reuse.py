@@ -1,5 +1,6 @@
 """Finding a reply that need not be asked for again."""
 
+from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
 
@@ -49,8 +50,10 @@ class Reuse:
 
 
 def track_of(store: Store, record: Record) -> Track:
-    frames = _framer_for(store, record).add(store.steps(record.id))
-    return Track(frames, record.seed, record.forked_at, record.name, marks(record))
+    framer = _framer_for(store, record)
+    frames = framer.add(store.steps(record.id))
+    at = record.forked_at and bisect_right(framer.indexes, record.forked_at) - 1
+    return Track(frames, record.seed, at, record.name, marks(record))
 
 
 def _framer_for(store: Store, record: Record) -> Framer:

@@ -43,6 +43,7 @@ class Track:
     frames: list[Frame]
     seed: int | None = None
     forked_at: int | None = None
+    """The last frame that it shares with its parent. A failed step has no frame."""
     name: str | None = None
     settings: dict[str, str] = field(default_factory=dict)
     """A mark for each of the driver's settings, to tell apart two teams that had the same task."""

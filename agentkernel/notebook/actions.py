@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentkernel.core.errors import UsageError
-from agentkernel.core.run import Run, journal_of, last
+from agentkernel.core.run import Run, journal_of
 from agentkernel.models import leaving
 
 MORE_ROUNDS = 10
@@ -79,11 +79,4 @@ def expression_for(run: Run, variables: Mapping[str, Any]) -> str:
     for name, value in runs_in(variables).items():
         if value is run:
             return name
-    return "ak.last()" if is_latest(run) else f"ak.load({run.id!r})"
-
-
-def is_latest(run: Run) -> bool:
-    try:
-        return last() is run
-    except UsageError:
-        return False
+    return "ak.last()" if leaving.is_latest(journal_of(run)) else f"ak.load({run.id!r})"

@@ -97,9 +97,9 @@ class TeamLoop:
 
     def _failure(self, reason: str) -> Step:
         """A step of the kind that was being tried. It changes nothing, so the run can try again."""
-        upcoming, calls = self._state.next, self._desk.asker.calls
+        upcoming = self._state.next
         if isinstance(upcoming, Work):
-            asked = calls[0].purpose if calls else upcoming.approved.kind if upcoming.approved else "tool"
+            asked = self._desk.asker.purpose or (upcoming.approved.kind if upcoming.approved else "tool")
             kind, agent = asked if asked in ("code", "execute", "browse", "read") else "tool", upcoming.agent
         else:
             kind, agent = {Plan: "plan", Check: "progress", Answer: "answer"}[type(upcoming)], ORCHESTRATOR

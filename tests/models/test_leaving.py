@@ -110,3 +110,17 @@ def test_a_network_goes_on_too(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("\n\n".join(typed)))
     exec(pasted(lost, "yourself:"), variables := {})
     assert variables["fork_1"].answers == {"Ada": "0", "Bo": "0"}
+
+
+def test_a_hint_that_was_given_after_a_failure_is_named():
+    failed = Script(code=["", "", "", block("print(1)")]).team().start("Show it", namespace={}).finish()
+    assert failed.status == "failed"
+    failed.fork(hint="Try again").finish()
+    played = ak.Team(f"replay:{ak.record(failed, 'tape.json')}").start("Show it", namespace={}).finish()
+    assert "at step 1: Try again" in played.reason
+    assert played.fork(1, hint="Try again").finish().status == "done"
+
+
+def test_the_step_that_leaves_is_of_the_kind_that_was_tried(variables):
+    step = variables["run"].fork(1, hint="Be long").finish()[-1]
+    assert (step.kind, step.agent) == ("code", "Coder")
