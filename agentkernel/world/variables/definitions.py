@@ -17,6 +17,8 @@ from typing import Any
 
 from agentkernel.world.variables.recipe import DESTINATION, Kind, Recipe, Unstorable
 
+# Version 2 writes equal code alike, but cannot hold the slices that are constants from Python 3.14.
+_MARSHAL = 2 if marshal.version < 5 else marshal.version
 _FUNCTION_FIELDS = ("__name__", "__qualname__", "__module__", "__doc__", "__defaults__", "__kwdefaults__")
 _CODE_FIELDS = (
     *("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_cellvars", "co_flags"),
@@ -68,7 +70,7 @@ def make_global(module: str, name: str) -> Any:
 def code_recipe(code: types.CodeType) -> Recipe:
     # File names and line numbers differ each time a cell is run, so they are stored but not digested.
     essence = tuple(getattr(code, name) for name in _CODE_FIELDS)
-    return Recipe(make_code, (MAGIC_NUMBER, marshal.dumps(code, 2)), kind=Kind.FROZEN, essence=essence)
+    return Recipe(make_code, (MAGIC_NUMBER, marshal.dumps(code, _MARSHAL)), kind=Kind.FROZEN, essence=essence)
 
 
 def make_code(magic: bytes, data: bytes) -> Any:

@@ -6,8 +6,9 @@ and on memory layout.
 
 import gc
 import marshal
+import sys
 from collections.abc import Collection, Iterable
-from itertools import count
+from itertools import chain, count
 from operator import length_hint
 from typing import Any
 
@@ -163,7 +164,7 @@ class Fingerprint:
         """Take a tree of built-in containers and atoms in one go, at the speed of C, if this is one."""
         level, nested = [container], []
         for _ in range(_BULK_DEPTH):
-            items = gc.get_referents(*level)
+            items = _held_by(level)
             kinds = set(map(type, items))
             if not kinds <= _PLAIN or (not kinds <= _NUMBERS and sum(map(length_hint, items)) > _BULK_ITEMS):
                 return False
@@ -212,6 +213,14 @@ class Fingerprint:
         self._reducer.blobs.check(self._pending)
         self._hasher.update(self._pending)
         self._pending.clear()
+
+
+def _held_by(containers: list[Any]) -> list[Any]:
+    if sys.version_info < (3, 13):
+        return gc.get_referents(*containers)
+    # From 3.13 an instance holds the values of its `__dict__`, and the collector sees none in the dict.
+    values = (container.values() for container in containers if type(container) is dict)
+    return [*chain.from_iterable(containers), *chain.from_iterable(values)]
 
 
 def _base(array: Any) -> Any:

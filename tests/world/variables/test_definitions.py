@@ -196,6 +196,18 @@ CASES = {
         ---
         assert a.near == {a, b} and b.near == {a}
     """,
+    "an attribute that is a variable too": """
+        class Box: ...
+        items, box = [1], Box()
+        box.items = items
+        ---
+        assert box.items is items
+    """,
+    "constant slices": """
+        def middle(values): return values[1:-1], values[:2]
+        ---
+        assert middle([1, 2, 3]) == ([2], [1, 2])
+    """,
     "imports": """
         import os.path as path
         from os import environ
