@@ -18,8 +18,10 @@ The same for all:
 
 Not the same:
 - Our prompts were tuned with this model on other questions of these five kinds, and hold worked examples of
-  such questions. The peers' prompts are as shipped, and were not made for so small a model. The results say
-  nothing about large models.
+  such questions. The peers' prompts are as shipped, and were not made for so small a model. smolagents' task
+  has one more line, on how to end it. The results say nothing about large models.
+- So that their closing answers fit the limits, smolagents stops after 5 steps and AutoGen after 4
+  assignments. Such an answer is graded like any other, and does not count as stopped at a limit.
 - All three get schema-constrained JSON. Our client also has the server write it on one line, which saves
   tokens, starts some replies itself (prefill), and stops a reply at the end of its code.
 - We and smolagents get the table as a variable. smolagents also prints ten of its rows into the prompt, as it
