@@ -83,6 +83,7 @@ class _Column:
             return pd.array(self._map(truth), dtype="boolean" if self.gaps else "bool")
         else:
             self._explain_text()
+            self._note_spellings()
         return self._as_text(gaps)
 
     def _readings(
@@ -153,6 +154,15 @@ class _Column:
         is_codes = all(re.fullmatch("[A-Z]{2}", str(cell)) for cell in self._present)
         kept = self.gaps - {""} if is_codes else self.gaps - {""} - gaps
         return pd.Series(self._map({cell: cell_text(cell) for cell in (*self._present, *kept)}))
+
+    def _note_spellings(self) -> None:
+        if len(self._present) * 2 > len(self._cells):
+            return  # values that seldom repeat are not categories
+        first: dict[str, Any] = {}
+        for cell in self._present:
+            if (other := first.setdefault(str(cell).casefold(), cell)) != cell:
+                self._note(f"has both {other!r} and {self._where(cell)}, which will group apart.")
+                return
 
     def _explain_text(self) -> None:
         """Say why a column that looks like numbers or dates is neither."""

@@ -249,3 +249,10 @@ def test_any_text_gives_a_table_or_a_clear_error(tmp_path):
             assert read_table(path).columns.is_unique
         except DocumentError as error:
             assert "empty" in error.cause
+
+
+def test_a_category_in_two_spellings_is_named_and_kept(table):
+    cells = ["North", "South", "North", "north", "South", "North"]
+    with pytest.warns(ReadingWarning, match="has both 'North' and 'north' in row 5"):
+        assert table(column(*cells))["x"] == cells
+    assert table(column("aB", "Ab", "cd"))["x"] == ["aB", "Ab", "cd"]
