@@ -48,6 +48,7 @@ class Replay:
             self.small = recording.small
 
     def recall(self, place: Place) -> Said | Parting:
+        """A workday's workers override this, to look by the whole day's steps."""
         return recall(self.tracks, place)
 
     def complete(self, request: Request) -> Reply:

@@ -3,7 +3,6 @@
 python -m course.playing LESSON EXECUTED.ipynb
 """
 
-import copy
 import os
 import re
 import sys
@@ -39,7 +38,6 @@ def with_solutions(lesson: str) -> NotebookNode:
 
 def play(notebook: NotebookNode, saved: Path, environment: Mapping[str, str] = os.environ) -> None:
     """The executed notebook is saved even if a cell fails. Cells tagged `needs-person` are left out."""
-    notebook = copy.deepcopy(notebook)
     client = NotebookClient(
         notebook, resources={"metadata": {"path": NOTEBOOKS}}, skip_cells_with_tag="needs-person"
     )

@@ -43,7 +43,7 @@ class Local:
     """Making one is cheap. `prepare` chooses, downloads and starts the model."""
 
     def __init__(self, source: str | None = None) -> None:
-        if missing := [name for name in PACKAGES if find_spec(name) is None]:
+        if missing := _missing_packages():
             raise SetupError(
                 f"The embedded model is not installed. Run: %pip install {' '.join(missing)}\n"
                 + machine.ALTERNATIVES
@@ -83,11 +83,15 @@ class Local:
 
 def obstacle() -> str | None:
     """Why plain `local` cannot run here, if it cannot. Nothing is downloaded or started."""
-    if any(find_spec(name) is None for name in PACKAGES):
+    if _missing_packages():
         return "is not installed here"
     if None not in _clients and (free := machine.free_memory()) < FALLBACK.memory:
         return f"needs {machine.size_text(FALLBACK.memory)} of memory, and {machine.size_text(free)} is free"
     return None
+
+
+def _missing_packages() -> list[str]:
+    return [name for name in PACKAGES if find_spec(name) is None]
 
 
 def server_of(source: Path | str | None) -> Serving:
