@@ -34,6 +34,12 @@ class Frame:
     replies: list[Said] = field(default_factory=list)
     inputs: dict[str, str | None] | None = None
     """Fingerprints of what the person's request depends on, as they were when it was made."""
+    literal: str | None = None
+    """The digest with its times left in, if that differs. A 09:00 in the data may have been read at 09:00."""
+
+    def matches(self, other: "Frame") -> bool:
+        shared = {self.digest, self.literal or self.digest} & {other.digest, other.literal}
+        return self.kind == other.kind and bool(shared)
 
 
 @dataclass(eq=False)
@@ -116,16 +122,21 @@ class Framer:
             for call in self._held.pop(step.agent, step.calls)
             if call.reply is not None
         ]
-        if replies and step.content.strip() in (replies[-1].text or ""):
-            # A model's words come back as they were, so "two 1s" must not be masked as the step's duration.
-            step = replace(step, started=_LONG_AGO, seconds=0.0)
-        text = gist(step, *self._folders)
-        frame = Frame(step.kind, step.agent, one_line(text, _EXCERPT), digest(text.encode())[:16], replies)
+        literal = gist(replace(step, started=_LONG_AGO, seconds=0.0), *self._folders)
+        # A model's words come back as they were, so "two 1s" must not be masked as the step's duration.
+        is_quoted = replies and step.content.strip() in (replies[-1].text or "")
+        text = literal if is_quoted else gist(step, *self._folders)
+        frame = Frame(step.kind, step.agent, one_line(text, _EXCERPT), _short_digest(text), replies)
+        frame.literal = None if literal == text else _short_digest(literal)
         self.frames.append(frame)
         if step.agent == USER and "inputs" in step.data:
             self._request = frame
         if request := self._request:
             request.inputs = dict(step.data.get("inputs", {})) | (request.inputs or {})
+
+
+def _short_digest(text: str) -> str:
+    return digest(text.encode())[:16]
 
 
 def recall(tracks: Sequence[Track], place: Place) -> Said | Parting:
@@ -204,8 +215,8 @@ def _follow(track: Track, place: Place) -> Said | Parting:
 def _compare(recorded: Sequence[Frame], own: Sequence[Frame], agreed: Agreement) -> None:
     """Take `agreed` as far as it goes."""
     for index in range(agreed.frames, min(len(recorded), len(own))):
-        then, now = recorded[index], own[index]
-        if (then.kind, then.digest) != (now.kind, now.digest):
+        then = recorded[index]
+        if not then.matches(own[index]):
             return
         if then.inputs:
             agreed.requests.append(index)

@@ -55,6 +55,18 @@ def test_a_models_words_match_whenever_and_however_fast_they_came(text):
     assert frames_of(recorded) == frames_of(reply(text, started=1_900_000_000, seconds=0.0))
 
 
+@pytest.mark.parametrize("output", ["[09:00] tomas: Hello", "Due 2027-01-15", "The lap was 8 s"])
+def test_a_time_in_the_data_matches_even_when_it_is_also_the_steps_own(output):
+    def frame(output, started, seconds):
+        return frames_of(Step("execute", "ComputerTerminal", output, started=started, seconds=seconds))[0]
+
+    at_nine = frame(output, started=1_800_003_600, seconds=9.0)  # 2027-01-15 09:00 UTC
+    later = frame(output, started=1_900_000_000, seconds=0.0)
+    assert at_nine.digest != later.digest
+    assert at_nine.matches(later) and later.matches(at_nine)
+    assert not at_nine.matches(frame("Something else", started=1_900_000_000, seconds=0.0))
+
+
 def test_a_held_reply_finds_its_step_in_a_later_batch():
     halt = Step("halt", "Network", "", data={"aside": True, "held": {"Ada": {}}}, calls=reply("1s").calls)
     framer = Framer("/project", "/project/forks")
