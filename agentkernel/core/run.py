@@ -254,6 +254,11 @@ def announce(run: Run) -> Run:
     return run
 
 
+def forget_last() -> None:
+    global _latest
+    _latest = None
+
+
 def last() -> Run:
     """The run that was started or forked most recently in this process."""
     if _latest is None:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 import agentkernel as ak
-from course import settings
+from course import leaving, settings
 
 NOTEBOOKS = Path(__file__).resolve().parents[1]
 RECORDINGS = NOTEBOOKS / "course" / "recordings"
@@ -44,6 +44,7 @@ def begin(lesson: str) -> None:
     os.chdir(tempfile.mkdtemp(prefix=f"{topic(lesson)}-"))
     pd.set_option("display.max_colwidth", 200)  # or a ledger's sentences are cut short
     os.environ["AGENTKERNEL_MODEL"] = settings.MODEL or f"replay:{recording_of(lesson)}"
+    leaving.watch()
     name = ak.Team().model.name
     if settings.MODEL:
         print(f"The model is {name}, live. Its replies may differ from those that the text describes.")

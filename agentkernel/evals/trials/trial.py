@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from agentkernel.core.errors import Error, SetupError
-from agentkernel.core.run import journal_of
+from agentkernel.core.run import forget_last, journal_of
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step
 from agentkernel.core.text import one_line
@@ -72,6 +72,7 @@ def _run(line: Line, order: Order, folder: Path) -> None:
     seed_generators(order.seed)
     line.tell("begin")
     run = launch.start_task(task, driver, folder / "work", order.seed, sandbox)
+    forget_last()  # or its messages would call it `ak.last()`, which in the starter's process it is not
     try:
         is_sandboxed = isinstance(journal_of(run).driver.worlds, SandboxWorlds)
         line.tell("note", {"run_id": run.id, "sandboxed": is_sandboxed})
