@@ -5,8 +5,6 @@ the cell sends, its saved copy included. Chromium is then given the same kind of
 """
 
 import json
-import os
-import shutil
 import statistics
 import sys
 import tempfile
@@ -14,6 +12,7 @@ import tempfile
 from playwright.sync_api import sync_playwright
 
 from agentkernel.notebook import assets
+from agentkernel.world.browser.chromium import find_program
 from tests.support.front_end import FrontEnd
 from tests.support.kernel import Kernel
 
@@ -79,8 +78,7 @@ def all_steps(front):
 
 def update_times(view, steps):
     with sync_playwright() as playwright:
-        program = os.environ.get("AGENTKERNEL_CHROMIUM") or shutil.which("chromium")
-        page = playwright.chromium.launch(executable_path=program).new_page()
+        page = playwright.chromium.launch(executable_path=find_program()).new_page()
         page.add_style_tag(content=assets.styles("run.css", "live.css"))
         return page.evaluate(REPLAY, {"script": assets.script("mount.js"), "view": view, "steps": steps})
 

@@ -19,7 +19,8 @@ def watch() -> None:
 def _tell(cell: ExecutionResult) -> None:
     left = list(filter(has_left, _new_failures()))
     # The output of a magic says so by itself, and so does a run that is shown.
-    if left and "%agent" not in (cell.info.raw_cell or "") and not isinstance(cell.result, ak.Run):
+    is_magic = cell.info and "%agent" in (cell.info.raw_cell or "")
+    if left and not is_magic and not isinstance(cell.result, ak.Run):
         if len(left) > 1:
             print(f"{len(left)} runs or trials have left the recording. Here is the last.")
         print(left[-1].reason)
@@ -27,8 +28,9 @@ def _tell(cell: ExecutionResult) -> None:
 
 def _new_failures() -> list[ak.Run]:
     """Those in this folder's store, with its trials, and the latest run, wherever it works."""
-    failed = [(row.id, row.steps) for row in ak.runs().itertuples() if row.status == "failed"]
-    new = {(run_id, steps): ak.load(run_id) for run_id, steps in failed if (run_id, steps) not in _seen}
+    failed = ak.runs().query("status == 'failed'")
+    places = zip(failed["id"], failed["steps"], strict=True)
+    new = {(run_id, steps): ak.load(run_id) for run_id, steps in places if (run_id, steps) not in _seen}
     with suppress(ak.Error):  # there is none yet
         if (run := ak.last()).status == "failed" and (place := (run.id, len(run))) not in _seen:
             new[place] = run

@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 import time
@@ -12,6 +11,8 @@ from pathlib import Path
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
+
+from agentkernel.world.browser.chromium import find_program
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 90
@@ -50,8 +51,7 @@ class Lab:
         with ExitStack() as stack:
             self.url = self._serve(stack)
             playwright = stack.enter_context(sync_playwright())
-            program = os.environ.get("AGENTKERNEL_CHROMIUM") or shutil.which("chromium")
-            browser = playwright.chromium.launch(executable_path=program, args=_FLAGS)
+            browser = playwright.chromium.launch(executable_path=find_program(), args=_FLAGS)
             stack.callback(browser.close)
             self.page = browser.new_page(
                 viewport={"width": 1200, "height": 1100}, device_scale_factor=self._scale

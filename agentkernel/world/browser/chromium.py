@@ -23,7 +23,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SETTING = "AGENTKERNEL_CHROMIUM"
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# The headless shell comes first, as it opens a context in under half the time.
+_PROGRAMS = (
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+)
 _FLAGS = (
     "--disable-background-networking",
     # Or Chromium asks Google about every form. A --disable-features of ours would displace Playwright's.
@@ -67,7 +74,7 @@ class Chromium:
     async def _launch(self) -> "Browser":
         from playwright.async_api import Error, async_playwright
 
-        program = _program()
+        program = find_program()
         await self._stop()
         self._playwright = await async_playwright().start()
         # Chromium's sandbox cannot start as root, nor in many containers.
@@ -90,7 +97,7 @@ class Chromium:
             wait([self.submit(self._stop())], timeout=10)
 
 
-def _program() -> str | None:
+def find_program() -> str | None:
     """The setting, else a browser on PATH, else None for Playwright's own."""
     if chosen := os.environ.get(SETTING):
         if program := shutil.which(chosen):

@@ -1,9 +1,10 @@
+import shutil
 import socket
 import threading
 
 import pytest
 
-from agentkernel.world.browser import Browser, guard
+from agentkernel.world.browser import Browser, chromium, guard
 from agentkernel.world.browser.session import Session
 from agentkernel.world.browser.settings import Settings
 from tests.support.site import Response, redirect, ref
@@ -52,7 +53,18 @@ def test_the_allow_list_holds_for_redirects_and_subrequests(site, internet, tmp_
     assert internet.requests == []
 
 
-def test_chromium_tells_nobody_about_a_form(site, tmp_path):
+@pytest.fixture
+def whole_chromium(monkeypatch):
+    """The headless shell, which the other tests use where they can, has no autofill."""
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not on PATH")
+    monkeypatch.setenv(chromium.SETTING, "chromium")
+    monkeypatch.setattr(chromium, "_by_process", {})
+    yield
+    chromium.shared().run(chromium.shared()._stop())
+
+
+def test_chromium_tells_nobody_about_a_form(whole_chromium, site, tmp_path):
     with Browser(tmp_path, allow=[site.url]) as browser:
         page = browser.visit(site.page("<form><input name=item aria-label=Item></form>"))
         assert 'textbox "Item"' in page.text
