@@ -1,8 +1,13 @@
+import gc
 import os
 
 import pytest
 
 from agentkernel.models import specs
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that the suite has imported
 
 
 @pytest.fixture(autouse=True)

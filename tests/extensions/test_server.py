@@ -16,7 +16,7 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 
-from tests.support.jupyterlab import until
+from tests.support.jupyterlab import stop, until
 from tests.support.scripts import program
 
 CONFIG = """
@@ -86,8 +86,7 @@ def server(tmp_path_factory):
         url = until(address, "the server to start")
         yield SimpleNamespace(get=get, root=root, outside=home / "outside")
     finally:
-        process.terminate()
-        process.wait()
+        stop(process)
 
 
 def test_every_route_needs_a_token_and_leave_to_read(server):

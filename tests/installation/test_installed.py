@@ -16,7 +16,7 @@ from tests.installation.environments import KernelIn
 from tests.support.chat_server import ChatServer
 from tests.support.command_line import team_replies
 from tests.support.front_end import FrontEnd
-from tests.support.jupyterlab import until
+from tests.support.jupyterlab import stop, until
 from tests.support.kernel import ROOT
 
 # A few tests of each dependency.
@@ -100,8 +100,7 @@ def jupyter_server(environment):
         url = until(address, "the server to start")
         yield get
     finally:
-        server.terminate()
-        server.wait()
+        stop(server)
 
 
 def package_files(folder, base):

@@ -33,6 +33,16 @@ def until(condition, what):
     return value
 
 
+def stop(server):
+    """A Jupyter server that has shut down can be kept from exiting by an idle thread."""
+    server.terminate()
+    try:
+        server.wait(10)
+    except subprocess.TimeoutExpired:
+        server.kill()
+        server.wait()
+
+
 class Lab:
     """`with Lab(folder) as lab`. Notebooks go in `lab.root`, and `options` on the server's command line.
 
@@ -158,8 +168,7 @@ class Lab:
         log_path = self._home / "server.log"
         log = stack.enter_context(log_path.open("w"))
         server = subprocess.Popen(command, env=environment, stdout=log, stderr=log, stdin=subprocess.DEVNULL)
-        stack.callback(server.wait)
-        stack.callback(server.terminate)
+        stack.callback(stop, server)
 
         def address():
             assert server.poll() is None, log_path.read_text()

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SETTING = "AGENTKERNEL_CHROMIUM"
-# The headless shell comes first, as it opens a context in under half the time.
+# The headless shell comes first, as it takes about half the time.
 _PROGRAMS = (
     "chromium-headless-shell",
     "chromium",
