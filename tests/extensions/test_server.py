@@ -16,7 +16,7 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 
-from tests.support.jupyterlab import stop, until
+from tests.support.jupyterlab import listening, stop
 from tests.support.scripts import program
 
 CONFIG = """
@@ -83,7 +83,7 @@ def server(tmp_path_factory):
     with (home / "log").open("w") as log:
         process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, stdin=subprocess.DEVNULL)
     try:
-        url = until(address, "the server to start")
+        url = listening(address)
         yield SimpleNamespace(get=get, root=root, outside=home / "outside")
     finally:
         stop(process)

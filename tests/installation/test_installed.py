@@ -16,7 +16,7 @@ from tests.installation.environments import KernelIn
 from tests.support.chat_server import ChatServer
 from tests.support.command_line import team_replies
 from tests.support.front_end import FrontEnd
-from tests.support.jupyterlab import stop, until
+from tests.support.jupyterlab import listening, stop
 from tests.support.kernel import ROOT
 
 # A few tests of each dependency.
@@ -97,7 +97,7 @@ def jupyter_server(environment):
             command, cwd=environment.work, env=variables, stdout=log, stderr=log, stdin=subprocess.DEVNULL
         )
     try:
-        url = until(address, "the server to start")
+        url = listening(address)
         yield get
     finally:
         stop(server)

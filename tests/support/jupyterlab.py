@@ -3,11 +3,13 @@
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
@@ -31,6 +33,18 @@ def until(condition, what):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."
         time.sleep(0.1)
     return value
+
+
+def listening(address):
+    """The URL that `address()` comes to give. A server can announce it before it accepts connections."""
+    url = until(address, "the server to start")
+
+    def accepts():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
+
+    until(accepts, "the server to listen")
+    return url
 
 
 def stop(server):
@@ -175,4 +189,4 @@ class Lab:
             texts = [path.read_text() for path in self._home.glob("runtime/jpserver-*.json")]
             return texts and texts[0].endswith("}") and json.loads(texts[0])["url"]
 
-        return until(address, "JupyterLab to start")
+        return listening(address)
