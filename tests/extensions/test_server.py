@@ -5,7 +5,6 @@ import os
 import secrets
 import shutil
 import sqlite3
-import subprocess
 import sys
 import urllib.error
 import urllib.request
@@ -16,8 +15,8 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 
-from tests.support.jupyterlab import listening, stop
 from tests.support.scripts import program
+from tests.support.servers import serving
 
 CONFIG = """
 from jupyter_server.auth import Authorizer
@@ -58,7 +57,7 @@ def server(tmp_path_factory):
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR")
     environment = os.environ | dict.fromkeys(folders, str(home)) | {"JUPYTER_TOKEN": token}
     environment.pop("AGENTKERNEL_HOME", None)
-    command = [sys.executable, "-m", "jupyter_server", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+    command = [sys.executable, "-m", "jupyter_server", "--port=0"]
     command += [f"--ServerApp.root_dir={root}", "--ServerApp.base_url=/user/a.b/"]
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -75,18 +74,8 @@ def server(tmp_path_factory):
             status=response.status, text=text, json=data, headers=response.headers, url=response.url
         )
 
-    def address():
-        assert process.poll() is None, (home / "log").read_text()
-        texts = [path.read_text() for path in home.glob("jpserver-*.json")]
-        return texts and texts[0].endswith("}") and json.loads(texts[0])["url"]
-
-    with (home / "log").open("w") as log:
-        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, stdin=subprocess.DEVNULL)
-    try:
-        url = listening(address)
+    with serving(command, environment) as url:
         yield SimpleNamespace(get=get, root=root, outside=home / "outside")
-    finally:
-        stop(process)
 
 
 def test_every_route_needs_a_token_and_leave_to_read(server):

@@ -16,8 +16,8 @@ from tests.installation.environments import KernelIn
 from tests.support.chat_server import ChatServer
 from tests.support.command_line import team_replies
 from tests.support.front_end import FrontEnd
-from tests.support.jupyterlab import listening, stop
 from tests.support.kernel import ROOT
+from tests.support.servers import serving
 
 # A few tests of each dependency.
 SLICE = """
@@ -75,32 +75,20 @@ def suite(sources, tmp_path_factory):
 
 @contextmanager
 def jupyter_server(environment):
-    token, log_path = secrets.token_hex(16), environment.home / "server.log"
+    token = secrets.token_hex(16)
     with socket.create_server(("127.0.0.1", 0)) as free:  # an old server does not say what it made of port 0
         port = free.getsockname()[1]
-    command = [environment.bin / "jupyter-server", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
+    command = [environment.bin / "jupyter-server", f"--port={port}"]
     variables = environment.variables | {"JUPYTER_TOKEN": token}
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def address():
-        assert server.poll() is None, log_path.read_text()
-        texts = [path.read_text() for path in environment.home.glob("jpserver-*.json")]
-        return texts and "is running at" in log_path.read_text() and json.loads(texts[0])["url"]
 
     def get(path):
         request = urllib.request.Request(url + path, headers={"Authorization": f"token {token}"})
         with opener.open(request) as response:
             return response.read().decode()
 
-    with log_path.open("w") as log:
-        server = subprocess.Popen(
-            command, cwd=environment.work, env=variables, stdout=log, stderr=log, stdin=subprocess.DEVNULL
-        )
-    try:
-        url = listening(address)
+    with serving(command, variables, cwd=environment.work) as url:
         yield get
-    finally:
-        stop(server)
 
 
 def package_files(folder, base):

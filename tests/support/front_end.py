@@ -2,7 +2,7 @@
 
 import uuid
 
-from tests.support.jupyterlab import PATIENCE_SECONDS
+from tests.support.servers import PATIENCE_SECONDS
 
 
 class FrontEnd:

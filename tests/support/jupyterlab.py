@@ -3,21 +3,17 @@
 import json
 import os
 import secrets
-import socket
-import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 from agentkernel.world.browser.chromium import find_program
+from tests.support.servers import PATIENCE_SECONDS, serving
 
 ROOT = Path(__file__).parents[2]
-PATIENCE_SECONDS = 90
 
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -25,36 +21,6 @@ _SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
 _FLAGS = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-
-
-def until(condition, what):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
-        time.sleep(0.1)
-    return value
-
-
-def listening(address):
-    """The URL that `address()` comes to give. A server can announce it before it accepts connections."""
-    url = until(address, "the server to start")
-
-    def accepts():
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
-
-    until(accepts, "the server to listen")
-    return url
-
-
-def stop(server):
-    """A Jupyter server that has shut down can be kept from exiting by an idle thread."""
-    server.terminate()
-    try:
-        server.wait(10)
-    except subprocess.TimeoutExpired:
-        server.kill()
-        server.wait()
 
 
 class Lab:
@@ -73,7 +39,7 @@ class Lab:
 
     def __enter__(self):
         with ExitStack() as stack:
-            self.url = self._serve(stack)
+            self.url = stack.enter_context(self._server())
             playwright = stack.enter_context(sync_playwright())
             browser = playwright.chromium.launch(executable_path=find_program(), args=_FLAGS)
             stack.callback(browser.close)
@@ -156,7 +122,7 @@ class Lab:
         if request.url.startswith("http") and not request.url.startswith(self.url):
             self.outside.append(request.url)
 
-    def _serve(self, stack):
+    def _server(self):
         self.root.mkdir(parents=True, exist_ok=True)
         for plugin, settings in _SETTINGS.items():
             path = self._home / f"settings/@jupyterlab/{plugin}.jupyterlab-settings"
@@ -175,18 +141,7 @@ class Lab:
         environment |= {"PYTHONPATH": str(ROOT), "JUPYTER_TOKEN": self.token}
         environment.pop("MPLBACKEND", None)
         command = [
-            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--expose-app-in-browser"),
-            *("--ip=127.0.0.1", "--port=0", f"--ServerApp.root_dir={self.root}"),
-            *("--LabApp.extension_manager=readonly", *self._options),
+            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--expose-app-in-browser", "--port=0"),
+            *(f"--ServerApp.root_dir={self.root}", "--LabApp.extension_manager=readonly", *self._options),
         ]
-        log_path = self._home / "server.log"
-        log = stack.enter_context(log_path.open("w"))
-        server = subprocess.Popen(command, env=environment, stdout=log, stderr=log, stdin=subprocess.DEVNULL)
-        stack.callback(stop, server)
-
-        def address():
-            assert server.poll() is None, log_path.read_text()
-            texts = [path.read_text() for path in self._home.glob("runtime/jpserver-*.json")]
-            return texts and texts[0].endswith("}") and json.loads(texts[0])["url"]
-
-        return listening(address)
+        return serving(command, environment)
