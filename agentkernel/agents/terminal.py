@@ -77,7 +77,7 @@ class ComputerTerminal:
         judge = _judge(turn)
         fence = judge.trespass if action.fenced else None
         outcome = Outcome("")
-        with code.Watch(fence if is_allowed else judge.harm, turn.namespace) as watch:
+        with code.Watch(fence if is_allowed else judge.harm, turn.namespace, judge.is_held) as watch:
             if all(watch.allows(e) for e in effects if isinstance(e, code.Touch) and e.unseen):
                 outcome = kernel.run(blocks, self.timeout, turn.show)
         wrote = watch.wrote(turn.workspace)
@@ -103,6 +103,7 @@ def _report(outcome: Outcome, wrote: Sequence[str], unwritten: Sequence[Path]) -
         error = f"The code raised no error, but did not write {', '.join(path.name for path in unwritten)}."
         text = f"{text}\n{error}".strip()
     data = {"error": error, "interrupted": outcome.interrupted, "wrote": wrote}
+    data["unfinished"] = list(outcome.unfinished)
     return Report(
         text or "The code ran, and printed nothing.",
         ok=error is None,

@@ -25,5 +25,9 @@ class StoreError(Error):
     """The store cannot be read or written."""
 
 
+class StoreFull(StoreError):
+    """The store is at its limit, or the disk is down to the room that the store leaves free."""
+
+
 class ConflictError(Error):
     """Going on would overwrite something that the user changed."""

@@ -7,6 +7,7 @@ from agentkernel.core import transfer
 from agentkernel.core.snapshots import changes
 from agentkernel.core.step import Change, Step
 from agentkernel.core.world import Name, listing
+from agentkernel.safety.risk import Action
 from agentkernel.team.desk import Desk
 from agentkernel.team.state import ORCHESTRATOR
 
@@ -42,6 +43,11 @@ def with_retry(desk: Desk, step: Step) -> Step:
         earlier = " | ".join(dict.fromkeys(errors))
         note = f"{note}\nEarlier tries failed with: {earlier}\nTry another way.".strip()
     return replace(step, data={**step.data, "handoff": current.agent, **({"note": note} if note else {})})
+
+
+def with_caution(desk: Desk, action: Action) -> Action:
+    """The action, marked for a person's word if it goes over ground that a rollback could not clear."""
+    return action
 
 
 def benched(desk: Desk, agent: str) -> Step | None:

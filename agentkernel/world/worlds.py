@@ -50,7 +50,9 @@ class KernelWorlds:
         self, store: Store, namespace: dict[str, Any], files: Files, origin: Path, isolated: bool
     ) -> dict[str, Part]:
         """The parts that hold variables and run code. `origin` is the user's folder, even for a fork."""
-        variables = Variables(namespace, store.chunks, only=self.only, isolated=isolated)
+        variables = Variables(
+            namespace, store.chunks, only=self.only, isolated=isolated, workspace=files.workspace
+        )
         return {"variable": variables, "kernel": LocalKernel(namespace)}
 
     def _world(

@@ -21,6 +21,7 @@ from agentkernel.world.documents.formats import AUDIO, IMAGES, MB, load
 from agentkernel.world.documents.reading import convert
 from agentkernel.world.documents.tables import load_table
 from agentkernel.world.files import Files, rules
+from agentkernel.world.files.keys import holds_key
 
 MIN_PAGE_TOKENS, MAX_PAGE_TOKENS = 150, 4_000
 SEARCH_SECONDS = 30
@@ -225,7 +226,7 @@ def _suffix(name: str) -> str:
 
 
 def _refuse_keys(data: bytes) -> None:
-    if rules.holds_key(data):
+    if holds_key(data):
         raise DocumentError(f"{rules.HOLDS_KEYS}, and is not shown.")
 
 

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from agentkernel.core.text import one_line
 from agentkernel.world.documents import DocumentError
 from agentkernel.world.files import Files, rules
+from agentkernel.world.files.keys import is_key_name
 from agentkernel.world.files.names import list_folder
 
 MAX_LISTED = 2_000
@@ -81,7 +82,7 @@ class Workspace:
         name = self._files.name_of(self.folder / os.path.expanduser(given))  # noqa: PTH111
         if name is None:
             raise DocumentError(f"is refused: only files in {self.folder} may be read.", given)
-        if any(map(rules.is_key_name, (*name.split("/"), PurePosixPath(given).name))):
+        if any(map(is_key_name, (*name.split("/"), PurePosixPath(given).name))):
             raise DocumentError(f"{rules.HOLDS_KEYS}, and is not shown.", given)
         if self._files.is_off_limits(name):
             raise DocumentError("is a tool's own data, and is not shown.", given)

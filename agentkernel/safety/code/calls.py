@@ -67,12 +67,6 @@ _CHANGERS: dict[str, tuple[Verb, ...]] = {
 _ENDINGS = frozenset({"os._exit", "os.abort", "signal.raise_signal", "get_ipython().kernel.do_shutdown"})
 _COMMAND = re.compile(r"os\.(system|popen)|subprocess\.(run|call|check_call|check_output|Popen|get\w*output)")
 _HTTP_LIBRARIES = ("requests", "httpx", "httpx2", "aiohttp", "urllib3")
-_SQL_METHODS = ("execute", "executemany", "executescript", "exec_driver_sql", "sql")
-_SQL_WRITE = re.compile(
-    r"(?:^|[;)])\s*(?:--.*\n\s*)*(insert|update|delete|drop|alter|truncate|replace|merge|grant|revoke"
-    r"|create(?!\s+(?:or\s+replace\s+)?temp))\b(?!\s*\()",
-    re.IGNORECASE,
-)
 _MUTATOR = re.compile("append|extend|insert|pop|remove|update|sort|reverse|fill|write(lines)?|truncate")
 
 
@@ -105,7 +99,7 @@ class Call:
 def effects(call: Call) -> Iterator[Effect]:
     yield from _open_files(call)
     if "." in call.function.name or call.function.name == "open":  # no other builtin has an effect
-        for kind in (_files, _processes, _network, _databases, _state):
+        for kind in (_files, _processes, _network, _state):
             yield from kind(call)
 
 
@@ -189,33 +183,6 @@ def _network(call: Call) -> Iterator[Effect]:
         yield from request("POST", call.beginning(0, "url"))
     elif function.library == "smtplib" and method in ("sendmail", "send_message"):
         yield irreversible(f"sends mail through {host_of(function.source)}")
-
-
-def _databases(call: Call) -> Iterator[Effect]:
-    if call.method == "to_sql":
-        statement, connection = "INSERT", call.argument(1, "con")
-    elif call.method == "backup" and call.function.library == "sqlite3":
-        statement, connection = "BACKUP", call.argument(0, "target")
-        if connection == Thing("sqlite3.connect()"):
-            yield Touch("writes to", None, unseen=True)
-    elif call.method in _SQL_METHODS and (found := _SQL_WRITE.search(call.beginning(0, "sql query") or "")):
-        statement, connection = found[1].upper(), call.function
-    else:
-        return
-    if not isinstance(connection, Thing):
-        connection = Thing("sqlalchemy", text(connection))
-    source = connection.source or ""
-    if connection.library in ("sqlite3", "duckdb") and not connection.variable:
-        is_file = source and not source.startswith((":memory:", "file:")) and ".connect()" in connection.name
-        if is_file and (path := absolute(source, call.values.folder)):
-            yield Touch("writes to", path, unseen=True)
-    elif connection.variable:
-        yield Alter("writes to the database in", connection.variable)
-        if connection.library not in ("sqlite3", "duckdb", "_duckdb"):
-            yield irreversible(f"runs {statement} on the database in {connection.variable}")
-    elif connection.library != "?" and not source.startswith("sqlite:"):  # the watch sees SQLite
-        where = f" at {host_of(source)}" if "://" in source else ""
-        yield irreversible(f"runs {statement} on a database{where}")
 
 
 def _open_files(call: Call) -> Iterator[Effect]:

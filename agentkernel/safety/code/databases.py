@@ -17,6 +17,31 @@ _WRITES = frozenset(
 _LASTING_PRAGMAS = ("user_version", "application_id", "journal_mode", "schema_version", "auto_vacuum")
 
 
+class DatabaseWatch:
+    """Puts each write to `allows`. `is_held` says whether a snapshot holds a variable."""
+
+    def __init__(
+        self, namespace: Mapping[str, Any], allows: Callable[[Effect], bool], is_held: Callable[[str], bool]
+    ) -> None:
+        self._namespace, self._allows, self._is_held = namespace, allows, is_held
+        self._connections: list[sqlite3.Connection] = []
+
+    def __enter__(self) -> None:
+        for connection, names in held_in(self._namespace).items():
+            self._supervise(connection, names)
+
+    def __exit__(self, *_: object) -> None:
+        while self._connections:
+            release(self._connections.pop())
+
+    def opened(self, connection: sqlite3.Connection) -> None:
+        once_open(lambda: self._supervise(connection, []))
+
+    def _supervise(self, connection: sqlite3.Connection, names: list[str]) -> None:
+        self._connections.append(connection)
+        supervise(connection, names, self._allows)
+
+
 def file_of(name: Any) -> str | None:
     """The file that opening this database would create, if it is missing."""
     name = os.fsdecode(name)

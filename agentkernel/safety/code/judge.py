@@ -50,6 +50,11 @@ class Judge:
         # A command that fills a folder follows the links in it.
         return self.harm(effect) if effect.verb == "writes to" and effect.real.is_dir() else None
 
+    def is_held(self, variable: str) -> bool:
+        """Whether a snapshot holds its value."""
+        entry = self._variables.get(variable) if self._has_snapshots else None
+        return entry is not None and not entry.problem
+
     def _of_touch(self, touch: Touch) -> Risk:
         if touch.path is None:
             return irreversible(f"{touch.verb} a path that cannot be told in advance")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.models.parsing import Block
-from agentkernel.safety.code import calls, shell
+from agentkernel.safety.code import calls, shell, sql_calls
 from agentkernel.safety.code.effects import Alter, Effect, Touch, irreversible
 from agentkernel.safety.code.values import Thing, Value, Values
 from agentkernel.safety.risk import Risk
@@ -120,7 +120,8 @@ class _Reader:
         if not isinstance(function := self.values.of(node.func), Thing):
             return
         self._may_have_left |= function.name in ("exit", "quit", "sys.exit", "SystemExit")
-        for effect in calls.effects(calls.Call(node, function, self.values)):
+        call = calls.Call(node, function, self.values)
+        for effect in [*calls.effects(call), *sql_calls.effects(call)]:
             if isinstance(effect, Touch) and (self._may_have_left or not self._is_certain):
                 effect = replace(effect, expected=False)
             self.effects.append(effect)

@@ -2,13 +2,12 @@
 
 import mmap
 import os
-import sqlite3
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from types import FrameType
 from typing import Any, Self
@@ -38,16 +37,16 @@ class Watch:
         self,
         objection: Callable[[Effect], str | None] | None = None,
         namespace: Mapping[str, Any] | None = None,
+        is_held: Callable[[str], bool] = lambda name: False,
     ) -> None:
         self.reason: str | None = None
         """Why the code was stopped, if it was."""
         self.touches: dict[Touch, None] = {}
         """The changes to files that were let through, in order."""
         self._objection = objection
-        self._namespace = namespace or {}
+        self._databases = databases.DatabaseWatch(namespace or {}, _allowed_here, is_held)
         self._scratch: set[Path] = set()
         self._children: list[Any] = []
-        self._connections: list[sqlite3.Connection] = []
         self._threads: list[threading.Thread] = []
         self._process = os.getpid()
         self._from_forks: mmap.mmap | None = None
@@ -57,8 +56,7 @@ class Watch:
         _install()
         for module in filter(sys.modules.__contains__, announcing.PARQUET_MODULES):
             announcing.parquet(module)
-        for connection, names in databases.held_in(self._namespace).items():
-            self._supervise(connection, names)
+        self._databases.__enter__()
         self._outer = _watched.get(threading.current_thread())
         _watched.update(dict.fromkeys([threading.current_thread(), *_pooled], self))
         return self
@@ -75,8 +73,7 @@ class Watch:
             # A pool may go on to work for the user, unless its queue holds work that was stopped.
             for thread in [] if self.reason else list(_pooled):
                 _watched.pop(thread, None)
-            while self._connections:
-                databases.release(self._connections.pop())
+            self._databases.__exit__()
         return kind is Stopped
 
     def wrote(self, folder: Path) -> list[str]:
@@ -136,11 +133,7 @@ class Watch:
 
     def _note_connection(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if not origins.is_housekeeping(Touch("creates", None), frame):
-            databases.once_open(partial(self._supervise, arguments[0], []))
-
-    def _supervise(self, connection: sqlite3.Connection, names: list[str]) -> None:
-        self._connections.append(connection)
-        databases.supervise(connection, names, _allowed_here)
+            self._databases.opened(arguments[0])
 
     def _settle(self) -> None:
         """Give threads a moment to finish, so that what they try is part of this outcome."""

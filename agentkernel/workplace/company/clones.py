@@ -18,6 +18,7 @@ from agentkernel.core.parts import Entry, Manifest
 from agentkernel.workplace.company.checks import MOST_BYTES
 from agentkernel.workplace.company.records import HOST
 from agentkernel.world.files import names, rules
+from agentkernel.world.files.keys import holds_key
 
 _DEPTH = 2
 _MOST_LISTED = 200
@@ -70,7 +71,7 @@ class Clones:
         return is_ours and git.name == ".git" and (git.is_symlink() or not git.exists())
 
     def _entry(self, git: Path) -> Entry:
-        if rules.holds_key((git / "config").read_bytes()):
+        if holds_key((git / "config").read_bytes()):
             return Entry("key", problem=f"{rules.HOLDS_KEYS}, and is shared with the fork's parent")
         files, size = dict[str, str](), 0
         for folder, inner, bases in os.walk(git):

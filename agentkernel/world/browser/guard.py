@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from agentkernel.core.errors import Error
 from agentkernel.world.browser.settings import Settings
 from agentkernel.world.files import rules
+from agentkernel.world.files.keys import is_key_name
 
 
 class Failure(Error):
@@ -130,7 +131,7 @@ class Guard:
     def refuse_private_file(self, path: Path) -> None:
         """What the FileSurfer does not show, the browser must not open or hand over."""
         parts = path.relative_to(self._workspace).parts
-        if any(map(rules.is_key_name, parts)):
+        if any(map(is_key_name, parts)):
             raise Failure(f"That file is blocked: it {rules.HOLDS_KEYS}.")
         if any(rules.is_ignored(part) and part != "node_modules" for part in parts):  # a page's scripts
             raise Failure("That file is blocked: it is a tool's own data.")

@@ -19,7 +19,8 @@ from agentkernel.world.documents import sheets
 from agentkernel.world.documents.decoding import declared_in_html, decode
 from agentkernel.world.documents.errors import DocumentError, named, parsing, warn
 from agentkernel.world.documents.formats import JSON, Allowance, Source, as_path, identify, load
-from agentkernel.world.files.rules import HOLDS_KEYS, is_key_name
+from agentkernel.world.files.keys import is_key_name
+from agentkernel.world.files.rules import HOLDS_KEYS
 
 MAX_NESTING = 3
 CACHED_CHARACTERS = 50_000_000

@@ -10,6 +10,7 @@ from agentkernel.core.database import explained
 from agentkernel.core.errors import StoreError, UsageError
 from agentkernel.core.parts import Entry, Manifest
 from agentkernel.world.files import edit, forks, rules
+from agentkernel.world.files.keys import is_key_name
 from agentkernel.world.files.names import ROOT, check, folders_above, relative
 from agentkernel.world.files.scan import Scan, Survey
 
@@ -93,7 +94,7 @@ class Files:
         name = relative(Path(os.path.realpath(path)), self.workspace)
         if name is None or not self._survey.listings:
             return False
-        if self.is_off_limits(name) or any(map(rules.is_key_name, name.split("/"))):
+        if self.is_off_limits(name) or any(map(is_key_name, name.split("/"))):
             return False
         left_out, holders = self._gaps or self._find_gaps()
         folded = name.casefold()  # the file system may not tell cases apart

@@ -17,6 +17,7 @@ from agentkernel.core.chunks import CHUNK_BYTES, Chunks, digest
 from agentkernel.core.parts import Entry
 from agentkernel.world.files import rules
 from agentkernel.world.files.forks import Link
+from agentkernel.world.files.keys import holds_key, is_key_name
 from agentkernel.world.files.names import ROOT, child, list_folder
 
 _SECOND = 10**9
@@ -140,7 +141,7 @@ class Scan:
                 "unreadable", problem=f"cannot be read ({error.strerror})"
             )
             return
-        problem = problem or (rules.HOLDS_KEYS if rules.is_key_name(base) else None)
+        problem = problem or (rules.HOLDS_KEYS if is_key_name(base) else None)
         if target is not None:
             self._add_link(name, target)
         elif stat.S_ISDIR(status.st_mode):
@@ -185,7 +186,7 @@ class Scan:
                 data = file.read(status.st_size)
         except OSError as error:
             return _uncovered(status, f"cannot be read ({error.strerror})")
-        if rules.holds_key(data):
+        if holds_key(data):
             return _uncovered(status, rules.HOLDS_KEYS)
         self._bytes_left -= len(data)
         view, mode = memoryview(data), status.st_mode & 0o777

@@ -18,6 +18,8 @@ class Outcome:
     """What went wrong, in a line."""
     outputs: Sequence[Mapping[str, Any]] = ()
     interrupted: bool = False
+    unfinished: Sequence[str] = ()
+    """The names whose values the statement that failed may have left half made."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from agentkernel.core.parts import Manifest
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.secrets import redact
 from agentkernel.world.files import rules
+from agentkernel.world.files.keys import is_key_name
 
 SUFFIX = ".untrusted"
 MOST_ENTRIES = 200_000
@@ -126,7 +127,7 @@ class Guard:
         entry = self._files.get(name)
         if path == self._store or base == ".agentkernel" or not (item.is_file() or item.is_dir()):
             return Access.NONE
-        if rules.is_key_name(base) or (entry and entry.problem == rules.HOLDS_KEYS):
+        if is_key_name(base) or (entry and entry.problem == rules.HOLDS_KEYS):
             return Access.NONE
         if base.startswith(_EDITORS_OWN):
             return Access.READ if item.is_dir() else None

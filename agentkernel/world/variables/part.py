@@ -5,6 +5,7 @@ import sys
 import types
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from agentkernel.core.chunks import Chunks
@@ -12,6 +13,7 @@ from agentkernel.core.errors import StoreError
 from agentkernel.core.parts import Entry, Manifest
 from agentkernel.core.secrets import remember_variables
 from agentkernel.world.variables import randomness
+from agentkernel.world.variables.connections import refill
 from agentkernel.world.variables.left_out import Placeholder, identity_digest, is_skipped
 from agentkernel.world.variables.pickles import GroupPickle, load
 from agentkernel.world.variables.recipe import Destination
@@ -51,7 +53,9 @@ class Variables:
         *,
         only: Collection[str] | None = None,
         isolated: bool = False,
+        workspace: Path | None = None,
     ) -> None:
+        self._workspace = workspace
         self._namespace = namespace
         self._chunks = chunks
         self._only = None if only is None else frozenset(only)
@@ -90,7 +94,7 @@ class Variables:
         """Also restores whatever shares an object with one of `names` in `manifest`."""
         problems = {name: entry.problem for name in names if (entry := manifest.get(name)) and entry.problem}
         groups = _groups(manifest, [name for name in names if name in manifest and name not in problems])
-        destination = Destination(self._namespace, self._chunks)
+        destination = Destination(self._namespace, self._chunks, self._workspace)
         if any(manifest[name].detail.get("has_classes") for group in groups for name in group):
             destination.classes = self._survey(self._variables()).classes
 
@@ -145,7 +149,7 @@ class Variables:
         }
         secret = dict.fromkeys(remember_variables(values), "holds a secret key")
         kept = {name: value for name, value in chosen.items() if name not in secret}
-        survey = Survey(kept, Reducer(self._namespace, self._columns))
+        survey = Survey(kept, Reducer(self._namespace, self._columns, self._workspace))
         survey.problems |= secret
         return survey
 
@@ -175,7 +179,7 @@ class Variables:
         for name, value in values.items():
             if name in randomness.NAMES:
                 self._randomness.set(name, value)
-            else:
+            elif not refill(self._namespace.get(name), value):
                 self._namespace[name] = value
 
 

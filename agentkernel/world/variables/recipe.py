@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 from agentkernel.core.chunks import Chunks
@@ -65,6 +66,7 @@ class Destination:
 
     namespace: dict[str, Any]
     chunks: Chunks
+    workspace: Path | None
     classes: dict[str, type] = field(default_factory=dict)
     """By tag. Each pickle carries the classes it needs, and all must end up with the same ones."""
     unfilled: set[type] = field(default_factory=set)

@@ -10,6 +10,7 @@ import types
 import typing
 from collections.abc import Callable
 from operator import methodcaller
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
@@ -17,6 +18,7 @@ import cloudpickle
 from agentkernel.world.variables import definitions
 from agentkernel.world.variables.blobs import Blobs
 from agentkernel.world.variables.classes import class_recipe
+from agentkernel.world.variables.connections import connection_rule
 from agentkernel.world.variables.left_out import refusal
 from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable
 from agentkernel.world.variables.repairs import Repair, repairs_for
@@ -57,7 +59,8 @@ class _Traits(typing.NamedTuple):
 class Reducer:
     """Takes each object apart once in a snapshot, so that what is digested is what is stored."""
 
-    def __init__(self, namespace: dict[str, Any], earlier_columns: "Columns") -> None:
+    def __init__(self, namespace: dict[str, Any], earlier_columns: "Columns", workspace: Path | None) -> None:
+        self.workspace = workspace
         self.namespace = namespace
         self.blobs = Blobs()
         self._earlier_columns = earlier_columns
@@ -139,7 +142,7 @@ class Reducer:
                 return functools.partial(frames.index_recipe, arrays=self._arrays)
             if frames.has_own_recipe(cls):
                 return functools.partial(frames.values_recipe, arrays=self._arrays)
-        return None
+        return connection_rule(traits.ancestry, self.blobs, self.workspace)
 
     def _instance_rule(self, cls: type, traits: _Traits) -> Rule:
         _, kind, repairs = traits

@@ -13,6 +13,7 @@ from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.session import Session
 from agentkernel.world.browser.keeping import keep
 from agentkernel.world.files import rules
+from agentkernel.world.files.keys import holds_key, is_key_name
 
 MOST_PUSHED = 2_000
 _CACHES = (".pytest_cache", ".ruff_cache", ".mypy_cache")
@@ -30,7 +31,7 @@ class Seat:
         )
         if not path.is_relative_to(self.workspace):
             raise ServiceError(f"{given} is outside the workspace.", 403)
-        if any(rules.is_key_name(n) or rules.is_ignored(n) for n in path.relative_to(self.workspace).parts):
+        if any(is_key_name(n) or rules.is_ignored(n) for n in path.relative_to(self.workspace).parts):
             raise ServiceError(f"{given} holds keys or a tool's own data, and stays where it is.", 403)
         return path
 
@@ -39,7 +40,7 @@ class Seat:
             raise ServiceError(f"There is no file {given} in the workspace.", 404)
         with path.open("rb") as file:
             data = checks.content(file.read(checks.MOST_BYTES + 1), given)
-        if rules.holds_key(data):
+        if holds_key(data):
             raise ServiceError(f"{given} {rules.HOLDS_KEYS}, and stays where it is.", 403)
         return data
 
