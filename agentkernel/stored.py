@@ -15,8 +15,8 @@ from agentkernel.core.journal import Journal
 from agentkernel.core.run import Run, journal_of, run_of
 from agentkernel.core.store import Record, Store, has_store, open_store, store_folder
 from agentkernel.core.tables import Columns, frame
-from agentkernel.models import replay
-from agentkernel.models.reuse import track_of
+from agentkernel.replay import recording
+from agentkernel.replay.reuse import recorded_run
 from agentkernel.world.sandbox import Sandbox, confined
 
 if TYPE_CHECKING:
@@ -106,8 +106,8 @@ def record(
     )
     window, small = next(calls, (8192, None))
     # Newest first, so that a fork that was tried again is played back as it went last.
-    tracks = [track_of(*member) for member in reversed(members.values())]
-    replay.write(target, window, tracks, small)
+    tracks = [recorded_run(*member) for member in reversed(members.values())]
+    recording.write(target, window, tracks, small)
     return target
 
 
@@ -138,7 +138,7 @@ def store_size(workspace: Folder = None) -> int:
 def _holds_something_else(path: Path) -> bool:
     try:
         if path.is_file() and path.stat().st_size:
-            replay.Replay(path)
+            recording.Replay(path)
     except UsageError:
         return True
     return False

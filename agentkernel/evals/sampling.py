@@ -24,8 +24,8 @@ from agentkernel.evals.statistics import is_pass
 from agentkernel.evals.summary import MECHANICS
 from agentkernel.evals.task import Task
 from agentkernel.grading.score import Score, fault
-from agentkernel.models.leaving import has_left
 from agentkernel.models.scripted import Scripted
+from agentkernel.replay.divergence import has_left
 
 if TYPE_CHECKING:
     import pandas as pd

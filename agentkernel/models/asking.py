@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from agentkernel.core.errors import Error, ModelError
 from agentkernel.core.secrets import redact
@@ -11,7 +11,6 @@ from agentkernel.core.step import Call
 from agentkernel.core.text import fit, tokens, well_formed
 from agentkernel.models.base import ContextOverflow, MalformedReply, Message, Model, Reply, Request
 from agentkernel.models.parsing import without_reasoning
-from agentkernel.models.reuse import Reuse
 
 T = TypeVar("T")
 
@@ -52,11 +51,27 @@ class Question(Generic[T]):
     opening: Callable[[Model], int] = lambda model: 0
 
 
+class StoredReply(Protocol):
+    @property
+    def model(self) -> str: ...
+
+    @property
+    def text(self) -> str | None: ...
+
+    @property
+    def cut_off(self) -> bool: ...
+
+
+class StoredReplies(Protocol):
+    def find(self, model: Model, purpose: str, call: int) -> StoredReply | None:
+        """The reply to use instead of asking `model`, if there is one."""
+
+
 @dataclass
 class Asker:
     """Asks on behalf of one run, and keeps each request until a step takes it."""
 
-    reuse: Reuse | None = None
+    reuse: StoredReplies | None = None
     on_text: Callable[[str, str, str], None] = lambda agent, purpose, text: None
     before: Callable[[Request], Request] = lambda request: request
     """May change a request, or raise to keep it from being sent."""

@@ -61,7 +61,7 @@ def _from_spec(spec: str) -> Model:
     if kind == "replay":
         if not name:
             raise UsageError("Name the recording: replay:FILE.")
-        from agentkernel.models.replay import Replay
+        from agentkernel.replay.recording import Replay
 
         return Replay(name)
 

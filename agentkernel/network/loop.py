@@ -12,7 +12,6 @@ from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import counted
 from agentkernel.models.asking import Asker
 from agentkernel.models.base import MalformedReply
-from agentkernel.models.reuse import Reuse
 from agentkernel.network import opening, person, speaking
 from agentkernel.network.node import chance
 from agentkernel.network.problems import PROBLEMS, Problem
@@ -20,6 +19,7 @@ from agentkernel.network.replies import as_reply
 from agentkernel.network.rounds import Round
 from agentkernel.network.speakers import require_fit
 from agentkernel.network.state import State
+from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.budget import OverBudget
 
 if TYPE_CHECKING:

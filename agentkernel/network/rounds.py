@@ -10,13 +10,13 @@ from agentkernel.core.journal import Activity, Journal
 from agentkernel.core.step import Call, Step
 from agentkernel.models.asking import Asker
 from agentkernel.models.base import Model, Reply, Request, prompt_tokens
-from agentkernel.models.replay import Replay
 from agentkernel.network import speaking
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.crowd import Crowd
 from agentkernel.network.node import Turn
 from agentkernel.network.speakers import takes_turns
 from agentkernel.network.state import State
+from agentkernel.replay.recording import Replay
 from agentkernel.safety.faults import FaultyModel, Injector
 
 if TYPE_CHECKING:

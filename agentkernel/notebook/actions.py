@@ -6,7 +6,7 @@ from typing import Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, journal_of
-from agentkernel.models import leaving
+from agentkernel.replay import divergence
 
 MORE_ROUNDS = 10
 
@@ -39,12 +39,12 @@ def deed(run: Run, verb: str, details: Mapping[str, Any], variables: dict[str, A
         case "fork":
             return _fork(run, name, details.get("at"), details.get("text"), variables)
         case "switch":
-            return _switch(run, name, leaving.live_model() if details.get("live") else "manual", variables)
+            return _switch(run, name, divergence.live_model() if details.get("live") else "manual", variables)
     raise UsageError(f"There is no action {verb!r}.")
 
 
 def _fork(run: Run, name: str, at: int | None, content: str | None, variables: dict[str, Any]) -> Deed:
-    free = leaving.free_name(variables)
+    free = divergence.free_name(variables)
 
     def begin() -> Run:
         variables[free] = fork = run.fork(at, replace=content, name=free)
@@ -56,7 +56,7 @@ def _fork(run: Run, name: str, at: int | None, content: str | None, variables: d
 
 def _switch(run: Run, name: str, model: str, variables: dict[str, Any]) -> Deed:
     """Go on with another model, from where the run left its recording."""
-    free, at = leaving.free_name(variables), leaving.last_good_step(journal_of(run))
+    free, at = divergence.free_name(variables), divergence.last_good_step(journal_of(run))
 
     def begin() -> Run:
         variables[free] = fork = run.fork(at, model=model, name=free)
@@ -79,4 +79,4 @@ def expression_for(run: Run, variables: Mapping[str, Any]) -> str:
     for name, value in runs_in(variables).items():
         if value is run:
             return name
-    return "ak.last()" if leaving.is_latest(journal_of(run)) else f"ak.load({run.id!r})"
+    return "ak.last()" if divergence.is_latest(journal_of(run)) else f"ak.load({run.id!r})"

@@ -17,10 +17,10 @@ from agentkernel.core.comparison import compare
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.text import shorten
-from agentkernel.models import leaving
 from agentkernel.notebook import markup, wording
 from agentkernel.notebook.panels import panels
 from agentkernel.notebook.timeline import call_html, step_html
+from agentkernel.replay import divergence
 from agentkernel.safety.risk import Action
 
 PAGE = 50
@@ -38,7 +38,7 @@ def view_data(run: Run, start: int | None = None, stop: int | None = None) -> di
         "status": run[length - 1].status,
         "forked_at": journal_of(run).record.forked_at,
         "waits_for": None if pending is None else "answer" if pending.kind == "human" else "decision",
-        "left_recording": {"live": _live_model()} if leaving.has_left(run) else None,
+        "left_recording": {"live": _live_model()} if divergence.has_left(run) else None,
         "who": manner.who,
         "goes_on": manner.goes_on,
         "status_html": markup.tag(*wording.STATUSES[run.status]),
@@ -54,7 +54,7 @@ def view_data(run: Run, start: int | None = None, stop: int | None = None) -> di
 
 def _live_model() -> str | None:
     try:
-        return leaving.live_model()
+        return divergence.live_model()
     except SetupError:
         return None  # the run's reason says why
 

@@ -7,7 +7,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step, total_cost
 from agentkernel.core.text import counted, shorten, well_formed
-from agentkernel.models.leaving import has_left
+from agentkernel.replay.divergence import has_left
 
 STATUSES = {
     "ready": ("paused", ""),

@@ -10,7 +10,7 @@ from agentkernel.core.errors import Error
 from agentkernel.core.journal import Activity, Journal
 from agentkernel.models.asking import Asker, Question
 from agentkernel.models.base import Message, Model, Reply, Request, is_small, prompt_tokens
-from agentkernel.models.reuse import Reuse
+from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.faults import Injector
 from agentkernel.team import context, injection, recall
 from agentkernel.team.briefing import Briefing

@@ -8,7 +8,7 @@ from agentkernel.agents.base import Actor, Report, Turn
 from agentkernel.core.snapshots import left_out
 from agentkernel.core.step import Step
 from agentkernel.models.base import Model
-from agentkernel.models.replay import Replay
+from agentkernel.replay.recording import Replay
 from agentkernel.safety.faults import ACTION_KINDS, FaultyModel, cut_short, dirtied
 from agentkernel.safety.risk import Action, Risk
 

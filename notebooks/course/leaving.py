@@ -6,7 +6,7 @@ from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import ExecutionResult
 
 import agentkernel as ak
-from agentkernel.models.leaving import has_left
+from agentkernel.replay.divergence import has_left
 
 _seen: set[tuple[str, int]] = set()
 

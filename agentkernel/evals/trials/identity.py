@@ -29,7 +29,7 @@ from agentkernel.evals.trials import frames
 from agentkernel.memory import Memory
 from agentkernel.models.compatible import ProviderModel
 from agentkernel.models.providers import Provider
-from agentkernel.models.replay import Replay
+from agentkernel.replay.recording import Replay
 
 _PLAIN = (str, int, float, complex, bool, type(None), type(...))
 _BYTES = (bytes, bytearray)

@@ -8,8 +8,8 @@ from agentkernel.core.driver import Driver
 from agentkernel.core.journal import Activity, Journal
 from agentkernel.models.asking import Asker
 from agentkernel.models.base import Model, Request, prompt_tokens
-from agentkernel.models.replay import Replay
-from agentkernel.models.reuse import Reuse
+from agentkernel.replay.recording import Replay
+from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.budget import OverBudget
 from agentkernel.team.team import Team
 from agentkernel.team.variants import changed

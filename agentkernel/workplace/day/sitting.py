@@ -11,9 +11,9 @@ from agentkernel.core.journal import Activity, Journal
 from agentkernel.core.snapshots import Snapshot, changes
 from agentkernel.core.step import USER, Change, Step
 from agentkernel.core.world import World
-from agentkernel.models.replay import Replay
-from agentkernel.models.reuse import Reuse
-from agentkernel.models.tape import Place
+from agentkernel.replay.matching import Place
+from agentkernel.replay.recording import Replay
+from agentkernel.replay.reuse import Reuse
 from agentkernel.workplace.company import part as company
 from agentkernel.workplace.day import desks
 from agentkernel.workplace.day.relay import Desk

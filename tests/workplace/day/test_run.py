@@ -10,9 +10,9 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.core.step import Step
-from agentkernel.models import replay
 from agentkernel.models.base import is_small
-from agentkernel.models.tape import Frame, Track
+from agentkernel.replay import recording
+from agentkernel.replay.matching import Frame, RecordedRun
 from agentkernel.workplace import WorkTask, rehearsal, work_tasks
 from tests.support.scripts import DONE, block, go_on
 from tests.support.workdays import Office, begun, last, requests, until
@@ -167,8 +167,8 @@ def test_a_recording_replays_with_no_model():
     ("small", "window", "replayed"), [(False, 8192, False), (True, 10**5, True), (None, 8192, True)]
 )
 def test_a_recording_keeps_whether_its_model_was_small(tmp_path, small, window, replayed):
-    replay.write(tmp_path / "day.json", window, [Track([Frame("task", "User", "", "")])], small)
-    assert is_small(replay.Replay(tmp_path / "day.json")) == replayed
+    recording.write(tmp_path / "day.json", window, [RecordedRun([Frame("task", "User", "", "")])], small)
+    assert is_small(recording.Replay(tmp_path / "day.json")) == replayed
 
 
 def test_an_interrupt_leaves_the_run_whole():

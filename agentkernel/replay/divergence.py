@@ -13,10 +13,10 @@ from agentkernel.core.step import USER
 from agentkernel.core.text import one_line
 from agentkernel.models.local import model as embedded
 from agentkernel.models.providers import PROVIDERS
-from agentkernel.models.tape import Parting, Place, Track
+from agentkernel.replay.matching import Divergence, Place, RecordedRun
 
 _LEFT = "This run has left the recording"
-_MOST_HINTS = 6
+_MAX_HINTS = 6
 _QUOTED = 160
 
 
@@ -41,21 +41,23 @@ def live_model() -> str:
     return "local"
 
 
-def message(journal: Journal, place: Place, parting: Parting, tracks: Sequence[Track], file: str) -> str:
-    news = f"{_LEFT} {file}: {_difference(place, parting)}. Nothing is lost."
-    parts = [news, _way_back(place, parting), _hints(place, parting, tracks), _ways_on(journal)]
+def message(
+    journal: Journal, place: Place, divergence: Divergence, runs: Sequence[RecordedRun], file: str
+) -> str:
+    news = f"{_LEFT} {file}: {_difference(place, divergence)}. Nothing is lost."
+    parts = [news, _way_back(place, divergence), _hints(place, divergence, runs), _ways_on(journal)]
     return "\n\n".join(filter(None, parts))
 
 
-def _difference(place: Place, parting: Parting) -> str:
-    if parting.at < 0:
+def _difference(place: Place, divergence: Divergence) -> str:
+    if divergence.at < 0:
         seed = place.record.seed
         return "it holds only runs with a seed" if seed is None else f"it holds no run with seed {seed}"
-    if parting.input:
-        return f"{parting.input} is not what it was when the recording was made"
-    if parting.at == len(place.frames):
+    if divergence.input:
+        return f"{divergence.input} is not what it was when the recording was made"
+    if divergence.at == len(place.frames):
         return f"the recorded model was never asked for this {place.purpose} reply"
-    now, then, step = place.frames[parting.at], parting.then, place.steps[parting.at]
+    now, then, step = place.frames[divergence.at], divergence.then, place.steps[divergence.at]
     if now.kind == "task":
         return f"the recorded model was never given the task {_quoted(now.excerpt)}"
     if now.agent == USER:
@@ -68,10 +70,14 @@ def _difference(place: Place, parting: Parting) -> str:
     return differs if here == there else f"{differs}. Here it is {here}, and there it was {there}"
 
 
-def _way_back(place: Place, parting: Parting) -> str:
+def _way_back(place: Place, divergence: Divergence) -> str:
     """For a difference that lies in the notebook's state, which the cell itself does not show."""
-    kinds = [frame.kind for frame in place.frames[parting.at : parting.at + 1]] if parting.at >= 0 else []
-    if "ipykernel" not in sys.modules or not (parting.input or kinds in (["execute"], ["read"])):
+    kinds = (
+        [frame.kind for frame in place.frames[divergence.at : divergence.at + 1]]
+        if divergence.at >= 0
+        else []
+    )
+    if "ipykernel" not in sys.modules or not (divergence.input or kinds in (["execute"], ["read"])):
         return ""
     return (
         "Cells that were edited, or run twice or out of order, can cause this. To get back to the recording, "
@@ -79,20 +85,18 @@ def _way_back(place: Place, parting: Parting) -> str:
     )
 
 
-def _hints(place: Place, parting: Parting, tracks: Sequence[Track]) -> str:
+def _hints(place: Place, divergence: Divergence, runs: Sequence[RecordedRun]) -> str:
     """Those of the recorded forks that begin on this run's path, the nearest first."""
     hints = {
         (at, frame.excerpt)
-        for track in tracks
-        if (at := track.forked_at) is not None
-        and track in place.agreements
-        and place.agreements[track].frames > at
-        for frame in track.frames[at + 1 : at + 2]
+        for run in runs
+        if (at := run.forked_at) is not None and run in place.agreements and place.agreements[run].frames > at
+        for frame in run.frames[at + 1 : at + 2]
         if frame.kind == "human"
     }
-    if parting.input or not hints:
+    if divergence.input or not hints:
         return ""
-    nearest = sorted(hints, key=lambda hint: (abs(hint[0] + 1 - parting.at), hint))[:_MOST_HINTS]
+    nearest = sorted(hints, key=lambda hint: (abs(hint[0] + 1 - divergence.at), hint))[:_MAX_HINTS]
     lines = (f"    at step {place.steps[at]}: {text}" for at, text in nearest)
     return "\n".join(["These hints are recorded:", *lines])
 

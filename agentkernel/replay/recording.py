@@ -12,24 +12,24 @@ from agentkernel.core.drafts import draft_of
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.models.base import Reply, Request
-from agentkernel.models.tape import Parting, Place, Said, Track, recall
+from agentkernel.replay.matching import Divergence, Place, RecordedReply, RecordedRun, recall
 
 FORMAT_VERSION = 1
-MOST_BYTES = 100 << 20
+MAX_BYTES = 100 << 20
 
 
 @dataclass
 class Recording:
     format: int
     window: int
-    runs: list[Track]
+    runs: list[RecordedRun]
     small: bool | None = None
     """What the model said of itself, if it did. A workday's steps depend on it."""
 
 
-def write(path: Path, window: int, tracks: Sequence[Track], small: bool | None = None) -> None:
-    _warn_of_rivals(tracks)
-    recording = asdict(Recording(FORMAT_VERSION, window, list(tracks), small), dict_factory=_without_blanks)
+def write(path: Path, window: int, runs: Sequence[RecordedRun], small: bool | None = None) -> None:
+    _warn_of_rivals(runs)
+    recording = asdict(Recording(FORMAT_VERSION, window, list(runs), small), dict_factory=_without_blanks)
     with draft_of(path) as draft:
         draft.write_text(json.dumps(redact(recording), indent=1, ensure_ascii=False) + "\n", "utf-8")
 
@@ -40,28 +40,28 @@ class Replay:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
         recording = _read(self.path)
-        self.tracks = recording.runs
+        self.runs = recording.runs
         self.context = recording.window
         self.spec = f"replay:{self.path}"
-        self.name = f"a recording of {', '.join(_models(self.tracks)) or 'no model'}"
+        self.name = f"a recording of {', '.join(_models(self.runs)) or 'no model'}"
         if recording.small is not None:
             self.small = recording.small
 
-    def recall(self, place: Place) -> Said | Parting:
+    def recall(self, place: Place) -> RecordedReply | Divergence:
         """A workday's workers override this, to look by the whole day's steps."""
-        return recall(self.tracks, place)
+        return recall(self.runs, place)
 
     def complete(self, request: Request) -> Reply:
         raise ModelError("A recording has replies only for the runs that it was made from.")
 
 
-def _warn_of_rivals(tracks: Sequence[Track]) -> None:
+def _warn_of_rivals(runs: Sequence[RecordedRun]) -> None:
     """Played back, every team has the same model, so two that differed in nothing else look alike."""
     played: dict[str, list[str]] = {}
-    for track in tracks:
-        if track.forked_at is None and (models := _models([track])):
-            task = track.frames[0]
-            start = json.dumps([task.digest, task.inputs, track.seed, track.name, track.settings])
+    for run in runs:
+        if run.forked_at is None and (models := _models([run])):
+            task = run.frames[0]
+            start = json.dumps([task.digest, task.inputs, run.seed, run.name, run.settings])
             if (first := played.setdefault(start, models)) != models:
                 warnings.warn(
                     f"Two of these runs differ only in their model, so the replies of {', '.join(first)} "
@@ -71,16 +71,16 @@ def _warn_of_rivals(tracks: Sequence[Track]) -> None:
                 return
 
 
-def _models(tracks: Sequence[Track]) -> list[str]:
-    return sorted({said.model for track in tracks for frame in track.frames for said in frame.replies})
+def _models(runs: Sequence[RecordedRun]) -> list[str]:
+    return sorted({reply.model for run in runs for frame in run.frames for reply in frame.replies})
 
 
 def _read(path: Path) -> Recording:
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise UsageError(f"{path} is over {MOST_BYTES >> 20} MB, the limit for a recording.")
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is over {MAX_BYTES >> 20} MB, the limit for a recording.")
         data = json.loads(path.read_bytes())
         if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT_VERSION:
             raise UsageError(f"{path} has format {data['format']}, which needs a newer agentkernel.")

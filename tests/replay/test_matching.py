@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from agentkernel.core.step import USER, Call, Step
-from agentkernel.models.tape import Framer, Place, Track, recall
+from agentkernel.replay.matching import Framer, Place, RecordedRun, recall
 
 RECORD = SimpleNamespace(seed=None, forked_at=None, name=None)
 TASK = Step("task", USER, "Sum df", data={"inputs": {"df": "first"}})
@@ -30,7 +30,7 @@ class Counting(UserList):
 
 def test_following_a_track_reads_a_few_frames_a_call_however_long_it_is():
     recorded = frames_of(TASK, *(reply(f"Reply {n}") for n in range(200)))
-    track, own, agreements = Track(recorded), Counting(), {}
+    track, own, agreements = RecordedRun(recorded), Counting(), {}
     for n, frame in enumerate(recorded[:-1]):
         own.append(frame)
         assert recall([track], Place(RECORD, own, 0, "message", {}.get, agreements)).text == f"Reply {n}"
@@ -38,7 +38,7 @@ def test_following_a_track_reads_a_few_frames_a_call_however_long_it_is():
 
 
 def test_an_input_is_checked_again_at_every_call():
-    track, agreements = Track(frames_of(TASK, reply("One"))), {}
+    track, agreements = RecordedRun(frames_of(TASK, reply("One"))), {}
     own = frames_of(Step("task", USER, "Sum df"))
 
     def found(mark):

@@ -9,14 +9,14 @@ from agentkernel.core.chunks import digest
 from agentkernel.core.step import USER, Call, Step
 from agentkernel.core.store import Record
 from agentkernel.core.text import one_line
-from agentkernel.models.gist import gist
+from agentkernel.replay.normalize import normalize
 
 _EXCERPT = 240
 _LONG_AGO = 1e9
 
 
 @dataclass(frozen=True)
-class Said:
+class RecordedReply:
     purpose: str
     model: str
     text: str | None
@@ -31,7 +31,7 @@ class Frame:
     agent: str
     excerpt: str
     digest: str
-    replies: list[Said] = field(default_factory=list)
+    replies: list[RecordedReply] = field(default_factory=list)
     inputs: dict[str, str | None] | None = None
     """Fingerprints of what the person's request depends on, as they were when it was made."""
     literal: str | None = None
@@ -43,7 +43,7 @@ class Frame:
 
 
 @dataclass(eq=False)
-class Track:
+class RecordedRun:
     """The frames of one run."""
 
     frames: list[Frame]
@@ -57,7 +57,7 @@ class Track:
 
 @dataclass
 class Agreement:
-    """How far a run is known to follow a track. Both only grow, so no frame is compared twice."""
+    """How far a run is known to follow a run. Both only grow, so no frame is compared twice."""
 
     frames: int = 0
     requests: list[int] = field(default_factory=list)
@@ -74,20 +74,20 @@ class Place:
     """How many replies the coming step has had."""
     purpose: str
     fingerprint: Callable[[str], str | None]
-    agreements: dict[Track, Agreement]
+    agreements: dict[RecordedRun, Agreement]
     """The run keeps these from one call to the next."""
     steps: Sequence[int] = ()
     """The index of each frame's step."""
 
 
 @dataclass(frozen=True)
-class Parting:
-    """Where a run and a track part."""
+class Divergence:
+    """The first step at which a run differs from a recorded one."""
 
     at: int
     """A position among the run's frames: past the last if only the reply is lacking, -1 for the seed."""
     then: Frame | None = None
-    """What the track has there."""
+    """What the run has there."""
     input: str | None = None
     """The input that has changed, if that is the difference."""
 
@@ -118,14 +118,14 @@ class Framer:
 
     def _frame(self, step: Step) -> None:
         replies = [
-            Said(call.purpose, call.model, call.reply, call.cut_off)
+            RecordedReply(call.purpose, call.model, call.reply, call.cut_off)
             for call in self._held.pop(step.agent, step.calls)
             if call.reply is not None
         ]
-        literal = gist(replace(step, started=_LONG_AGO, seconds=0.0), *self._folders)
+        literal = normalize(replace(step, started=_LONG_AGO, seconds=0.0), *self._folders)
         # A model's words come back as they were, so "two 1s" must not be masked as the step's duration.
         is_quoted = replies and step.content.strip() in (replies[-1].text or "")
-        text = literal if is_quoted else gist(step, *self._folders)
+        text = literal if is_quoted else normalize(step, *self._folders)
         frame = Frame(step.kind, step.agent, one_line(text, _EXCERPT), _short_digest(text), replies)
         frame.literal = None if literal == text else _short_digest(literal)
         self.frames.append(frame)
@@ -139,18 +139,18 @@ def _short_digest(text: str) -> str:
     return digest(text.encode())[:16]
 
 
-def recall(tracks: Sequence[Track], place: Place) -> Said | Parting:
-    """The reply that was given at this place, or else where the closest track parts from it."""
+def recall(runs: Sequence[RecordedRun], place: Place) -> RecordedReply | Divergence:
+    """The reply that was given at this place, or else where the closest run parts from it."""
     record = place.record
-    closest = Parting(-1)
+    closest = Divergence(-1)
 
-    def closeness(parting: Parting) -> tuple[int, bool]:
-        kinds = [frame.kind for frame in place.frames[parting.at : parting.at + 1]]
-        return parting.at, parting.then is not None and [parting.then.kind] == kinds
+    def closeness(divergence: Divergence) -> tuple[int, bool]:
+        kinds = [frame.kind for frame in place.frames[divergence.at : divergence.at + 1]]
+        return divergence.at, divergence.then is not None and [divergence.then.kind] == kinds
 
-    for track in _likeliest_first([track for track in tracks if track.seed == record.seed], place):
-        found = _follow(track, place)
-        if isinstance(found, Said):
+    for run in _likeliest_first([run for run in runs if run.seed == record.seed], place):
+        found = _follow(run, place)
+        if isinstance(found, RecordedReply):
             return found
         closest = max(closest, found, key=closeness)
     return closest
@@ -174,42 +174,42 @@ def _without_models(setting: Any) -> Any:
     return {name: _without_models(value) for name, value in setting.items()}
 
 
-def _likeliest_first(tracks: list[Track], place: Place) -> list[Track]:
-    if len(tracks) < 2:
-        return tracks
+def _likeliest_first(runs: list[RecordedRun], place: Place) -> list[RecordedRun]:
+    if len(runs) < 2:
+        return runs
     record, own = place.record, marks(place.record)
-    same_team = [track for track in tracks if track.settings == own]
-    if any(_has_same_task(track, place) for track in same_team):
-        tracks = same_team  # or a trial that was cut short would finish on its rival's replies
+    same_team = [run for run in runs if run.settings == own]
+    if any(_has_same_task(run, place) for run in same_team):
+        runs = same_team  # or a trial that was cut short would finish on its rival's replies
 
-    def distance(track: Track) -> tuple[int, ...]:
+    def distance(run: RecordedRun) -> tuple[int, ...]:
         # A setting that holds a path differs on each machine, so having it at all counts for more.
-        lacking, differing = track.settings.keys() ^ own.keys(), track.settings.items() ^ own.items()
-        return len(lacking), len(differing), track.forked_at != record.forked_at, track.name != record.name
+        lacking, differing = run.settings.keys() ^ own.keys(), run.settings.items() ^ own.items()
+        return len(lacking), len(differing), run.forked_at != record.forked_at, run.name != record.name
 
-    return sorted(tracks, key=distance)
-
-
-def _has_same_task(track: Track, place: Place) -> bool:
-    return any(then.digest == now.digest for then, now in zip(track.frames[:1], place.frames, strict=False))
+    return sorted(runs, key=distance)
 
 
-def _follow(track: Track, place: Place) -> Said | Parting:
-    frames, here = track.frames, len(place.frames)
-    agreed = place.agreements.setdefault(track, Agreement())
+def _has_same_task(run: RecordedRun, place: Place) -> bool:
+    return any(then.digest == now.digest for then, now in zip(run.frames[:1], place.frames, strict=False))
+
+
+def _follow(run: RecordedRun, place: Place) -> RecordedReply | Divergence:
+    frames, here = run.frames, len(place.frames)
+    agreed = place.agreements.setdefault(run, Agreement())
     _compare(frames, place.frames, agreed)
     for index in agreed.requests:
         noted = place.frames[index].inputs or {}
         for name, mark in (frames[index].inputs or {}).items():
             # What the recorded code went on to read has yet to be noted in this run.
             if mark != (noted[name] if name in noted else place.fingerprint(name)):
-                return Parting(index, frames[index], name)
+                return Divergence(index, frames[index], name)
     if agreed.frames < here:
-        return Parting(agreed.frames, frames[agreed.frames] if agreed.frames < len(frames) else None)
+        return Divergence(agreed.frames, frames[agreed.frames] if agreed.frames < len(frames) else None)
     replies = frames[here].replies if here < len(frames) else []
     if place.call < len(replies) and replies[place.call].purpose == place.purpose:
         return replies[place.call]
-    return Parting(here)
+    return Divergence(here)
 
 
 def _compare(recorded: Sequence[Frame], own: Sequence[Frame], agreed: Agreement) -> None:

@@ -37,7 +37,7 @@ _EPOCH = re.compile(r"\b(\d{10})(?:\d{3}|\d{9}|\.\d+)?\b")
 _DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%Y%m%d", "%a %b %d", "%B %d, %Y")
 
 
-def gist(step: Step, workspace: str, forks: str) -> str:
+def normalize(step: Step, workspace: str, forks: str) -> str:
     """Times are masked only if they are the step's own. A time in the user's data stays."""
     text = step.content
     if step.kind in ("task", "human"):
