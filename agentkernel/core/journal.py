@@ -127,7 +127,7 @@ class Journal:
                     f"Run {self.record.id} has gone on elsewhere. ak.load({self.record.id!r}) reopens it "
                     "as it is now, and fork() goes on from here."
                 )
-            remember_environment()
+            remember_environment(self.record.workspace)
             self.visits += 1
             self._before = None
             self.look()

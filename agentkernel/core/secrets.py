@@ -40,7 +40,7 @@ def remember(key: str | None) -> None:
         _keys.add(key)
 
 
-def remember_environment() -> None:
+def remember_environment(workspace: str | os.PathLike[str] = ".") -> None:
     """Remember the value of every environment variable whose name says that it is a secret."""
     for name in os.environ:
         if SECRET_NAME.search(name) and not os.path.isabs(os.environ[name]):  # noqa: PTH117

@@ -33,7 +33,7 @@ def start(
     folder = Path(workspace or ".").expanduser().resolve()
     if not folder.is_dir():
         raise UsageError(f"The workspace {folder} is not a folder. Make it, or name another.")
-    remember_environment()
+    remember_environment(folder)
     seed, settings = _checked_seed(seed), driver.settings()
     store = open_store(store_folder(folder))
     world = driver.worlds.live(store, folder, namespace)
