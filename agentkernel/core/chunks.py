@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shutil
 import uuid
 from collections.abc import Collection
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import xxhash
 
 from agentkernel.core.database import Database, explained
-from agentkernel.core.errors import StoreError
+from agentkernel.core.errors import StoreError, StoreFull
 
 Buffer = bytes | bytearray | memoryview
 
@@ -32,12 +33,23 @@ class Chunks:
         self._database = database
         self._folder = database.folder / "chunks"
 
-    def put(self, data: Buffer, key: str | None = None) -> str:
-        """Store `data`, a flat buffer of bytes. Pass `key` if its digest is already known."""
+    def has_room(self, size: int) -> bool:
+        """Whether `size` more bytes of values would fit."""
+        with explained(self._database.folder):
+            return size <= shutil.disk_usage(self._database.folder).free
+
+    def put(self, data: Buffer, key: str | None = None, *, essential: bool = False) -> str:
+        """Store `data`, a flat buffer of bytes. Pass `key` if its digest is already known.
+
+        Raises `StoreFull` if there is no room. `essential` data, such as a snapshot's manifest, may use
+        the room that is held back from values.
+        """
         key = key or digest(data)
         if len(data) <= _INLINE_BYTES:
             self._database.query("INSERT OR IGNORE INTO chunks VALUES (?, ?)", (key, data))
         elif not (path := self._path(key)).exists():
+            if not essential and not self.has_room(len(data)):
+                raise StoreFull(f"The store in {self._database.folder} is full.")
             partial = path.with_name(f"{key}.{uuid.uuid4().hex}")
             with explained(self._database.folder):
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -29,7 +29,7 @@ class Encoder:
     def insert(self, step: Step, previous: int | None) -> int:
         detail = {
             "data": step.data,
-            "outputs": step.outputs and self._chunks.put(_dump(step.outputs).encode()),
+            "outputs": step.outputs and self._chunks.put(_dump(step.outputs).encode(), essential=True),
             "calls": [self._encode_call(call) for call in step.calls],
             "changes": [vars(change) for change in step.changes],
             "before": step.before,
