@@ -3,17 +3,15 @@
 import ast
 import inspect
 import linecache
-import threading
 import traceback
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable
 from functools import lru_cache
 from types import CodeType
 from typing import Any
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.text import one_line, shorten
-from agentkernel.world.kernel.deadline import TimedOut, raise_in
+from agentkernel.world.kernel.awaiting import wait_for
 from agentkernel.world.kernel.shell import CommandFailed
 
 FILE_PREFIX = "<agent-"
@@ -117,34 +115,4 @@ def _compile(tree: ast.Module | ast.Expression, filename: str) -> CodeType:
 
 def _evaluate(code: CodeType, namespace: dict[str, Any]) -> object:
     value = eval(code, namespace)
-    return _wait_for(value) if code.co_flags & inspect.CO_COROUTINE else value
-
-
-def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> object:
-    """The kernel's own loop is busy with the user's cell, so this gets another on a thread."""
-    import asyncio
-    from concurrent.futures import Future
-
-    result: Future[object] = Future()
-    loop = asyncio.new_event_loop()
-
-    def work() -> None:
-        try:
-            with asyncio.Runner(loop_factory=lambda: loop) as runner:
-                value = runner.run(coroutine)
-            result.set_result(value)
-        except BaseException as error:  # noqa: BLE001 - raised again on the calling thread
-            result.set_exception(error)
-
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    try:
-        while thread.is_alive():
-            thread.join(0.05)
-    except KeyboardInterrupt:
-        raise_in(thread, TimedOut)
-        with suppress(RuntimeError):
-            loop.call_soon_threadsafe(int)  # wakes the loop, so that the thread sees it
-        thread.join(0.5)
-        raise
-    return result.result()
+    return wait_for(value) if code.co_flags & inspect.CO_COROUTINE else value
