@@ -11,6 +11,7 @@ from agentkernel.core.journal import Activity
 from agentkernel.core.run import Run
 from agentkernel.core.step import Step
 from agentkernel.evals.task import Task
+from agentkernel.world.files import handles
 from agentkernel.world.sandbox import Sandbox, confined
 from agentkernel.world.variables import new_namespace
 
@@ -43,7 +44,8 @@ def start_task(
     """Copy the task's files to `workspace`, and make step 0 there."""
     for name, path in task.files.items():
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, workspace / name)
+        with handles.opened(Path(path)) as source, (workspace / name).open("wb") as target:
+            shutil.copyfileobj(source, target)
     namespace = new_namespace()
     namespace.update(_variables(task))
     run: Run = driver_for(task, driver, sandbox).start(

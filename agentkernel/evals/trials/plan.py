@@ -18,6 +18,7 @@ from agentkernel.evals.trials.identity import identity, without_defaults
 from agentkernel.evals.trials.order import Order, Row, Rules
 from agentkernel.models.manual import Manual
 from agentkernel.safety.budget import Budget
+from agentkernel.world.files import handles
 
 MOST_FILE_BYTES = 1_000_000_000
 """For the files of one task, which travel in memory."""
@@ -103,7 +104,7 @@ def _task_mark(task: Task) -> str:
 
 def _content(task: Task, path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        return handles.read_bytes(path)
     except OSError as error:
         raise UsageError(f"The file {path} of task {task.id!r} cannot be read: {error.strerror}.") from error
 

@@ -16,6 +16,7 @@ from agentkernel.grading.evidence import wants
 from agentkernel.grading.score import unwrapped
 from agentkernel.workplace.company import checks
 from agentkernel.workplace.day import clock
+from agentkernel.world.files import handles
 
 MOST_TASKS = 10_000
 ID = r"[\w.-]{1,40}"
@@ -172,7 +173,9 @@ def _path(given: Any) -> str:
 
 def _content(given: Any, name: str) -> bytes:
     try:
-        return checks.content(Path(given).read_bytes() if isinstance(given, os.PathLike) else given, name)
+        return checks.content(
+            handles.read_bytes(Path(given)) if isinstance(given, os.PathLike) else given, name
+        )
     except OSError as error:
         raise UsageError(f"{given} cannot be read: {error.strerror}.") from None
 

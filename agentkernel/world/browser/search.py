@@ -15,6 +15,7 @@ from urllib.request import urlopen
 from agentkernel.core.text import one_line
 from agentkernel.world.browser.guard import Endpoint, Failure
 from agentkernel.world.browser.settings import Settings
+from agentkernel.world.files.handles import read_bytes
 
 # These names never resolve: the browser answers for them itself.
 RESULTS_SITE = "http://search.invalid/"
@@ -111,8 +112,7 @@ def is_page(folder: Path, path: Path) -> bool:
 
 
 def _title_and_text(path: Path) -> tuple[str, str]:
-    with path.open("rb") as file:
-        data = file.read(_MAX_BYTES)
+    data = read_bytes(path, _MAX_BYTES)
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         text = data.decode("utf-16", errors="replace")
     else:

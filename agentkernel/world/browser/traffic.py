@@ -14,6 +14,7 @@ from agentkernel.world.browser import search
 from agentkernel.world.browser.guard import Endpoint, Failure, Guard
 from agentkernel.world.browser.proxy import Proxy
 from agentkernel.world.browser.settings import Settings
+from agentkernel.world.files.handles import read_bytes
 
 _READS = ("GET", "HEAD", "OPTIONS")
 _AWAITED = ("document", "script", "stylesheet", "xhr", "fetch")
@@ -169,7 +170,7 @@ class Traffic:
             for path in (folder / name, folder / name / "index.html"):
                 with suppress(OSError):
                     if search.is_page(folder, path):
-                        body, kind = path.read_bytes(), mimetypes.guess_type(path)[0] or "text/plain"
+                        body, kind = read_bytes(path), mimetypes.guess_type(path)[0] or "text/plain"
                         charset = "; charset=utf-8" if search.is_utf8(body) else ""
                         return await route.fulfill(body=body, content_type=kind + charset)
         return await route.fulfill(status=404, body="There is no such page.")

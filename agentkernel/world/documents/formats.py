@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from agentkernel.core.errors import UsageError
 from agentkernel.world.documents.errors import ENCRYPTED, DocumentError, parsing
+from agentkernel.world.files.handles import read_bytes
 
 MB = 1_000_000
 MAX_BYTES = 200 * MB
@@ -91,7 +92,7 @@ def load(path: Path) -> bytes:
             raise DocumentError("is a pipe, a socket or a device, not a file.")
         if status.st_size > MAX_BYTES:
             raise DocumentError(f"is larger than the limit of {MAX_BYTES // MB} MB. Read it with code.")
-        return path.read_bytes()
+        return read_bytes(path)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise DocumentError("does not exist. Check the name and the folder.") from None
     except OSError as error:

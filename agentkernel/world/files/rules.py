@@ -5,6 +5,7 @@ from pathlib import Path
 
 MB = 1_000_000
 MAX_FILE_BYTES = 50 * MB
+MAX_LOG_BYTES = 4 * MAX_FILE_BYTES  # a write-ahead log holds many versions of a page
 MAX_TOTAL_BYTES = 250 * MB
 MAX_ENTRIES = 10_000
 MAX_FOLDER_ENTRIES = 5_000
@@ -13,6 +14,10 @@ MAX_DEPTH = 16
 SCRATCH_PREFIX = ".agentkernel-"
 HOLDS_KEYS = "holds keys or passwords"
 ENVIRONMENT = "belongs to a Python environment"
+STORE_FULL = "does not fit in the store"
+BEING_WRITTEN = "is a database that was being written"
+TEMPORARY = (STORE_FULL, BEING_WRITTEN)
+"""Problems that may pass while the file stays as it is."""
 
 _IGNORED = frozenset({".agentkernel", ".git", ".ipynb_checkpoints", "__pycache__", "node_modules"})
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")

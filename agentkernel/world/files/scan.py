@@ -9,13 +9,16 @@ import stat
 import time
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from agentkernel.core.chunks import CHUNK_BYTES, Chunks, digest
+from agentkernel.core.errors import StoreFull
 from agentkernel.core.parts import Entry
-from agentkernel.world.files import rules
+from agentkernel.world.databases import Unavailable
+from agentkernel.world.files import databases, handles, rules
 from agentkernel.world.files.forks import Link
 from agentkernel.world.files.keys import holds_key, is_key_name
 from agentkernel.world.files.names import ROOT, child, list_folder
@@ -33,6 +36,8 @@ class Survey:
     listings: dict[str, list[str]] = field(default_factory=dict)
     """What is watched in each folder. For a folder with a problem, this is its last whole listing."""
     stats: dict[str, os.stat_result] = field(default_factory=dict)
+    logs: dict[str, list[os.stat_result]] = field(default_factory=dict)
+    """For a database, the status of its write-ahead log or journal. These have no entries of their own."""
     ignored: list[str] = field(default_factory=list)
     started: int = 0
     """In nanoseconds. At 0, the next scan reads every file again."""
@@ -59,11 +64,12 @@ class Scan:
         self._bytes_left = rules.MAX_TOTAL_BYTES
         self._folders: deque[tuple[str, str | None]] = deque()
         self._unread: list[str] = []
+        self._sidecars: dict[str, os.stat_result] = {}
         # A rename keeps the inode and the time, and must not make what was left out look new.
         self._left_out = {
             _identity(status): problem
             for name, status in last.stats.items()
-            if (problem := last.entries[name].problem)
+            if (problem := last.entries[name].problem) and problem not in rules.TEMPORARY
         }
 
     def run(self) -> Survey:
@@ -76,8 +82,12 @@ class Scan:
             self._visit(*self._folders.popleft())
         if ROOT not in self._survey.entries:
             del self._survey.stats[ROOT]
-        for name in sorted(self._unread, key=lambda name: not self._was_covered(name)):
-            self._survey.entries[name] = self._read(name, self._survey.stats[name])
+        try:
+            for name in sorted(self._unread, key=lambda name: not self._was_covered(name)):
+                self._survey.entries[name] = self._read(name, self._survey.stats[name])
+        finally:
+            handles.close_idle()
+        handles.note_paths(self._prefix, self._survey.stats | self._sidecars)
         return self._survey
 
     def _visit(self, folder: str, problem: str | None) -> None:
@@ -96,7 +106,7 @@ class Scan:
         self._survey.listings[folder] = listing
         self._entries_left -= len(listing)
         reserved = self._reserved(listing) if folder == ROOT else {}
-        for base in listing:
+        for base in [base for base in listing if not self._is_sidecar(child(folder, base))]:
             self._look_at(child(folder, base), base, reserved.get(base))
 
     def _list(self, folder: str, status: os.stat_result) -> list[str] | str:
@@ -181,18 +191,52 @@ class Scan:
         if status.st_size > self._bytes_left:
             total = rules.MAX_TOTAL_BYTES // rules.MB
             return _uncovered(status, f"does not fit in the {total} MB of files that a snapshot keeps")
+        if any(log.st_size > rules.MAX_LOG_BYTES for log in self._survey.logs.get(name, ())):
+            return _uncovered(status, f"has a log of more than {rules.MAX_LOG_BYTES // rules.MB} MB")
+        path, content = self._workspace / name, None
         try:
-            with (self._workspace / name).open("rb") as file:
-                data = file.read(status.st_size)
+            data = handles.read_bytes(path, status.st_size, batched=True)
+            if engine := databases.engine_of(data):
+                data, content = databases.read(path, engine)
         except OSError as error:
             return _uncovered(status, f"cannot be read ({error.strerror})")
+        except Unavailable as problem:
+            return _uncovered(status, str(problem))
         if holds_key(data):
             return _uncovered(status, rules.HOLDS_KEYS)
-        self._bytes_left -= len(data)
-        view, mode = memoryview(data), status.st_mode & 0o777
-        keys = [self._chunks.put(view[at : at + CHUNK_BYTES]) for at in range(0, len(data), CHUNK_BYTES)]
+        entry = self._store_file(name, data, status.st_mode & 0o777, content)
+        self._bytes_left -= 0 if entry.problem else len(data)
+        return entry
+
+    def _store_file(self, name: str, data: bytes, mode: int, content: str | None) -> Entry:
+        """`content` is the digest of a database's data, which other bytes may hold as well."""
+        view = memoryview(data)
+        pieces = [view[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES)]
+        keys = [digest(piece) for piece in pieces]
+        found = digest(f"{mode} {content or keys}".encode())
         detail = {"mode": mode, "summary": f"{len(data):,} bytes"}
-        return Entry(digest(f"{mode} {keys}".encode()), tuple(keys), detail)
+        if content:
+            if self._last.started and self._was_covered(name) and self._last.entries[name].digest == found:
+                return self._last.entries[name]
+            # Older snapshots know a database by this.
+            detail["digest_of_bytes"] = digest(f"{mode} {keys}".encode())
+        try:
+            return Entry(found, tuple(map(self._chunks.put, pieces, keys)), detail)
+        except StoreFull:
+            return Entry(found, problem=rules.STORE_FULL)
+
+    def _is_sidecar(self, name: str) -> bool:
+        """Whether this is a database's log, journal or index. Notes the status of those that hold data."""
+        if not (split := databases.split_sidecar(name)):
+            return False
+        main, suffix = split
+        if databases.engine_at(self._workspace / main) != databases.SIDECARS[suffix]:
+            return False
+        with suppress(OSError):
+            status = self._sidecars[name] = os.lstat(self._prefix + name)
+            if suffix in databases.LOGS:
+                self._survey.logs.setdefault(main, []).append(status)
+        return True
 
     def _old_problem(self, folder: str, status: os.stat_result) -> str | None:
         entry = self._last.entries.get(folder)
@@ -206,15 +250,20 @@ class Scan:
         return own and not rules.was_opened(self._workspace / name)
 
     def _is_unchanged(self, name: str, status: os.stat_result) -> bool:
-        old = self._last.stats.get(name)
-        if old is None or _signature(old) != _signature(status):
+        if name not in self._last.stats:
             return False
-        if self._last.entries[name].problem:
-            return True
-        # A second write within one tick of the file system's clock leaves the times as they were.
+        old = [self._last.stats[name], *self._last.logs.get(name, ())]
+        new = [status, *self._survey.logs.get(name, ())]
+        if list(map(_signature, old)) != list(map(_signature, new)):
+            return False
+        if problem := self._last.entries[name].problem:
+            return problem not in rules.TEMPORARY
+        return self._last.started > 0 and all(map(self._was_settled, new))
+
+    def _was_settled(self, status: os.stat_result) -> bool:
+        """A second write within one tick of the file system's clock leaves the times as they were."""
         tick = _CLOCK_TICK if status.st_mtime_ns % (_SECOND // 100) else 2 * _SECOND
-        ages = (self._last.started - status.st_mtime_ns, self._last.started - status.st_ctime_ns)
-        return self._last.started > 0 and all(abs(age) > tick for age in ages)
+        return all(abs(self._last.started - time) > tick for time in (status.st_mtime_ns, status.st_ctime_ns))
 
 
 @cache

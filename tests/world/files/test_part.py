@@ -251,10 +251,10 @@ def test_a_missing_chunk_changes_nothing(home, files):
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
 @pytest.mark.parametrize("failing_call", range(5))
 def test_a_failure_at_any_point_changes_nothing(home, files, monkeypatch, failure, failing_call):
-    write(home, {"a": "1", "gone/b": "2"})
+    write(home, {"a": "1", "b": "long", "gone/b": "2", "gone/c": "2", "gone/d": "2"})
     before = files.snapshot()
     shutil.rmtree(home / "gone")
-    write(home, {"a": "3", "new/c": "5"})
+    write(home, {"a": "longer", "b": "3", "new/c": "5"})
     expected, calls, rename = on_disk(home), iter(range(99)), Path.rename
 
     def flaky(path, target):

@@ -12,7 +12,7 @@ from agentkernel.workplace.company import checks
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.session import Session
 from agentkernel.world.browser.keeping import keep
-from agentkernel.world.files import rules
+from agentkernel.world.files import handles, rules
 from agentkernel.world.files.keys import holds_key, is_key_name
 
 MOST_PUSHED = 2_000
@@ -38,8 +38,7 @@ class Seat:
     def read(self, given: str) -> bytes:
         if not os.path.isfile(path := self.locate(given)):  # noqa: PTH113  (Path's own raises for a long name)
             raise ServiceError(f"There is no file {given} in the workspace.", 404)
-        with path.open("rb") as file:
-            data = checks.content(file.read(checks.MOST_BYTES + 1), given)
+        data = checks.content(handles.read_bytes(path, checks.MOST_BYTES + 1), given)
         if holds_key(data):
             raise ServiceError(f"{given} {rules.HOLDS_KEYS}, and stays where it is.", 403)
         return data

@@ -1,0 +1,174 @@
+"""SQLite images, and the live connections of this process."""
+
+import gc
+import os
+import sqlite3
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from agentkernel.world.databases import OPEN_TRANSACTION, Unavailable
+
+MAGIC = b"SQLite format 3\0"
+Authorizer = Callable[..., int]
+
+_HEADER_BYTES = 100
+# The journal mode, the change counters, the schema cookie and the library's version.
+_BOOKKEEPING = (slice(18, 20), slice(24, 28), slice(40, 44), slice(92, 100))
+
+
+@dataclass
+class Notes:
+    """What is remembered about a connection for as long as it lives."""
+
+    origin: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """Shared with the copies that are restored from it."""
+    places: dict[str, Any] = field(default_factory=dict)
+    """For a restored connection, where each of its databases was said to be."""
+    team_changes: int | None = None
+    """`total_changes` when the team's code left its own transaction open."""
+
+
+def notes(connection: sqlite3.Connection) -> Notes:
+    """A connection takes neither attributes nor weak references, so these live on its statement cache."""
+    cache = next((held for held in gc.get_referents(connection) if hasattr(held, "cache_info")), None)
+    return Notes() if cache is None else vars(cache).setdefault("agentkernel", Notes())
+
+
+def connections() -> list[sqlite3.Connection]:
+    """Every connection in this process, whoever holds it."""
+    classes: list[type] = [sqlite3.Connection]
+    for cls in classes:
+        classes += cls.__subclasses__()
+    return [found for found in gc.get_referrers(*classes) if issubclass(type(found), sqlite3.Connection)]
+
+
+def connections_to(path: Path) -> list[sqlite3.Connection]:
+    """Those that this thread can use, and whose main database is at `path`."""
+    found = []
+    for connection in connections():
+        with suppress(sqlite3.Error), unrestricted(connection):
+            if files(connection)["main"] == str(path):
+                found.append(connection)
+    return found
+
+
+def query(connection: sqlite3.Connection, sql: str) -> list[Any]:
+    """Rows as tuples, whatever the connection's row factory. Cast text to BLOB to avoid its text factory."""
+    with closing(sqlite3.Cursor(connection)) as cursor:
+        return cursor.execute(sql).fetchall()
+
+
+def files(connection: sqlite3.Connection) -> dict[str, str]:
+    """The path of each database by its name. One in memory has an empty path."""
+    rows = query(connection, "PRAGMA database_list")
+    return {os.fsdecode(name): os.fsdecode(path) for _, name, path in rows}
+
+
+def swap_authorizer(connection: sqlite3.Connection, authorizer: Authorizer) -> Authorizer | None:
+    """Set an authorizer, and return the one that it replaces. Only the garbage collector can see that."""
+    before = callbacks(connection)
+    connection.set_authorizer(authorizer)
+    return before[-1] if len(before) == len(callbacks(connection)) else None
+
+
+def callbacks(connection: sqlite3.Connection) -> list[Any]:
+    """Its trace callback, progress handler and authorizer, in that order, as far as it has them."""
+    held = gc.get_referents(connection)
+    return [held[i - 1] for i, item in enumerate(held) if type(item) is ModuleType]
+
+
+@contextmanager
+def unrestricted(connection: sqlite3.Connection) -> Iterator[Authorizer | None]:
+    """Suspend the connection's authorizer, and give it."""
+    if not callbacks(connection):
+        yield None
+        return
+    authorizer = swap_authorizer(connection, lambda *_: sqlite3.SQLITE_OK)
+    try:
+        yield authorizer
+    finally:
+        connection.set_authorizer(authorizer)
+
+
+def has_users_transaction(connection: sqlite3.Connection) -> bool:
+    """Whether a transaction is open, other than one that holds only the team's writes."""
+    return connection.in_transaction and notes(connection).team_changes != connection.total_changes
+
+
+def image_of(connection: sqlite3.Connection, name: str = "main") -> bytes:
+    """A database as this connection sees it, uncommitted rows included."""
+    [(pages,)] = query(connection, f"PRAGMA {quoted(name)}.page_count")
+    return connection.serialize(name=name) if pages else b""
+
+
+def content(image: bytes) -> bytes:
+    """`image` without the header fields that change when a database is copied."""
+    header = bytearray(image[:_HEADER_BYTES])
+    for part in _BOOKKEEPING:
+        header[part] = bytes(len(header[part]))
+    has_one_page = image[28:32] == b"\0\0\0\1"
+    has_versions = any(image[60:64] + image[68:72])
+    if has_one_page and not has_versions and not any(image[103:105]):  # no rows in the schema's table
+        return b""
+    return b"".join((header, memoryview(image)[_HEADER_BYTES:]))
+
+
+def load(connection: sqlite3.Connection, image: bytes, name: str = "main") -> None:
+    """Make one of the connection's databases an in-memory copy of `image`."""
+    if image:  # in memory there can be no write-ahead log
+        connection.deserialize(b"".join((image[:18], b"\1\1", memoryview(image)[20:])), name=name)
+
+
+def recover(path: Path) -> None:
+    """Fold the log or journal of a private copy into it, as after a crash."""
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript("PRAGMA synchronous = OFF; PRAGMA schema_version; PRAGMA wal_checkpoint")
+
+
+def replace(connection: sqlite3.Connection, image: bytes) -> None:
+    """Give the connection's main database the content of `image`, in one transaction."""
+
+    def give_up_if_locked(status: int, *_: int) -> None:
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):  # backup() would wait for ever
+            raise Unavailable("is locked by an open transaction or an unfinished query")
+
+    end_teams_transaction(connection)
+    try:
+        with closing(sqlite3.connect(":memory:")) as source:
+            if not image:
+                source.execute(f"PRAGMA page_size = {query(connection, 'PRAGMA page_size')[0][0]}")
+            load(source, image)
+            source.backup(connection, progress=give_up_if_locked)
+    except sqlite3.Error as error:
+        raise Unavailable(f"cannot be written by SQLite ({error})") from error
+
+
+def end_teams_transaction(connection: sqlite3.Connection) -> None:
+    """Roll back what the team left uncommitted. Raises `Unavailable` if the transaction is the user's."""
+    if has_users_transaction(connection):
+        raise Unavailable(OPEN_TRANSACTION)
+    with unrestricted(connection):
+        connection.rollback()
+
+
+def reopen(connection: sqlite3.Connection, path: str | Path) -> None:
+    """Connect the same object again, after it was closed or its file was replaced."""
+    kept = notes(connection)
+    factories = connection.row_factory, connection.text_factory
+    level: Any = ""
+    authorizer = None
+    with suppress(sqlite3.ProgrammingError), unrestricted(connection) as found:
+        level, authorizer = connection.isolation_level, found
+    sqlite3.Connection.__init__(connection, path, isolation_level=level, check_same_thread=False)
+    connection.row_factory, connection.text_factory = factories
+    connection.set_authorizer(authorizer)
+    vars(notes(connection)).update(origin=kept.origin, places=kept.places)
+
+
+def quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
