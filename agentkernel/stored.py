@@ -16,7 +16,7 @@ from agentkernel.core.run import Run, journal_of, run_of
 from agentkernel.core.store import Record, Store, has_store, open_store, store_folder
 from agentkernel.core.tables import Columns, frame
 from agentkernel.replay import recording
-from agentkernel.replay.reuse import recorded_run
+from agentkernel.replay.matching import recorded_run
 from agentkernel.world.sandbox import Sandbox, confined
 
 if TYPE_CHECKING:

@@ -3,20 +3,32 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 from agentkernel.core.errors import Error, ModelError
 from agentkernel.core.secrets import redact
-from agentkernel.core.step import Call
+from agentkernel.core.step import Call, Step
 from agentkernel.core.text import fit, tokens, well_formed
-from agentkernel.models.base import ContextOverflow, MalformedReply, Message, Model, Reply, Request
+from agentkernel.models.base import (
+    ContextOverflow,
+    MalformedReply,
+    Message,
+    Model,
+    Reply,
+    Request,
+    is_reusable,
+)
 from agentkernel.models.parsing import without_reasoning
+from agentkernel.models.request_key import request_key
 
 T = TypeVar("T")
 
 ATTEMPTS = 3
 """Requests for one usable reply, and also the tries after an overflow or a passing failure."""
 WRITE_AGAIN = "Write the whole reply again."
+REQUEST_KEYS = "request_keys"
+"""In a step's data, the key of the request behind each of its replies."""
 _ADVICE = " run.calls has its replies; finish() tries again, and fork(model=...) tries another model."
 _MARGIN = 32  # for the chat template's own tokens
 
@@ -49,22 +61,74 @@ class Question(Generic[T]):
     stop: tuple[str, ...] = ()
     seed: int | None = None
     opening: Callable[[Model], int] = lambda model: 0
+    key_messages: Callable[[Model, int], list[Message]] | None = None
+    """The messages for the request's key, if the driver compares some of their sources itself."""
 
 
-class StoredReply(Protocol):
-    @property
-    def model(self) -> str: ...
-
-    @property
-    def text(self) -> str | None: ...
-
-    @property
-    def cut_off(self) -> bool: ...
+@dataclass(frozen=True)
+class StoredReply:
+    model: str
+    text: str | None
+    cut_off: bool
+    window: int | None = None
+    """The model's window, as the server turned out to have it."""
 
 
 class StoredReplies(Protocol):
-    def find(self, model: Model, purpose: str, call: int) -> StoredReply | None:
-        """The reply to use instead of asking `model`, if there is one."""
+    def find(self, model: Model, purpose: str, number: int, key: Callable[[], str]) -> StoredReply | None:
+        """What stands in for reply `number` of the coming step, whose request has `key`, if anything does."""
+
+
+@dataclass
+class _Draft:
+    """One request, made and shown to the user's hook only if it is needed, and then only once."""
+
+    model: Model
+    question: Question[Any]
+    correction: list[Message]
+    window: int
+    longer: bool
+    rewrite: Callable[[Request], Request]
+    on_text: Callable[[str, str, str], None]
+
+    @cached_property
+    def request(self) -> Request:
+        question = self.question
+        return Request(
+            question.purpose,
+            question.agent,
+            self._messages(question.messages),
+            question.schema,
+            self._max_tokens,
+            question.seed,
+            lambda text: self.on_text(question.agent, question.purpose, text),
+            question.prefill,
+            question.stop,
+            question.opening(self.model),
+        )
+
+    @cached_property
+    def sent(self) -> Request:
+        """The request after the hook."""
+        opening = self.request.messages[: self.request.opening]
+        # A hook may edit the messages in place, and the key needs them as they were.
+        sent = self.rewrite(replace(self.request, messages=[dict(m) for m in self.request.messages]))
+        # An opening is kept on disk, so it must not come to cover the task when messages are moved.
+        return sent if sent.messages[: sent.opening] == opening else replace(sent, opening=0)
+
+    @cached_property
+    def key(self) -> str:
+        make = self.question.key_messages
+        messages = self._messages(make) if make else self.request.messages
+        return request_key(self.model, self.request, messages, self.sent)
+
+    @property
+    def _max_tokens(self) -> int:
+        return _reply_room(self.window) * (2 if self.longer else 1)
+
+    def _messages(self, make: Callable[[Model, int], list[Message]]) -> list[Message]:
+        taken = self._max_tokens + _MARGIN + sum(tokens(m["content"]) + 8 for m in self.correction)
+        return [*make(self.model, self.window - taken), *self.correction]
 
 
 @dataclass
@@ -73,20 +137,27 @@ class Asker:
 
     reuse: StoredReplies | None = None
     on_text: Callable[[str, str, str], None] = lambda agent, purpose, text: None
-    before: Callable[[Request], Request] = lambda request: request
-    """May change a request, or raise to keep it from being sent."""
+    before: Callable[[Request], object] = lambda request: None
+    """May raise, to keep a request from being sent. A stored reply does not pass through it."""
     after: Callable[[Request, Reply], Reply] = lambda request, reply: reply
+    rewrite: Callable[[Request], Request] = lambda request: request
+    """The user's hook, which may change a request or raise."""
     persist: bool = True
     """Whether to try again after a `PassingFailure`."""
     attempts: int = ATTEMPTS
     calls: list[Call] = field(default_factory=list)
     purpose: str | None = None
     """Of the first question since the calls were taken, even if it was never sent."""
+    _keys: list[str] = field(default_factory=list, init=False)
     _windows: dict[str, int] = field(default_factory=dict)
 
     def take_calls(self) -> tuple[Call, ...]:
-        calls, self.calls, self.purpose = tuple(self.calls), [], None
+        calls, self.calls, self._keys, self.purpose = tuple(self.calls), [], [], None
         return calls
+
+    def with_keys(self, step: Step) -> Step:
+        """`step` with the keys of the calls that have yet to be taken, so that a later run can reuse them."""
+        return replace(step, data={**step.data, REQUEST_KEYS: list(self._keys)}) if any(self._keys) else step
 
     def window(self, model: Model) -> int:
         return min(model.context, self._windows.get(model.name, model.context))
@@ -130,18 +201,26 @@ class Asker:
     def _reply(
         self, model: Model, question: Question[T], correction: list[Message], attempt: int, longer: bool
     ) -> Reply:
-        replies = sum(call.reply is not None for call in self.calls)
-        if self.reuse and (said := self.reuse.find(model, question.purpose, replies)):
-            request = self._request(model, question, correction, longer)
-            reply = Reply(said.text, said.cut_off, tokens_in=0, tokens_out=0, cost=0.0)
-            self._note(request, said.model, self.window(model), time.time(), reply, attempt, reused=True)
+        def new_draft() -> _Draft:
+            return _Draft(model, question, correction, self.window(model), longer, self.rewrite, self.on_text)
+
+        first = new_draft()
+        if reply := self._stored_reply(first, attempt):
             return reply
         if prepare := getattr(model, "prepare", None):
             prepare()
+            if self.window(model) != first.window and (
+                reply := self._stored_reply(first := new_draft(), attempt)
+            ):
+                return reply
         for tries_left in reversed(range(ATTEMPTS + 1)):
-            request = self._filtered(self._request(model, question, correction, longer))
+            draft = first if tries_left == ATTEMPTS else new_draft()
+            self.before(draft.request)
+            sent = draft.sent
+            # A later run looks for the request as it is at first, before any server has refused it.
+            key = first.key if is_reusable(model) else ""
             try:
-                return self._call(model, request, attempt + ATTEMPTS - tries_left)
+                reply = self._call(model, sent, attempt + ATTEMPTS - tries_left)
             except ContextOverflow as overflow:
                 if not tries_left:
                     raise
@@ -153,32 +232,24 @@ class Asker:
                 if not (tries_left and self.persist):
                     raise
                 time.sleep(failure.wait)
+            else:
+                self._keys.append(key)
+                return reply
         raise AssertionError("the last try returns or raises")
 
-    def _filtered(self, request: Request) -> Request:
-        """An opening is kept on disk, so it must not come to cover the task when messages are moved."""
-        opening = request.messages[: request.opening]
-        request = self.before(request)
-        return request if request.messages[: request.opening] == opening else replace(request, opening=0)
-
-    def _request(
-        self, model: Model, question: Question[T], correction: list[Message], longer: bool
-    ) -> Request:
-        window = self.window(model)
-        reply_room = _reply_room(window) * (2 if longer else 1)
-        room = window - reply_room - _MARGIN - sum(tokens(message["content"]) + 8 for message in correction)
-        return Request(
-            question.purpose,
-            question.agent,
-            [*question.messages(model, room), *correction],
-            question.schema,
-            reply_room,
-            question.seed,
-            lambda text: self.on_text(question.agent, question.purpose, text),
-            question.prefill,
-            question.stop,
-            question.opening(model),
-        )
+    def _stored_reply(self, draft: _Draft, attempt: int) -> Reply | None:
+        model, number = draft.model, sum(call.reply is not None for call in self.calls)
+        stored = self.reuse and self.reuse.find(model, draft.question.purpose, number, lambda: draft.key)
+        if not stored:
+            return None
+        reply = Reply(stored.text, stored.cut_off, tokens_in=0, tokens_out=0, cost=0.0)
+        is_keyed = is_reusable(model)
+        self._keys.append(draft.key if is_keyed else "")
+        if stored.window and stored.window < draft.window:
+            self._windows[model.name] = stored.window
+        request = draft.sent if is_keyed else draft.request
+        self._note(request, stored.model, self.window(model), time.time(), reply, attempt, reused=True)
+        return reply
 
     def _call(self, model: Model, request: Request, retries: int) -> Reply:
         started = time.time()

@@ -51,6 +51,7 @@ class Model(Protocol):
     - `vision`: it accepts images (default False);
     - `spec`: the text from which `resolve` makes it again, free of keys (default None);
     - `reusable`: its stored replies may stand in for new ones (default True);
+    - `base_url`, `temperature`, `top_p`: a stored reply stands in only while these are unchanged;
     - `small`: it does better with short prompts and an example (default: a window of 16k or less);
     - `prepare()`: does slow set-up, once. `name` and `context` are final only after it.
     """
@@ -80,6 +81,10 @@ class MalformedReply(ModelError):
 
 def is_small(model: Model) -> bool:
     return bool(getattr(model, "small", model.context <= 16_384))
+
+
+def is_reusable(model: Model) -> bool:
+    return bool(getattr(model, "reusable", True))
 
 
 def message_text(message: Message) -> str:

@@ -72,6 +72,10 @@ class OpenAI:
         vars(self).update(state)
         remember(self._api_key)  # another process has to hide it too
 
+    @property
+    def base_url(self) -> str:
+        return self._endpoint().url
+
     def complete(self, request: Request) -> Reply:
         unlearnt = Dialect(self._provider.limit, self._provider.thinks)
         dialect = _dialects.setdefault((self._endpoint().url, self.name), unlearnt)

@@ -38,11 +38,10 @@ class NetworkLoop:
         self._network = network
         self._journal = journal
         self._since = time.time()
+        self._reuse = Reuse(journal)
         self._asker = Asker(
-            Reuse(journal, lambda name: None),
+            self._reuse,
             lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
-            lambda request: request,
-            lambda request, reply: reply,
             attempts=2,
         )
 
@@ -55,7 +54,7 @@ class NetworkLoop:
     def advance(self) -> Iterator[Step]:
         self.require_whole()
         self._since = time.time()
-        round = Round(self._network, self._journal, self.state, self._asker)
+        round = Round(self._network, self._journal, self.state, self._asker, self._reuse)
         try:
             try:
                 for name in list(self.state.waiting):

@@ -13,10 +13,10 @@ from agentkernel.models.base import Model, Reply, Request, prompt_tokens
 from agentkernel.network import speaking
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.crowd import Crowd
-from agentkernel.network.node import Turn
 from agentkernel.network.speakers import takes_turns
 from agentkernel.network.state import State
 from agentkernel.replay.recording import Replay
+from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.faults import FaultyModel, Injector
 
 if TYPE_CHECKING:
@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 
 
 class Round:
-    def __init__(self, network: "Network", journal: Journal, state: State, asker: Asker) -> None:
+    def __init__(
+        self, network: "Network", journal: Journal, state: State, asker: Asker, reuse: Reuse
+    ) -> None:
+        self._reuse = reuse
         self._network, self._journal, self._state, self._asker = network, journal, state, asker
         self._number = state.round
         self._turns = {name: state.turn(name) for name in state.waiting}
@@ -43,7 +46,7 @@ class Round:
             text = speaker.reply(state.task, state.nodes[name], turn, self._journal.record.seed)
             step = speaking.step_for(text, state.nodes[name], turn)
             return replace(step, data={**step.data, "baseline": speaker.name})
-        if name not in self._crowd and (self._is_asked_here(name) or self._is_remembered(speaker, turn)):
+        if name not in self._crowd and (self._is_asked_here(name) or self._reuse.is_likely(speaker)):
             self._ready[name] = self._ask(name, self._asker)
             return self._ready[name]
         if name not in self._crowd:
@@ -68,9 +71,6 @@ class Round:
         """On the run's own thread, when its place comes."""
         alone = self._network.concurrency == 1 or takes_turns(self._network.speaker(name))
         return alone or name in self._state.held
-
-    def _is_remembered(self, model: Model, turn: Turn) -> bool:
-        return bool(self._asker.reuse and self._asker.reuse.find(model, turn.purpose, 0))
 
     def _ask(self, name: str, template: Asker) -> Step:
         network, seed = self._network, self._journal.record.seed

@@ -27,7 +27,7 @@ def ask(asker: Asker, model: Model, chat: Chat, node: Node, turn: Turn, seed: in
         step = asker.ask([model], question)
     except Unusable as failure:
         step = _unusable(failure, asker.calls, node, turn, chat.message_length)
-    return replace(step, calls=tuple(asker.calls))
+    return replace(asker.with_keys(step), calls=tuple(asker.calls))
 
 
 def step_for(reply: str, node: Node, turn: Turn, length: int | None = None) -> Step:

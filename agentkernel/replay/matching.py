@@ -1,13 +1,14 @@
-"""Replies kept from earlier runs, each with what led up to it. Re-run cells and recordings both use this."""
+"""Matching a run's steps with those of recorded runs, to find the reply that comes next."""
 
 import json
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.step import USER, Call, Step
-from agentkernel.core.store import Record
+from agentkernel.core.store import Record, Store
 from agentkernel.core.text import one_line
 from agentkernel.replay.normalize import normalize
 
@@ -57,7 +58,7 @@ class RecordedRun:
 
 @dataclass
 class Agreement:
-    """How far a run is known to follow a run. Both only grow, so no frame is compared twice."""
+    """How far a run is known to follow a recorded one. Both only grow, so no frame is compared twice."""
 
     frames: int = 0
     requests: list[int] = field(default_factory=list)
@@ -66,7 +67,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Place:
-    """Where a run is, as it is about to call a model."""
+    """A run's position when it is about to call a model."""
 
     record: Record
     frames: Sequence[Frame]
@@ -87,9 +88,35 @@ class Divergence:
     at: int
     """A position among the run's frames: past the last if only the reply is lacking, -1 for the seed."""
     then: Frame | None = None
-    """What the run has there."""
+    """What the recorded run has there."""
     input: str | None = None
     """The input that has changed, if that is the difference."""
+
+
+class Timeline:
+    """The steps that count when runs are compared, each with the calls that gave it its replies."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.replies: list[list[Call]] = []
+        self.indexes: list[int] = []
+        """Of those steps, among all of the run's."""
+        self.seen = 0
+        self._held: dict[str, list[Call]] = {}  # replies that came before their step could be taken
+
+    def add(self, steps: Iterable[Step]) -> "Timeline":
+        for step in steps:
+            # A step that failed or stands aside changed nothing, and may not happen again.
+            if step.status == "failed" or step.data.get("aside"):
+                for agent in step.data.get("held", ()):
+                    self._held[agent] = [call for call in step.calls if call.agent == agent]
+            else:
+                calls = self._held.pop(step.agent, step.calls)
+                self.steps.append(step)
+                self.replies.append([call for call in calls if call.reply is not None])
+                self.indexes.append(self.seen)
+            self.seen += 1
+        return self
 
 
 class Framer:
@@ -97,35 +124,29 @@ class Framer:
 
     def __init__(self, workspace: str, forks: str) -> None:
         self.frames: list[Frame] = []
-        self.indexes: list[int] = []
-        """Of the frames' steps."""
-        self.steps = 0
+        self.timeline = Timeline()
         self._folders = workspace, forks
         self._request: Frame | None = None
-        self._held: dict[str, list[Call]] = {}  # replies that came before their step could be taken
+
+    @classmethod
+    def of(cls, store: Store, record: Record) -> "Framer":
+        return cls(record.workspace, str(store.folder / "forks"))
 
     def add(self, steps: Iterable[Step]) -> list[Frame]:
-        for step in steps:
-            # A step that failed or stands aside changed nothing, and may not happen again.
-            if step.status == "failed" or step.data.get("aside"):
-                for agent in step.data.get("held", ()):
-                    self._held[agent] = [call for call in step.calls if call.agent == agent]
-            else:
-                self._frame(step)
-                self.indexes.append(self.steps)
-            self.steps += 1
+        timeline = self.timeline.add(steps)
+        for position in range(len(self.frames), len(timeline.steps)):
+            self._frame(timeline.steps[position], timeline.replies[position])
         return self.frames
 
-    def _frame(self, step: Step) -> None:
-        replies = [
-            RecordedReply(call.purpose, call.model, call.reply, call.cut_off)
-            for call in self._held.pop(step.agent, step.calls)
-            if call.reply is not None
-        ]
-        literal = normalize(replace(step, started=_LONG_AGO, seconds=0.0), *self._folders)
+    def masked(self, step: Step) -> str:
+        return normalize(step, *self._folders)
+
+    def _frame(self, step: Step, calls: Sequence[Call]) -> None:
+        replies = [RecordedReply(call.purpose, call.model, call.reply, call.cut_off) for call in calls]
+        literal = self.masked(replace(step, started=_LONG_AGO, seconds=0.0))
         # A model's words come back as they were, so "two 1s" must not be masked as the step's duration.
         is_quoted = replies and step.content.strip() in (replies[-1].text or "")
-        text = literal if is_quoted else normalize(step, *self._folders)
+        text = literal if is_quoted else self.masked(step)
         frame = Frame(step.kind, step.agent, one_line(text, _EXCERPT), _short_digest(text), replies)
         frame.literal = None if literal == text else _short_digest(literal)
         self.frames.append(frame)
@@ -135,12 +156,20 @@ class Framer:
             request.inputs = dict(step.data.get("inputs", {})) | (request.inputs or {})
 
 
+def recorded_run(store: Store, record: Record) -> RecordedRun:
+    """A stored run, as a recording holds it."""
+    framer = Framer.of(store, record)
+    frames = framer.add(store.steps(record.id))
+    at = record.forked_at and bisect_right(framer.timeline.indexes, record.forked_at) - 1
+    return RecordedRun(frames, record.seed, at, record.name, marks(record))
+
+
 def _short_digest(text: str) -> str:
     return digest(text.encode())[:16]
 
 
 def recall(runs: Sequence[RecordedRun], place: Place) -> RecordedReply | Divergence:
-    """The reply that was given at this place, or else where the closest run parts from it."""
+    """The reply that was given at this place, or else where the closest recorded run diverges."""
     record = place.record
     closest = Divergence(-1)
 
@@ -157,7 +186,7 @@ def recall(runs: Sequence[RecordedRun], place: Place) -> RecordedReply | Diverge
 
 
 def marks(record: Record) -> dict[str, str]:
-    """Of every setting but the model, which is the recording itself when it is played back."""
+    """A digest of every setting but the model, which is the recording itself when it is played back."""
     return {
         name: digest(json.dumps(_without_models(value), sort_keys=True, default=str).encode())[:8]
         for name, value in record.settings.items()
@@ -213,7 +242,7 @@ def _follow(run: RecordedRun, place: Place) -> RecordedReply | Divergence:
 
 
 def _compare(recorded: Sequence[Frame], own: Sequence[Frame], agreed: Agreement) -> None:
-    """Take `agreed` as far as it goes."""
+    """Advance `agreed` to the first frame that differs."""
     for index in range(agreed.frames, min(len(recorded), len(own))):
         then = recorded[index]
         if not then.matches(own[index]):

@@ -1,4 +1,4 @@
-"""A step's content without what differs harmlessly from one execution to the next."""
+"""A step's content without what differs from one machine or execution to the next, for recordings."""
 
 import re
 import sys
@@ -9,18 +9,19 @@ from pathlib import Path
 
 from agentkernel.core.step import Step
 
+ADDRESS = r"\b0x[0-9a-fA-F]{6,}\b|\b(?:9[34]|1[34]\d|28\d)\d{12}\b"
+UUID = r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+VERSION = r"(?<![\w.])v?(?:\d{1,2}|20\d\d)\.\d{1,3}\.(?!(?:19|20)\d\d\b)\d+(?:[.+]?[a-z]+\d*)*(?![\w.])"
+
 _NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
 _MASKS = [
     (re.compile(pattern, re.MULTILINE), mask)
     for pattern, mask in [
         (r"^.*:\d+: \w*Warning: .*\n?", ""),
-        (r"\b0x[0-9a-fA-F]{6,}\b|\b(?:9[34]|1[34]\d|28\d)\d{12}\b", "<address>"),
-        (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<uuid>"),
+        (ADDRESS, "<address>"),
+        (UUID, "<uuid>"),
         (r"\b(localhost|127\.0\.0\.1):\d+", r"\1:<port>"),
-        (
-            r"(?<![\w.])v?(?:\d{1,2}|20\d\d)\.\d{1,3}\.(?!(?:19|20)\d\d\b)\d+(?:[.+]?[a-z]+\d*)*(?![\w.])",
-            "<version>",
-        ),
+        (VERSION, "<version>"),
         (r"\bnp\.\w+\(([^()]*)\)", r"\1"),
         (r"\b(?:object|str|string)\b", "<text>"),
         (r"\b(datetime|timedelta)64\[\w+", r"\g<1>64["),
@@ -38,7 +39,7 @@ _DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%Y%m%d", "%a %
 
 
 def normalize(step: Step, workspace: str, forks: str) -> str:
-    """Times are masked only if they are the step's own. A time in the user's data stays."""
+    """Mask what may differ. Times are masked only if they are the step's own: one in the data stays."""
     text = step.content
     if step.kind in ("task", "human"):
         return text

@@ -37,6 +37,8 @@ def write(path: Path, window: int, runs: Sequence[RecordedRun], small: bool | No
 class Replay:
     """Gives the recorded replies for as long as the run follows the recording."""
 
+    reusable = False
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
         recording = _read(self.path)

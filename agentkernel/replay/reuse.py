@@ -1,60 +1,116 @@
-"""Finding a reply that need not be asked for again."""
+"""Finding a stored reply: in a recording, or in an earlier run that made the same request."""
 
-from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from agentkernel.core.errors import ModelError
 from agentkernel.core.journal import Journal
+from agentkernel.core.step import Call, Step
 from agentkernel.core.store import Record, Store
-from agentkernel.models.base import Model
+from agentkernel.models.asking import REQUEST_KEYS, StoredReply
+from agentkernel.models.base import Model, is_reusable
 from agentkernel.replay import divergence
-from agentkernel.replay.matching import Agreement, Framer, Place, RecordedReply, RecordedRun, marks, recall
+from agentkernel.replay.matching import Agreement, Framer, Place, RecordedReply, RecordedRun, Timeline
 from agentkernel.replay.recording import Replay
 
-_EARLIER_RUNS = 5
+MAX_EARLIER_RUNS = 20
+
+
+class EarlierRun:
+    """A stored run, whose steps are read when they are first needed."""
+
+    def __init__(self, store: Store, record: Record) -> None:
+        self._store = store
+        self.id = record.id
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return self._store.steps(self.id)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline().add(self.steps)
+
+    def call(self, position: int, number: int) -> tuple[str, Call] | None:
+        """The key and the call of reply `number` of the step at `position` in the timeline."""
+        if position >= len(self.timeline.steps):
+            return None
+        keys, calls = _keys(self.timeline.steps[position]), self.timeline.replies[position]
+        # A step may begin with another asker's calls, and an edited one has lost its calls.
+        return (keys[number], calls[number - len(keys)]) if number < len(keys) <= len(calls) else None
+
+
+def earlier_runs(store: Store, record: Record) -> list[EarlierRun]:
+    """The other runs with the same task, driver, folder, seed and name, newest first."""
+    records = store.records("reuse_key = ? AND id != ?", record.reuse_key, record.id)[-MAX_EARLIER_RUNS:]
+    # Code in a reply will run, so a store that came with a download has no say.
+    return [EarlierRun(store, other) for other in reversed(records) if store.made_here(other.id)]
 
 
 class Reuse:
-    def __init__(self, journal: Journal, fingerprint: Callable[[str], str | None]) -> None:
+    """The stored replies of one run.
+
+    `fingerprint` marks a named input of a recording. A driver that leaves part of a request out of its key
+    compares that part in `same_context`, which gets an earlier run and this run's steps so far.
+    """
+
+    def __init__(
+        self,
+        journal: Journal,
+        fingerprint: Callable[[str], str | None] = lambda name: None,
+        same_context: Callable[[EarlierRun, Sequence[Step]], bool] = lambda earlier, steps: True,
+    ) -> None:
         self._journal = journal
         self._fingerprint = fingerprint
+        self._same_context = same_context
+        self._timeline = Timeline()
         self._agreements: dict[RecordedRun, Agreement] = {}
 
-    def find(self, model: Model, purpose: str, call: int) -> RecordedReply | None:
+    def find(self, model: Model, purpose: str, number: int, key: Callable[[], str]) -> StoredReply | None:
         if isinstance(model, Replay):
-            found = model.recall(place := self._place(purpose, call))
-            if isinstance(found, RecordedReply):
-                return found
-            raise ModelError(divergence.message(self._journal, place, found, model.runs, model.path.name))
-        if self._journal.reuse and getattr(model, "reusable", True) and self._earlier:
-            found = recall(self._earlier, self._place(purpose, call))
-            return found if isinstance(found, RecordedReply) else None
+            played = self.play(model, purpose, number)
+            return StoredReply(played.model, played.text, played.cut_off)
+        for earlier, stored_key, call in self._candidates(model, number):
+            if call.purpose == purpose and stored_key == key() and self._same_context(earlier, self._steps):
+                return StoredReply(call.model, call.reply, call.cut_off, call.window)
         return None
 
+    def is_likely(self, model: Model) -> bool:
+        """Whether the coming step can be expected to need no call."""
+        if isinstance(model, Replay):
+            return True
+        return any(
+            _keys(earlier.timeline.steps[len(self._steps) - 1]) == _keys(self._steps[-1])
+            for earlier, _, _ in self._candidates(model, 0)
+        )
+
+    def play(self, recording: Replay, purpose: str, number: int) -> RecordedReply:
+        """The recorded reply. Raises `ModelError` if the run has left the recording."""
+        record, timeline = self._journal.record, self._framer.timeline
+        frames = self._framer.add(self._journal.steps[timeline.seen :])
+        place = Place(record, frames, number, purpose, self._fingerprint, self._agreements, timeline.indexes)
+        found = recording.recall(place)
+        if isinstance(found, RecordedReply):
+            return found
+        raise ModelError(divergence.message(self._journal, place, found, recording.runs, recording.path.name))
+
     @cached_property
-    def _earlier(self) -> list[RecordedRun]:
-        store, record = self._journal.store, self._journal.record
-        earlier = store.records("reuse_key = ? AND id != ?", record.reuse_key, record.id)[-_EARLIER_RUNS:]
-        # Code in a reply will run, so a store that came with a download has no say.
-        return [recorded_run(store, run) for run in reversed(earlier) if store.made_here(run.id)]
+    def earlier(self) -> list[EarlierRun]:
+        return earlier_runs(self._journal.store, self._journal.record)
+
+    def _candidates(self, model: Model, number: int) -> Iterator[tuple[EarlierRun, str, Call]]:
+        for earlier in self.earlier if self._journal.reuse and is_reusable(model) else ():
+            if found := earlier.call(len(self._steps), number):
+                yield earlier, *found
+
+    @property
+    def _steps(self) -> list[Step]:
+        return self._timeline.add(self._journal.steps[self._timeline.seen :]).steps
 
     @cached_property
     def _framer(self) -> Framer:
-        return _framer_for(self._journal.store, self._journal.record)
-
-    def _place(self, purpose: str, call: int) -> Place:
-        record, framer = self._journal.record, self._framer
-        frames = framer.add(self._journal.steps[framer.steps :])
-        return Place(record, frames, call, purpose, self._fingerprint, self._agreements, framer.indexes)
+        return Framer.of(self._journal.store, self._journal.record)
 
 
-def recorded_run(store: Store, record: Record) -> RecordedRun:
-    framer = _framer_for(store, record)
-    frames = framer.add(store.steps(record.id))
-    at = record.forked_at and bisect_right(framer.indexes, record.forked_at) - 1
-    return RecordedRun(frames, record.seed, at, record.name, marks(record))
-
-
-def _framer_for(store: Store, record: Record) -> Framer:
-    return Framer(record.workspace, str(store.folder / "forks"))
+def _keys(step: Step) -> list[str]:
+    return list(step.data.get(REQUEST_KEYS, ()))

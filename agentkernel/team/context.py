@@ -10,11 +10,12 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.text import fit, tokens, well_formed
 from agentkernel.models.base import Message
 from agentkernel.team.briefing import Briefing
+from agentkernel.team.history import History
 from agentkernel.team.state import State
 
 # However large the window, a request stops growing here: every round pays for all of it again.
-MOST_HISTORY = 12_000
-MOST_PROMPT = 8_000
+MAX_HISTORY = 12_000
+MAX_PROMPT = 8_000
 MOST_NOTEBOOK = 4_000
 IMAGE_TOKENS = 1_500
 EXAMPLE_WINDOW = 4_096  # a smaller one has no room for the worked example
@@ -25,7 +26,7 @@ _EARLIER_REQUESTS = 8
 
 
 def prompt_room(opening: list[Message], state: State, room: int) -> int:
-    return min(max(room - _size(opening) - tokens(state.task), 0) * 2 // 5, MOST_PROMPT)
+    return min(max(room - _size(opening) - tokens(state.task), 0) * 2 // 5, MAX_PROMPT)
 
 
 def memory_room(opening: list[Message], state: State, room: int) -> int:
@@ -36,6 +37,7 @@ def memory_room(opening: list[Message], state: State, room: int) -> int:
 def messages(
     opening: list[Message],
     state: State,
+    history: History,
     briefing: Briefing | None,
     recalled: str,
     prompt: str,
@@ -45,7 +47,7 @@ def messages(
     """The task is never shortened. With no `briefing`, the request is the prompt alone."""
     room -= _size(opening) + IMAGE_TOKENS * len(images) + 24
     paragraphs = (
-        _paragraphs(state, briefing, recalled, redact(prompt), room)
+        _paragraphs(state, history, briefing, recalled, redact(prompt), room)
         if briefing
         else [fit(redact(prompt), room)]
     )
@@ -61,7 +63,9 @@ def _size(opening: list[Message]) -> int:
     return sum(tokens(message["content"]) + 6 for message in opening)
 
 
-def _paragraphs(state: State, briefing: Briefing, recalled: str, prompt: str, room: int) -> list[str]:
+def _paragraphs(
+    state: State, history: History, briefing: Briefing, recalled: str, prompt: str, room: int
+) -> list[str]:
     first, *later = state.requests[state.current :]
     task = "\n".join([f"Task: {first}", *(f"The user then said: {text}" for text in later)])
     room -= tokens(task) + (tokens(recalled) if recalled else 0)
@@ -76,4 +80,4 @@ def _paragraphs(state: State, briefing: Briefing, recalled: str, prompt: str, ro
     said = fit("\n".join(f"Earlier, the user said: {text}" for text in earlier), room // 16)
     plan = fit(f"Facts and plan:\n{state.ledger}", room // 6) if state.ledger else ""
     room -= sum(map(tokens, (notebook, said, plan))) + max(tokens(prompt), min(_SHORT_PROMPT, room // 4))
-    return [notebook, said, recalled, task, plan, *state.history.render(min(room, MOST_HISTORY)), prompt]
+    return [notebook, said, recalled, task, plan, *history.render(min(room, MAX_HISTORY)), prompt]

@@ -2,22 +2,28 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, cycle
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentkernel.core.errors import Error
 from agentkernel.core.journal import Activity, Journal
-from agentkernel.models.asking import Asker, Question
+from agentkernel.core.step import Step
+from agentkernel.models.asking import REQUEST_KEYS, Asker, Question
 from agentkernel.models.base import Message, Model, Reply, Request, is_small, prompt_tokens
 from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.faults import Injector
 from agentkernel.team import context, injection, recall
 from agentkernel.team.briefing import Briefing
+from agentkernel.team.notebook_state import NotebookState
 from agentkernel.team.ownership import Ownership
+from agentkernel.team.rerun import NOTEBOOK, Rerun
 from agentkernel.team.roster import PLANNER
 from agentkernel.team.state import ORCHESTRATOR, State
-from agentkernel.world.kernel import Kernel
+from agentkernel.world.kernel import Kernel, Share
+from agentkernel.world.kernel.fingerprints import fingerprint
 from agentkernel.world.kernel.notebook import current_shell
 
 if TYPE_CHECKING:
@@ -34,17 +40,24 @@ class Desk:
         self.ownership = Ownership(journal)
         self.started = time.time()
         """When work on the coming step began."""
+        self._reuse = Reuse(
+            journal,
+            lambda name: self.briefing.fingerprint(name),
+            lambda earlier, steps: self._view.rerun.matches(earlier, steps),
+        )
         self.asker = Asker(
-            Reuse(journal, lambda name: self.briefing.fingerprint(name)),
+            self._reuse,
             lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
             self._before_call,
             self._after_call,
+            lambda request: _hooked(team.before_call, "before_call", request),
             persist=team.heal,
         )
         self.injector = Injector(
             team.faults, journal.record.seed, lambda: (len(journal.steps), len(self.asker.calls))
         )
         self._briefing: tuple[object, Briefing] | None = None
+        self._latest_view: _View | None = None
 
     @property
     def kernel(self) -> Kernel:
@@ -58,10 +71,32 @@ class Desk:
             self._briefing = moment, self.briefing_for(self.state.task)
         return self._briefing[1]
 
-    def briefing_for(self, task: str) -> Briefing:
+    def briefing_for(self, task: str, share: Share | None = None) -> Briefing:
+        return Briefing(self.kernel, share or self.team.share, task, self._in_notebook)
+
+    def with_calls(self, step: Step) -> Step:
+        """`step` with the calls that were made for it, and what a later run needs to reuse their replies."""
+        step = self.asker.with_keys(step)
+        if REQUEST_KEYS in step.data and self._latest_view:
+            seen = self._latest_view.state.to_data()
+            noted = (s.data[NOTEBOOK] for s in reversed(self.journal.steps) if NOTEBOOK in s.data)
+            step = step if seen == next(noted, None) else replace(step, data={**step.data, NOTEBOOK: seen})
+        return replace(step, calls=self.asker.take_calls())
+
+    @property
+    def _in_notebook(self) -> bool:
         shell = current_shell()
-        in_notebook = shell is not None and self.journal.world.namespace is shell.user_ns
-        return Briefing(self.kernel, self.team.share, task, in_notebook)
+        return shell is not None and self.journal.world.namespace is shell.user_ns
+
+    @property
+    def _view(self) -> "_View":
+        briefing, share = self.briefing, self.team.share
+        if self._latest_view is None or self._latest_view.briefing is not briefing:
+            cells = share.cells if self._in_notebook else 0
+            state = NotebookState.capture(self.journal, self.kernel, briefing, cells)
+            rest = self.briefing_for(self.state.task, replace(share, variables=[], cells=0))
+            self._latest_view = _View(briefing, state, rest, Rerun(self.journal, state, self._reuse))
+        return self._latest_view
 
     @cached_property
     def assignable(self) -> list[str]:
@@ -89,22 +124,37 @@ class Desk:
         history: bool = True,
         **options: Any,
     ) -> T:
-        briefing = self.briefing if history else None
-
-        def messages(model: Model, room: int) -> list[dict[str, Any]]:
-            seen = images if getattr(model, "vision", False) else ()
-            opening = self._opening(model)
+        def messages(model: Model, room: int, for_key: bool = False) -> list[Message]:
+            state, seen = self.state, images if getattr(model, "vision", False) else ()
+            opening, steps, briefing, records = (
+                self._opening(model),
+                state.history,
+                self.briefing,
+                state.recalled,
+            )
+            if for_key:  # cells, variables and notes are compared by `Rerun`
+                steps, briefing = steps.without_notes, self._view.rest
+                # Each finished run adds an experience, which shows a way to work and states no fact.
+                records = [record for record in records if record.kind != "experience" or not record.run]
             if not history:
-                return context.messages(opening[:1], self.state, None, "", prompt, seen, room)
-            spare = context.memory_room(opening, self.state, room - context.IMAGE_TOKENS * len(seen))
-            turns, recalled = recall.shown(self.state.recalled, self.team.prompts, spare, len(opening) > 1)
-            return context.messages([*opening, *turns], self.state, briefing, recalled, prompt, seen, room)
+                return context.messages(opening[:1], state, steps, None, "", prompt, seen, room)
+            spare = context.memory_room(opening, state, room - context.IMAGE_TOKENS * len(seen))
+            turns, recalled = recall.shown(records, self.team.prompts, spare, len(opening) > 1)
+            return context.messages([*opening, *turns], state, steps, briefing, recalled, prompt, seen, room)
+
+        def key_messages(model: Model, room: int) -> list[Message]:
+            # A stored reply has been through the hook of its day.
+            hook = self.team.after_call
+            source = [{"after_call": fingerprint(hook)}] if isinstance(hook, FunctionType) else []
+            return [*messages(model, room, for_key=True), *source]
 
         agent = ORCHESTRATOR if role == PLANNER else role
         models = [injection.faulty(self, model) for model in self._models(role)]
         if history:
             options["opening"] = lambda model: len(self._opening(model))
-        question = Question(purpose, agent, messages, parse, seed=self._seed(role), **options)
+        question = Question(
+            purpose, agent, messages, parse, seed=self._seed(role), key_messages=key_messages, **options
+        )
         return self.asker.ask(models, question)
 
     def check_budget(self, next_tokens: int = 0) -> None:
@@ -138,13 +188,23 @@ class Desk:
         resting = model.name in self.state.models.open(len(self.journal.steps))
         return [team.fallback] if resting else [model, team.fallback]
 
-    def _before_call(self, request: Request) -> Request:
+    def _before_call(self, request: Request) -> None:
         budget = self.state.budget
         self.check_budget(1 if budget.tokens is None else prompt_tokens(request))
-        return _hooked(self.team.before_call, "before_call", request)
 
     def _after_call(self, request: Request, reply: Reply) -> Reply:
         return _hooked(self.team.after_call, "after_call", reply, request)
+
+
+@dataclass(frozen=True)
+class _View:
+    """One briefing, taken apart for reuse."""
+
+    briefing: Briefing
+    state: NotebookState
+    """Its cells and variables."""
+    rest: Briefing
+    rerun: Rerun
 
 
 class Refused(Error):

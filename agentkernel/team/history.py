@@ -12,17 +12,22 @@ STRIDE = 8
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, notes: bool = True) -> None:
+        self.without_notes = History(notes=False) if notes else self
+        """The same without the notes on what actions changed, which differ when a cell is run again."""
         self._entries: list[str] = []
         self._fitted: dict[int, dict[int, tuple[str, int]]] = {}
         """By limit and then by position: an entry as it is sent, and its tokens."""
         self._earlier: tuple[tuple[int, int], str] = ((0, 0), "")
 
     def add(self, step: Step) -> None:
+        has_notes = self.without_notes is not self
+        if has_notes:
+            self.without_notes.add(step)
         if "sent_back" in step.data and self._entries:
             self._entries.pop()  # a small model copies whatever code it has just seen
             self._fitted.clear()
-        if text := _wording(step):
+        if text := _wording(step, step.data.get("note") if has_notes else None):
             self._entries.append(text)
 
     def render(self, limit: int) -> list[str]:
@@ -57,7 +62,7 @@ class History:
         return self._earlier[1]
 
 
-def _wording(step: Step) -> str:
+def _wording(step: Step, note: str | None) -> str:
     if "waiting" in step.data:
         return ""
     if step.agent == USER:
@@ -73,4 +78,4 @@ def _wording(step: Step) -> str:
         title = "Output" if step.ok else "Error"
     else:
         title = step.agent if step.ok else f"{step.agent} failed"
-    return "\n".join(filter(None, [f"{title}:", step.content, step.data.get("note")]))
+    return "\n".join(filter(None, [f"{title}:", step.content, note]))

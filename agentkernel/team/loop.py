@@ -61,9 +61,7 @@ class TeamLoop:
         except Error as error:
             step = self._failure(str(error))
         step = recall.with_memory(desk, injection.marked(desk, step))
-        yield replace(
-            step, calls=desk.asker.take_calls(), started=desk.started, seconds=time.time() - desk.started
-        )
+        yield replace(desk.with_calls(step), started=desk.started, seconds=time.time() - desk.started)
         if step.data.get("interrupted"):
             raise KeyboardInterrupt
         # A fork is an experiment, and a trial has yet to be scored.

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
+from agentkernel.replay.normalize import UUID
+
 _NUMBER = re.compile(
     r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,300})(?:\.\d{1,300})?(?:[eE][-+]?\d{1,3}(?!\d))?|\.\d{1,300}"
 )
@@ -26,10 +28,12 @@ _SCALES = {
 
 def unsupported(answer: str, evidence: Iterable[str]) -> list[str]:
     """Rounding, signs, thousands separators and percentages are allowed for."""
-    claims = list(_CLAIM.finditer(_LIST_MARKER.sub("", answer)))
-    if not claims:
+    if not _CLAIM.search(answer):
         return []
     text = "\n".join(evidence)
+    # The digits of a UUID that was printed are no claim.
+    answer = re.sub(UUID, lambda found: "" if found[0] in text else found[0], answer)
+    claims = list(_CLAIM.finditer(_LIST_MARKER.sub("", answer)))
     # A comma may separate thousands, or the items of a list.
     known = {_value(found) for found in {*_NUMBER.findall(text), *_NUMBER.findall(text.replace(",", " "))}}
     return list(dict.fromkeys(claim[1] for claim in claims if not _is_among(claim[1], claim[2], known)))

@@ -11,6 +11,9 @@ from agentkernel.core.step import USER, Status, Step
 from agentkernel.core.text import fit, shorten
 from agentkernel.models.base import is_small
 from agentkernel.models.parsing import json_object
+from agentkernel.replay.matching import Framer
+from agentkernel.replay.recording import Replay
+from agentkernel.replay.stale import stale_values
 from agentkernel.safety.budget import OverBudget
 from agentkernel.team import ledgers, numbers
 from agentkernel.team.desk import Desk
@@ -109,7 +112,16 @@ def _grounded_answer(desk: Desk, limit: str | None) -> tuple[str, list[str]]:
         with suppress(ModelError, OverBudget):  # a flagged answer is better than none
             text = ask(fit(text, 300), unsupported)
             unsupported = numbers.unsupported(text, _evidence(desk))
-    return text, unsupported
+    stale = _stale_values(desk, text)
+    return text, [*stale, *(number for number in unsupported if not any(number in value for value in stale))]
+
+
+def _stale_values(desk: Desk, answer: str) -> list[str]:
+    """A recording plays on when an output differs in a UUID, a version, a time or a path."""
+    if not isinstance(desk.model(ORCHESTRATOR), Replay):
+        return []
+    journal = desk.journal
+    return stale_values(answer, journal.steps, Framer.of(journal.store, journal.record).masked)
 
 
 def _evidence(desk: Desk) -> Iterator[str]:

@@ -4,9 +4,10 @@ from weakref import WeakKeyDictionary
 
 from agentkernel.core.journal import Journal
 from agentkernel.core.step import USER, Step
+from agentkernel.world.kernel.describing import mentions
 from agentkernel.world.kernel.notebook import current_shell
 
-# A name and a digest for each value that a team made, with the tasks that made it with no other's help.
+# A name and a digest for each value that a team made, with the tasks whose result it counts as.
 # Shared by the runs in a process: each cell's team tends to call its result `result`.
 _made: WeakKeyDictionary[object, dict[tuple[str, str | None], set[str]]] = WeakKeyDictionary()
 
@@ -28,7 +29,9 @@ class Ownership:
             self.touched.add(change.name)
             tasks = own if change.old is None else self._values.get((change.name, change.old))
             if change.what == "variable" and tasks is not None:
-                self._values.setdefault((change.name, change.new), set()).update(tasks & own)
+                # A task that does not name the variable only borrowed the name, so the claim to it stands.
+                heirs = tasks & own if mentions(self._journal.record.task, change.name) else tasks
+                self._values.setdefault((change.name, change.new), set()).update(heirs)
 
     def is_teams(self, name: str, named_by_task: bool) -> bool:
         """A value that the user has edited since, or that the task is about, is the user's."""

@@ -116,7 +116,7 @@ class Team:
         """Make step 0 of a new run: the task and the world. No model is called.
 
         With `reuse`, the run takes the replies of an earlier one with the same task, team, seed and
-        `name`, for as long as its steps match. Code always runs again.
+        `name`, wherever the model would get the same request. Code always runs again.
         """
         if not isinstance(task, str) or not task.strip():
             raise UsageError("The task is empty. Say in plain words what the team should do.")

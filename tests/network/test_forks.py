@@ -116,6 +116,14 @@ def test_a_run_reuses_an_earlier_one_as_far_as_that_went():
     assert network(model).start(reuse=True).finish().calls["reused"].tolist() == [True] * 8 + [False] * 8
 
 
+def test_a_run_reuses_nothing_from_a_model_that_samples_otherwise():
+    model = chatty()
+    model.reusable = True
+    network(model).start(reuse=True).finish()
+    model.temperature = 1.0
+    assert not network(model).start(reuse=True).finish().calls["reused"].any()
+
+
 def test_the_users_variables_and_files_are_left_alone(tmp_path):
     (tmp_path / "big.txt").write_text("data")
     variables = {"x": 1}

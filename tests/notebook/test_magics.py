@@ -104,7 +104,7 @@ def test_a_cell_that_is_run_again_is_free(notebook):
     cells = ["%%agent --as run\nAdd up df", "%%agent --fork run --at 1 --as alt\nWith care"]
     for cell in cells:
         kernel.run(cell)
-    kernel.run("scratch = 1\ndel total\nscript.requests.clear()")
+    kernel.value("[globals().pop('total') and None, script.requests.clear()]")
     assert all("Reused" in kernel.run(cell).text for cell in cells)
     assert kernel.value("[len(script.requests), int(total)]") == [0, 12]
     kernel.run("%%agent --as run --fresh\nAdd up df")

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,7 +7,8 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
-from tests.support.scripts import Script, block, text_of
+from tests.support.chat_server import ChatServer
+from tests.support.scripts import DONE, Script, block, plan, text_of
 
 
 class Paid(ak.Scripted):
@@ -37,7 +39,7 @@ ALL = ["plan", "code", "progress", "answer"]
 def test_an_unchanged_run_is_free_and_its_code_really_runs():
     script = Script(code=block("total = df.x.sum()"))
     assert asked(script) == ALL
-    namespace = table() | {"scratch": 1}
+    namespace = table()
     assert asked(script, namespace=namespace) == []
     assert namespace["total"] == 12
     assert ak.last().calls.reused.all()
@@ -68,10 +70,121 @@ def test_asks_from_the_first_output_that_differs():
         assert asked(script) == ["progress", "answer"]
 
 
-def test_a_task_that_names_no_variable_matches_on_what_its_code_read():
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("0b6f1c2e-5d3a-4c7b-9e10-2f4a6b8c0d1e", "7c9e6679-7425-40de-944b-e07fc1f90ae7"),
+        ("2.2.3", "2.2.4"),
+        ("0.12345678901", "0.12345678902"),
+        ("/tmp/tmpabc/out.csv", "/tmp/tmpxyz/out.csv"),
+        ("localhost:8000", "localhost:8001"),
+        ("took 0.001 s", "took 0.002 s"),
+        ("a  b", "a b"),
+    ],
+)
+def test_no_difference_in_an_output_is_too_small(old, new):
+    script = Script(code=block("print(open('in.txt').read())"))
+    for text, calls in [(old, ALL), (old, []), (new, ["progress", "answer"]), (new, [])]:
+        Path("in.txt").write_text(text)
+        assert asked(script) == calls
+
+
+@pytest.mark.parametrize("task", ["Tidy df", "Tidy up"])
+def test_a_change_in_any_row_of_a_table_that_is_used_asks_anew(task):
+    script, df = Script(code=block("print(len(df))")), pd.DataFrame({"x": range(300_000)})
+    asked(script, task, {"df": df})
+    df.loc[200_001, "x"] = -1
+    assert asked(script, task, {"df": df}) == ALL
+
+
+def test_a_table_that_silent_code_loads_differently_asks_from_there():
+    script, namespace = Script(code=block("import pandas as pd\nnew = pd.read_csv('in.csv')")), table()
+    for text, calls in [("x\n1", ALL), ("x\n1", []), ("x\n1\n2", ["progress", "answer"])]:
+        Path("in.csv").write_text(text)
+        assert asked(script, "Load it", namespace) == calls
+
+
+def test_an_answer_from_a_value_that_the_cell_has_changed_is_asked_for_again():
+    script, namespace = Script(code=block("n *= 2"), answer="It is now 14."), {"n": 7}
+    asked(script, "Double n", namespace)
+    script.replies["answer"] = "It is now 28."
+    assert set(asked(script, "Double n", namespace)) == {"answer"}
+    assert (ak.last().answer, namespace["n"]) == ("It is now 28.", 28)
+
+
+def test_a_fresh_answer_replaces_the_old_one_after_a_restart_too():
+    script, namespace = Script(code=block("total = df.x.sum()"), answer="Poor."), table()
+    asked(script, namespace=namespace)
+    script.replies["answer"] = "Better."
+    asked(script, namespace=namespace, reuse=False)
+    assert (asked(script, namespace=table()), ak.last().answer) == ([], "Better.")
+
+
+def test_a_reply_about_data_that_the_cell_had_cleaned_is_not_used_for_the_raw_data():
+    script, namespace = Script(code=block("df = df[df.x < 9]")), table()
+    asked(script, "Clean df", namespace)
+    script.replies |= {"code": "There is nothing to do.", "answer": "It was clean."}
+    asked(script, "Clean df", namespace, reuse=False)
+    asked(script, "Clean df", namespace := table())
+    assert (ak.last().answer, len(namespace["df"])) == ("It ran.", 2)
+
+
+def calls_of(model, namespace=None, **options):
+    run = ak.Team(model, **options).start("Sum df", namespace=namespace or table(), reuse=True).finish()
+    assert run.status == "done"
+    return int((~run.calls.reused).sum())
+
+
+def test_a_long_output_is_free_again_though_the_cell_s_result_takes_room_from_it():
+    model, namespace = Paid(Script(code=block("out = df.copy()\nprint(*range(9000))")), 4096), table()
+    assert [calls_of(model, namespace) for _ in range(2)] == [4, 0]
+
+
+def test_what_a_hook_adds_is_part_of_the_request():
+    model, namespace, seen = Paid(Script(code=block("total = 1"))), table(), []
+
+    def translate(request):
+        seen.append(request)
+        return replace(request, messages=[*request.messages, {"role": "user", "content": language}])
+
+    calls = []
+    for language in ("In French.", "In French.", "In Dutch."):  # noqa: B007 - the hook reads it
+        calls.append(calls_of(model, namespace, before_call=translate))
+    assert (calls, len(seen)) == ([4, 0, 4], 12)
+
+
+def test_a_model_s_window_temperature_and_server_count():
+    model = Paid(Script())
+    assert [calls_of(model), calls_of(model), calls_of(Paid(Script(), 20_000))] == [4, 0, 4]
+    model.temperature = 1.5
+    assert calls_of(model) == 4
+    replies = plan(), block("print(1)"), DONE, "Done."
+    with ChatServer(*replies) as one, ChatServer(*replies) as other:
+        assert [calls_of(ak.OpenAI("m", server.url)) for server in (one, one, other)] == [4, 0, 4]
+
+
+def test_a_cell_s_own_experience_is_left_aside_but_not_a_new_fact():
+    model, memory = Paid(Script(code=block("print(df.x.sum())"))), ak.Memory("memory.db")
+    assert [calls_of(model, memory=memory) for _ in range(2)] == [4, 0]
+    assert ak.last()[0].data["recalled"]
+    memory.add("To sum df, leave out the outlier.")
+    assert calls_of(model, memory=memory) == 4
+
+
+def test_a_run_that_is_stepped_reuses_one_that_was_not():
+    model = Paid(Script(code=block("out = df.copy()")))
+    calls_of(model)
+    run = ak.Team(model).start("Sum df", namespace=table(), reuse=True)
+    while run.status == "ready":
+        run.step()
+    assert run.calls.reused.tolist() == [True] * 4
+
+
+def test_variables_count_even_if_the_task_names_none():
     script = Script(code=block("len(df)"))
     asked(script, "How many?", table() | {"other": 1})
-    assert asked(script, "How many?", table() | {"other": 2}) == []
+    assert asked(script, "How many?", table() | {"other": 1}) == []
+    assert asked(script, "How many?", table() | {"other": 1, "more": 2}) == ALL
     assert asked(script, "How many?", table(4, 5, 6)) == ALL
 
 

@@ -40,7 +40,7 @@ class Premises:
         """By a worker, in the coming step."""
         self.overrun: OverBudget | None = None
         """What has stopped a call of the coming step."""
-        self._reuse = Reuse(journal, lambda name: None)
+        self._reuse = Reuse(journal)
         self.asker = Asker(
             self._reuse,
             lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),

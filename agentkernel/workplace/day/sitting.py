@@ -76,7 +76,7 @@ class FromTheDay(Replay):
 
     def __init__(self, replay: Replay, reuse: Reuse) -> None:
         vars(self).update(vars(replay))
-        self._find = partial(reuse.find, replay)
+        self._find = partial(reuse.play, replay)
 
     def recall(self, place: Place) -> Any:
         return self._find(place.purpose, place.call)

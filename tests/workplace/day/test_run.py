@@ -153,6 +153,20 @@ def test_a_budget_holds_for_employees_and_workers_together(limit):
     assert (day.status, day.board.attempts.tolist()) == ("done", [1, 1])
 
 
+def test_a_fork_reuses_the_employees_replies_only_for_the_same_requests():
+    model = rehearsal()
+    model.reusable = True
+    day = ak.Workday(None, ["ada"], work_tasks(1, short=True), model=model).start()
+
+    def first_reply():
+        calls = day.fork(reuse=True).finish().calls
+        return calls["reused"].iloc[0]
+
+    assert [first_reply(), first_reply()] == [False, True]
+    model.temperature = 1.0
+    assert not first_reply()
+
+
 def test_a_recording_replays_with_no_model():
     tasks = work_tasks(3, short=True)
     day = ak.Workday(None, ["ada", "ben"], tasks, model=rehearsal()).start().finish()

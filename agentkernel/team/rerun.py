@@ -1,0 +1,161 @@
+"""Whether an earlier run saw the same notebook, leaving aside what running it again has left behind.
+
+A request's key covers all of it but the recent cells, the variables, and the notes on what each action
+changed. Those are compared here.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from agentkernel.core.journal import Journal
+from agentkernel.core.snapshots import digest_of
+from agentkernel.core.step import USER, Step
+from agentkernel.models.parsing import code_blocks
+from agentkernel.replay.reuse import EarlierRun, Reuse, earlier_runs
+from agentkernel.team.notebook_state import NotebookState, Variable
+from agentkernel.world.kernel import passes
+from agentkernel.world.kernel.bindings import bindings
+from agentkernel.world.kernel.describing import mentions
+
+NOTEBOOK = "notebook"
+"""In a step's data, the notebook that its requests showed, and those of later steps until the next."""
+
+
+class Lineage:
+    """The values that a cell's runs gave to variables, each with the values that it replaced."""
+
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self._replaced: dict[tuple[str, str | None], set[str | None]] = defaultdict(set)
+        for step in steps:
+            for change in step.changes if step.before else ():
+                if change.what == "variable":
+                    self._replaced[change.name, change.new].add(change.old)
+
+    def leads(self, name: str, old: Variable | None, new: Variable | None) -> bool:
+        """Whether those runs alone turned `old` into `new`. `None` is no such variable."""
+        seen: set[str | None] = set()
+        values = {new.value if new else None}
+        while values := {was for value in values for was in self._replaced.get((name, value), ())} - seen:
+            seen |= values
+        return (old.value if old else None) in seen
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a run had to do with variables."""
+
+    said: str
+    """By the user."""
+    code: str
+    read: set[str]
+    replaced: set[str]
+
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> "Usage":
+        blocks = [block for step in steps if step.kind == "code" for block in code_blocks(step.content)]
+        found = [bindings([block]) for block in blocks]  # one at a time, since some do not parse
+        read: set[str] = set()
+        replaced: set[str] = set()
+        for each in found:
+            read |= each.read - replaced
+            replaced |= each.replaced - read
+        said = "\n".join(step.content for step in steps if step.agent == USER)
+        return cls(said, "\n".join(block.code for block in blocks), read, replaced)
+
+
+class Rerun:
+    """Compares the notebook as it is at one moment of a run with what earlier runs saw."""
+
+    def __init__(self, journal: Journal, now: NotebookState, reuse: Reuse) -> None:
+        self._journal = journal
+        self._now = now
+        self._reuse = reuse
+        self._lineage: Lineage | None = None
+        self._verdicts: dict[tuple[str, int], bool] = {}
+
+    def matches(self, earlier: EarlierRun, steps: Sequence[Step]) -> bool:
+        """Whether the step that `earlier` took after its counterparts of `steps` saw what this one would."""
+        counterparts = earlier.timeline.steps
+        step = counterparts[len(steps)]
+        seen_at = next((s for s in reversed(earlier.steps[: step.index + 1]) if NOTEBOOK in s.data), None)
+        if seen_at is None or not all(map(self._same_note, counterparts, steps)):
+            return False
+        then = NotebookState.from_data(seen_at.data[NOTEBOOK])
+        if (key := (earlier.id, seen_at.index)) not in self._verdicts:
+            self._verdicts[key] = self._same_notebook(then, Usage.of(earlier.steps))
+        # Numbers that no output showed may come from a value that the cell has changed since.
+        is_doubtful = "unsupported" in step.data and any(
+            old.shown != _shown(self._now.variables.get(name)) for name, old in then.variables.items()
+        )
+        return self._verdicts[key] and not is_doubtful
+
+    def _same_notebook(self, then: NotebookState, usage: Usage) -> bool:
+        now = self._now
+        before, since = (then.bookmark and passes.split(passes.history(), then.bookmark)) or ((), ())
+        second = passes.second_pass(before, since) if now.bookmark else None
+        if second and not second.skipped.isdisjoint(then.variables):
+            second = None  # it did not start from the top
+        # Near the top of a notebook, the cells before its first are the last of the pass before.
+        if then.cells != (now.cells[max(len(now.cells) - len(then.cells), 0) :] if second else now.cells):
+            return False
+        # A Python cell may go on to assign variables after the run that it starts.
+        from_this_cell = passes.assigned(since) if since and {*since} == {before[-1]} else set()
+
+        def is_from_below(name: str) -> bool:
+            # The user may have named a variable that did not exist yet, or else a column of that name.
+            is_awaited = mentions(usage.said, name) and not mentions(usage.code, name)
+            return second is not None and name not in second.assigned and not is_awaited
+
+        for name in then.variables.keys() | now.variables.keys():
+            old, new = then.variables.get(name), now.variables.get(name)
+            if _is_same(old, new, is_used=name in usage.read or mentions(usage.said, name)):
+                continue
+            if old is None and (name in from_this_cell or is_from_below(name)):
+                continue
+            if not self._is_own_change(name, old, new, usage):
+                return False
+        return True
+
+    def _is_own_change(self, name: str, old: Variable | None, new: Variable | None, usage: Usage) -> bool:
+        if self._lineage is None:
+            self._lineage = Lineage(self._own_steps())
+        if self._lineage.leads(name, old, new):
+            return True
+        # The other way round: the earlier run saw a leftover that a restart has cleared, and did without it.
+        did_without = name in usage.replaced or (new is None and name not in usage.read)
+        return did_without and self._lineage.leads(name, new, old)
+
+    def _own_steps(self) -> list[Step]:
+        """A fork starts with whatever was left by the earlier runs of its parent's cell."""
+        store, record = self._journal.store, self._journal.record
+        roots = store.records("id = ?", record.family) if record.family else []
+        runs = [*self._reuse.earlier, *(run for root in roots for run in earlier_runs(store, root))]
+        return [*self._journal.steps, *(step for run in runs for step in run.steps)]
+
+    def _same_note(self, then: Step, now: Step) -> bool:
+        """A note lists changes, so a table or a file that was already there is missing from it."""
+        notes = [step.data.get("note", "") for step in (then, now)]
+        if notes[0] == notes[1]:
+            return True
+        old, new = ({(c.what, c.name): c.change for c in step.changes} for step in (then, now))
+        snapshots = [self._journal.store.snapshots.load(step.after) for step in (then, now)]
+
+        def ends_alike(what: str, name: str) -> bool:
+            if what == "file" and (what, name) in old and (what, name) in new:
+                return (old[what, name] == "deleted") == (new[what, name] == "deleted")
+            was, current = (digest_of(snapshot.get(what, {}).get(name)) for snapshot in snapshots)
+            return was == current or (what != "file" and not any(mentions(note, name) for note in notes))
+
+        return old != new and all(ends_alike(*item) for item in old.keys() | new.keys())
+
+
+def _is_same(old: Variable | None, new: Variable | None, is_used: bool) -> bool:
+    """A variable that the run depends on counts whole, and any other as far as it is shown."""
+    if is_used and old and new and old.exact and new.exact and old.value != new.value:
+        return False
+    return _shown(old) == _shown(new)
+
+
+def _shown(variable: Variable | None) -> str:
+    return variable.shown if variable else ""
