@@ -1,20 +1,28 @@
 """The SQLite file of a store: its schema, its version, and errors that name their cause."""
 
+import json
+import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from agentkernel.core import layout
 from agentkernel.core.errors import StoreError
+from agentkernel.core.space import RESERVE_BYTES, Space
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUSY_SECONDS = 30
 
+_VACUUM_MARGIN = 1 << 22
+_VACUUM_PAGES = 32
+_SMALL_DISK_BYTES = 1 << 28
+
 # docs/storage.md describes these tables.
-_SCHEMA = (
+_FORMAT_1 = (
     """CREATE TABLE runs (
         id TEXT PRIMARY KEY, name TEXT, task TEXT, created REAL, seed INTEGER, settings TEXT, workspace TEXT,
         parent TEXT, forked_at INTEGER, family TEXT, trial TEXT, reuse_key TEXT, seal TEXT,
@@ -28,6 +36,20 @@ _SCHEMA = (
     "CREATE TABLE leases (holder TEXT PRIMARY KEY, process TEXT)",
     "CREATE TABLE trials (key TEXT PRIMARY KEY, run TEXT, row TEXT)",
 )
+_ENCODINGS = "encodings (key TEXT PRIMARY KEY, body TEXT, width INTEGER, bases TEXT) WITHOUT ROWID"
+_FORMAT_2 = (
+    f"CREATE TABLE {_ENCODINGS}",
+    "CREATE TABLE features (feature INTEGER PRIMARY KEY, chunk TEXT)",
+    # A kernel of format 1 that still has the store open would collect the chunks that encodings need.
+    # It deletes steps first, and lacks this function.
+    "CREATE TRIGGER old_kernels BEFORE DELETE ON steps BEGIN SELECT upgrade_agentkernel(); END",
+)
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+
+_NETWORK_FILE_SYSTEMS = {
+    *("9p", "afpfs", "afs", "beegfs", "ceph", "cifs", "davfs", "gcsfuse", "glusterfs", "gpfs", "lustre"),
+    *("nfs", "nfs4", "panfs", "smb3", "smbfs", "sshfs", "virtiofs", "webdav", "wekafs"),
+}
 
 
 @contextmanager
@@ -42,31 +64,52 @@ def explained(folder: Path) -> Iterator[None]:
         ) from error
 
 
-class Database:
-    """One connection, shared by the threads of a process."""
+def is_on_network(folder: Path, mounts: Iterable[Any]) -> bool:
+    """Whether `folder` is on a network file system. `mounts` is what `psutil.disk_partitions` returns."""
+    if folder.drive.startswith("\\\\"):
+        return True
+    above = [mount for mount in mounts if folder.is_relative_to(mount.mountpoint)]
+    mount = max(reversed(above), key=lambda mount: len(mount.mountpoint), default=None)
+    return mount is not None and (
+        mount.fstype.removeprefix("fuse.") in _NETWORK_FILE_SYSTEMS or "remote" in mount.opts.split(",")
+    )
 
-    def __init__(self, folder: Path) -> None:
+
+class Database:
+    """One connection, shared by the threads of a process.
+
+    A store that cannot be written is opened for reading, in whatever format it has.
+    """
+
+    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
         self.folder = folder
-        self._lock = threading.RLock()
+        self.space = Space(folder)
+        self.lock = threading.RLock()
+        path = folder / "store.db"
         with explained(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            if not any(folder.iterdir()):  # AGENTKERNEL_HOME may name a folder that is the user's too
-                (folder / ".gitignore").write_text("*\n")
-            self._connection = sqlite3.connect(
-                folder / "store.db", timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            if not read_only:
+                layout.prepare(folder)
+            self.read_only = read_only or (
+                path.exists() and not (os.access(path, os.W_OK) and os.access(folder, os.W_OK))
             )
-            self._connection.row_factory = sqlite3.Row
-            if self._version() == 0:
-                self._create()
-            self._connection.execute("PRAGMA synchronous = NORMAL")
+            if self.read_only:
+                self._open_to_read(path)
+            else:
+                self._open_to_write(path)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
-        with self._lock, explained(self.folder):
+        with self.lock, explained(self.folder):
             return self._connection.execute(sql, parameters).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._lock:
+        """Inside another transaction, it is a part of that one."""
+        with self.lock:
+            if self._connection.in_transaction:
+                yield
+                return
+            if not self.read_only:
+                self.space.tend_reserve()
             try:
                 self.query("BEGIN IMMEDIATE")
                 yield
@@ -74,6 +117,31 @@ class Database:
             finally:
                 if self._connection.in_transaction:
                     self._connection.rollback()
+
+    def delete(self, table: str, column: str, values: Sequence[Any]) -> None:
+        listed = (json.dumps(values),)
+        self.query(f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))", listed)
+
+    def checkpoint(self) -> None:
+        """Empty the write-ahead log, if there is room for that and the store can be written."""
+        with suppress(StoreError):
+            self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def shrink(self) -> None:
+        """Give the unused pages back to the disk."""
+        self.checkpoint()
+        with self.lock, explained(self.folder):
+            if self.space.free() > 3 * (self.folder / "store.db").stat().st_size + _VACUUM_MARGIN:
+                self.query("PRAGMA auto_vacuum = INCREMENTAL")  # which a store of format 1 gains here
+                self.query("VACUUM")
+            elif self.query("PRAGMA auto_vacuum")[0][0]:
+                # With no room for a copy, move a few pages at a time.
+                for _ in range(0, self.query("PRAGMA freelist_count")[0][0], _VACUUM_PAGES):
+                    self._connection.executescript(f"PRAGMA incremental_vacuum({_VACUUM_PAGES})")
+                    self.checkpoint()
+        self.checkpoint()
+        self.space.remeasure()
+        self.space.tend_reserve()
 
     def __del__(self) -> None:
         if connection := getattr(self, "_connection", None):
@@ -88,19 +156,61 @@ class Database:
             )
         return version
 
-    def _create(self) -> None:
-        self._switch_to_wal()
-        with self.transaction():
-            if self._version() == 0:  # another kernel may have got here first
-                for statement in _SCHEMA:
-                    self.query(statement)
+    def _connect(self, target: Path | str) -> None:
+        self._connection = sqlite3.connect(
+            target,
+            timeout=BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=isinstance(target, str),
+        )
+        self._connection.row_factory = sqlite3.Row
+
+    def _open_to_read(self, path: Path) -> None:
+        # In WAL mode even a reader makes two files. If it cannot and they are absent, no one is writing.
+        is_idle = not any(Path(f"{path}{suffix}").exists() for suffix in ("-wal", "-journal"))
+        is_frozen = is_idle and not os.access(self.folder, os.W_OK)
+        self._connect(f"{path.absolute().as_uri()}?{'immutable=1' if is_frozen else 'mode=ro'}")
+        if self._version() < 2:
+            self.query("PRAGMA temp_store = MEMORY")
+            self.query(f"CREATE TEMP TABLE {_ENCODINGS}")
+
+    def _open_to_write(self, path: Path) -> None:
+        layout.make_subfolders(self.folder)
+        with suppress(FileExistsError):
+            layout.create_private(path)  # SQLite gives the log the same mode
+        if self.space.free() < RESERVE_BYTES:
+            self.space.tend_reserve()
+        self._connect(path)
+        self._connection.create_function("upgrade_agentkernel", 0, lambda: None)
+        version = self._version()
+        self._choose_journal(is_new=version == 0)
+        self.query("PRAGMA synchronous = NORMAL" if self._is_in_wal_mode() else "PRAGMA synchronous = FULL")
+        if self.space.free() < _SMALL_DISK_BYTES:
+            self.query("PRAGMA wal_autocheckpoint = 64")
+        if version < FORMAT_VERSION:
+            with self.transaction():
+                for migration in _MIGRATIONS[self._version() :]:  # another kernel may have got here first
+                    for statement in migration:
+                        self.query(statement)
                 self.query(f"PRAGMA user_version = {FORMAT_VERSION}")
 
-    def _switch_to_wal(self) -> None:
-        # SQLite's busy timeout does not cover this switch.
+    def _is_in_wal_mode(self) -> bool:
+        return bool(self.query("PRAGMA journal_mode")[0][0] == "wal")
+
+    def _choose_journal(self, is_new: bool) -> None:
+        """WAL needs shared memory, which two hosts do not have, so a network gets the rollback journal."""
+        import psutil
+
+        if is_on_network(self.folder, psutil.disk_partitions(all=True)):
+            with suppress(StoreError):  # the mode of a store cannot change while another kernel has it open
+                self.query("PRAGMA auto_vacuum = INCREMENTAL" if is_new else "PRAGMA journal_mode = DELETE")
+            return
+        # SQLite's busy timeout does not cover the switch to WAL.
         deadline = time.monotonic() + BUSY_SECONDS
-        while True:
+        while is_new:
             try:
+                self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
                 self._connection.execute("PRAGMA journal_mode = WAL")
                 return
             except sqlite3.OperationalError as error:

@@ -27,9 +27,11 @@ class Encoder:
         self._text = lru_cache(_REMEMBERED)(lambda number: _read_text(database, number))
 
     def insert(self, step: Step, previous: int | None) -> int:
+        outputs = _dump(step.outputs).encode()
+        self._database.space.check_room_for_step(len(outputs) + len(step.content))
         detail = {
             "data": step.data,
-            "outputs": step.outputs and self._chunks.put(_dump(step.outputs).encode(), essential=True),
+            "outputs": step.outputs and self._chunks.put(outputs, essential=True),
             "calls": [self._encode_call(call) for call in step.calls],
             "changes": [vars(change) for change in step.changes],
             "before": step.before,

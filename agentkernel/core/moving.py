@@ -32,8 +32,10 @@ def unpack(store: Store, packed: bytes, name: str) -> str:
     """Add the run to `store`, and return its id. Call it in a transaction, which holds off `collect`."""
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         index = json.loads(archive.read(_INDEX))
+        # The trial's own store had the same limit, and its snapshots cannot be made again with less.
         for key in set(archive.namelist()) - {_INDEX}:
-            store.chunks.put(archive.read(key), key)
+            store.database.space.check_room_for_step(archive.getinfo(key).file_size)
+            store.chunks.put_all({key: archive.read(key)}, essential=True)
     record = Record(**index["record"])
     store.add(replace(record, name=name, trial=record.id, workspace=str(store.trial_workspace(record.id))))
     encoder, head = Encoder(store.database, store.chunks), None

@@ -17,11 +17,10 @@ from agentkernel.core.chunks import Chunks
 from agentkernel.core.database import Database
 from agentkernel.core.encoding import Encoder
 from agentkernel.core.errors import StoreError, UsageError
+from agentkernel.core.layout import FOLDER
 from agentkernel.core.processes import is_alive, this_process
 from agentkernel.core.snapshots import Snapshots
 from agentkernel.core.step import Step
-
-FOLDER = ".agentkernel"
 
 _CHAIN = """
     WITH RECURSIVE chain AS (

@@ -3,12 +3,14 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from agentkernel.core import layout
 from agentkernel.core.database import BUSY_SECONDS
 from agentkernel.core.errors import StoreError
+from agentkernel.core.store import store_folder
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"akme")
@@ -67,7 +69,7 @@ class InFile:
     def open(self, write: bool = False) -> Iterator[sqlite3.Connection]:
         with self._explained():
             if write or self.path.exists():
-                self._make_folder()
+                self._prepare()
                 with closing(_connect(self.path)) as connection, _transaction(connection, write):
                     if self._is_ready(connection, write):
                         yield connection
@@ -79,12 +81,15 @@ class InFile:
         with self._explained(), closing(_connect(self.path)) as connection:
             connection.execute("VACUUM")
 
-    def _make_folder(self) -> None:
+    def _prepare(self) -> None:
+        """Make the file if it is missing. One that the user named and that exists keeps its mode."""
         folder = self.path.parent
-        if not folder.exists():
+        if folder.name == layout.FOLDER or folder == store_folder(None):
+            layout.prepare(folder)
+        if not self.path.exists():
             folder.mkdir(parents=True, exist_ok=True)
-            if folder.name == ".agentkernel":  # the store does this only in an empty folder
-                (folder / ".gitignore").write_text("*\n")
+            with suppress(FileExistsError):
+                layout.create_private(self.path)
 
     def _is_ready(self, connection: sqlite3.Connection, create: bool) -> bool:
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():

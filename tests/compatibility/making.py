@@ -15,6 +15,7 @@ from pathlib import Path
 import networkx as nx
 
 import agentkernel as ak
+from agentkernel.core.layout import RESERVE
 from agentkernel.workplace import rehearsal, work_tasks
 from tests.support.chat_server import ChatServer
 from tests.support.scripts import DONE, Script, block, plan, program
@@ -56,6 +57,18 @@ del file
 """
 
 
+# One value for each way of storing, and then an edit that leaves deltas.
+ENCODED = """
+import numpy as np, pandas as pd, pyarrow as pa
+roots = np.sqrt(np.arange(3_000.0))
+words = [f"word {n * n % 97}" for n in range(5_000)]
+texts = pd.DataFrame({"arrow": pd.array(words, "string[pyarrow]"), "plain": pd.Series(words, dtype=object)})
+batch = pa.record_batch([words], ["word"])
+windows = np.lib.stride_tricks.sliding_window_view(np.arange(1_000), 100)[::-1]
+"""
+EDIT = "roots, words, texts = roots[1:].copy(), words[1:], texts.drop(0)"
+
+
 def evaluate_sums(server):
     """The same call in every release, since finished trials are found by what they were asked to do."""
     os.environ["VLLM_BASE_URL"] = server.url
@@ -81,6 +94,8 @@ def store_everything():
     team = program(VALUES, DEFINITIONS).team(memory=memory, ask="never")
     run = team.start("Make one of everything", namespace={"given": 7}, name="everything").finish()
     run.fork(at=2, replace="given += 1", name="fork").step()
+
+    program(ENCODED, EDIT).team(ask="never").start("Edit", namespace={}, name="encoded").finish()
 
     counter = Script(code=block("print(len(words))"), answer="There are 2.").team()
     counted = counter.start("Count words", namespace={"words": ["a", "b"]}).finish()
@@ -109,7 +124,7 @@ def main(project, fixture):
     with zipfile.ZipFile(fixture, "w", zipfile.ZIP_DEFLATED) as archive:
         for folder, _, names in os.walk("."):  # a fork's links lead out of the project, and are left out
             for path in (Path(folder, name) for name in sorted(names)):
-                if not path.is_symlink() and not path.name.endswith(("-shm", "-wal")):
+                if not path.is_symlink() and not path.name.endswith(("-shm", "-wal", RESERVE)):
                     archive.write(path)
 
 

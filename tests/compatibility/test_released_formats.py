@@ -1,6 +1,7 @@
 """What a release stored opens whole. If one of these fails, add a migration: never remake the fixture."""
 
 import json
+import math
 import shutil
 import sys
 from datetime import date
@@ -50,6 +51,16 @@ def test_values_are_restored():
     assert values["holder"]["list"] is values["shared"] == [date(2024, 2, 29)]
     assert "numbers" in run.missing
     assert load("fork").namespace["given"] == 8
+
+
+def test_deltas_and_views_are_restored():
+    if "encoded" not in set(ak.runs().name):
+        pytest.skip("format 1 has none")
+    values, words = load("encoded").namespace, [f"word {n * n % 97}" for n in range(5_000)]
+    assert values["roots"].tolist() == [math.sqrt(n) for n in range(1, 3_000)]
+    assert values["words"] == list(values["texts"].arrow) == list(values["texts"].plain) == words[1:]
+    assert values["batch"]["word"].to_pylist() == words
+    assert values["windows"].tolist() == [list(range(n, n + 100)) for n in range(900, -1, -1)]
 
 
 def test_definitions_are_restored_or_named(expected):

@@ -86,7 +86,7 @@ class Clones:
                 mark = path, facts.st_ino, facts.st_size, facts.st_mtime_ns
                 # A small file, such as a ref, can change again within one tick of the clock.
                 if mark not in self._stored or "objects" not in path.relative_to(git).parts:
-                    self._stored[mark] = self._chunks.put(path.read_bytes())
+                    self._stored[mark] = self._chunks.put(path.read_bytes(), essential=True)
                 files[path.relative_to(git).as_posix()] = self._stored[mark]
         key = digest(json.dumps(files, sort_keys=True).encode())
         return Entry(key, tuple(sorted(files.values())), {"files": files, "workspace": str(self._workspace)})

@@ -53,8 +53,10 @@ class CompanyPart:
                 if row is None or row.address != address:
                     self._manifest.pop(address, None)
                     continue
-                key = self._chunks.put(row.data.encode())
-                files = [self._chunks.put(state.files[file], file) for file in row.files.split()]
+                key = self._chunks.put(row.data.encode(), essential=True)
+                files = [
+                    self._chunks.put(state.files[file], file, essential=True) for file in row.files.split()
+                ]
                 self._manifest[address] = Entry(key, (key, *files))
             state.touched.clear()
             return dict(self._manifest)

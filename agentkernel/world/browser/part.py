@@ -39,7 +39,7 @@ class BrowserPart:
                 "granted": sorted(session.guard.granted),
                 "failed_logins": session.passwords.failed_logins,
             }
-            key = self._chunks.put(json.dumps(state, sort_keys=True).encode())
+            key = self._chunks.put(json.dumps(state, sort_keys=True).encode(), essential=True)
             self._manifest = {NAME: Entry(key, (key,), {"summary": session.passwords.hide(page["url"])})}
             self._stored = session.saved
         return self._manifest

@@ -11,14 +11,19 @@ import xxhash
 from numpy.typing import NDArray
 
 from agentkernel.core.chunks import digest
+from agentkernel.world.variables import windows
 from agentkernel.world.variables.blobs import Blob, Blobs, make_unpickled, read_into
 from agentkernel.world.variables.recipe import Kind, Recipe, address_of, check_size
 
 Array = NDArray[Any]
-Columns = dict[str, tuple[Array, str, bytes]]
-"""Columns of Python scalars, by the digest of their pointers: a copy, the values' digest, and a pickle."""
+Columns = dict[str, tuple[Array, str, Blob, bool]]
+"""Columns of Python scalars, by the digest of their pointers: a copy, the values' digest, a pickle, and
+whether equal strings are to be made one object again."""
 
 _OWN_CHUNKS_BYTES = 1 << 16
+_MAX_VIEW_FACTOR = 1 << 10  # a view may seem this many times larger than the largest value
+_MAX_PLAIN_ITEM_BYTES = 64  # a column may hold one long string a million times
+_SAMPLE_ITEMS = 1 << 16
 _SCALARS = {str, bytes, int, float, bool, type(None), datetime.date, decimal.Decimal}
 _MISSING = {"NAType", "NaTType"}
 
@@ -30,10 +35,17 @@ class Arrays:
         self._earlier = earlier
 
     def recipe(self, array: Array) -> Recipe:
-        transposed = array.flags.f_contiguous and not array.flags.c_contiguous
-        values = _without_padding(array.T if transposed else array)
-        recipe, (content,) = self.by_rows(array, [values], transposed)
-        recipe.essence = (recipe.essence, array.shape, transposed, array.flags.writeable, content)
+        if overlap := windows.overlap_of(array):
+            check_size(array.nbytes // _MAX_VIEW_FACTOR)
+            source, axes = overlap
+            stored, (content,) = self.by_rows(source, [_without_padding(source)])
+            recipe = Recipe(windows.make_windows, (stored, array.shape, axes), size=source.nbytes)
+            recipe.essence = (stored.essence, array.shape, axes, array.flags.writeable, content)
+        else:
+            transposed = array.flags.f_contiguous and not array.flags.c_contiguous
+            values = _without_padding(array.T if transposed else array)
+            recipe, (content,) = self.by_rows(array, [values], transposed)
+            recipe.essence = (recipe.essence, array.shape, transposed, array.flags.writeable, content)
         recipe.kind, recipe.array = Kind.MUTABLE, array
         if not array.flags.writeable:
             recipe.state, recipe.fill = False, fill_writeable
@@ -77,9 +89,12 @@ class Arrays:
             items = row.tolist()
             if any(kind.__name__ not in _MISSING for kind in set(map(type, items)) - _SCALARS):
                 return items, tuple(items)
-            column = (row.copy(), _digest_scalars(items), pickle.dumps(items, 5))
+            essence, plain = _pickle_scalars(items)
+            blob = self.blobs.of(plain or pickle.dumps(items, 5), pickled=True)
+            column = (row.copy(), essence, blob, bool(plain) and _has_repeats(items))
         self.columns[pointers] = column
-        return Recipe(make_unpickled, (self.blobs.of(column[2], pickled=True),)), column[1]
+        _, essence, blob, repeats = column
+        return Recipe(make_shared if repeats else make_unpickled, (self.blobs.checked(blob),)), essence
 
 
 def _without_padding(array: Array) -> Array:
@@ -93,16 +108,40 @@ def _without_padding(array: Array) -> Array:
     return clean
 
 
-def _digest_scalars(items: list[Any]) -> str:
-    hasher = xxhash.xxh3_128()
-    pickler = pickle.Pickler(SimpleNamespace(write=hasher.update), 5)
-    pickler.fast = True  # no memo, so it does not matter which equal strings are one object
+def _pickle_scalars(items: list[Any]) -> tuple[str, bytes | None]:
+    """The digest of a pickle with no memo, and that pickle unless its items are long.
+
+    With no memo it does not matter which equal strings are one object, and dropping a row renumbers nothing.
+    """
+    hasher, frames = xxhash.xxh3_128(), []
+    room = len(items) * _MAX_PLAIN_ITEM_BYTES
+
+    def write(frame: bytes) -> None:
+        nonlocal room
+        hasher.update(frame)
+        if (room := room - len(frame)) >= 0:
+            frames.append(frame)
+
+    pickler = pickle.Pickler(SimpleNamespace(write=write), 5)
+    pickler.fast = True
     pickler.dump(items)
-    return hasher.hexdigest()
+    return hasher.hexdigest(), b"".join(frames) if room >= 0 else None
+
+
+def _has_repeats(items: list[Any]) -> bool:
+    """Whether a sample holds one object several times."""
+    sample = [item for item in items[:_SAMPLE_ITEMS] if type(item) is str]
+    return len(set(map(id, sample))) < 0.99 * len(sample)
 
 
 def _bytes(array: Array) -> memoryview:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data if array.nbytes else memoryview(b"")
+
+
+def make_shared(parts: list[bytes | str]) -> list[Any]:
+    """Unpickle a list, and make its equal strings one object."""
+    share = dict[str, str]().setdefault
+    return [share(item, item) if type(item) is str else item for item in make_unpickled(parts)]
 
 
 def make_array(shape: tuple[int, ...], dtype: Any, transposed: bool, blobs: list[Any]) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from agentkernel.core.chunks import digest
-from agentkernel.world.variables.blobs import Blobs, canonical, read_into
+from agentkernel.world.variables.blobs import INLINE_BYTES, Blobs, canonical, inline_buffer, read_into
 from agentkernel.world.variables.recipe import Kind, Recipe, check_size
 
 
@@ -29,7 +29,9 @@ def _with_blobs(part: Any, blobs: Blobs, layout: list[Any]) -> Any:
     if isinstance(part, pa.Buffer):
         blob = blobs.of(memoryview(part).cast("B") if part.size else b"", part.address)
         layout.append(blob.keys)
-        return Recipe(make_buffer, (part.size, blob))
+        return Recipe(
+            make_buffer, (part.size, [inline_buffer(blob.data)] if part.size < INLINE_BYTES else blob)
+        )
     layout.append(str(part))
     return part
 

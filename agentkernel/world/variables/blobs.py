@@ -7,10 +7,12 @@ from functools import lru_cache
 from typing import Any
 
 from agentkernel.core.chunks import CHUNK_BYTES, Buffer, digest, secure_digest
+from agentkernel.core.deltas import from_differences, to_differences
 from agentkernel.core.secrets import known_keys
-from agentkernel.world.variables.recipe import DESTINATION, Unstorable, check_size
+from agentkernel.world.variables.recipe import DESTINATION, Recipe, Unstorable, check_size
 
 INLINE_BYTES = 1 << 14  # a smaller buffer is cheaper inside the pickle than as a chunk
+_MIN_OFFSETS_BYTES = 1 << 10
 _REMEMBERED = 1 << 16
 
 _canonical: dict[str, str] = {}
@@ -41,6 +43,17 @@ def read_into(target: memoryview, blobs: Iterable[list[bytes | str]]) -> None:
 
 def make_unpickled(parts: list[bytes | str]) -> Any:
     return pickle.loads(b"".join(map(_read, parts)))
+
+
+def inline_buffer(data: Buffer) -> Recipe:
+    """For Arrow's bytes inside a pickle, where the store cannot tell that they are offsets."""
+    width, stored = to_differences(data) if len(data) >= _MIN_OFFSETS_BYTES else (0, data)
+    return Recipe(make_inline_buffer, (width, bytes(stored), type(data) is bytearray))
+
+
+def make_inline_buffer(width: int, stored: bytes, is_mutable: bool) -> bytes | bytearray:
+    data = from_differences(width, stored)
+    return bytearray(data) if is_mutable else data
 
 
 def _read(part: bytes | str) -> bytes:
@@ -81,10 +94,15 @@ class Blobs:
             return seen
         check_size(len(data))
         blob = Blob(data, tuple(map(secure_digest if pickled else digest, cut(data))))
-        if self._narrow:
-            self._search(blob, self._wide if wide_text else self._narrow)
+        self.checked(blob, wide_text=wide_text)
         if address is not None:
             self._by_address[address, len(data), wide_text] = blob
+        return blob
+
+    def checked(self, blob: Blob, *, wide_text: bool = False) -> Blob:
+        """`blob`, unless it holds a key. More keys may be known now than when it was made."""
+        if self._narrow:
+            self._search(blob, self._wide if wide_text else self._narrow)
         return blob
 
     def check(self, data: bytes | bytearray) -> None:

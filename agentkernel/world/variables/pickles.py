@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentkernel.core.chunks import Chunks
-from agentkernel.world.variables.blobs import INLINE_BYTES, Blob, make_unpickled
+from agentkernel.world.variables.blobs import INLINE_BYTES, Blob, inline_buffer, make_unpickled
 from agentkernel.world.variables.recipe import DESTINATION, Destination, Kind, Recipe
+from agentkernel.world.variables.stable_memo import with_stable_memo
 from agentkernel.world.variables.survey import Survey
 
 
@@ -18,13 +19,16 @@ class GroupPickle:
     def __init__(self, values: Mapping[str, object], survey: Survey) -> None:
         stream = io.BytesIO()
         pickler = _Pickler(stream, values, survey)
-        pickler.dump(values)
+        pickler.dump(with_stable_memo(values))
         self._blobs = [survey.reducer.blobs.of(stream.getvalue(), pickled=True), *pickler.blobs]
         self.keys = list(self._blobs[0].keys)
         """The chunks of the pickle itself, in order."""
 
     def store(self, chunks: Chunks) -> tuple[str, ...]:
         pieces = {key: piece for blob in self._blobs for key, piece in blob.pieces()}
+        if isinstance(chunks, Chunks):
+            chunks.put_all(pieces)  # a value that does not fit leaves nothing behind
+            return tuple(pieces)
         return tuple(chunks.put(piece, key) for key, piece in pieces.items())
 
 
@@ -60,6 +64,8 @@ class _Pickler(pickle.Pickler):
         if recipe.array is not None:
             recipe = self._as_view(obj, recipe) or recipe
         args = recipe.args
+        if type(obj).__name__ == "Buffer" and type(obj).__module__ == "pyarrow.lib":
+            args = tuple(map(inline_buffer, args))
         if recipe.kind is Kind.CLASS:
             args = (self._survey.tags.get(id(obj), str(id(obj))), *args)
         items = None if recipe.items is None else iter(recipe.items)

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,10 +9,11 @@ from pathlib import Path
 from typing import Any, NoReturn, cast
 
 from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database, explained
+from agentkernel.core.database import Database
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import StoreError
 from agentkernel.core.journal import Journal
+from agentkernel.core.raw_chunks import RawChunks
 from agentkernel.core.run import Run
 from agentkernel.core.snapshots import Snapshots
 from agentkernel.core.step import Step
@@ -25,38 +25,29 @@ QUERY_SECONDS = 20
 
 class _Database(Database):
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._lock = threading.RLock()
-        with explained(folder):
-            address = f"{(folder / 'store.db').as_uri()}?mode=ro"
-            self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
-            self._connection.row_factory = sqlite3.Row
-            self._connection.create_function("casefold", 1, lambda text: str(text or "").casefold())
-        self._version()
+        super().__init__(folder, read_only=True)
+        self._connection.create_function("casefold", 1, lambda text: str(text or "").casefold())
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
-        with self._lock:
+        with self.lock:
             deadline = time.monotonic() + QUERY_SECONDS
             self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
             return super().query(sql, parameters)
 
 
-class _Chunks(Chunks):
+class _RawChunks(RawChunks):
     def _path(self, key: str) -> Path:
         path = super()._path(key)
         if Path(os.path.realpath(path)) != path:
             raise StoreError("One of its chunks is a link.")
         return path
 
-    def _drop(self, key: str) -> None:
-        """Repairs are left to the kernel."""
-
 
 class ReadOnlyStore(Store):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.database = _Database(folder)
-        self.chunks = _Chunks(self.database)
+        self.chunks = Chunks(self.database, _RawChunks(self.database))
         self.snapshots = Snapshots(self.chunks)
 
 
