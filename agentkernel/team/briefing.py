@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from agentkernel.core.chunks import digest
-from agentkernel.core.text import fit
+from agentkernel.core.text import fit, tokens
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel import Kernel, Share, notebook
 from agentkernel.world.kernel.bindings import bindings
@@ -35,9 +35,8 @@ class Briefing:
         return self._texts[limit]
 
     def variables(self, names: Sequence[str], limit: int) -> str:
-        allowed = self._share.variables
-        shared = [name for name in names if allowed is None or name in allowed]
-        return self._kernel.describe(shared, self._task, self._share.values, limit)
+        """Describe variables that the task needs, with their contents."""
+        return self._kernel.describe(self._shared(names), self._task, self._share.values, limit)
 
     def inputs(self, is_input: Callable[[str], bool] | None = None) -> dict[str, str | None]:
         """Fingerprints of the variables that the task names, and of the last error if that is its subject."""
@@ -68,16 +67,37 @@ class Briefing:
         return failure if failure and (failure.recent or _ABOUT_AN_ERROR.search(self._task)) else None
 
     def _sections(self, limit: int) -> list[str]:
-        cells = notebook.recent_cells(self._share.cells) if self._in_notebook else []
-        cells = [cell for cell in cells if not self._failure or cell != self._failure.cell]
+        cells = notebook.recent_cells(self._share.cells, self._failure) if self._in_notebook else []
         sections = []
         if cells:
             shown = "\n".join(fit(cell, limit // 6 // len(cells)) for cell in cells)
             sections.append(f"The user has already run:\n{shown}")
-        others = [name for name in reversed(self._kernel.names()) if name not in self.named]
-        if variables := self.variables([*self.named, *others], limit * (3 if self._failure else 4) // 6):
+        if variables := self._all_variables(limit * (3 if self._failure else 4) // 6):
             sections.append(f"Variables in the notebook:\n{variables}")
         if self._failure:
             cell = Block("python", fit(self._failure.cell, limit // 5))
             sections.append(f"The user's cell that failed:\n{cell}\n{fit(self._failure.error, limit // 10)}")
         return sections
+
+    def _all_variables(self, limit: int) -> str:
+        """The contents of the variables that the task needs, then the type and shape of the rest."""
+        names = self._shared(list(dict.fromkeys([*self.named, *reversed(self._kernel.names())])))
+        needed = self._needed(names)
+        rest = [name for name in names if name not in needed]
+        first = self.variables([name for name in names if name in needed], limit * 3 // 4 if rest else limit)
+        second = self._kernel.describe(rest, self._task, False, limit - tokens(first))
+        return "\n".join(filter(None, [first, second]))
+
+    def _needed(self, names: list[str]) -> set[str]:
+        if self._share.variables is not None:
+            return set(names)
+        needed = set(self.named)
+        if self._failure and _ABOUT_AN_ERROR.search(self._task):
+            needed.update(name for name in names if mentions(self._failure.cell, name))
+        # A task that names no table may be about any of them.
+        tables = set(filter(self._kernel.is_table, names))
+        return needed if needed & tables else needed | tables
+
+    def _shared(self, names: Sequence[str]) -> list[str]:
+        allowed = self._share.variables
+        return [name for name in names if allowed is None or name in allowed]

@@ -6,8 +6,9 @@ import traceback
 from dataclasses import dataclass
 from typing import Any
 
+from agentkernel.core.credentials.text import assigned_oddities, generated_words, in_code
 from agentkernel.core.errors import Error
-from agentkernel.core.secrets import redact, redact_source
+from agentkernel.core.secrets import hide, hide_words, redact_source
 from agentkernel.core.text import shorten
 
 _OURS = ("%%agent", "%agent", "%load_ext", "%reload_ext")
@@ -27,9 +28,14 @@ def current_shell() -> Any:
     return ipython.get_ipython() if ipython else None
 
 
-def recent_cells(count: int) -> list[str]:
-    """The user's own last cells, before the one that is running."""
-    return [cell for _, cell in _cells()[-count:]] if count > 0 else []
+def recent_cells(count: int, failure: Failure | None = None) -> list[str]:
+    """The user's own last cells, other than the running one and `failure`'s, with credentials hidden."""
+    cells = [cell for _, cell in _cells()[-count:]] if count > 0 else []
+    return [
+        _without_credentials(hide(cell, assigned_oddities(cell)))
+        for cell in cells
+        if not failure or _without_credentials(cell) != failure.cell
+    ]
 
 
 def last_failure() -> Failure | None:
@@ -42,10 +48,18 @@ def last_failure() -> Failure | None:
     cell = next((cell for position, cell in cells if position == number), None)
     if cell is None or _is_mended(error, number, shell):
         return None
-    text = shorten("".join(traceback.format_exception_only(error)).strip(), 600)
+    text = "".join(traceback.format_exception_only(error)).strip()
     if isinstance(error, SyntaxError):
         text = f"{type(error).__name__}: {error.msg} (line {error.lineno})"
-    return Failure(cell, redact(text), recent=cells[-1][0] == number)
+    # A message may quote a password with nothing to say that it is one.
+    text = hide_words(shorten(text, 20_000), [credential.text for _, credential in in_code(cell)])
+    text = shorten(_without_credentials(text), 600)
+    return Failure(_without_credentials(cell), text, recent=cells[-1][0] == number)
+
+
+def _without_credentials(code: str) -> str:
+    code = redact_source(code)
+    return hide(code, generated_words(code))
 
 
 def _is_mended(error: Exception, number: int | None, shell: Any) -> bool:
@@ -69,7 +83,7 @@ def _cells() -> list[tuple[int, str]]:
         return []
     numbered = list(enumerate(shell.history_manager.input_hist_raw))[-50:-1]
     return [
-        (number, redact_source(cell.strip()))
+        (number, cell.strip())
         for number, cell in numbered
         if cell.strip() and not all(line.startswith(_OURS) for line in cell.strip().splitlines())
         if not cell.lstrip().startswith("%%agent")

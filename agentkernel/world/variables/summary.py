@@ -3,16 +3,16 @@
 import types
 from typing import Any
 
-from agentkernel.core.secrets import SECRET_NAME, redact
+from agentkernel.core.secrets import SECRET_NAME, is_secret, redact
 
 _WIDTH = 60
-_SEARCHED = 10_000  # a key that starts within the line is redacted whole
+_SEARCHED = 4000  # a key that starts within the line is redacted whole
 _SHAPED = {"DataFrame", "Series", "ndarray"}
 
 
 def summarize(name: str, value: Any) -> str:
     cls = type(value)
-    if SECRET_NAME.search(name):
+    if SECRET_NAME.search(name) or (cls is str and is_secret(name, value[:_SEARCHED])):
         return cls.__name__
     line = redact(_line(value, cls))
     return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 3]}..."

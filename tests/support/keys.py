@@ -1,0 +1,30 @@
+"""Made-up credentials, and a process that knows of no others."""
+
+import random
+import string
+from pathlib import Path
+
+import pytest
+
+from agentkernel.core import secrets
+
+
+def made_up(length, seed=0):
+    return "".join(
+        random.Random(seed * 1000 + length).choices(string.ascii_letters + string.digits, k=length)
+    )
+
+
+RANDOM = made_up(28)
+
+
+@pytest.fixture(autouse=True)
+def no_keys(monkeypatch, tmp_path):
+    for name in ("_keys", "_short_keys", "_weak_passwords", "_guesses"):
+        monkeypatch.setattr(secrets, name, type(getattr(secrets, name))())
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+def everything_kept():
+    """The bytes of the store in the working folder."""
+    return b"".join(path.read_bytes() for path in Path(".agentkernel").rglob("*") if path.is_file())
