@@ -73,7 +73,8 @@ class OpenAI:
         remember(self._api_key)  # another process has to hide it too
 
     @property
-    def base_url(self) -> str:
+    def _server(self) -> str:
+        """Part of each request's key: two servers may have different models of one name."""
         return self._endpoint().url
 
     def complete(self, request: Request) -> Reply:

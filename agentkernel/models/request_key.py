@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from agentkernel.core.chunks import digest
 from agentkernel.models.base import Message, Model, Request
 
-_MODEL_OPTIONS = ("base_url", "temperature", "top_p")
+_MODEL_OPTIONS = ("_server", "base_url", "temperature", "top_p")
 
 
 def request_key(model: Model, request: Request, messages: list[Message], sent: Request) -> str:
