@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
-from typing import cast
+from dataclasses import replace
 
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.coder import fenced
+from agentkernel.agents.execution import Execution, action_of
 from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import HIDDEN, redact
 from agentkernel.models.parsing import Block, code_blocks
-from agentkernel.safety import code
 from agentkernel.safety.risk import Action, Risk
-from agentkernel.world.files import Files
-from agentkernel.world.kernel import Kernel, Outcome
 from agentkernel.world.kernel.bindings import bindings
 
 # An order to give a variable a new value: at the start of a clause, so that "do not overwrite df" is none.
@@ -51,70 +48,25 @@ class ComputerTerminal:
             return Report(
                 reason, ok=False, kind="execute", data={"sent_back": replaced}, handoff=latest.agent
             )
-        risk = _judge(turn).worst(code.read(blocks, turn.namespace, turn.workspace))
-        if replaced and risk.level != "irreversible":
-            risk = Risk(risk.level, f"replaces your variable {', '.join(replaced)} without reading it", True)
-        return _action(blocks, risk)
+        action = Execution(blocks, turn).proposal()
+        if replaced and action.risk.level != "irreversible":
+            reason = f"replaces your variable {', '.join(replaced)} without reading it"
+            return replace(action, risk=Risk(action.risk.level, reason, True))
+        return action
 
     def revise(self, action: Action, edit: object) -> Action:
         if not isinstance(edit, str) or not (blocks := code_blocks(fenced(edit))):
             raise UsageError("The edit must be the code to run instead.")
         if redact(edit) != edit:
             raise UsageError("The edit holds a key, which cannot be stored. Read it from a variable instead.")
-        return _action(blocks, action.risk)
+        return action_of(blocks, action.risk, permit="as written")
 
     def perform(self, action: Action, turn: Turn) -> Report:
         blocks = [Block(*block) for block in action.arguments["blocks"]]
-        kernel = cast(Kernel, turn.part("kernel"))
-        effects = code.read(blocks, turn.namespace, turn.workspace)
-        probe = code.Probe(effects)
-        if getattr(kernel, "confined", False):
-            outcome = kernel.run(blocks, self.timeout, turn.show)
-            unwritten = [path for path in probe.unwritten(None) if path.is_relative_to(turn.workspace)]
-            return _report(outcome, ["."], unwritten)
-
-        is_allowed = action.risk.level == "irreversible"
-        judge = _judge(turn)
-        fence = judge.trespass if action.fenced else None
-        outcome = Outcome("")
-        with code.Watch(fence if is_allowed else judge.harm, turn.namespace, judge.is_held) as watch:
-            if all(watch.allows(e) for e in effects if isinstance(e, code.Touch) and e.unseen):
-                outcome = kernel.run(blocks, self.timeout, turn.show)
-        wrote = watch.wrote(turn.workspace)
-        if watch.reason is None:
-            return _report(outcome, wrote, probe.unwritten(watch.touches))
-        stopped = f"The code was stopped: it {watch.reason}."
-        if is_allowed:
-            error = f"{stopped} A fork changes files outside its own folder only with a person's approval."
-            return _report(Outcome(error, error), wrote, [])
-        return Report(stopped, ok=False, data={"held": watch.reason, "wrote": wrote})
+        return Execution(blocks, turn).run(action, self.timeout)
 
     def settings(self) -> dict[str, object]:
         return {"timeout": self.timeout}
-
-
-def _judge(turn: Turn) -> code.Judge:
-    return code.Judge(cast(Files, turn.part("file")), turn.is_users, turn.part("variable").snapshot)
-
-
-def _report(outcome: Outcome, wrote: Sequence[str], unwritten: Sequence[Path]) -> Report:
-    text, error = outcome.text, outcome.error
-    if unwritten and error is None:
-        error = f"The code raised no error, but did not write {', '.join(path.name for path in unwritten)}."
-        text = f"{text}\n{error}".strip()
-    data = {"error": error, "interrupted": outcome.interrupted, "wrote": wrote}
-    data["unfinished"] = list(outcome.unfinished)
-    return Report(
-        text or "The code ran, and printed nothing.",
-        ok=error is None,
-        outputs=outcome.outputs,
-        data={key: value for key, value in data.items() if value},
-    )
-
-
-def _action(blocks: Sequence[Block], risk: Risk) -> Action:
-    arguments = {"blocks": [[block.language, block.code] for block in blocks]}
-    return Action("execute", "run", arguments, "\n".join(map(str, blocks)), risk)
 
 
 def _replaced_unread(blocks: Sequence[Block], turn: Turn) -> list[str]:

@@ -29,7 +29,9 @@ def survivors_of(steps: Iterable[Step]) -> list[Survivor]:
         elif step.kind == "execute" and step.agent == ORCHESTRATOR:
             kept = [each for each in kept if each.step.index < state.unverified[0].index]
         elif step.kind == "execute":
-            kept += [Survivor(step, blocks)] if step.ok and blocks else []
+            if not step.ok:  # code that was stopped midway keeps what it had done
+                blocks = tuple(Block(*block) for block in step.data.get("ran", ()))
+            kept += [Survivor(step, blocks)] if blocks else []
             blocks = ()
         elif step.ok:
             kept.append(Survivor(step))

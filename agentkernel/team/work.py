@@ -1,6 +1,8 @@
 """An agent's turn: its proposal, the approval gate, and the action."""
 
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, cast
 
 from agentkernel.agents.base import Actor
@@ -13,6 +15,42 @@ from agentkernel.team.desk import Desk
 from agentkernel.team.inputs import inputs_read
 from agentkernel.team.state import Work
 from agentkernel.team.turn import TeamTurn
+
+_MAX_RESTARTS = 10
+"""How often a policy may let one action start again before a person is asked."""
+_KEPT = ("wrote", "copied", "moved_in", "made", "ran")
+"""What a step still records of an action that was stopped."""
+
+
+@dataclass(frozen=True)
+class _ActingTurn(TeamTurn):
+    """The turn in which an action is carried out."""
+
+    _action: Action
+
+    @property
+    def is_fenced(self) -> bool:
+        return self._action.fenced
+
+    @property
+    def parent_folders(self) -> list[Path]:
+        """The workspaces of the runs that this one was forked from."""
+        store, record = self._desk.journal.store, self._desk.journal.record
+        if not record.parent or not self.workspace.is_relative_to(
+            root := store.fork_root(record.id).resolve()
+        ):
+            return []
+        layout = "/".join(self.workspace.relative_to(root).parts[1:])
+        forks = [folder / layout for folder in root.parent.glob("*/*/")]
+        return [*(folder for folder in forks if folder != self.workspace), Path(record.workspace).resolve()]
+
+    def consult(self, reason: str) -> bool:
+        """Whether the user's policy allows an effect that shows only while the action runs."""
+        if callable(self._desk.team.ask):
+            with suppress(UsageError):  # it is asked again once the action has stopped
+                risk = Risk("irreversible", reason)
+                return verdict(self._desk.team.ask, replace(self._action, risk=risk)) == "allow"
+        return False
 
 
 def take_turn(desk: Desk, work: Work) -> Step:
@@ -35,37 +73,55 @@ def take_turn(desk: Desk, work: Work) -> Step:
 
 
 def _gate(desk: Desk, agent: Actor, action: Action) -> Step:
-    action = recovery.with_caution(desk, action)
+    action = _after_doubtful_call(desk, recovery.with_caution(desk, action))
     decision = verdict(desk.team.ask, action)
     if decision == "deny":
         content = f"The user's rules do not allow this, so it was not done. Find another way.\n{action}"
         return Step(action.kind, agent.name, content, ok=False, data={"denied": True})
     if decision == "ask":
         return _waiting(Step(action.kind, agent.name, ""), action)
-    # An action that arrives as irreversible has leave to do anything.
-    leave = replace(action.risk, level="irreversible") if desk.team.ask == "never" else action.risk
-    allowed = replace(action, risk=leave, fenced=bool(desk.journal.record.in_copy))
+    allowed = replace(action, fenced=bool(desk.journal.record.in_copy))
+    if desk.team.ask == "never":
+        unlimited = {"permit": "all"} if "blocks" in action.arguments else {}
+        risk = replace(action.risk, level="irreversible")
+        allowed = replace(allowed, risk=risk, arguments=action.arguments | unlimited)
     return _perform(desk, agent, allowed, action.risk)
+
+
+def _after_doubtful_call(desk: Desk, action: Action) -> Action:
+    """Mark the call of a tool whose last call failed, but may have acted."""
+    steps = reversed(desk.journal.steps) if action.kind == "tool" else ()
+    last = next(
+        (step for step in steps if step.data.get("tool") == action.name and "arguments" in step.data), None
+    )
+    if last is None or "acted" not in last.data:
+        return action
+    reason = f"may do twice what the failed call at step {last.index} did. {last.data['acted'].rstrip('.')}"
+    return replace(action, risk=Risk("irreversible", reason))
 
 
 def _waiting(step: Step, action: Action) -> Step:
     why = f": it {action.risk.reason}" if action.risk.reason else ""
     return replace(
         step,
-        content=f"Waiting for approval:\n{action}",
+        content=f"{step.content}\nWaiting for approval:\n{action}".lstrip(),
         ok=False,
         status="waiting",
         reason=f"An action waits for your approval{why}.",
-        data={"waiting": asdict(action)},
+        data={**_kept(step), "waiting": asdict(action)},
     )
 
 
-def _perform(desk: Desk, agent: Actor, action: Action, assessed: Risk) -> Step:
+def _kept(step: Step) -> dict[str, Any]:
+    return {key: step.data[key] for key in _KEPT if key in step.data}
+
+
+def _perform(desk: Desk, agent: Actor, action: Action, assessed: Risk, restarts: int = 0) -> Step:
     inputs = inputs_read(desk, action)
-    turn = TeamTurn(desk, agent.name)
+    turn = _ActingTurn(desk, agent.name, action)
     step = acting.act(desk, agent, action.kind, lambda: injection.perform(desk, agent, action, turn))
-    if "held" in step.data:
-        return _gate_again(desk, agent, action, step)
+    if "held" in step.data or (action.kind == "execute" and "next" in step.data):
+        return _gate_again(desk, agent, action, step, restarts)
     noted: dict[str, Any] = {"risk": assessed.level}
     if action.kind != "execute":
         noted["action"] = action.text
@@ -74,15 +130,41 @@ def _perform(desk: Desk, agent: Actor, action: Action, assessed: Risk) -> Step:
     return replace(step, data=noted | dict(step.data))
 
 
-def _gate_again(desk: Desk, agent: Actor, action: Action, step: Step) -> Step:
-    """For an action that was stopped on the way to something that reading it had not shown."""
-    held = replace(action, risk=Risk("irreversible", step.data["held"]))
+def _gate_again(desk: Desk, agent: Actor, action: Action, step: Step, restarts: int) -> Step:
+    """For an action that was stopped on the way to something that had not been shown.
+
+    One that was `held` has been rolled back. `next` is the action that would follow, if that is another.
+    """
+    following, is_held = step.data.get("next", {}), "held" in step.data
+    risk = Risk("irreversible", following.get("reason") or step.data["held"])
+    changed = {key: following[key] for key in ("arguments", "text") if key in following}
+    held = replace(action, risk=risk, **changed)
     decision = verdict(desk.team.ask, held)
-    if decision == "allow" and action.risk.level != "irreversible":
-        return _perform(desk, agent, held, held.risk)
+    if (
+        decision == "allow"
+        and restarts < _MAX_RESTARTS
+        and (following or action.risk.level != "irreversible")
+    ):
+        fenced = replace(held, fenced=bool(desk.journal.record.in_copy))
+        rest = _perform(desk, agent, fenced, risk, restarts + 1)
+        return rest if is_held else _joined(step, rest)
+    printed = "" if is_held else step.content
     if decision == "deny":
-        content = f"The user's rules do not allow this, so it was stopped: it {held.risk.reason}."
-        return replace(step, content=content, data={"denied": True})
+        content = f"{printed}\nThe user's rules do not allow this, so it was stopped: it {risk.reason}."
+        return replace(step, content=content.lstrip(), data={**_kept(step), "denied": True})
     then = " and rolled back, and runs again whole" if action.kind == "execute" else ", and goes on"
-    again = f"{held.risk.reason}. It was stopped there{then} once approved"
-    return _waiting(step, replace(held, risk=Risk("irreversible", again)))
+    note = following.get("note") or f"It was stopped there{then} once approved"
+    waits = replace(held, risk=Risk("irreversible", f"{risk.reason}. {note}"), fenced=False)
+    return _waiting(replace(step, content=printed), waits)
+
+
+def _joined(first: Step, rest: Step) -> Step:
+    """One step for an action that was carried out in two parts."""
+    lists = {key: [*first.data.get(key, ()), *rest.data.get(key, ())] for key in _KEPT if key != "copied"}
+    return replace(
+        rest,
+        before=first.before,
+        content=f"{first.content}\n{rest.content}".lstrip(),
+        outputs=(*first.outputs, *rest.outputs),
+        data={**rest.data, **{key: items for key, items in lists.items() if items}},
+    )

@@ -8,13 +8,15 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired, cast
 
+from agentkernel.agents import watching
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.tools.background import Background
 from agentkernel.agents.tools.offer import Arguments, Offer, Problem, checked_timeout, marked, timed_out
+from agentkernel.agents.tools.outcomes import had_no_answer, with_doubt
 from agentkernel.agents.tools.schemas import inlined
 from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import SECRET_NAME, redact
-from agentkernel.safety.code import Watch
+from agentkernel.safety.code import Effect, Permit, Rules, Touch, Watch, hook
 from agentkernel.safety.risk import Level
 from agentkernel.world.kernel import python
 from agentkernel.world.kernel.deadline import TimedOut, deadline
@@ -83,19 +85,28 @@ class Tool:
         return []
 
     def _call(self, arguments: Arguments, turn: Turn) -> Report:
-        error = None
-        watch = Watch()  # it stops nothing, but rollback has to know which files were written
+        error, is_unknown, interrupted = None, False, False
+        original = self._function.func if isinstance(self._function, partial) else self._function
+        watch = Watch(watching.judge(turn), _rules(turn), getattr(original, "__globals__", {}))
         with Streams(turn.show) as streams, Displays(streams.write) as displays:
             try:
-                with deadline(self._timeout):
+                with watch, deadline(self._timeout):
                     displays.show(self._result(self._adapter.validate_json(json.dumps(arguments)), watch))
             except TimedOut:
-                error = timed_out(self._timeout)
+                error, is_unknown = timed_out(self._timeout), True
+            except KeyboardInterrupt:
+                error, is_unknown, interrupted = "The user interrupted this before it finished.", True, True
             except (Exception, SystemExit) as raised:  # noqa: BLE001 - whatever a tool raises is its outcome
-                error = python.explain(raised)[0]
+                error, is_unknown = python.explain(raised)[0], had_no_answer(raised)
+        if watch.is_stopped:
+            why = watch.error or f"It {watch.stopped[0].reason}, and a fork leaves its parent's files alone."
+            error = f"The tool was stopped. {why}"
         text = "\n".join(filter(None, [streams.text.strip("\n"), error]))
-        data = {"error": error, "wrote": watch.wrote(turn.workspace)}
-        return Report(text, not error, outputs=displays.bundles, data={k: v for k, v in data.items() if v})
+        data = {key: value for key, value in {"error": error, "interrupted": interrupted}.items() if value}
+        report = Report(text, not error, outputs=displays.bundles, data=data | watching.changes(watch, turn))
+        if error and (done := watching.done(watch)):
+            return with_doubt(report, f"It had acted, and that was not rolled back: it {done}.")
+        return with_doubt(report) if is_unknown else report
 
     def _result(self, values: Arguments, watch: Watch) -> object:
         positional = [
@@ -103,10 +114,22 @@ class Tool:
             for parameter in self._signature.parameters.values()
             if parameter.kind is parameter.POSITIONAL_ONLY
         ]
-        with watch:
-            result = self._function(*positional, **values)
-            result = list(result) if inspect.isgenerator(result) else result
+        result = self._function(*positional, **values)
+        result = list(result) if inspect.isgenerator(result) else result
         return _awaited(result, watch) if inspect.isawaitable(result) else result
+
+
+def _rules(turn: Turn) -> Rules:
+    """A tool is the user's own code, so nothing is stopped but a fork's reaching into its parent."""
+    parents = watching.parents(turn)
+
+    def reaches_parent(effect: Effect) -> bool:
+        return bool(parents and isinstance(effect, Touch) and effect.path and parents.holds(effect.real))
+
+    is_fenced = getattr(turn, "is_fenced", False)
+    return Rules(
+        Permit(turn.workspace, is_unlimited=True), reaches_parent if is_fenced else None, parents=parents
+    )
 
 
 def _signature(function: Callable[..., Any], name: str) -> inspect.Signature:
@@ -160,11 +183,11 @@ def _awaited(result: Awaitable[object], watch: Watch) -> object:
         await asyncio.Event().wait()
 
     async def wait() -> object:
-        with watch:
+        with watch.on_this_thread():
             return await result
-        return None  # only if the watch had stopped it
 
     global _loop
     if _loop is None or not _loop.alive:
-        _loop = Background(for_ever)
+        with hook.listening(None):  # the loop is ours, and outlives the call
+            _loop = Background(for_ever)
     return _loop.run(wait, math.inf)

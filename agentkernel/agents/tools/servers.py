@@ -22,6 +22,7 @@ from agentkernel.agents.tools.offer import (
     marked,
     timed_out,
 )
+from agentkernel.agents.tools.outcomes import with_doubt
 from agentkernel.agents.tools.schemas import inlined
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.secrets import redact, remember
@@ -112,18 +113,19 @@ class MCP:
             redact(inlined(tool.input_schema)),
             self._risks.get(tool.name) or self._risk or (Risk() if read_only else _UNMARKED),
             partial(_problems, tool.input_schema),
-            partial(self._call, tool.name),
+            partial(self._call, tool.name, bool(read_only)),
         )
 
-    def _call(self, name: str, arguments: Arguments, turn: Turn) -> Report:
+    def _call(self, name: str, is_read_only: bool, arguments: Arguments, turn: Turn) -> Report:
         try:
             return _report(self._connection.call(name, arguments, self._timeout))
         except TimeoutError:
-            return _failure(timed_out(self._timeout))
+            report = _failure(timed_out(self._timeout))
         except Lost as lost:
-            return _failure(f"ConnectionError: the server was lost, and may or may not have acted: {lost}")
+            report = _failure(f"ConnectionError: the server was lost: {lost}")
         except Exception as error:  # noqa: BLE001 - a refusal or a broken result is the tool's outcome
             return _failure(shorten(redact(f"{type(error).__name__}: {error}"), 2000))
+        return report if is_read_only else with_doubt(report)
 
 
 def _require_package() -> None:

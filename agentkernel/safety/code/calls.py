@@ -6,11 +6,13 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from agentkernel.safety.code import shell
 from agentkernel.safety.code.effects import (
     Alter,
     Effect,
+    Possible,
     Touch,
     Verb,
     absolute,
@@ -22,35 +24,22 @@ from agentkernel.safety.code.effects import (
 from agentkernel.safety.code.values import Thing, Value, Values, text
 from agentkernel.safety.risk import Risk
 
-_PATH_KEYWORDS = (
-    "path path_or_buf fname file filename file_name name excel_writer buf fp where sink f root_path base_dir"
+_PATH_KEYWORDS = "path path_or_buf fname file filename name excel_writer buf fp where sink"
+_FORMATS = "csv|excel|json|ndjson|parquet|feather|ipc|avro|pickle|html|markdown|latex|stata|hdf|netcdf|image"
+_WRITER = re.compile(
+    rf"numpy\.save(z|z_compressed|txt)?|(?!pyarrow).*\.(savefig|(to|write|sink)_({_FORMATS}))"
 )
-_TABLE_WRITERS = (
-    "to_csv to_excel to_json to_parquet to_feather to_pickle to_html to_markdown to_latex to_stata"
-)
-_WRITING_METHODS = frozenset(f"{_TABLE_WRITERS} savefig write_html write_image".split())
-_WRITERS = frozenset(f"numpy.{name}" for name in ("save", "savez", "savez_compressed", "savetxt"))
 _OPENERS = frozenset(
     {"open", "io.open", "codecs.open", "gzip.open", "bz2.open", "lzma.open", "zipfile.ZipFile"}
 )
-
-# These write from C or Rust. Each has the position of its path.
-_UNSEEN_WRITERS = {
-    "pyarrow.parquet.write_to_dataset": 1,
-    "pyarrow.feather.write_feather": 1,
-    "pyarrow.csv.write_csv": 1,
-    "pyarrow.orc.write_table": 1,
-    "pyarrow.dataset.write_dataset": 1,
-    "pyarrow.ipc.new_file": 0,
-    "pyarrow.output_stream": 0,
-    "pyarrow.fs.LocalFileSystem().open_output_stream": 0,
-    "cv2.imwrite": 0,
-    "torch.save": 1,
+# The watch cannot wrap a class that is written in C. Each has its mode, where that is not an argument.
+_UNSEEN_OPENERS = {
+    "netCDF4.Dataset": None,
+    "pyarrow.OSFile": None,
+    "cv2.VideoWriter": "w",
+    "pyarrow.csv.CSVWriter": "w",
+    "pyarrow.fs.LocalFileSystem().open_output_stream": "w",
 }
-_UNSEEN_METHODS = frozenset(
-    {"to_hdf", "to_netcdf", "to_file", "write_csv", "write_parquet", "write_ipc", "sink_csv", "sink_parquet"}
-)
-_UNSEEN_OPENERS = {"h5py.File": "r", "netCDF4.Dataset": "r", "pandas.HDFStore": "a", "pyarrow.OSFile": "r"}
 
 _CHANGERS: dict[str, tuple[Verb, ...]] = {
     **dict.fromkeys(("os.remove", "os.unlink", "shutil.rmtree", "pathlib.Path().unlink"), ("deletes",)),
@@ -61,13 +50,14 @@ _CHANGERS: dict[str, tuple[Verb, ...]] = {
     **dict.fromkeys(
         ("os.rename", "os.replace", "pathlib.Path().rename", "pathlib.Path().replace"), ("moves", "replaces")
     ),
-    "shutil.move": ("moves",),
+    "shutil.move": ("moves", "replaces"),
     "os.truncate": ("writes to",),
 }
 _ENDINGS = frozenset({"os._exit", "os.abort", "signal.raise_signal", "get_ipython().kernel.do_shutdown"})
 _COMMAND = re.compile(r"os\.(system|popen)|subprocess\.(run|call|check_call|check_output|Popen|get\w*output)")
 _HTTP_LIBRARIES = ("requests", "httpx", "httpx2", "aiohttp", "urllib3")
-_MUTATOR = re.compile("append|extend|insert|pop|remove|update|sort|reverse|fill|write(lines)?|truncate")
+UNKNOWN_COMMAND = irreversible("runs a command that cannot be told in advance")
+MUTATOR = re.compile("append|extend|insert|pop|remove|update|sort|reverse|fill|write(lines|rows?)?|truncate")
 
 
 @dataclass(frozen=True)
@@ -97,7 +87,6 @@ class Call:
 
 
 def effects(call: Call) -> Iterator[Effect]:
-    yield from _open_files(call)
     if "." in call.function.name or call.function.name == "open":  # no other builtin has an effect
         for kind in (_files, _processes, _network, _state):
             yield from kind(call)
@@ -105,28 +94,27 @@ def effects(call: Call) -> Iterator[Effect]:
 
 def _files(call: Call) -> Iterator[Effect]:
     name, method = call.function.name, call.method
-    if name in _WRITERS or method in _WRITING_METHODS:
-        yield from _written(call, 0, expands=True)
-    elif name == "pyarrow.parquet.write_table":
-        yield from _written(call, 1, expands=True)
+    if _WRITER.fullmatch(name):
+        yield from _written(call, expands=True)
     elif name in ("pathlib.Path().write_text", "pathlib.Path().write_bytes"):
-        yield from _written(call, 0)
+        yield from _written(call)
     elif name in _OPENERS or name in _UNSEEN_OPENERS or name == "pathlib.Path().open":
-        mode = text(call.argument(1, "mode")) or _UNSEEN_OPENERS.get(name, "r")
-        if set(mode) & set("wax+"):
-            yield from _written(call, 0, unseen=name in _UNSEEN_OPENERS)
-    elif name in _UNSEEN_WRITERS or method in _UNSEEN_METHODS:
-        yield from _written(call, _UNSEEN_WRITERS.get(name, 0), unseen=True, expands=True)
+        if set(_UNSEEN_OPENERS.get(name) or text(call.argument(1, "mode")) or "r") & set("wax+"):
+            yield from _written(call, unseen=name in _UNSEEN_OPENERS)
     elif name.startswith("pyarrow.") and method in ("delete_file", "delete_dir", "delete_dir_contents"):
         yield Touch("deletes", absolute(text(call.argument(0, "path")), call.values.folder), unseen=True)
+    elif method in ("unlink", "write_text", "write_bytes"):
+        yield Possible(Touch("deletes" if method == "unlink" else "writes to", None))
     for position, verb in enumerate(_CHANGERS.get(name, ())):
         path = absolute(text(call.argument(position, "path")), call.values.folder)
-        if path and not call.has("dir_fd src_dir_fd dst_dir_fd"):
-            yield Touch(verb, path)
+        if name == "shutil.move" and verb == "replaces" and path and os.path.isdir(path):  # noqa: PTH112
+            path = (source := text(call.argument(0, "src"))) and os.path.join(path, Path(source).name)  # noqa: PTH118
+        is_known = path and not call.has("dir_fd src_dir_fd dst_dir_fd")
+        yield Touch(verb, path) if is_known else Possible(Touch(verb, None))
 
 
-def _written(call: Call, position: int, *, unseen: bool = False, expands: bool = False) -> Iterator[Effect]:
-    target = call.argument(position, _PATH_KEYWORDS)
+def _written(call: Call, *, unseen: bool = False, expands: bool = False) -> Iterator[Effect]:
+    target = call.argument(0, _PATH_KEYWORDS)
     path = text(target)
     if path and "://" in path:
         yield upload(path)
@@ -135,12 +123,8 @@ def _written(call: Call, position: int, *, unseen: bool = False, expands: bool =
         path = os.path.expanduser(path)  # noqa: PTH111
     if path := absolute(path, call.values.folder):
         yield Touch("writes to", path, expected=True, unseen=unseen)
-    elif (
-        unseen
-        and target
-        and not (isinstance(target, Thing) and re.search("BytesIO|Buffer|open", target.name))
-    ):
-        yield Touch("writes to", None, unseen=True)
+    elif target and not (isinstance(target, Thing) and re.search(r"IO\(|Buffer|open|Writer", target.name)):
+        yield Touch("writes to", None, unseen=True) if unseen else Possible(Touch("writes to", None))
 
 
 def _processes(call: Call) -> Iterator[Effect]:
@@ -155,6 +139,8 @@ def _processes(call: Call) -> Iterator[Effect]:
             yield from shell.read(command, folder)
         elif isinstance(command, list) and folder and None not in (words := [text(word) for word in command]):
             yield from shell.read_words(words, folder)
+        else:
+            yield Possible(UNKNOWN_COMMAND)
     elif name.startswith("get_ipython().") and folder and (script := _escaped(call)):
         yield from shell.read(script, folder)
 
@@ -176,22 +162,18 @@ def _escaped(call: Call) -> str | None:
 def _network(call: Call) -> Iterator[Effect]:
     function, method = call.function, call.method
     if function.library in _HTTP_LIBRARIES and method in ("post", "put", "patch", "delete"):
-        yield from request(method, call.beginning(0, "url"))
+        yield from _request(method, call, 0)
     elif function.library in _HTTP_LIBRARIES and method in ("request", "stream"):
-        yield from request(text(call.argument(0, "method")) or "GET", call.beginning(1, "url"))
+        yield from _request(text(call.argument(0, "method")) or "GET", call, 1)
     elif function.name == "urllib.request.urlopen" and call.argument(1, "data") not in (None, Thing()):
-        yield from request("POST", call.beginning(0, "url"))
+        yield from _request("POST", call, 0)
     elif function.library == "smtplib" and method in ("sendmail", "send_message"):
         yield irreversible(f"sends mail through {host_of(function.source)}")
 
 
-def _open_files(call: Call) -> Iterator[Effect]:
-    """A file that is already open is written with no audit event."""
-    for node in (*call.node.args, *(item.value for item in call.node.keywords)):
-        if isinstance(node, ast.Name) and isinstance(given := call.values.of(node), Thing) and given.variable:
-            file = call.values.namespace[given.variable]
-            if issubclass(type(file), io.IOBase) and not file.closed and file.writable():
-                yield Alter("changes", given.variable)
+def _request(method: str, call: Call, position: int) -> list[Effect]:
+    url = text(call.argument(position, "url")) or ""
+    return request(method, call.beginning(position, "url"), is_whole="://" in url)
 
 
 def _state(call: Call) -> Iterator[Effect]:
@@ -207,5 +189,8 @@ def _state(call: Call) -> Iterator[Effect]:
         yield Risk("effort", "changes the environment's variables")
     elif variable and call.method == "clear":
         yield Alter("empties", variable)
-    elif variable and (_MUTATOR.fullmatch(call.method) or call.has("inplace")):
+    elif variable and (MUTATOR.fullmatch(call.method) or call.has("inplace")):
         yield Alter("changes", variable)
+        file = call.values.namespace.get(variable)
+        if issubclass(type(file), io.IOBase) and isinstance(path := getattr(file, "name", None), str):
+            yield Touch("writes to", absolute(path, call.values.folder))

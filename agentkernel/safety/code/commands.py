@@ -4,10 +4,11 @@ import glob
 import re
 import zipfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from agentkernel.core.text import one_line
-from agentkernel.safety.code.effects import Effect, Verb, absolute, irreversible, request
+from agentkernel.safety.code.effects import Effect, Touch, Verb, absolute, irreversible, request
 from agentkernel.safety.code.words import Command, Word
 
 _READERS = frozenset(
@@ -58,7 +59,9 @@ def _copy(command: Command) -> Reading:
     if (folder := absolute(target, command.folder)) and Path(folder).is_dir():
         targets = [source and f"{target}/{source.rstrip('/').rpartition('/')[2]}" for source in sources]
     moved = command.touch("moves", sources) if command.name == "mv" else []
-    return moved + command.touch("writes to", targets)
+    pairs = zip(sources, targets, strict=False)
+    at = partial(absolute, folder=command.folder)
+    return moved + [Touch("writes to", at(target), source=at(source)) for source, target in pairs]
 
 
 def _sort(command: Command) -> Reading:

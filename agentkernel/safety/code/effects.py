@@ -2,11 +2,13 @@
 
 import os
 import re
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
-from urllib.parse import urlsplit
+from typing import Any, Literal
+from urllib.parse import unquote, urlsplit
 
 from agentkernel.safety.risk import Risk
 
@@ -28,6 +30,10 @@ class Touch:
     """The code plainly means this file to be there afterwards."""
     unseen: bool = False
     """Made by a C library, so that only reading shows it."""
+    source: str | None = None
+    """The path that it is copied or moved from."""
+    is_whole: bool = False
+    """It writes the file from the start, so doing it twice is like doing it once."""
 
     @cached_property
     def real(self) -> Path:
@@ -66,17 +72,49 @@ class InClone:
     is_new: bool = False
 
 
-Effect = Touch | Alter | InClone | Risk
+@dataclass(frozen=True)
+class Request:
+    """An HTTP request that may change something. What cannot be told is `None`."""
+
+    method: str
+    host: str | None
+    path: str | None
+
+    def __str__(self) -> str:
+        # A long part may be a key, as in a webhook's address.
+        path = re.sub(r"[^/]{20,}", "…", self.path or "").rstrip("/")
+        return f"sends a {self.method} request to {self.host or 'a server'}{path}"
+
+
+@dataclass(frozen=True)
+class Possible:
+    """An effect that was read in code, but that may happen any number of times. The watch will tell."""
+
+    effect: "Effect"
+
+
+Effect = Touch | Alter | InClone | Request | Possible | Risk
 
 
 def irreversible(reason: str) -> Risk:
     return Risk("irreversible", reason)
 
 
-def request(method: str, url: str | None) -> list[Effect]:
+def is_opaque(effect: Effect) -> bool:
+    """Whether it may write files that nothing has named."""
+    if isinstance(effect, Touch):
+        return effect.path is None
+    return isinstance(effect, Risk) and effect.reason.startswith(("runs `", "runs a ", "installs ", "opens "))
+
+
+def request(method: str, url: str | None, *, is_whole: bool = True) -> list[Effect]:
+    """Unless `is_whole`, `url` is only the beginning of the address."""
     if method.upper() in READING_METHODS:
         return []
-    return [irreversible(f"sends a {method.upper()} request to {host_of(url)}")]
+    if not url or not (is_whole or "://" in url) or (host := host_of(url)) == "a server":
+        return [Request(method.upper(), None, None)]
+    path = unquote(urlsplit(url if "//" in url else f"//{url}").path) or "/"
+    return [Request(method.upper(), re.sub(r":(80|443)$", "", host.lower()), path if is_whole else None)]
 
 
 def upload(url: str) -> Risk:
@@ -98,6 +136,26 @@ def absolute(path: str | None, folder: str | None) -> str | None:
     if path is None or "\0" in path:
         return None
     return path if os.path.isabs(path) else folder and os.path.join(folder, path)  # noqa: PTH117, PTH118
+
+
+def path_of(path: Any, dir_fd: int | None = None) -> str | None:
+    """The absolute path that a running call means by a path or a descriptor."""
+    if isinstance(path, int):
+        return _path_of_descriptor(path)
+    folder = None
+    with suppress(FileNotFoundError):  # the working directory was deleted
+        folder = str(Path.cwd()) if dir_fd is None or dir_fd < 0 else _path_of_descriptor(dir_fd)
+    return absolute(os.fsdecode(path), folder)
+
+
+def _path_of_descriptor(descriptor: int) -> str | None:
+    with suppress(OSError):
+        if sys.platform == "darwin":
+            import fcntl
+
+            return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
+        return str(Path(f"/proc/self/fd/{descriptor}").readlink())
+    return None
 
 
 def _is_sink(path: str) -> bool:

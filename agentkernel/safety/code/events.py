@@ -1,35 +1,17 @@
 """The effects that Python's audit events announce."""
 
 import os
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentkernel.safety.code import announcing, databases, network, shell
-from agentkernel.safety.code.effects import Effect, Touch, Verb, absolute, irreversible, upload
+from agentkernel.safety.code import announcing, databases, libraries, network, shell
+from agentkernel.safety.code.effects import Effect, Touch, Verb, irreversible, path_of
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-
-
-def path_of(path: Any, dir_fd: int | None = None) -> str | None:
-    if isinstance(path, int):
-        return _path_of_descriptor(path)
-    folder = None
-    with suppress(FileNotFoundError):  # the working directory was deleted
-        folder = str(Path.cwd()) if dir_fd is None or dir_fd < 0 else _path_of_descriptor(dir_fd)
-    return absolute(os.fsdecode(path), folder)
-
-
-def _path_of_descriptor(descriptor: int) -> str | None:
-    with suppress(OSError):
-        if sys.platform == "darwin":
-            import fcntl
-
-            return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
-        return str(Path(f"/proc/self/fd/{descriptor}").readlink())
-    return None
+OPEN_FILE = "agentkernel.open_file"
+"""A write to a file that was open already."""
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 
 def _touch(verb: Verb, path: Any, dir_fd: int | None = None) -> list[Effect]:
@@ -38,16 +20,18 @@ def _touch(verb: Verb, path: Any, dir_fd: int | None = None) -> list[Effect]:
 
 def _open(path: Any, mode: str | None, flags: int) -> list[Effect]:
     # A descriptor was judged when it was opened. `tempfile` opens the folder that it will write in.
-    if not flags & _WRITING or isinstance(path, int) or os.path.isdir(path):  # noqa: PTH112
+    if not flags & WRITING or isinstance(path, int) or os.path.isdir(path):  # noqa: PTH112
         return []
-    return _touch("writes to", path)
+    return [Touch("writes to", path_of(path), is_whole=bool(flags & os.O_TRUNC))]
 
 
-def _parquet(_: object, target: object = None, *more: object) -> list[Effect]:
-    if not isinstance(target, str | os.PathLike):
-        return []
-    path = os.path.expanduser(target)  # noqa: PTH111
-    return [upload(path)] if "://" in path else _touch("writes to", path)
+def _copy(source: Any, target: Any, *_: object) -> list[Effect]:
+    return [Touch("writes to", path_of(target), source=path_of(source), is_whole=True)]
+
+
+def _rename(old: Any, new: Any, old_fd: int, new_fd: int) -> list[Effect]:
+    source = path_of(old, old_fd)
+    return [Touch("moves", source), Touch("replaces", path_of(new, new_fd), source=source)]
 
 
 def _rmdir(path: Any, dir_fd: int) -> list[Effect]:
@@ -79,10 +63,11 @@ EFFECTS: dict[str, Callable[..., list[Effect]]] = {
     "os.remove": lambda path, dir_fd: _touch("deletes", path, dir_fd),
     "os.rmdir": _rmdir,
     "shutil.rmtree": lambda path, dir_fd=None: _touch("deletes", path, dir_fd),
-    "os.rename": lambda old, new, old_fd, new_fd: (
-        _touch("moves", old, old_fd) + _touch("replaces", new, new_fd)
-    ),
-    "os.link": lambda old, new, old_fd, new_fd: _touch("creates", new, new_fd),
+    "shutil.copyfile": _copy,
+    "os.rename": _rename,
+    "os.link": lambda old, new, old_fd, new_fd: [
+        Touch("creates", path_of(new, new_fd), source=path_of(old, old_fd))
+    ],
     "os.symlink": lambda target, link, dir_fd: _touch("creates", link, dir_fd),
     "os.truncate": _truncate,
     "os.chmod": lambda path, mode, dir_fd: _touch("changes", path, dir_fd),
@@ -90,7 +75,7 @@ EFFECTS: dict[str, Callable[..., list[Effect]]] = {
     "os.utime": lambda path, times, ns, dir_fd: _touch("changes", path, dir_fd),
     "os.setxattr": lambda path, *_: _touch("changes", path),
     "os.removexattr": lambda path, *_: _touch("changes", path),
-    "_winapi.CopyFile2": lambda source, target, flags: _touch("writes to", target),
+    "_winapi.CopyFile2": _copy,
     "subprocess.Popen": lambda program, words, folder, environment: _spawn(words, folder, environment),
     "os.posix_spawn": lambda program, words, environment: _spawn(words, None, environment),
     "os.spawn": lambda mode, program, words, environment: _spawn(words, None, environment),
@@ -102,6 +87,7 @@ EFFECTS: dict[str, Callable[..., list[Effect]]] = {
     "os.killpg": _signal,
     "signal.pthread_kill": lambda thread, number: _signal(os.getpid(), number),
     "sqlite3.connect": lambda name: _touch("creates", path) if (path := databases.file_of(name)) else [],
-    announcing.PARQUET: _parquet,
+    announcing.WRITE: libraries.writes,
+    OPEN_FILE: lambda path: _touch("writes to", path),
     **network.EFFECTS,
 }

@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from agentkernel.core.parts import Manifest
-from agentkernel.safety.code.effects import Alter, Effect, InClone, Touch, irreversible
+from agentkernel.safety.code.effects import Alter, Effect, InClone, Possible, Request, Touch, irreversible
+from agentkernel.safety.code.permit import Harm
 from agentkernel.safety.risk import LEVELS, Risk
 from agentkernel.world.files import Files
 
@@ -19,9 +20,10 @@ class Judge:
     def __init__(
         self, files: Files, is_users: Callable[[str], bool], variables: Callable[[], Manifest]
     ) -> None:
+        self.workspace = files.workspace
         self._files = files
         self._is_users = is_users
-        self._snapshot_variables = variables
+        self._latest_variables = variables
         self._made: set[Path] = set()
 
     def worst(self, effects: Iterable[Effect]) -> Risk:
@@ -32,12 +34,21 @@ class Judge:
             return self._of_touch(effect)
         if isinstance(effect, InClone):
             return self._of_clone(effect.folder)
+        if isinstance(effect, Request):
+            return irreversible(str(effect))
+        if isinstance(effect, Possible):
+            return Risk()
         return self._of_alter(effect) if isinstance(effect, Alter) else effect
 
     def harm(self, effect: Effect) -> str | None:
         """The reason, if nothing could take `effect` back."""
         risk = self.risk(effect)
         return risk.reason if risk.level == "irreversible" else None
+
+    def harms(self, effects: Iterable[Effect]) -> list[Harm]:
+        """Those of `effects` that nothing could take back, also the ones that are only possible."""
+        reasons = ((each, self.harm(each.effect if isinstance(each, Possible) else each)) for each in effects)
+        return [Harm(effect, reason) for effect, reason in reasons if reason]
 
     def trespass(self, effect: Effect) -> str | None:
         """The reason, if `effect` may change a file outside the workspace."""
@@ -52,7 +63,7 @@ class Judge:
 
     def is_held(self, variable: str) -> bool:
         """Whether a snapshot holds its value."""
-        entry = self._variables.get(variable) if self._has_snapshots else None
+        entry = self._variables.get(variable) if self.has_snapshots else None
         return entry is not None and not entry.problem
 
     def _of_touch(self, touch: Touch) -> Risk:
@@ -71,7 +82,7 @@ class Judge:
             return irreversible(f"{touch.verb} {name}, which is a hard link to another file")
         if self._covers(path, name):
             return Risk()
-        if not self._has_snapshots and not self._files.is_off_limits(name):
+        if not self.has_snapshots and not self._files.is_off_limits(name):
             if not exists:
                 self._made.add(path)
             if path in self._made:
@@ -100,7 +111,7 @@ class Judge:
         what = f"{alter.verb} your variable {alter.name}"
         if alter.verb == "writes to the database in":
             return irreversible(what)
-        if not self._has_snapshots:
+        if not self.has_snapshots:
             # Whoever turns snapshots off still expects the team to work on their data.
             is_work = alter.verb in ("changes", "replaces")
             return Risk("effort" if is_work else "irreversible", f"{what}, which no snapshot holds")
@@ -110,9 +121,9 @@ class Judge:
         return Risk()
 
     @cached_property
-    def _has_snapshots(self) -> bool:
+    def has_snapshots(self) -> bool:
         return self._files.covers(self._files.workspace / _NEW_NAME)
 
     @cached_property
     def _variables(self) -> Manifest:
-        return self._snapshot_variables()
+        return self._latest_variables()

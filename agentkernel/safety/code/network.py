@@ -10,7 +10,7 @@ from weakref import WeakSet
 from agentkernel.safety.code import announcing, origins
 from agentkernel.safety.code.effects import Effect, irreversible, request
 
-_REQUEST = re.compile(rb"([A-Z]+) \S+ HTTP/1\.[01]\r\n(?:(?i:(?:.*\n)*?host:) *(\S+))?")
+_REQUEST = re.compile(rb"([A-Z]+) (\S+) HTTP/1\.[01]\r\n(?:(?i:(?:.*\n)*?host:) *(\S+))?")
 _HEAD_BYTES = 70_000
 _ENCRYPTED = re.compile(rb"[\x14-\x17]\x03")  # its plain text was seen on the way in
 # What these send is judged by its SQL, or by an event of its own.
@@ -24,13 +24,12 @@ def _send(channel: Any, data: Any, *_: object) -> list[Effect]:
     head = bytes(memoryview(data).cast("B")[:_HEAD_BYTES]) if len(data) else b""
     if found := _REQUEST.match(head):
         _speaking_http.add(channel)
-        return request(found[1].decode(), found[2].decode(errors="replace") if found[2] else _peer(channel))
+        method, target, host = ((part or b"").decode(errors="replace") for part in found.groups())
+        return request(method, f"//{host or _peer(channel)}{target}" if target[0] == "/" else target)
     if channel in _speaking_http or head in (b"", b"\0") or _ENCRYPTED.match(head):  # a zero wakes asyncio
         return []
-    sender = sys._getframe()
-    while origins.name_of(sender).startswith("agentkernel.") and sender.f_back:
-        sender = sender.f_back
-    if any(origins.name_of(frame).startswith(_JUDGED_ELSEWHERE) for frame in origins.library_frames(sender)):
+    senders = map(origins.name_of, origins.library_frames(sys._getframe()))
+    if any(name.startswith(_JUDGED_ELSEWHERE) for name in senders):
         return []
     return _data_to(_peer(channel))
 

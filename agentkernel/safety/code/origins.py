@@ -2,18 +2,21 @@
 
 import os
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
+from typing import Any
 
 from agentkernel.safety.code.effects import Effect, Touch
 
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
+_OWN = str(Path(__file__).parents[2]) + os.sep
 
 # Whatever these do, they do for themselves.
 _HOUSEKEEPERS = (
     "importlib._bootstrap",  # bytecode, and what an installed library sets up as it is imported
     "ctypes.util.",
+    "logging.StreamHandler.emit",  # to a log that was open already
     "platform.",
     "uuid.",
     "tempfile.TemporaryDirectory._cleanup",  # garbage collection
@@ -45,11 +48,30 @@ def is_housekeeping(effect: Effect, frame: FrameType | None) -> bool:
     return any(map(effect.real.is_relative_to, [*caches, os.environ.get("XDG_CACHE_HOME") or caches[0]]))
 
 
+def is_loading_code(frame: FrameType | None) -> bool:
+    names = map(name_of, library_frames(frame))
+    return any(name.startswith(("importlib.", "_frozen_importlib", "linecache.")) for name in names)
+
+
 def library_frames(frame: FrameType | None) -> Iterator[FrameType]:
     """From `frame` outwards, as far as the nearest code that is not a library's."""
-    while frame and is_library(frame):
+    while (frame := past_wrappers(frame)) and is_library(frame):
         yield frame
         frame = frame.f_back
+
+
+def past_wrappers(frame: FrameType | None) -> FrameType | None:
+    """The nearest frame that is not the watch's own."""
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return frame
+
+
+def users_namespaces(modules: Iterable[object]) -> Iterator[dict[str, Any]]:
+    for module in modules:
+        if type(module) is ModuleType and isinstance(file := vars(module).get("__file__"), str):  # noqa: SIM102
+            if "-packages" not in file and not file.startswith((*_STANDARD, _OWN)):
+                yield vars(module)
 
 
 def is_library(frame: FrameType) -> bool:

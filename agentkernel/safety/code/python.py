@@ -2,25 +2,37 @@
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agentkernel.models.parsing import Block
 from agentkernel.safety.code import calls, shell, sql_calls
-from agentkernel.safety.code.effects import Alter, Effect, Touch, irreversible
+from agentkernel.safety.code.constants import MAX_ITEMS, Unknown, is_plain
+from agentkernel.safety.code.effects import Alter, Effect, Possible, Request, Touch, irreversible
 from agentkernel.safety.code.values import Thing, Value, Values
 from agentkernel.safety.risk import Risk
 from agentkernel.world.kernel.bindings import Comprehension, Scope
 from agentkernel.world.kernel.python import parse
 
-_Branch = ast.If | ast.IfExp | ast.BoolOp | ast.For | ast.AsyncFor | ast.While | ast.Match | ast.ExceptHandler
+_Branch = ast.If | ast.IfExp | ast.BoolOp | ast.Match | ast.ExceptHandler
 
 
 def read(blocks: Sequence[Block], namespace: Mapping[str, Any], folder: Path) -> list[Effect]:
     """What the blocks would do, run in `namespace` with `folder` as the working directory."""
-    reader = _Reader(Values(namespace, str(folder)))
+    effects = _read(blocks, Values(namespace, str(folder)))
+    if any(map(_is_vague, effects)):
+        return _read(blocks, Values(namespace, str(folder), evaluates=True))
+    return effects
+
+
+def _is_vague(effect: Effect) -> bool:
+    return isinstance(effect, Possible) or (isinstance(effect, Request) and effect.path is None)
+
+
+def _read(blocks: Sequence[Block], values: Values) -> list[Effect]:
+    reader = _Reader(values)
     try:
         for block in blocks:
             if block.language == "sh":
@@ -42,6 +54,8 @@ class _Reader:
         self.effects: list[Effect] = []
         self._is_certain = True
         self._is_global = True
+        self._passes = 0
+        """How many passes of loops have been read."""
         self._may_have_left = False
         self._functions: dict[str, ast.FunctionDef] = {}
 
@@ -64,13 +78,23 @@ class _Reader:
             ):
                 self._visit_children(node)
                 self._change(self.values.of(owner))
+                self._forget_constant(owner)
             case ast.Call():
                 self._call(node)
+            case ast.For():
+                self._loop(node, node, node.body)
+            case ast.ListComp(item, [only]) | ast.SetComp(item, [only]) | ast.GeneratorExp(item, [only]):
+                with self._local_names():
+                    self._loop(node, only, [_as_statement(item, only.ifs)])
+            case ast.While() | ast.AsyncFor():
+                with self._repeated(), self._branch():
+                    self._visit_children(node)
             case ast.Try() if any(map(_has_fallback, node.handlers)):
                 with self._branch():
                     self._visit_children(node)
             case _ if isinstance(node, Scope | Comprehension):
-                self._scope(node, {})
+                with self._repeated():
+                    self._scope(node, {})
                 if name := getattr(node, "name", ""):
                     self._bind(name, Thing())
                 if isinstance(node, ast.FunctionDef):
@@ -95,17 +119,105 @@ class _Reader:
 
     def _assign(self, targets: Sequence[ast.expr], source: ast.expr) -> None:
         self.visit(source)
-        value = self.values.of(source)
+        value, constant = self.values.of(source), Unknown
+        with suppress(Unknown):
+            constant = self.values.constant(source)
         for target in targets:
             if isinstance(target, ast.Name):
                 self._bind(target.id, value)
+                if is_plain(constant):
+                    self.values.constants[target.id] = constant
             else:
                 self.visit(target)
+
+    def _loop(self, node: ast.AST, loop: ast.For | ast.comprehension, body: Sequence[ast.stmt]) -> None:
+        """Read the body once for each item if the items are known, and otherwise once for them all."""
+        self.visit(loop.iter)
+        items, start, passes = self._items(loop.iter), len(self.effects), self._passes
+        before = dict(self.values.bound), dict(self.values.constants)
+        with self._repeated(), self._branch():
+            for part in (loop.target, *body):
+                self.visit(part)
+        if items is not None and any(map(_is_vague, self.effects[start:])):
+            after = self.values.bound, self.values.constants
+            self.effects[start:] = [effect for effect in self.effects[start:] if isinstance(effect, Alter)]
+            (self.values.bound, self.values.constants), self._passes = before, passes + len(items)
+            with self._branch(), self._possible(any(isinstance(each, ast.Break) for each in ast.walk(node))):
+                for item in items:
+                    self._unpack(loop.target, item)
+                    self._pass(body)
+            self.values.bound, self.values.constants = after
+        with self._branch():
+            for statement in getattr(node, "orelse", ()):
+                self.visit(statement)
+
+    def _items(self, source: ast.expr) -> list[Any] | None:
+        with suppress(Unknown, TypeError):
+            items = list(self.values.constant(source))
+            return items if self._passes + len(items) <= MAX_ITEMS and is_plain(items) else None
+        return None
+
+    def _unpack(self, target: ast.expr, item: Any) -> None:
+        if isinstance(target, ast.Name):
+            self.values.bound[target.id] = item if isinstance(item, str | Path) else Thing()
+            self.values.constants[target.id] = item
+        elif (
+            isinstance(target, ast.Tuple) and isinstance(item, list | tuple) and len(item) == len(target.elts)
+        ):
+            for inner, part in zip(target.elts, item, strict=True):
+                self._unpack(inner, part)
+        else:
+            self.visit(target)
+
+    def _pass(self, body: Sequence[ast.stmt]) -> bool:
+        """Read one pass of a loop, taking only the branches that it would. False after a `continue`."""
+        for position, statement in enumerate(body):
+            if isinstance(statement, ast.Continue | ast.Break):
+                return False
+            if isinstance(statement, ast.If):
+                with suppress(Unknown):
+                    if self._pass(
+                        statement.body if self.values.constant(statement.test) else statement.orelse
+                    ):
+                        continue
+                    return False
+            inner = list(ast.walk(statement))
+            with self._possible(any(isinstance(each, ast.If | ast.IfExp | ast.Match) for each in inner)):
+                self.visit(statement)
+            if any(isinstance(each, ast.Continue) for each in inner):
+                with self._possible(True):
+                    return self._pass(body[position + 1 :])
+        return True
+
+    @contextmanager
+    def _possible(self, applies: bool) -> Iterator[None]:
+        """Code that runs for only some of a loop's items. The watch will tell for which."""
+        start = len(self.effects)
+        yield
+        if applies:
+            self.effects[start:] = [
+                Possible(effect) if isinstance(effect, Touch) and not effect.unseen else effect
+                for effect in self.effects[start:]
+            ]
+
+    @contextmanager
+    def _repeated(self) -> Iterator[None]:
+        """Code that may run any number of times."""
+        start = len(self.effects)
+        yield
+        self.effects += [Possible(each) for each in self.effects[start:] if isinstance(each, Request | Risk)]
+
+    def _forget_constant(self, changed: ast.expr) -> None:
+        while isinstance(changed, ast.Attribute | ast.Subscript):
+            changed = changed.value
+        if isinstance(changed, ast.Name):
+            self.values.constants[changed.id] = Unknown
 
     def _bind(self, name: str, value: Value, *, deleting: bool = False) -> None:
         if self._is_global and name in self.values.namespace and name not in self.values.bound:
             self.effects.append(Alter("deletes" if deleting else "replaces", name))
         self.values.bound[name] = value
+        self.values.constants.pop(name, None)
 
     def _change(self, owner: Value) -> None:
         if isinstance(owner, Thing) and owner.variable:
@@ -120,6 +232,9 @@ class _Reader:
         if not isinstance(function := self.values.of(node.func), Thing):
             return
         self._may_have_left |= function.name in ("exit", "quit", "sys.exit", "SystemExit")
+        if isinstance(node.func, ast.Attribute) and calls.MUTATOR.fullmatch(node.func.attr):  # noqa: SIM102
+            if function.library != "os":
+                self._forget_constant(node.func.value)
         call = calls.Call(node, function, self.values)
         for effect in [*calls.effects(call), *sql_calls.effects(call)]:
             if isinstance(effect, Touch) and (self._may_have_left or not self._is_certain):
@@ -138,29 +253,42 @@ class _Reader:
         self._functions[function.name] = function  # only now, or recursion would be followed for ever
 
     def _scope(self, node: ast.AST, given: Mapping[str, Value]) -> None:
-        outer, was_global = dict(self.values.bound), self._is_global
+        with self._local_names():
+            for inner in ast.walk(node):
+                match inner:
+                    case ast.arg(name) | ast.Name(name, ast.Store()):
+                        self._bind(name, given.get(name, Thing()))
+            with self._branch():
+                self._visit_children(node)
+
+    @contextmanager
+    def _local_names(self) -> Iterator[None]:
+        outer = dict(self.values.bound), dict(self.values.constants), self._is_global
         self._is_global = False
-        for inner in ast.walk(node):
-            match inner:
-                case ast.arg(name) | ast.Name(name, ast.Store()):
-                    self.values.bound[name] = given.get(name, Thing())
-        with self._branch():
-            self._visit_children(node)
-        self.values.bound, self._is_global = outer, was_global
+        yield
+        self.values.bound, self.values.constants, self._is_global = outer
 
     @contextmanager
     def _branch(self) -> Iterator[None]:
         """Code that may not run. A path that it sets is unknown afterwards."""
         values, was_certain = self.values, self._is_certain
-        bound, folder = dict(values.bound), values.folder
+        bound, constants, folder = dict(values.bound), dict(values.constants), values.folder
         self._is_certain = False
         yield
         self._is_certain = was_certain
         for name, value in values.bound.items():
             if not isinstance(value, Thing) and bound.get(name) != value:
                 values.bound[name] = Thing()
+        for name, constant in values.constants.items():
+            if constants.get(name, Unknown) is not constant:
+                values.constants[name] = Unknown
         if values.folder != folder:
             values.folder = None
+
+
+def _as_statement(item: ast.expr, conditions: Sequence[ast.expr]) -> ast.stmt:
+    """A comprehension's item, as the body of the loop that would do the same."""
+    return ast.If(conditions[0], [_as_statement(item, conditions[1:])], []) if conditions else ast.Expr(item)
 
 
 def _has_fallback(handler: ast.ExceptHandler) -> bool:

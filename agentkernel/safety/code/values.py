@@ -1,14 +1,21 @@
 """What an expression stands for, as far as that can be told without running any of the code."""
 
 import ast
+import builtins
 import os
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path, PosixPath, WindowsPath
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
+from agentkernel.safety.code.constants import Unknown, evaluate, guarded
+
 _LONGEST_TEXT = 100_000
+_COMPUTED = ast.Attribute | ast.BinOp | ast.Call | ast.IfExp | ast.JoinedStr | ast.Subscript
 _SAME_MODULE = {"posix": "os", "nt": "os", "posixpath": "os.path", "ntpath": "os.path", "_io": "io"}
 
 
@@ -35,13 +42,45 @@ def text(value: Value | None) -> str | None:
 
 
 class Values:
-    def __init__(self, namespace: Mapping[str, Any], folder: str) -> None:
+    def __init__(self, namespace: Mapping[str, Any], folder: str, *, evaluates: bool = False) -> None:
         self.namespace = namespace
         self.folder: str | None = folder
         """The working directory, while it is known."""
         self.bound: dict[str, Value] = {}
+        self.constants: dict[str, Any] = {}
+        """The plain data that the code has bound to names. `Unknown` marks what it has changed in place."""
+        self.evaluates = evaluates
+        """Whether to work out lists and list folders, which is slower."""
+
+    def constant(self, node: ast.expr) -> Any:
+        """The plain data that `node` stands for. Raises `Unknown`."""
+        if not self.evaluates or self.folder is None:
+            raise Unknown
+        return evaluate(node, self._lookup, self.folder)
 
     def of(self, node: ast.AST | None) -> Value:
+        value = self._traced(node)
+        if self.evaluates and isinstance(value, Thing) and isinstance(node, _COMPUTED):
+            with suppress(Unknown):
+                if isinstance(constant := self.constant(node), str | Path):
+                    return constant
+        return value
+
+    def _lookup(self, name: str) -> Any:
+        if name in self.constants:
+            if self.constants[name] is Unknown:
+                raise Unknown
+            return self.constants[name]
+        if name not in self.bound:
+            return guarded(self.namespace[name] if name in self.namespace else getattr(builtins, name))
+        if isinstance(bound := self.bound[name], str | Path):
+            return bound
+        if not isinstance(bound, Thing) or bound.library not in ("os", "glob", "pathlib"):
+            raise Unknown
+        library, *members = bound.name.split(".")
+        return guarded(reduce(getattr, members, sys.modules[library]))
+
+    def _traced(self, node: ast.AST | None) -> Value:
         match node:
             case ast.Constant(str(constant)):
                 return constant

@@ -1,115 +1,221 @@
-"""Watching code as it runs, through an audit hook, and stopping it before it does what it may not."""
+"""Watching code as it runs, and stopping it before it does what it may not."""
 
-import mmap
 import os
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from types import FrameType
-from typing import Any, Self
-from weakref import WeakKeyDictionary
+from typing import Any, Self, cast
+from weakref import WeakSet
 
-from agentkernel.safety.code import announcing, databases, events, origins
-from agentkernel.safety.code.effects import Effect, Touch
+from agentkernel.safety.code import announcing, databases, events, hook, libraries, origins
+from agentkernel.safety.code.changes import FileChanges
+from agentkernel.safety.code.effects import Effect, Touch, is_opaque, path_of
+from agentkernel.safety.code.judge import Judge
+from agentkernel.safety.code.open_files import OpenFiles
+from agentkernel.safety.code.parents import Parents
+from agentkernel.safety.code.permit import Harm, Permit
+from agentkernel.safety.code.workers import Mailbox, WorkerFiles
+from agentkernel.world.files import Files
 
 _SETTLE_SECONDS = 1.0
-_REASON_BYTES = 2048
 _OUR_THREADS = ("agentkernel.world.kernel.streams.", "agentkernel.world.kernel.deadline.")
 _WAITING = ("threading.", "queue.", "selectors.", "concurrent.futures.thread._worker", "multiprocessing.")
+_PROCESS_POOLS = ("multiprocessing.pool.", "concurrent.futures.process.")
+
+_pooled: WeakSet[threading.Thread] = WeakSet()
+"""Threads that a library started for watched code. They may be given work again by later code."""
 
 
 class Stopped(KeyboardInterrupt):
     """An interrupt, so that `except Exception` and `ignore_errors` let it by."""
 
 
-class Watch:
-    """Stops this thread, and those that it starts, at an effect against which `objection` gives a reason.
+@dataclass(frozen=True)
+class Rules:
+    """Which of the effects that cannot be undone may go ahead."""
 
-    Once stopped, the code can have no further effect, even if it swallows the exception. The SQLite
-    connections that `namespace` holds are watched along with new ones.
+    permit: Permit
+    fence: Callable[[Effect], object] | None = None
+    """True of an effect that is stopped whatever the permit says."""
+    consult: Callable[[str], bool] | None = None
+    """Asked about an effect that is not covered, once the code could no longer simply be run again."""
+    parents: Parents | None = None
+    statement: Callable[[], str | None] = lambda: None
+    """Tells which top-level statement the calling thread is in."""
+    deleted: Collection[str] = ()
+    """Paths that an earlier pass of this code deleted. Deleting one again succeeds."""
+
+
+class Watch:
+    """Stops this thread, and the threads and jobs that it starts, at an effect that `rules` do not allow.
+
+    Once stopped, the code can have no further effect, even if it swallows the exception.
     """
 
-    def __init__(
-        self,
-        objection: Callable[[Effect], str | None] | None = None,
-        namespace: Mapping[str, Any] | None = None,
-        is_held: Callable[[str], bool] = lambda name: False,
-    ) -> None:
-        self.reason: str | None = None
-        """Why the code was stopped, if it was."""
-        self.touches: dict[Touch, None] = {}
-        """The changes to files that were let through, in order."""
-        self._objection = objection
-        self._databases = databases.DatabaseWatch(namespace or {}, _allowed_here, is_held)
+    def __init__(self, judge: Judge, rules: Rules, namespace: dict[str, Any]) -> None:
+        self.done: Counter[Harm] = Counter()
+        self.stopped: list[Harm] = []
+        """What the call that was stopped would have done."""
+        self.error: str | None = None
+        """Why the code was stopped, if that is nothing that a person could approve."""
+        self.files = FileChanges(judge.workspace)
+        self._judge, self._rules, self._namespace = judge, rules, namespace
         self._scratch: set[Path] = set()
+        self._harmless: set[str] = set()
         self._children: list[Any] = []
         self._threads: list[threading.Thread] = []
+        self._jobs: set[threading.Thread] = set()
         self._process = os.getpid()
-        self._from_forks: mmap.mmap | None = None
-        """Shared memory, in which a child process leaves the reason why it was stopped."""
+        self._mailbox: Mailbox | None = None
+        self._forked_by_pool = self._has_ended = False
 
     def __enter__(self) -> Self:
-        _install()
-        for module in filter(sys.modules.__contains__, announcing.PARQUET_MODULES):
-            announcing.parquet(module)
-        self._databases.__enter__()
-        self._outer = _watched.get(threading.current_thread())
-        _watched.update(dict.fromkeys([threading.current_thread(), *_pooled], self))
+        self._owner = threading.current_thread()
+        self._databases = databases.DatabaseWatch(self._namespace, hook.allowed_here, self._judge.is_held)
+        with ExitStack() as stack:
+            stack.enter_context(hook.listening(None))
+            stack.callback(self._collect, open_files := OpenFiles())
+            stack.enter_context(open_files)
+            stack.enter_context(self._aliases())
+            stack.enter_context(self._databases)
+            stack.callback(self._let_go)
+            stack.enter_context(hook.listening(self))
+            hook.listeners.update(dict.fromkeys(_pooled, self))
+            self._stack = stack.pop_all()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
-        try:
+        with self._stack:
             self._settle()
-        finally:
-            del _watched[threading.current_thread()]
-            if self._outer:
-                _watched[threading.current_thread()] = self._outer
-            if self._from_forks and not self.reason:
-                self.reason = self._from_forks[:].rstrip(b"\0").decode(errors="replace") or None
-            # A pool may go on to work for the user, unless its queue holds work that was stopped.
-            for thread in [] if self.reason else list(_pooled):
-                _watched.pop(thread, None)
-            self._databases.__exit__()
         return kind is Stopped
 
-    def wrote(self, folder: Path) -> list[str]:
-        """What was changed under `folder`, as relative paths. A folder stands for what is in it."""
-        paths = {touch.real for touch in self.touches if touch.real.is_relative_to(folder)}
-        return sorted(path.relative_to(folder).as_posix() for path in paths if paths.isdisjoint(path.parents))
+    @property
+    def is_stopped(self) -> bool:
+        return bool(self.stopped or self.error)
 
-    def allows(self, effect: Effect) -> bool:
-        if (
-            isinstance(effect, Touch)
-            and effect.path is not None
-            and (effect.is_idle() or self._is_scratch(effect))
-        ):
-            return True
-        if self.reason is None and self._objection:
-            self.reason = self._objection(effect)
-        if self.reason is None and isinstance(effect, Touch) and effect.path is not None:
-            self.touches[effect] = None
-        if self.reason and self._from_forks and os.getpid() != self._process:
-            reason = self.reason.encode(errors="replace")[:_REASON_BYTES]
-            self._from_forks[:] = reason.ljust(_REASON_BYTES, b"\0")
-        return self.reason is None
+    @contextmanager
+    def on_this_thread(self) -> Iterator[None]:
+        """Watch a job on a thread that has other work too."""
+        thread = threading.current_thread()
+        self._jobs.add(thread)
+        try:
+            with hook.listening(self):
+                yield
+        finally:
+            self._jobs.discard(thread)
 
-    def _hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+    def allows(self, *effects: Effect) -> bool:
+        """Whether a call with these effects may go ahead. If so, they are noted as done."""
+        effects = tuple(effect for effect in effects if not self._is_trivial(effect))
+        if not effects or self.is_stopped:
+            return not effects
+        reasons = [(effect, self._judge.harm(effect)) for effect in effects]
+        harms = [Harm(effect, reason, self._rules.statement()) for effect, reason in reasons if reason]
+        refused = [harm for harm in harms if not self._permits(harm)]
+        self._record(effects, harms, refused)
+        if self._mailbox and os.getpid() != self._process:
+            with hook.listening(None):
+                self._mailbox.post((effects, harms, refused))
+        return not refused
+
+    def hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        if self._forked_by_pool and os.getpid() != self._process:
+            return  # the worker may go on to serve the user, so each job brings its own watch
         if event in ("os.kill", "os.killpg") and any(child.pid == arguments[0] for child in self._children):
             return
-        for effect in events.EFFECTS[event](*arguments):
-            if not origins.is_housekeeping(effect, frame) and not self.allows(effect):
-                # A pool passes an ordinary error on, but waits for ever on a worker that an interrupt ended.
-                is_worker = threading.current_thread() in _pooled or os.getpid() != self._process
-                raise (PermissionError if is_worker else Stopped)(f"This was stopped: it {self.reason}.")
+        if note := _NOTES.get(event):
+            note(self, arguments, frame)
+        if event == events.OPEN_FILE and arguments[0] in self._harmless:
+            return
+        effects = events.EFFECTS[event](*arguments) if event in events.EFFECTS else []
+        effects = [effect for effect in effects if not origins.is_housekeeping(effect, frame)]
+        if self._rules.deleted and event in ("os.remove", "os.rmdir", "shutil.rmtree"):
+            effects = [effect for effect in effects if not self._stand_in(effect, event)]
+        if not self.allows(*effects):
+            raise self._stop()
         if event == "subprocess.Popen" and frame and "self" in frame.f_locals:
             self._children.append(frame.f_locals["self"])
+        elif event == events.OPEN_FILE and effects and not self._judge.harm(effects[0]):
+            self._harmless.add(arguments[0])
 
-    def _is_scratch(self, touch: Touch) -> bool:
-        return touch.real in self._scratch or not self._scratch.isdisjoint(touch.real.parents)
+    def check_reads(self, paths: Sequence[str]) -> None:
+        """Set `error` if one of `paths` is a later file of a fork's parent."""
+        if (parents := self._rules.parents) and paths and not self.error:
+            with hook.listening(None):
+                self.error = next(filter(None, map(parents.stale_read, paths)), None)
+
+    def _permits(self, harm: Harm) -> bool:
+        rules = self._rules
+        if rules.fence and rules.fence(harm.effect):
+            return False
+        if rules.permit.covers(harm):
+            return True
+        with hook.listening(None):
+            return bool(self.done and rules.consult and rules.consult(harm.reason))
+
+    def _record(self, effects: Sequence[Effect], harms: list[Harm], refused: list[Harm]) -> None:
+        if refused:
+            self.stopped = self.stopped or refused
+            return
+        self.done.update(harms)
+        for harm in harms:
+            self._rules.permit.use(harm)
+        harmful = {harm.effect for harm in harms}
+        for effect in effects:
+            self.files.has_unseen |= is_opaque(effect)
+            if isinstance(effect, Touch) and effect.path is not None:
+                self.files.add(effect, effect in harmful)
+
+    def _stop(self) -> BaseException:
+        message = self.error or f"This was stopped: it {self.stopped[0].reason}."
+        thread = threading.current_thread()
+        # A pool passes an ordinary error on, but waits for ever on a worker that an interrupt ended.
+        if thread in _pooled or thread in self._jobs or os.getpid() != self._process or self._has_ended:
+            return PermissionError(message)
+        return Stopped(message) if thread is self._owner else SystemExit(message)  # which prints nothing
+
+    def _is_trivial(self, effect: Effect) -> bool:
+        if not isinstance(effect, Touch) or effect.path is None:
+            return False
+        return effect.is_idle() or not self._scratch.isdisjoint([effect.real, *effect.real.parents])
+
+    def _stand_in(self, effect: Effect, event: str) -> bool:
+        """Give a repeated deletion something empty to delete, so that a loop gets past it."""
+        if not (isinstance(effect, Touch) and effect.path and effect.is_idle()):
+            return False
+        if str(effect.real) not in self._rules.deleted or not effect.real.parent.is_dir():
+            return False
+        with hook.listening(None):
+            effect.real.touch() if event == "os.remove" else effect.real.mkdir()
+        self._scratch.add(effect.real)
+        return True
+
+    def _note_open(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        if not arguments[2] & events.WRITING and not isinstance(arguments[0], int):
+            self._note_read(arguments, frame)
+
+    def _note_read(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        paths = list(filter(None, map(path_of, libraries.paths_in(arguments[0]))))
+        self.files.read.update(paths)
+        if self._rules.parents and not origins.is_loading_code(frame):
+            self.check_reads(paths)
+            if self.error:
+                raise self._stop()
+
+    def _note_command(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        if parents := self._rules.parents:
+            words = arguments[1] if len(arguments) > 1 else arguments[0]
+            self.check_reads(list(parents.named_in(" ".join(libraries.paths_in(words)))))
+            if self.error:
+                raise self._stop()
 
     def _note_scratch(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         path = Path(os.path.realpath(os.fsdecode(arguments[0])))
@@ -119,27 +225,65 @@ class Watch:
     def _note_thread(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         thread = arguments[0]
         if frame and not origins.name_of(frame).startswith(_OUR_THREADS):
-            _watched[thread] = self
             self._threads.append(thread)
             if origins.is_library(frame):
-                _pooled[thread] = None
+                _pooled.add(thread)
+            if not (self._has_ended and thread in _pooled):
+                hook.listeners[thread] = self
 
-    def _note_import(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
-        if arguments[0] in announcing.PARQUET_MODULES:
-            announcing.parquet(arguments[0])
+    def _note_job(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        pool, job = arguments
+        is_local = any(kind.__name__.startswith("ThreadPool") for kind in type(pool).__mro__)
+        job[0] = partial(self._run_job, job[0]) if is_local else self._for_worker(job[0])
+
+    def _note_process(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        process = arguments[0]
+        if frame and not origins.is_library(frame) and process._target:
+            process._target = self._for_worker(process._target)
 
     def _note_fork(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
-        self._from_forks = self._from_forks or mmap.mmap(-1, _REASON_BYTES)
+        self._open_mailbox()
+        callers = map(origins.name_of, origins.library_frames(frame))
+        self._forked_by_pool = any(name.startswith(_PROCESS_POOLS) for name in callers)
 
     def _note_connection(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if not origins.is_housekeeping(Touch("creates", None), frame):
             self._databases.opened(arguments[0])
 
+    def _run_job(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        """A job is watched wherever it runs, also in a pool that the user started."""
+        with self.on_this_thread():
+            return function(*arguments, **keywords)
+
+    def _for_worker(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        files = WorkerFiles(self._judge.workspace, self._judge.has_snapshots)
+        permit = Permit(files.workspace) if self.is_stopped else self._rules.permit
+        setting = (files, replace(permit, shown=[]), self._rules.fence is not None, set(self._scratch))
+        return partial(_run_in_worker, setting, self._open_mailbox(), function)
+
+    def _open_mailbox(self) -> Mailbox | None:
+        if not self._mailbox and not self._has_ended:
+            with hook.listening(None):
+                self._mailbox = Mailbox.create()
+        return self._mailbox
+
+    @contextmanager
+    def _aliases(self) -> Iterator[None]:
+        """Cover `from library import writer`, in the namespace and in the user's own modules."""
+        loaded = dict(sys.modules)
+        namespaces = [self._namespace, *origins.users_namespaces(loaded.values())]
+        announcing.patches.wrap_aliases(namespaces)
+        try:
+            yield
+        finally:
+            new = [sys.modules.get(name) for name in sys.modules.keys() - loaded.keys()]
+            announcing.patches.unwrap_aliases([*namespaces, *(getattr(each, "__dict__", {}) for each in new)])
+
     def _settle(self) -> None:
         """Give threads a moment to finish, so that what they try is part of this outcome."""
         deadline = time.monotonic() + _SETTLE_SECONDS
         busy = self._threads or [thread for thread in list(_pooled) if thread.is_alive()]
-        while busy and time.monotonic() < deadline:
+        while (busy or self._jobs) and time.monotonic() < deadline:
             time.sleep(0.002)
             frames = sys._current_frames()
             busy = [
@@ -149,41 +293,58 @@ class Watch:
                 if thread not in _pooled or not origins.name_of(frame).startswith(_WAITING)
             ]
 
+    def _let_go(self) -> None:
+        """A pool may go on to work for the user. The code's own threads are watched until they end."""
+        self._has_ended = True
+        for thread in list(_pooled):
+            if hook.listeners.get(thread) is self:
+                del hook.listeners[thread]
+        if any(thread.is_alive() and thread not in _pooled for thread in self._threads):
+            hook.acquire()
+            threading.Thread(target=self._outlast_threads, daemon=True).start()
 
-_watched: WeakKeyDictionary[threading.Thread, Watch] = WeakKeyDictionary()
-_pooled: WeakKeyDictionary[threading.Thread, None] = WeakKeyDictionary()
-"""Threads that a library started for watched code. They may be given work again by later code."""
+    def _outlast_threads(self) -> None:
+        for thread in self._threads:  # it grows as they start others
+            if thread.is_alive() and thread not in _pooled:
+                thread.join()
+        hook.release()
+
+    def _collect(self, open_files: OpenFiles) -> None:
+        for path in open_files.changed:
+            self.files.add(Touch("writes to", path), is_harmful=False)
+        if self._mailbox and os.getpid() == self._process:
+            for message in self._mailbox.collect():
+                self._record(*message)
+
 
 _NOTES = {
+    "open": Watch._note_open,
+    "os.fork": Watch._note_fork,
+    "os.system": Watch._note_command,
+    "subprocess.Popen": Watch._note_command,
+    "sqlite3.connect": Watch._note_read,
+    "sqlite3.connect/handle": Watch._note_connection,
     "tempfile.mkstemp": Watch._note_scratch,
     "tempfile.mkdtemp": Watch._note_scratch,
+    announcing.JOB: Watch._note_job,
+    announcing.PROCESS: Watch._note_process,
+    announcing.READ: Watch._note_read,
     announcing.THREAD: Watch._note_thread,
-    "import": Watch._note_import,
-    "os.fork": Watch._note_fork,
-    "sqlite3.connect/handle": Watch._note_connection,
 }
-_HEARD = frozenset({*events.EFFECTS, *_NOTES})
+hook.HEARD.update(events.EFFECTS, _NOTES)
 
 
-def _allowed_here(effect: Effect) -> bool:
-    watch = _watched.get(threading.current_thread())
-    return watch is None or watch.allows(effect)
-
-
-def _hook(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _HEARD or not _watched or not (watch := _watched.get(threading.current_thread())):
-        return
-    frame = sys._getframe().f_back
-    if frame and event.startswith("agentkernel."):
-        frame = frame.f_back  # past the wrapper
-    if event in _NOTES:
-        _NOTES[event](watch, arguments, frame)
-    else:
-        watch._hear(event, arguments, frame)
-
-
-@cache
-def _install() -> None:
-    tempfile.gettempdir()  # the first call tries out folders by writing to them
-    announcing.standard_library()
-    sys.addaudithook(_hook)
+def _run_in_worker(
+    setting: tuple[WorkerFiles, Permit, bool, set[Path]],
+    mailbox: Mailbox | None,
+    function: Callable[..., Any],
+    /,
+    *arguments: Any,
+    **keywords: Any,
+) -> Any:
+    files, permit, is_fenced, scratch = setting
+    judge = Judge(cast(Files, files), lambda name: False, dict)
+    watch = Watch(judge, Rules(permit, judge.trespass if is_fenced else None), {})
+    watch._mailbox, watch._scratch, watch._process = mailbox, scratch, 0
+    with watch:
+        return function(*arguments, **keywords)

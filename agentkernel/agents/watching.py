@@ -1,0 +1,30 @@
+"""What the terminal and the tools both need, to watch an action in a turn's world."""
+
+from typing import Any, cast
+
+from agentkernel.agents.base import Turn
+from agentkernel.safety import code
+from agentkernel.world.files import Files
+
+
+def judge(turn: Turn) -> code.Judge:
+    def variables() -> Any:
+        part: Any = turn.part("variable")
+        return part.latest if hasattr(type(part), "latest") else part.snapshot()
+
+    return code.Judge(cast(Files, turn.part("file")), turn.is_users, variables)
+
+
+def parents(turn: Turn) -> code.Parents | None:
+    folders = getattr(turn, "parent_folders", ())
+    return code.Parents(cast(Files, turn.part("file")), folders) if folders else None
+
+
+def changes(watch: code.Watch, turn: Turn) -> dict[str, Any]:
+    """The step's data on the files that the action changed."""
+    return watch.files.data(step.data for step in turn.steps)
+
+
+def done(watch: code.Watch) -> str:
+    """What the action did that cannot be undone, worded to follow "it"."""
+    return "; ".join(code.describe(watch.done.elements()))

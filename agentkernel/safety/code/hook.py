@@ -1,0 +1,90 @@
+"""The audit hook, which passes each thread's events to whoever watches that thread."""
+
+import operator
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from types import FrameType
+from typing import Any, Protocol
+from weakref import WeakKeyDictionary
+
+from agentkernel.safety.code import announcing, origins
+from agentkernel.safety.code.effects import Effect
+
+
+class Listener(Protocol):
+    def hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None: ...
+
+    def allows(self, *effects: Effect) -> bool: ...
+
+
+HEARD: set[str] = set()
+"""The events that listeners are given."""
+listeners: WeakKeyDictionary[threading.Thread, Listener | None] = WeakKeyDictionary()
+
+_lock = threading.RLock()
+_users = 0
+# Python cannot remove an audit hook. While idle, this one is a C function, which costs far less to call.
+_hook: Any = partial(operator.is_)
+
+
+def acquire() -> None:
+    """Turn the hook and the wrappers on, until `release` has been called as often as this."""
+    global _users
+    with _lock:
+        _users += 1
+        if _users == 1:
+            _install()
+            announcing.start()
+            _point_hook_at(_dispatch)
+
+
+def release() -> None:
+    global _users
+    with _lock:
+        _users -= 1
+        if _users == 0:
+            _point_hook_at(operator.is_)
+            announcing.stop()
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Give this thread's events to `listener`, or to nobody."""
+    thread = threading.current_thread()
+    outer = listeners.get(thread)
+    try:
+        acquire()
+        listeners[thread] = listener
+        yield
+    finally:
+        listeners[thread] = outer
+        release()
+
+
+def listener() -> Listener | None:
+    return listeners.get(threading.current_thread())
+
+
+def allowed_here(*effects: Effect) -> bool:
+    return (found := listener()) is None or found.allows(*effects)
+
+
+def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in HEARD or not (found := listener()):
+        return
+    frame = sys._getframe().f_back
+    found.hear(event, arguments, origins.past_wrappers(frame))
+
+
+def _point_hook_at(function: Callable[..., object]) -> None:
+    _hook.__setstate__((function, (), None, None))
+
+
+@cache
+def _install() -> None:
+    tempfile.gettempdir()  # the first call tries out folders by writing to them
+    sys.addaudithook(_hook)
