@@ -12,6 +12,7 @@ from agentkernel.models.parsing import Block
 from agentkernel.safety import code
 from agentkernel.safety.code import Harm, Permit, Possible, Touch
 from agentkernel.safety.code.calls import UNKNOWN_COMMAND
+from agentkernel.safety.code.permit import is_creation
 from agentkernel.safety.code.script import Script, accumulates, has_loop
 from agentkernel.safety.risk import Action, Risk
 from agentkernel.world.kernel import Kernel, Outcome
@@ -131,12 +132,14 @@ class Execution:
         harms = watching.judge(turn).harms(code.read(rest, turn.namespace, turn.workspace))
         read = self._granted(Permit(turn.workspace), harms)
         unread = [harm for harm in watch.stopped if not read.covers(harm)]
-        is_moving = {harm: permit.awaits_more_like(harm) for harm in unread}
+        # A target that the code works out anew on each run, from the time say, would ask for ever.
+        is_moving = permit.note_stop(first.statement)
         permit.shown = [clause for clause in permit.shown if clause != _MAY_DO_MORE]
         permit.grant([*unread, *(harm for harm in harms if _is_told(harm) and not permit.covers(harm))])
-        if first.statement is None or folder or _may_repeat(first.statement, turn):
-            for harm in unread:
-                permit.grant_more_like(harm, folder, at_once=is_moving[harm] or bool(watch.done))
+        may_repeat = first.statement is None or folder or _may_repeat(first.statement, turn)
+        for harm in watch.stopped:
+            if is_moving or is_creation(harm.effect) or (may_repeat and harm in unread):
+                permit.grant_more_like(harm, folder, at_once=is_moving or bool(watch.done))
         if sum(not _is_told(harm) for harm in harms) > len(unread):
             permit.shown.append(_MAY_DO_MORE)
         return permit

@@ -57,6 +57,7 @@ _ENDINGS = frozenset({"os._exit", "os.abort", "signal.raise_signal", "get_ipytho
 _COMMAND = re.compile(r"os\.(system|popen)|subprocess\.(run|call|check_call|check_output|Popen|get\w*output)")
 _HTTP_LIBRARIES = ("requests", "httpx", "httpx2", "aiohttp", "urllib3")
 UNKNOWN_COMMAND = irreversible("runs a command that cannot be told in advance")
+ESCAPED_NAME = re.compile(r"(?<!\$)\{(\w+)\}|\$(\w+)")
 MUTATOR = re.compile("append|extend|insert|pop|remove|update|sort|reverse|fill|write(lines|rows?)?|truncate")
 
 
@@ -142,11 +143,12 @@ def _processes(call: Call) -> Iterator[Effect]:
         else:
             yield Possible(UNKNOWN_COMMAND)
     elif name.startswith("get_ipython().") and folder and (script := _escaped(call)):
-        yield from shell.read(script, folder)
+        is_known = call.method == "run_cell_magic" or not ESCAPED_NAME.search(script)
+        yield from shell.read(script, folder) if is_known else [Possible(UNKNOWN_COMMAND)]
 
 
 def _escaped(call: Call) -> str | None:
-    """The script of `!command` or a magic. One with Python's variables in it is left to the watch."""
+    """The script of `!command` or a magic. Python's variables are filled in where they are known."""
     match call.method, [text(call.argument(position)) for position in range(len(call.node.args))]:
         case "run_cell_magic", ["bash" | "sh", _, cell]:
             return cell
@@ -156,7 +158,11 @@ def _escaped(call: Call) -> str | None:
             line = f"{magic} {rest}"
         case _:
             return None
-    return None if re.search(r"\{\w+\}|\$\w", line) else line
+
+    def filled(found: re.Match[str]) -> str:
+        return text(call.values.of(ast.Name(found[1] or found[2]))) or found[0]
+
+    return ESCAPED_NAME.sub(filled, line)
 
 
 def _network(call: Call) -> Iterator[Effect]:

@@ -109,12 +109,15 @@ class Permit:
         effect = harm.effect
         if wider := self.opens.get(_key(*next(self._covering(effect)))):
             self.keys.add(wider)
-        if isinstance(effect, Touch) and effect.path and _kind(effect) == "creates":
+        if isinstance(effect, Touch) and is_creation(effect):
             self.keys.update(_key(kind, self._name(effect.real)) for kind in ("writes to", "deletes"))
 
-    def awaits_more_like(self, harm: Harm) -> bool:
-        """Whether the like of `harm` would be covered, had the effect that was named come first."""
-        return Permit(self.workspace, set(self.opens.values())).covers(harm)
+    def note_stop(self, statement: str | None) -> bool:
+        """Note that the code was stopped in `statement`, and return whether it had been before."""
+        key = _key("stopped in", statement)
+        was_stopped = key in self.keys
+        self.keys.add(key)
+        return was_stopped
 
     def _add(self, effect: Effect) -> None:
         self.keys.add(_key(*next(self._covering(effect))))
@@ -146,6 +149,10 @@ class Permit:
     def _name(self, path: Path) -> str:
         """Relative inside the workspace, so that it means the same in a fork."""
         return str(path.relative_to(self.workspace) if path.is_relative_to(self.workspace) else path)
+
+
+def is_creation(effect: Effect) -> bool:
+    return isinstance(effect, Touch) and effect.path is not None and _kind(effect) == "creates"
 
 
 def describe(harms: Iterable[Harm]) -> list[str]:
