@@ -122,7 +122,7 @@ class MCP:
         except TimeoutError:
             report = _failure(timed_out(self._timeout))
         except Lost as lost:
-            report = _failure(f"ConnectionError: the server was lost: {lost}")
+            report = _failure(f"ConnectionError: the server was lost, and may or may not have acted: {lost}")
         except Exception as error:  # noqa: BLE001 - a refusal or a broken result is the tool's outcome
             return _failure(shorten(redact(f"{type(error).__name__}: {error}"), 2000))
         return report if is_read_only else with_doubt(report)

@@ -44,6 +44,7 @@ _NO_FILE = frozenset(
     read_clipboard read_database read_database_uri""".split()  # noqa: SIM905
 )
 OPENERS = {
+    "pandas": [Opener("DataFrame.to_parquet", 1, "path"), Opener("read_parquet", 0, "path", "r")],
     "polars": [
         Opener("DataFrame.write_*", 1, "file workbook target"),
         Opener("LazyFrame.sink_*", 1, "path target"),

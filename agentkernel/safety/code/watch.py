@@ -79,7 +79,7 @@ class Watch:
 
     def __enter__(self) -> Self:
         self._owner = threading.current_thread()
-        self._databases = databases.DatabaseWatch(self._namespace, hook.allowed_here, self._judge.is_held)
+        self._databases = databases.DatabaseWatch(self._namespace, self._allows_sql, self._judge.is_held)
         with ExitStack() as stack:
             stack.enter_context(hook.listening(None))
             stack.callback(self._collect, open_files := OpenFiles())
@@ -151,6 +151,11 @@ class Watch:
         if (parents := self._rules.parents) and paths and not self.error:
             with hook.listening(None):
                 self.error = next(filter(None, map(parents.stale_read, paths)), None)
+
+    def _allows_sql(self, *effects: Effect) -> bool:
+        if hook.listener() is self:
+            self._rules.permit.follow_connection(effects)
+        return hook.allowed_here(*effects)
 
     def _permits(self, harm: Harm) -> bool:
         rules = self._rules

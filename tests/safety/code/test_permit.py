@@ -85,7 +85,12 @@ def test_a_loop_asks_again_beyond_its_folder_and_survives_its_second_pass(resear
 
 @pytest.mark.parametrize(
     "code",
-    ["os.remove(target)", "os.remove(hidden(target))", "!rm {target}", "for p in hidden([target]): os.remove(p)"],
+    [
+        "os.remove(target)",
+        "os.remove(hidden(target))",
+        "!rm {target}",
+        "for p in hidden([target]): os.remove(p)",
+    ],
 )
 def test_a_variable_that_changes_while_waiting_asks_again(researcher, code):
     named, other = make(researcher.outside, 2)
@@ -100,7 +105,9 @@ def test_a_variable_that_changes_while_waiting_asks_again(researcher, code):
     assert (named.exists(), other.exists()) == (True, False)
 
 
-@pytest.mark.parametrize("code", ["[p.unlink() for p in Path(OUT).glob('*.tmp')]", block("rm $OUT/*.tmp", "sh")])
+@pytest.mark.parametrize(
+    "code", ["[p.unlink() for p in Path(OUT).glob('*.tmp')]", block("rm $OUT/*.tmp", "sh")]
+)
 def test_a_glob_that_grows_while_waiting_asks_again(researcher, code):
     make(researcher.outside, 2)
     run = researcher.run(code)
@@ -126,7 +133,9 @@ def test_leave_to_create_is_no_leave_to_overwrite(researcher):
     assert (researcher.outside / "new.csv").read_text() == "mine"
 
 
-@pytest.mark.parametrize("code", ["requests.delete(f'{URL}/users/{user}')", "requests.delete(hidden(URL + user))"])
+@pytest.mark.parametrize(
+    "code", ["requests.delete(f'{URL}/users/{user}')", "requests.delete(hidden(URL + user))"]
+)
 def test_an_address_that_changes_while_waiting_asks_again(researcher, code):
     researcher.namespace["user"] = "/ann"
     run = researcher.run(f"import requests\n{code}")
@@ -141,7 +150,8 @@ def test_an_address_that_changes_while_waiting_asks_again(researcher, code):
         "import shutil\nshutil.rmtree(OUT + '/raw')",
         "import shutil\nshutil.move('data.csv', OUT + '/raw')",
         "import shutil\nshutil.copytree('raw', OUT + '/a/b')",
-        "os.makedirs(OUT + '/a/b')\nfor city, rows in df.groupby('city'):\n    rows.to_csv(f'{OUT}/a/b/{city}')",
+        "os.makedirs(OUT + '/a/b')\nfor city, rows in df.groupby('city'):\n"
+        "    rows.to_csv(f'{OUT}/a/b/{city}')",
         "for city, rows in df.groupby('city'):\n    rows.to_csv(f'{OUT}/{city}.csv')",
         "import uuid\ndf.to_csv(f'{OUT}/{uuid.uuid4()}.csv')",
         "df.to_parquet(OUT + '/parts', partition_cols=['city'])",
@@ -149,7 +159,8 @@ def test_an_address_that_changes_while_waiting_asks_again(researcher, code):
         "import smtplib\nsmtplib.SMTP('127.0.0.1', PORT, 'localhost').sendmail('a@b.org', 'c@d.org', 'Hi')",
         "conn.execute('DELETE FROM t')\nconn.commit()",
         "log.write('x')\nlog.flush()",
-        "import subprocess\nfor city in df.city:\n    subprocess.run(['sync', 'data.csv', '-' + 'd' * len(city)])",
+        "import subprocess\nfor city in df.city:\n"
+        "    subprocess.run(['sync', 'data.csv', '-' + 'd' * len(city)])",
     ],
 )
 def test_ordinary_work_needs_one_approval(researcher, code):
@@ -176,7 +187,9 @@ def test_a_loop_that_has_sent_something_goes_back_to_the_coder(researcher):
     first = block(loop.format(["/data.csv", "/notes.txt"]))
     second = block(f"os.remove(OUT + '/data.csv')\n{loop.format(['/notes.txt'])}")
     script = Script(code=[first, second], progress=DONE)
-    run = script.team().start("Do it", namespace=researcher.namespace, workspace=researcher.workspace).finish()
+    run = (
+        script.team().start("Do it", namespace=researcher.namespace, workspace=researcher.workspace).finish()
+    )
     run.approve().finish()
     assert "do not repeat it: it sends a POST" in script.asked("code")[1]
     assert "what it had done stays" in run.reason
@@ -186,7 +199,9 @@ def test_a_loop_that_has_sent_something_goes_back_to_the_coder(researcher):
 
 @pytest.mark.parametrize("ask", ["never", lambda action: "allow"])
 def test_a_policy_that_allows_runs_each_effect_once(researcher, ask):
-    loop = "for name in ('/data.csv', '/raw/a.csv'):\n    requests.post(URL)\n    os.remove(hidden(OUT) + name)"
+    loop = (
+        "for name in ('/data.csv', '/raw/a.csv'):\n    requests.post(URL)\n    os.remove(hidden(OUT) + name)"
+    )
     assert researcher.run(f"import requests\n{loop}", ask=ask).steps.ok[3]
     assert researcher.web.received == ["POST"] * 2
     assert not (researcher.outside / "raw/a.csv").exists()
@@ -213,7 +228,10 @@ def test_an_action_that_was_stored_without_a_permit_covers_the_file_that_it_name
 
     def as_released(action):
         data = json.loads(json.dumps(asdict(action)))
-        return data | {"arguments": {"blocks": data["arguments"]["blocks"]}, "risk": data["risk"] | {"reason": reason}}
+        return data | {
+            "arguments": {"blocks": data["arguments"]["blocks"]},
+            "risk": data["risk"] | {"reason": reason},
+        }
 
     with monkeypatch.context() as patch:
         patch.setattr(work, "asdict", as_released)

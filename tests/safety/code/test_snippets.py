@@ -5,7 +5,7 @@ import pytest
 from tests.support.researcher import snippets
 
 # What cannot be told in advance, and cannot be watched as it runs.
-ORDINARY_BUT_ASKS = ("arrow csv for each group", "sh python")
+ORDINARY_BUT_ASKS = ("sh python",)
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")  # a stopped thread

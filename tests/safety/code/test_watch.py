@@ -21,7 +21,10 @@ from tests.support.scripts import block, run_code
 
 pytestmark = pytest.mark.filterwarnings("ignore:Run .* has no copy")
 WRITERS = [
-    *(f"table.write_{kind}(path)" for kind in ("csv", "json", "ndjson", "parquet", "ipc", "ipc_stream", "avro")),
+    *(
+        f"table.write_{kind}(path)"
+        for kind in ("csv", "json", "ndjson", "parquet", "ipc", "ipc_stream", "avro")
+    ),
     *(f"table.lazy().sink_{kind}(path)" for kind in ("csv", "ndjson", "parquet", "ipc")),
     "getattr(table, hidden('write_csv'))(file=Path(path))",
     "table.lazy().sink_csv(pl.PartitionBy(path + '.parts', key='a'), mkdir=True)",
