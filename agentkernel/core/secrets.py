@@ -109,7 +109,7 @@ def remember_variables(namespace: Mapping[str, object]) -> list[str]:
     data = [value for name, value in variables.items() if not found[name]]
     # Under a name like `password`, a small value that holds the same text is a copy.
     large_data = [value for name, value in variables.items() if not texts[name]]
-    has_variables = any(str(name).isidentifier() for name in variables)
+    has_variables = not all(re.search(r"[.\[]", str(name)) for name in variables)
     guesses = {} if has_variables else dict(_guesses)
     for word, is_likely in {(c.text, c.confidence is Confidence.LIKELY) for c in _guessed(found.values())}:
         searched = _guesses.get(word, set())
@@ -142,7 +142,11 @@ def _texts(name: object, value: object) -> list[tuple[str, str]]:
 
 
 def _credentials(texts: list[tuple[str, str]]) -> list[Credential]:
-    found = [credential for name, item in texts for credential in values.credentials(name, item)]
+    found: list[Credential] = []
+    for name, item in texts:
+        found += (credentials := values.credentials(name, item))
+        if credentials and names.is_word(item) and "pass" in name.lower():
+            _weak_passwords.add((name, item))
     remember_certain(found)
     return names.without_columns(found)
 

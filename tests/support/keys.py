@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+import agentkernel as ak
 from agentkernel.core import secrets
+from agentkernel.core.store import open_store, store_folder
 
 
 def made_up(length, seed=0):
@@ -26,5 +28,11 @@ def no_keys(monkeypatch, tmp_path):
 
 
 def everything_kept():
-    """The bytes of the store in the working folder."""
-    return b"".join(path.read_bytes() for path in Path(".agentkernel").rglob("*") if path.is_file())
+    """The bytes of the store in the working folder, and what its snapshots unpack to."""
+    kept = [path.read_bytes() for path in Path(".agentkernel").rglob("*") if path.is_file()]
+    store = open_store(store_folder(Path.cwd()))
+    for key in {step.after for id in ak.runs().id for step in ak.load(id)}:
+        for manifest in store.snapshots.load(key).values():
+            kept.append(repr(manifest).encode())
+            kept += (store.chunks.get(chunk) for entry in manifest.values() for chunk in entry.chunks)
+    return b"".join(kept)

@@ -17,7 +17,7 @@ def _name_ending(words: str) -> re.Pattern[str]:
 
 
 _SECRET = (
-    "[a-z]*pass(?:word|wd|phrase|code)|secret|credentials?|authorization"
+    "[a-z]*pass(?:word|wd|phrase|code)|secret(?:_id)?|credentials?|authorization"
     "|(?:api|secret|access|private|auth|account|signing|encryption|license|subscription)_key"
     "|(?:api|access|auth|oauth|bearer|refresh|secret|security|private|bot)_token"
     "|(?:db|database|pg|sql|mysql|postgres|mongo|redis|smtp|mail|email|ftp|ssh|proxy|admin|root|user)_pass"
@@ -29,7 +29,7 @@ _KEY = _name_ending("key|token|pat|auth|bearer|jwt|cookie|sig|appid")
 _DATA_NAME = _name_ending(
     "(?:sort|primary|foreign|partition|cache|hash|row|group|join|merge|lookup|index|dict|object|s3|file|blob"
     "|idempotency|public|pub|unique)_key|(?:page|next|prev|continuation|sync)_token"
-    "|(?:first|second|last|single|forward|backward|render)_pass"
+    "|(?:first|second|last|single|forward|backward|render)_pass|(?:is|has|needs|requires)_[a-z]+"
 )
 _STEMS = (
     "pass",
@@ -47,6 +47,7 @@ _STEMS = (
     "_pat",
 )
 _BARE_NAME = re.compile(r"(?:^|\W)(key|token)\W*$")
+_ALSO_A_WORD = _name_ending("credentials?")  # as in "MD, PhD"
 LOGIN_NAME = _name_ending("auth|login|creds?|credentials?")
 COLLECTION_NAME = _name_ending(
     "passwords|secrets|cookies|creds|credentials|(?:api|access|auth)_(?:keys|tokens)"
@@ -61,7 +62,9 @@ _PLACEHOLDER = re.compile(
 )
 _PATH = re.compile(
     r"(?:~|\.{1,2})?/[\w .@-]*(?:/[\w .@-]*)*|[A-Za-z]:[\\/].*|\w+://.*"
-    r"|[\w ./\\=-]+\.(?:[a-z]{2,4}|parquet|jsonl|ipynb|sqlite|feather|h5|p12|mp[34])"
+    r"|[\w .=-]*[/\\][\w ./\\=-]*\.\w{1,8}"
+    r"|[\w .=-]+\.(?:[ct]sv|txt|jsonl?|ya?ml|toml|ini|cfg|env|pem|key|p12|py|ipynb|xlsx?|parquet|feather|pkl"
+    r"|db|duckdb|sqlite3?|h5|np[yz]|pt|bin|zip|gz|pdf|png|jpe?g|html?|xml|md|log|com|org|net|io)"
 )
 _WORDS = re.compile(r"[^\W\d_]+(?:[ _'-][^\W\d_]+)*")
 _HASH = re.compile(r"(?:0x)?[\da-f-]{16,}|[\dA-F-]{16,}")
@@ -90,7 +93,7 @@ def named(name: str, text: str) -> Credential | None:
     if (kind := _kind(name)) is None:
         return None
     text = _SCHEME.sub("", text.strip())
-    if is_placeholder(text) or is_path(text):
+    if is_placeholder(text) or is_path(text) or (_ALSO_A_WORD.search(name) and is_plain(text)):
         return None
     if kind is _PASSWORD:
         return Credential(text, Confidence.CERTAIN if is_random(text) else Confidence.LIKELY)
@@ -136,7 +139,7 @@ def is_placeholder(text: str) -> bool:
 
 def is_path(text: str) -> bool:
     # Base64 can start with a slash too.
-    is_base64 = "." not in text and len(text) >= 32 and _changes(text) >= len(text) / 2.5
+    is_base64 = "." not in text and len(text) >= 16 and _changes(text) >= len(text) / 2.5
     return not is_base64 and _PATH.fullmatch(text) is not None
 
 

@@ -56,4 +56,4 @@ def _parts(word: str, value: Any) -> list[Any]:
 def _cells(word: str, column: Any) -> list[Any]:
     if column.dtype.name in ("str", "string"):
         return [word] if column.str.contains(word, regex=False, na=False).any() else []
-    return [column.tolist()] if column.dtype.kind in "OU" else []
+    return [column.tolist()] if column.dtype.kind in "OUT" else []

@@ -27,7 +27,10 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\Z)"
 )
 # It runs to the last @ before the host, and never past the end of a string in code.
-_URL_PASSWORD = re.compile(r"""://[^\s/:"'\[]{0,100}:(?!\d+[?#,;]|[${<\[]|%[s(])([^\s/"']{1,200})@""")
+_URL_PASSWORD = re.compile(
+    r"""://[^\s/:"'\[]{0,100}:(?!\d+[/?#,;]|[${<\[/]|%[s(])"""
+    r"""([^\s/"']{1,200}|[^\s@:"']{1,200})@"""
+)
 _BEARER = re.compile(r"(?:Bearer|Basic) ([\w.~+/=-]{12,})")
 _QUERY = re.compile(r"[?&]([\w-]{2,40})=([^\s&#\"'<>\\]+)")
 _CONNECTION = re.compile(

@@ -57,6 +57,7 @@ _COMMAND_PASSWORD = re.compile(
     r"""(?:\s(?:-u|--user) ["']?[^\s:]+:"""
     r"""|\b(?:(?:mysql\w*|login|sshpass) (?:.{0,80}? )?-p ?)["']?)([^\s"']+)"""
 )
+_LOGIN_AT_HOST = re.compile(r"(?!mailto:)\w+[:/]([^\s/@]+)@[a-zA-Z][\w.:/()-]*")  # as Oracle and Go write it
 _WORD = re.compile(r"[\w+/.=-]{16,}")
 _ASSIGNED_DATA = re.compile(
     r"""^[ \t]*\w[\w, ]*(?::[^=\n]+)?= *(?:[(\[{][^=]*?[)\]}][ \t]*$|[rb]?["'].*)""", re.MULTILINE
@@ -71,6 +72,8 @@ def entries(text: str) -> Iterator[tuple[str, str]]:
 def in_settings(text: str) -> Found:
     """Credentials in a small file or a string, which may be settings, code or prose."""
     yield from _shaped(text)
+    if (login := _LOGIN_AT_HOST.fullmatch(text)) and not is_plain(login[1]):
+        yield from _if_named("password", login, 1)
     if " -" in text:
         yield from _commands(text)
     if not any(sign in text for sign in ("=", ":", "(", "</")) or not mentions_credentials(text):

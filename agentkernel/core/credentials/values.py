@@ -1,11 +1,19 @@
 """Credentials inside Python values. Nothing here runs the code of a value that it looks at."""
 
+import gc
 import linecache
 from collections import deque
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
-from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from types import (
+    CodeType,
+    FunctionType,
+    GetSetDescriptorType,
+    MappingProxyType,
+    MemberDescriptorType,
+    ModuleType,
+)
 from typing import Any
 
 from agentkernel.core.credentials import text
@@ -74,6 +82,8 @@ def _members(name: str, value: Any, of_large: bool) -> list[Member]:
         if issubclass(cls, kind):
             items = list(islice(kind.__iter__(value), _MAX_ITEMS + 1))
             return _items(name, cls, items) if len(items) <= _MAX_ITEMS or of_large else []
+    if cls is partial or cls is MappingProxyType:
+        return [(name, inner) for inner in gc.get_referents(value)]
     if cls is FunctionType:
         return _function_members(value) if value.__module__ in ("__main__", None) else []
     if issubclass(cls, type):

@@ -59,6 +59,11 @@ def test_a_password_under_study_does_not_blank_its_table():
     assert redact("qwerty123456") == "qwerty123456"
 
 
+def test_a_password_that_is_a_word_is_hidden_only_after_its_name():
+    run = run_code("print(db, 'sunshine')", namespace={"db": {"user": "me", "password": "sunshine"}})
+    assert printed(run) == ["{'user': 'me', 'password': '[secret]'} sunshine"]
+
+
 def test_copies_of_a_password_are_left_out_with_it():
     variables = {"password": "Tulip42!", "pair": ("me", "Tulip42!"), "other": ("me", "you")}
     assert remember_variables(variables) == ["password", "pair"]

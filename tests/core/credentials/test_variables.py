@@ -4,8 +4,10 @@ import argparse
 import collections
 import configparser
 import dataclasses
+import functools
 import hashlib
 import json
+import types
 import urllib.request
 import uuid
 from pathlib import Path
@@ -90,6 +92,11 @@ CREDENTIALS = [
     ("kaggle", HEX, lambda s: {"username": "me", "key": s}),
     ("Config", HUMAN, lambda s: defined(f"class Config:\n    SECRET_KEY = {s!r}", "Config")),
     ("connect", HUMAN, lambda s: defined(f"def connect(user='me', password={s!r}): pass", "connect")),
+    ("login_as", HUMAN, lambda s: functools.partial(print, password=s)),
+    ("frozen", HUMAN, lambda s: types.MappingProxyType({"password": s})),
+    ("oracle", HUMAN, lambda s: f"scott/{s}@db.test:1521/shop"),
+    ("slashed", "ab/" + RANDOM, lambda s: f"postgresql://me:{s}@db.test/shop"),
+    ("db_password", "tulips.in.june", str),
     ("spark_options", HUMAN, lambda s: {"spark.hadoop.fs.s3a.secret.key": s}),
 ]
 
@@ -151,6 +158,9 @@ ORDINARY = [
     ("event", {"key": "ArrowDown", "code": "Numpad2"}),
     ("records", [{"token": hashlib.md5(bytes([n])).hexdigest(), "n": n} for n in range(5)]),
     ("doc", "Args:\n    password: The password to use.\n    api_key: Optional[str]\n"),
+    ("doctor", {"name": "Ada", "credentials": "MD, PhD"}),
+    ("is_secret", "maybe"),
+    ("profile_url", "http://localhost:8888/users/ada@home.test"),
     ("song", {"key": "C#m7", "tempo": 120}),
 ]
 
@@ -159,8 +169,10 @@ ORDINARY = [
 @pytest.mark.parametrize("task", ["What is 1+1?", "Look at {}"], ids=["unrelated", "named"])
 def test_a_credential_reaches_neither_the_model_nor_the_store(name, secret, make, task):
     script = Script(code=block(f"print({name}, getattr({name}, '__dict__', ''))"))
-    run = script.team().start(task.format(name), namespace={name: make(secret)}).finish()
+    namespace = {name: make(secret), "notes": ["kept as it is"] * 300}
+    run = script.team().start(task.format(name), namespace=namespace).finish()
     assert run.status == "done"
+    assert b"kept as it is" in everything_kept()
     assert secret[-10:] not in "".join(map(text_of, script.requests))
     assert secret[-10:].encode() not in everything_kept()
 
