@@ -16,8 +16,7 @@ from agentkernel.models.base import Message, Model, Reply, Request, is_small, pr
 from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.faults import Injector
 from agentkernel.team import context, injection, recall
-from agentkernel.team.briefing import Briefing
-from agentkernel.team.notebook_state import NotebookState
+from agentkernel.team.notebook_state import ItemizedBriefing, NotebookState
 from agentkernel.team.ownership import Ownership
 from agentkernel.team.rerun import NOTEBOOK, Rerun
 from agentkernel.team.roster import PLANNER
@@ -56,7 +55,7 @@ class Desk:
         self.injector = Injector(
             team.faults, journal.record.seed, lambda: (len(journal.steps), len(self.asker.calls))
         )
-        self._briefing: tuple[object, Briefing] | None = None
+        self._briefing: tuple[object, ItemizedBriefing] | None = None
         self._latest_view: _View | None = None
 
     @property
@@ -64,15 +63,17 @@ class Desk:
         return cast(Kernel, self.journal.world.parts["kernel"])
 
     @property
-    def briefing(self) -> Briefing:
+    def briefing(self) -> ItemizedBriefing:
         """Made again only when the user has had control or the team starts afresh, so that caches hit."""
         moment = (self.journal.visits, self.state.history)
         if self._briefing is None or self._briefing[0] != moment:
             self._briefing = moment, self.briefing_for(self.state.task)
         return self._briefing[1]
 
-    def briefing_for(self, task: str, share: Share | None = None) -> Briefing:
-        return Briefing(self.kernel, share or self.team.share, task, self._in_notebook)
+    def briefing_for(self, task: str, share: Share | None = None) -> ItemizedBriefing:
+        shell = current_shell()
+        in_notebook = shell is not None and self.journal.world.namespace is shell.user_ns
+        return ItemizedBriefing(self.kernel, share or self.team.share, task, in_notebook)
 
     def with_calls(self, step: Step) -> Step:
         """`step` with the calls that were made for it, and what a later run needs to reuse their replies."""
@@ -84,16 +85,10 @@ class Desk:
         return replace(step, calls=self.asker.take_calls())
 
     @property
-    def _in_notebook(self) -> bool:
-        shell = current_shell()
-        return shell is not None and self.journal.world.namespace is shell.user_ns
-
-    @property
     def _view(self) -> "_View":
         briefing, share = self.briefing, self.team.share
         if self._latest_view is None or self._latest_view.briefing is not briefing:
-            cells = share.cells if self._in_notebook else 0
-            state = NotebookState.capture(self.journal, self.kernel, briefing, cells)
+            state = NotebookState.capture(self.journal, self.kernel, briefing)
             rest = self.briefing_for(self.state.task, replace(share, variables=[], cells=0))
             self._latest_view = _View(briefing, state, rest, Rerun(self.journal, state, self._reuse))
         return self._latest_view
@@ -200,10 +195,11 @@ class Desk:
 class _View:
     """One briefing, taken apart for reuse."""
 
-    briefing: Briefing
+    briefing: ItemizedBriefing
     state: NotebookState
     """Its cells and variables."""
-    rest: Briefing
+    rest: ItemizedBriefing
+    """The same briefing without them."""
     rerun: Rerun
 
 

@@ -1,16 +1,34 @@
 """The notebook as a request shows it, source by source, so that it can be compared with a later one."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.journal import Journal
-from agentkernel.core.secrets import redact_source
 from agentkernel.team.briefing import Briefing
 from agentkernel.team.context import MOST_NOTEBOOK
 from agentkernel.world.kernel import Kernel, notebook, passes
 
-_MAX_CELLS = 50
+
+class ItemizedBriefing(Briefing):
+    """A briefing that can also give its cells and variables one by one."""
+
+    def cells(self) -> list[str]:
+        """A cell that starts a run from Python is among its own recent cells next time, and is left out."""
+        if not self._in_notebook or not self._share.cells:
+            return []
+        *earlier, running = passes.history()
+        repeats = 0 if passes.is_magic(running) else len(list(takewhile(running.__eq__, reversed(earlier))))
+        return notebook.recent_cells(self._share.cells + repeats)[: -repeats or None]
+
+    def descriptions(self) -> dict[str, str]:
+        """What is said of each shared variable, with no other to take room from it."""
+        names = self._shared(self._kernel.names())
+        needed = self._needed(names) if self._share.values else set()
+        return {
+            name: self._kernel.describe([name], self._task, name in needed, MOST_NOTEBOOK) for name in names
+        }
 
 
 class Variable(NamedTuple):
@@ -31,19 +49,20 @@ class NotebookState:
     """Where the kernel's history stood, if the variables are the notebook's or a fork's copies of them."""
 
     @classmethod
-    def capture(cls, journal: Journal, kernel: Kernel, briefing: Briefing, cells: int) -> "NotebookState":
+    def capture(cls, journal: Journal, kernel: Kernel, briefing: ItemizedBriefing) -> "NotebookState":
         entries, variables = journal.snapshot.get("variable", {}), {}
+        descriptions = briefing.descriptions()
         for name in kernel.names():
             entry = entries.get(name)
             exact = entry is not None and not entry.problem
-            shown = briefing.variables([name], MOST_NOTEBOOK)
+            shown = descriptions.get(name, "")
             if not exact and name in briefing.named:
                 shown += str(kernel.fingerprint(name))
             variables[name] = Variable(shown and _mark(shown), entry.digest if entry else "", exact)
         shell = notebook.current_shell()
         is_notebooks = shell is not None and (journal.home is None or journal.home is shell.user_ns)
         bookmark = passes.bookmark(passes.history()) if is_notebooks else None
-        return cls([_mark(cell) for cell in _recent_cells(cells)], variables, bookmark)
+        return cls([_mark(cell) for cell in briefing.cells()], variables, bookmark)
 
     def to_data(self) -> dict[str, object]:
         variables = [[name, *variable] for name, variable in self.variables.items()]
@@ -53,14 +72,6 @@ class NotebookState:
     def from_data(cls, data: dict[str, Any]) -> "NotebookState":
         variables = {name: Variable(*fields) for name, *fields in data["variables"]}
         return cls(data["cells"], variables, data["bookmark"])
-
-
-def _recent_cells(count: int) -> list[str]:
-    """The recent cells but the running one, which is among them if it starts the run from Python again."""
-    if not count:
-        return []
-    running = redact_source(notebook.current_shell().history_manager.input_hist_raw[-1].strip())
-    return [cell for cell in notebook.recent_cells(_MAX_CELLS) if cell != running][-count:]
 
 
 def _mark(text: str) -> str:

@@ -86,7 +86,7 @@ class Rerun:
             self._verdicts[key] = self._same_notebook(then, Usage.of(earlier.steps))
         # Numbers that no output showed may come from a value that the cell has changed since.
         is_doubtful = "unsupported" in step.data and any(
-            old.shown != _shown(self._now.variables.get(name)) for name, old in then.variables.items()
+            not _is_same(old, self._now.variables.get(name), False) for name, old in then.variables.items()
         )
         return self._verdicts[key] and not is_doubtful
 
@@ -152,8 +152,8 @@ class Rerun:
 
 def _is_same(old: Variable | None, new: Variable | None, is_used: bool) -> bool:
     """A variable that the run depends on counts whole, and any other as far as it is shown."""
-    if is_used and old and new and old.exact and new.exact and old.value != new.value:
-        return False
+    if old and new and old.exact and new.exact and (is_used or old.value == new.value):
+        return old.value == new.value
     return _shown(old) == _shown(new)
 
 

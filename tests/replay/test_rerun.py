@@ -57,6 +57,7 @@ def test_run_all_is_free_with_and_without_a_restart(notebook):
         TOP,
         agent("Say hello"),
         DATA,
+        "import time\nstarted = time.time()",
         agent("What is the total?"),
         agent("Add it up", "--as first"),
         agent("With care", "--fork first --at 1"),

@@ -180,10 +180,22 @@ def test_a_run_that_is_stepped_reuses_one_that_was_not():
     assert run.calls.reused.tolist() == [True] * 4
 
 
+def test_an_answer_from_a_value_in_the_request_is_not_reused_for_another_value():
+    script = Script(code="No code is needed.", answer=lambda r: "Oslo" if "Oslo" in text_of(r) else "Lima")
+    for city in ("Oslo", "Lima"):
+        asked(script, "Where is the shop?", {"shops": pd.DataFrame({"city": [city]})})
+        assert ak.last().answer == city
+
+
+def test_a_cell_that_made_the_table_that_it_names_is_free_again():
+    script, namespace = Script(code=block("clean = df.dropna()")), table()
+    assert [asked(script, "Make a table called clean", namespace) for _ in range(2)] == [ALL, []]
+
+
 def test_variables_count_even_if_the_task_names_none():
     script = Script(code=block("len(df)"))
     asked(script, "How many?", table() | {"other": 1})
-    assert asked(script, "How many?", table() | {"other": 1}) == []
+    assert asked(script, "How many?", table() | {"other": 2}) == []  # only its type is shown
     assert asked(script, "How many?", table() | {"other": 1, "more": 2}) == ALL
     assert asked(script, "How many?", table(4, 5, 6)) == ALL
 

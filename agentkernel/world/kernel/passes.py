@@ -27,6 +27,11 @@ def history() -> list[str]:
     return [cell.strip() for cell in shell.history_manager.input_hist_parsed] if shell else []
 
 
+def is_magic(cell: str) -> bool:
+    """Whether a cell of the history is `%%agent` or `%agent`."""
+    return cell.startswith(_AGENT_MAGICS)
+
+
 def bookmark(cells: Sequence[str]) -> str:
     """A place in the history, which no other history has."""
     return f"{len(cells)}:{digest(repr(cells).encode())[:16]}"
@@ -48,7 +53,7 @@ def second_pass(before: Sequence[str], since: Sequence[str]) -> SecondPass | Non
     while start and between[start - 1] in remaining:
         start -= 1
     below, repeated = between[:start], between[start:]
-    if all(cell.startswith(_AGENT_MAGICS) for cell in repeated):
+    if all(map(is_magic, repeated)):
         return None
     if not (set(above) - set(repeated)).isdisjoint(below):
         return None  # the pass began before a cell that is new or edited
