@@ -19,10 +19,9 @@ Buffer = bytes | bytearray | memoryview
 
 CHUNK_BYTES = 1 << 20
 
-_MIN_ENCODED_BYTES = 1 << 12
+_MIN_ENCODED_BYTES = 1 << 14
 _MAX_ENCODED_BYTES = CHUNK_BYTES + (1 << 12)
-_MIN_COMPRESSED_BYTES = 1 << 14
-_INDEXED_FEATURES = 16
+_BYTES_PER_INDEXED_FEATURE = 1 << 16
 _MAX_BASES = 3
 # A base is never itself a delta, so each later version pays for this difference again.
 _MAX_DELTA_SHARE = 1 / 20
@@ -171,11 +170,10 @@ class Chunks:
             if len(delta) <= len(content) * _MAX_DELTA_SHARE:
                 return _Encoding(key, digest(delta), delta, width, list(bases))
         # Both ends are indexed, so that a chunk that has shifted a little finds its neighbour too.
-        spread = [*features[:: len(features) // _INDEXED_FEATURES + 1], *features[-1:]]
+        count = 3 + len(data) // _BYTES_PER_INDEXED_FEATURE
+        spread = [*features[:: len(features) // count + 1], *features[-1:]]
         # Compressing everything would slow the first snapshot, and every fork.
-        if len(content) > _MIN_COMPRESSED_BYTES and (
-            _is_pickle(key) or deltas.is_repetitive(content, features)
-        ):
+        if _is_pickle(key) or deltas.is_repetitive(content, features):
             packed = deltas.compress(content, b"")
             if len(packed) <= len(content) * _MAX_COMPRESSED_SHARE:
                 return _Encoding(key, digest(packed), packed, width, [], spread)

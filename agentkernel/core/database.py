@@ -36,10 +36,12 @@ _FORMAT_1 = (
     "CREATE TABLE leases (holder TEXT PRIMARY KEY, process TEXT)",
     "CREATE TABLE trials (key TEXT PRIMARY KEY, run TEXT, row TEXT)",
 )
-_ENCODINGS = "encodings (key TEXT PRIMARY KEY, body TEXT, width INTEGER, bases TEXT) WITHOUT ROWID"
+_TABLES_OF_2 = (
+    "encodings (key TEXT PRIMARY KEY, body TEXT, width INTEGER, bases TEXT) WITHOUT ROWID",
+    "features (feature INTEGER PRIMARY KEY, chunk TEXT)",
+)
 _FORMAT_2 = (
-    f"CREATE TABLE {_ENCODINGS}",
-    "CREATE TABLE features (feature INTEGER PRIMARY KEY, chunk TEXT)",
+    *(f"CREATE TABLE {table}" for table in _TABLES_OF_2),
     # A kernel of format 1 that still has the store open would collect the chunks that encodings need.
     # It deletes steps first, and lacks this function.
     "CREATE TRIGGER old_kernels BEFORE DELETE ON steps BEGIN SELECT upgrade_agentkernel(); END",
@@ -81,21 +83,39 @@ class Database:
     A store that cannot be written is opened for reading, in whatever format it has.
     """
 
+    _connection: sqlite3.Connection
+
     def __init__(self, folder: Path, *, read_only: bool = False) -> None:
         self.folder = folder
         self.space = Space(folder)
         self.lock = threading.RLock()
-        path = folder / "store.db"
+        self._path = folder / "store.db"
+        self.read_only = read_only
+        self.lacks_room = False
+        """It is open only for reading because the disk is full, and there was no reserve to give up."""
         with explained(folder):
-            if not read_only:
-                layout.prepare(folder)
-            self.read_only = read_only or (
-                path.exists() and not (os.access(path, os.W_OK) and os.access(folder, os.W_OK))
-            )
-            if self.read_only:
-                self._open_to_read(path)
+            if read_only:
+                self._open_to_read()
             else:
-                self._open_to_write(path)
+                layout.prepare(folder)
+                self.reopen()
+
+    def reopen(self) -> None:
+        """Connect for writing if that is possible, and otherwise for reading."""
+        with self.lock, explained(self.folder):
+            self.read_only = self.lacks_room = False
+            if self._path.exists() and not all(
+                os.access(path, os.W_OK) for path in (self._path, self.folder)
+            ):
+                self._open_to_read()
+                return
+            try:
+                self._open_to_write()
+            except StoreError:
+                if self.space.free() >= RESERVE_BYTES // 2:
+                    raise
+                self.lacks_room = True
+                self._open_to_read()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[sqlite3.Row]:
         with self.lock, explained(self.folder):
@@ -108,6 +128,10 @@ class Database:
             if self._connection.in_transaction:
                 yield
                 return
+            if self.lacks_room:
+                self.reopen()
+            if self.lacks_room:
+                raise self.space.full()
             if not self.read_only:
                 self.space.tend_reserve()
             try:
@@ -131,7 +155,7 @@ class Database:
         """Give the unused pages back to the disk."""
         self.checkpoint()
         with self.lock, explained(self.folder):
-            if self.space.free() > 3 * (self.folder / "store.db").stat().st_size + _VACUUM_MARGIN:
+            if self.space.free() > 3 * self._path.stat().st_size + _VACUUM_MARGIN:
                 self.query("PRAGMA auto_vacuum = INCREMENTAL")  # which a store of format 1 gains here
                 self.query("VACUUM")
             elif self.query("PRAGMA auto_vacuum")[0][0]:
@@ -157,6 +181,8 @@ class Database:
         return version
 
     def _connect(self, target: Path | str) -> None:
+        if hasattr(self, "_connection"):
+            self._connection.close()
         self._connection = sqlite3.connect(
             target,
             timeout=BUSY_SECONDS,
@@ -166,24 +192,27 @@ class Database:
         )
         self._connection.row_factory = sqlite3.Row
 
-    def _open_to_read(self, path: Path) -> None:
-        # In WAL mode even a reader makes two files. If it cannot and they are absent, no one is writing.
-        is_idle = not any(Path(f"{path}{suffix}").exists() for suffix in ("-wal", "-journal"))
-        is_frozen = is_idle and not os.access(self.folder, os.W_OK)
-        self._connect(f"{path.absolute().as_uri()}?{'immutable=1' if is_frozen else 'mode=ro'}")
+    def _open_to_read(self) -> None:
+        self.read_only = True
+        # In WAL mode even a reader makes two files. If it cannot and nothing is logged, no one is writing.
+        logs = (Path(f"{self._path}{suffix}") for suffix in ("-wal", "-journal"))
+        is_idle = not any(log.exists() and log.stat().st_size for log in logs)
+        is_frozen = is_idle and (self.lacks_room or not os.access(self.folder, os.W_OK))
+        self._connect(f"{self._path.absolute().as_uri()}?{'immutable=1' if is_frozen else 'mode=ro'}")
         if self._version() < 2:
             self.query("PRAGMA temp_store = MEMORY")
-            self.query(f"CREATE TEMP TABLE {_ENCODINGS}")
+            for table in _TABLES_OF_2:
+                self.query(f"CREATE TEMP TABLE {table}")
 
-    def _open_to_write(self, path: Path) -> None:
-        layout.make_subfolders(self.folder)
+    def _open_to_write(self) -> None:
         with suppress(FileExistsError):
-            layout.create_private(path)  # SQLite gives the log the same mode
+            layout.create_private(self._path)  # SQLite gives the log the same mode
         if self.space.free() < RESERVE_BYTES:
             self.space.tend_reserve()
-        self._connect(path)
+        self._connect(self._path)
         self._connection.create_function("upgrade_agentkernel", 0, lambda: None)
         version = self._version()
+        layout.make_subfolders(self.folder)
         self._choose_journal(is_new=version == 0)
         self.query("PRAGMA synchronous = NORMAL" if self._is_in_wal_mode() else "PRAGMA synchronous = FULL")
         if self.space.free() < _SMALL_DISK_BYTES:

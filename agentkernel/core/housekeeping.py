@@ -10,9 +10,11 @@ from agentkernel.core.encoding import texts_behind
 from agentkernel.core.errors import UsageError
 from agentkernel.core.store import Store
 
-_KEPT_STEPS = """
+_KEPT_RUNS = "FROM runs WHERE id NOT IN (SELECT value FROM json_each(?))"
+_KEPT_STEPS = f"""
     WITH RECURSIVE kept (id) AS (
-        SELECT head FROM runs UNION SELECT previous FROM steps JOIN kept USING (id) WHERE previous NOT NULL
+        SELECT head {_KEPT_RUNS}
+        UNION SELECT previous FROM steps JOIN kept USING (id) WHERE previous NOT NULL
     ) SELECT id, detail, id IN kept AS is_kept FROM steps"""
 _LOG_BYTES_PER_ROW = 1 << 17  # the most that deleting a row of `chunks` writes to the log, with a margin
 
@@ -28,6 +30,10 @@ def size(store: Store) -> int:
 
 def delete(store: Store, run_ids: Collection[str]) -> None:
     """All of them, or none if one is unknown or at work. Their forks keep the steps that they share."""
+    if store.database.lacks_room:
+        for run_id in run_ids:
+            store.record(run_id)
+        _free_files(store, run_ids)
     with store.database.transaction():
         at_work = store.leases()
         for run_id in run_ids:
@@ -45,12 +51,20 @@ def delete(store: Store, run_ids: Collection[str]) -> None:
 
 def collect(store: Store) -> bool:
     """Drop what no run needs. Does nothing, and returns False, while any run is at work."""
+    if store.database.lacks_room:
+        _free_files(store, ())
     if (needed := _sweep(store)) is None:
         return False
     if store.chunks.rebase(needed):
         _sweep(store)
     store.database.shrink()
     return True
+
+
+def _free_files(store: Store, deleted: Collection[str]) -> None:
+    """Make room for SQLite to write, by first removing the files that the other runs do not need."""
+    if not store.leases():
+        store.chunks.sweep(_survey(store, deleted)[0])
 
 
 def _sweep(store: Store) -> set[str] | None:
@@ -77,12 +91,12 @@ def _sweep(store: Store) -> set[str] | None:
     return needed
 
 
-def _survey(store: Store) -> tuple[set[str], Garbage]:
+def _survey(store: Store, deleted: Collection[str] = ()) -> tuple[set[str], Garbage]:
     """The chunks that runs need, and the steps and texts that they do not."""
     query = store.database.query
-    steps = query(_KEPT_STEPS)
+    steps = query(_KEPT_STEPS, listed := (json.dumps(list(deleted)),))
     details = [json.loads(step["detail"]) for step in steps if step["is_kept"]]
-    runs = query("SELECT id, snapshot, transfers FROM runs")
+    runs = query(f"SELECT snapshot, transfers {_KEPT_RUNS}", listed)
     notes = [note for run in runs for note in json.loads(run["transfers"] or "[]")]
     snapshots = [item.get(side) for item in details + notes for side in ("before", "after")]
     snapshots += [run["snapshot"] for run in runs]

@@ -14,7 +14,7 @@ from typing import Any
 
 from agentkernel.core import trust
 from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database
+from agentkernel.core.database import Database, explained
 from agentkernel.core.encoding import Encoder
 from agentkernel.core.errors import StoreError, UsageError
 from agentkernel.core.layout import FOLDER
@@ -159,7 +159,8 @@ def store_folder(workspace: str | os.PathLike[str] | None) -> Path:
 
 
 def has_store(folder: Path) -> bool:
-    return (folder / "store.db").is_file()
+    with explained(folder):
+        return (folder / "store.db").is_file()
 
 
 def open_store(folder: Path) -> Store:
@@ -167,4 +168,6 @@ def open_store(folder: Path) -> Store:
     store = _open.get(key)
     if store is None or not has_store(folder):
         store = _open[key] = Store(folder)
+    elif store.database.lacks_room:
+        store.database.reopen()
     return store
