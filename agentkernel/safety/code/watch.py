@@ -15,6 +15,7 @@ from types import FrameType
 from typing import Any, Self, cast
 from weakref import WeakSet
 
+from agentkernel.core.processes import uninterrupted
 from agentkernel.safety.code import announcing, databases, events, hook, libraries, origins
 from agentkernel.safety.code.changes import FileChanges
 from agentkernel.safety.code.effects import Effect, Touch, is_opaque, path_of
@@ -81,20 +82,24 @@ class Watch:
         self._owner = threading.current_thread()
         self._databases = databases.DatabaseWatch(self._namespace, self._allows_sql, self._judge.is_held)
         with ExitStack() as stack:
-            stack.enter_context(hook.listening(None))
-            stack.callback(self._collect, open_files := OpenFiles())
-            stack.enter_context(open_files)
-            stack.enter_context(self._aliases())
-            stack.enter_context(self._databases)
-            stack.callback(self._let_go)
-            stack.enter_context(hook.listening(self))
-            hook.listeners.update(dict.fromkeys(_pooled, self))
+            with uninterrupted():  # or a wrapper could be left on
+                stack.enter_context(hook.listening(None))
+                stack.callback(self._collect, open_files := OpenFiles())
+                stack.enter_context(open_files)
+                stack.enter_context(self._aliases())
+                stack.enter_context(self._databases)
+                stack.callback(self._let_go)
+                stack.enter_context(hook.listening(self))
+                hook.listeners.update(dict.fromkeys(_pooled, self))
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
-        with self._stack:
+        try:
             self._settle()
+        finally:
+            with self._stack, uninterrupted():
+                self._stack.close()
         return kind is Stopped
 
     @property

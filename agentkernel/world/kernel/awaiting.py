@@ -5,6 +5,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
+from agentkernel.core.processes import uninterrupted
 from agentkernel.world.kernel.deadline import TimedOut, raise_in
 
 
@@ -16,21 +17,36 @@ def wait_for(coroutine: Coroutine[Any, Any, Any]) -> object:
     result: Future[object] = Future()
     loop = asyncio.new_event_loop()
 
-    def work() -> None:
+    is_running = threading.Event()
+
+    async def main() -> object:
         try:
-            with asyncio.Runner(loop_factory=lambda: loop) as runner:
-                value = runner.run(coroutine)
-            result.set_result(value)
-        except BaseException as error:  # noqa: BLE001 - raised again on the calling thread
-            result.set_exception(error)
+            is_running.set()
+            return await coroutine
+        finally:
+            is_running.clear()
+
+    def work() -> None:
+        with suppress(TimedOut):  # it came just as the code ended
+            try:
+                with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                    value = runner.run(main())
+                result.set_result(value)
+            except BaseException as error:  # noqa: BLE001 - raised again on the calling thread
+                if not result.done():
+                    result.set_exception(error)
 
     thread = threading.Thread(target=work, daemon=True)
-    thread.start()
     try:
+        with uninterrupted():
+            thread.start()
+            while not (is_running.wait(0.001) or result.done()):
+                pass
         while thread.is_alive():
             thread.join(0.05)
     except KeyboardInterrupt:
-        raise_in(thread, TimedOut)
+        if is_running.is_set():  # anywhere else in the thread, it would be printed as a crash
+            raise_in(thread, TimedOut)
         with suppress(RuntimeError):
             loop.call_soon_threadsafe(int)  # wakes the loop, so that the thread sees it
         thread.join(0.5)

@@ -57,8 +57,8 @@ def _timer(seconds: float) -> Iterator[None]:
             raise_in(thread, TimedOut)
             wait = _AGAIN_SECONDS
 
-    threading.Thread(target=watch, daemon=True).start()
     try:
+        threading.Thread(target=watch, daemon=True).start()
         yield
     finally:
         ended.set()

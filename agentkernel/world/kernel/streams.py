@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any, NoReturn, Self
 
+from agentkernel.core.processes import uninterrupted
 from agentkernel.core.text import one_line
 
 HEAD_BYTES = 14_000
@@ -38,29 +39,34 @@ class Streams:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self._file = stack.enter_context(tempfile.TemporaryFile("w+b", buffering=0))
-            stack.callback(self._finish)
-            _flush()
-            for descriptor in (1, 2):
-                stack.enter_context(_redirected(descriptor, self._file.fileno()))
-            stack.enter_context(replaced(sys, "stdout", _Stream(self, 1, sys.stdout)))
-            stack.enter_context(replaced(sys, "stderr", _Stream(self, 2, sys.stderr)))
-            stack.enter_context(replaced(sys, "stdin", io.StringIO()))
-            stack.enter_context(replaced(builtins, "input", _no_keyboard))
-            stack.enter_context(replaced(getpass, "getpass", _no_keyboard))
-            stack.enter_context(replaced(warnings, "formatwarning", _warning_line))
-            stack.callback(_flush)
-            ended = threading.Event()
-            watcher = threading.Thread(target=self._watch, args=(ended,), daemon=True)
-            watcher.start()
-            stack.callback(watcher.join)
-            stack.callback(ended.set)
-            self.open = True
+            with uninterrupted():  # or a thread or a redirection could be left with nobody to end it
+                self._open(stack)
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        with self._stack, uninterrupted():
+            self._stack.close()
+
+    def _open(self, stack: ExitStack) -> None:
+        self._file = stack.enter_context(tempfile.TemporaryFile("w+b", buffering=0))  # noqa: SIM115
+        stack.callback(self._finish)
+        _flush()
+        for descriptor in (1, 2):
+            stack.enter_context(_redirected(descriptor, self._file.fileno()))
+        stack.enter_context(replaced(sys, "stdout", _Stream(self, 1, sys.stdout)))
+        stack.enter_context(replaced(sys, "stderr", _Stream(self, 2, sys.stderr)))
+        stack.enter_context(replaced(sys, "stdin", io.StringIO()))
+        stack.enter_context(replaced(builtins, "input", _no_keyboard))
+        stack.enter_context(replaced(getpass, "getpass", _no_keyboard))
+        stack.enter_context(replaced(warnings, "formatwarning", _warning_line))
+        stack.callback(_flush)
+        ended = threading.Event()
+        watcher = threading.Thread(target=self._watch, args=(ended,), daemon=True)
+        watcher.start()
+        stack.callback(watcher.join)
+        stack.callback(ended.set)
+        self.open = True
 
     def write(self, text: str) -> None:
         with self._trimming:
@@ -71,11 +77,13 @@ class Streams:
 
     def _watch(self, ended: threading.Event) -> None:
         shown = ""
-        while not ended.wait(_WATCH_SECONDS):
-            if self._size() > _FLOOD_BYTES:
-                self._trim()
-            if (text := self._text()) != shown:
-                self._on_text(shown := text)
+        # Progress is only a courtesy: a closed file, or a pause that is raised at news, just ends it.
+        with suppress(ValueError, KeyboardInterrupt):
+            while not ended.wait(_WATCH_SECONDS):
+                if self._size() > _FLOOD_BYTES:
+                    self._trim()
+                if (text := self._text()) != shown:
+                    self._on_text(shown := text)
 
     def _trim(self) -> None:
         """An endless print must not fill the disk. What a subprocess writes meanwhile goes uncounted."""
