@@ -87,7 +87,7 @@ class Execution:
 
     def _permit(self, action: Action) -> Permit:
         workspace, given = self._turn.workspace, action.arguments.get("permit")
-        if action.risk.level == "irreversible" and given == "all":
+        if action.risk.level == "irreversible" and getattr(self._turn, "never_asks", False):
             return Permit(workspace, is_unlimited=True)
         if given == "as written":
             return self._granted(Permit(workspace), watching.judge(self._turn).harms(self._effects))

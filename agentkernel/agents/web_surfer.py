@@ -91,6 +91,7 @@ class WebSurfer:
     def perform(self, action: Action, turn: Turn) -> Report:
         session, allowed = self._session(turn), action.risk.level == "irreversible"
         done = action.text.partition("\n")[0]
+        session.guard.approved = None if getattr(turn, "never_asks", False) else _sites_shown(action)
         if allowed and session.can_release and session.held_for == action.arguments:
             view = session.do("release", {}, may_write=True)
         else:
@@ -112,6 +113,13 @@ class WebSurfer:
 
     def _session(self, turn: Turn) -> Session:
         return cast(BrowserPart, turn.part("browser")).session
+
+
+def _sites_shown(action: Action) -> set[str]:
+    """The page's own site, and any that the reason names."""
+    page = re.findall(r"^on (\S+)$", action.text, re.MULTILINE)
+    named = (word.rstrip(".,") for word in action.risk.reason.split())
+    return {*named, *(str(Endpoint.of(url)) for url in page)}
 
 
 def _base64(data: bytes) -> str:

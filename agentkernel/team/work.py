@@ -33,6 +33,10 @@ class _ActingTurn(TeamTurn):
         return self._action.fenced
 
     @property
+    def never_asks(self) -> bool:
+        return self._desk.team.ask == "never"
+
+    @property
     def parent_folders(self) -> list[Path]:
         """The workspaces of the runs that this one was forked from."""
         store, record = self._desk.journal.store, self._desk.journal.record
@@ -82,9 +86,7 @@ def _gate(desk: Desk, agent: Actor, action: Action) -> Step:
         return _waiting(Step(action.kind, agent.name, ""), action)
     allowed = replace(action, fenced=bool(desk.journal.record.in_copy))
     if desk.team.ask == "never":
-        unlimited = {"permit": "all"} if "blocks" in action.arguments else {}
-        risk = replace(action.risk, level="irreversible")
-        allowed = replace(allowed, risk=risk, arguments=action.arguments | unlimited)
+        allowed = replace(allowed, risk=replace(action.risk, level="irreversible"))
     return _perform(desk, agent, allowed, action.risk)
 
 
@@ -140,11 +142,8 @@ def _gate_again(desk: Desk, agent: Actor, action: Action, step: Step, restarts: 
     changed = {key: following[key] for key in ("arguments", "text") if key in following}
     held = replace(action, risk=risk, **changed)
     decision = verdict(desk.team.ask, held)
-    if (
-        decision == "allow"
-        and restarts < _MAX_RESTARTS
-        and (following or action.risk.level != "irreversible")
-    ):
+    is_new = bool(following) or action.risk != risk
+    if decision == "allow" and is_new and restarts < _MAX_RESTARTS:
         fenced = replace(held, fenced=bool(desk.journal.record.in_copy))
         rest = _perform(desk, agent, fenced, risk, restarts + 1)
         return rest if is_held else _joined(step, rest)

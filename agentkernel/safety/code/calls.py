@@ -25,10 +25,11 @@ from agentkernel.safety.code.values import Thing, Value, Values, text
 from agentkernel.safety.risk import Risk
 
 _PATH_KEYWORDS = "path path_or_buf fname file filename name excel_writer buf fp where sink"
-_FORMATS = "csv|excel|json|ndjson|parquet|feather|ipc|avro|pickle|html|markdown|latex|stata|hdf|netcdf|image"
+_FORMATS = "csv|excel|json|ndjson|parquet|feather|ipc|avro|pickle|html|markdown|latex|stata|hdf|netcdf"
 _WRITER = re.compile(
-    rf"numpy\.save(z|z_compressed|txt)?|(?!pyarrow).*\.(savefig|(to|write|sink)_({_FORMATS}))"
+    rf"numpy\.save(z|z_compressed|txt)?|(?!pyarrow).*\.(savefig|write_image|(to|write|sink)_({_FORMATS}))"
 )
+_KNOWN_WRITERS = ("write_csv", "write_parquet", "write_html", "write_image")
 _OPENERS = frozenset(
     {"open", "io.open", "codecs.open", "gzip.open", "bz2.open", "lzma.open", "zipfile.ZipFile"}
 )
@@ -96,7 +97,9 @@ def effects(call: Call) -> Iterator[Effect]:
 def _files(call: Call) -> Iterator[Effect]:
     name, method = call.function.name, call.method
     if _WRITER.fullmatch(name):
-        yield from _written(call, expands=True)
+        # Anyone's function may be called write_json, and take something other than a path first.
+        is_known = method.startswith(("to_", "save")) or method in _KNOWN_WRITERS
+        yield from _written(call, expands=True, expected=is_known)
     elif name in ("pathlib.Path().write_text", "pathlib.Path().write_bytes"):
         yield from _written(call)
     elif name in _OPENERS or name in _UNSEEN_OPENERS or name == "pathlib.Path().open":
@@ -114,7 +117,9 @@ def _files(call: Call) -> Iterator[Effect]:
         yield Touch(verb, path) if is_known else Possible(Touch(verb, None))
 
 
-def _written(call: Call, *, unseen: bool = False, expands: bool = False) -> Iterator[Effect]:
+def _written(
+    call: Call, *, unseen: bool = False, expands: bool = False, expected: bool = True
+) -> Iterator[Effect]:
     target = call.argument(0, _PATH_KEYWORDS)
     path = text(target)
     if path and "://" in path:
@@ -123,7 +128,7 @@ def _written(call: Call, *, unseen: bool = False, expands: bool = False) -> Iter
     if path and expands:
         path = os.path.expanduser(path)  # noqa: PTH111
     if path := absolute(path, call.values.folder):
-        yield Touch("writes to", path, expected=True, unseen=unseen)
+        yield Touch("writes to", path, expected=expected, unseen=unseen)
     elif target and not (isinstance(target, Thing) and re.search(r"IO\(|Buffer|open|Writer", target.name)):
         yield Touch("writes to", None, unseen=True) if unseen else Possible(Touch("writes to", None))
 

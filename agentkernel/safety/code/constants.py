@@ -8,13 +8,16 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import chdir, nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path, PosixPath, WindowsPath
+from types import CodeType
 from typing import Any
 
 MAX_ITEMS = 10_000
+_MAX_VALUES = 5 * MAX_ITEMS
 
-_SCALARS = (str, int, float, bool, type(None), PosixPath, WindowsPath)
+_SCALARS = (int, float, bool, type(None), PosixPath, WindowsPath)
 _FORBIDDEN = (
     ast.Lambda | ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom | ast.Pow | ast.Mult | ast.LShift
 )
@@ -50,17 +53,24 @@ class Opaque:
 
 def evaluate(node: ast.expr, lookup: Callable[[str], Any], folder: str) -> Any:
     """The value of `node` with `folder` as the working directory. Raises `Unknown`."""
-    if any(isinstance(inner, _FORBIDDEN) for inner in ast.walk(node)):
-        raise Unknown
     try:
-        tree = ast.fix_missing_locations(ast.Expression(_Guard().visit(copy.deepcopy(node))))
-        used = [inner for inner in ast.walk(node) if isinstance(inner, ast.Name)]
-        names = {name.id for name in used} - {name.id for name in used if isinstance(name.ctx, ast.Store)}
+        code, names = _compiled(node)
         scope = {name: lookup(name) for name in names} | {"__builtins__": {}, "<attribute>": _attribute}
         with nullcontext() if folder == os.getcwd() else chdir(folder):  # noqa: PTH109
-            return _listed(eval(compile(tree, "<constant>", "eval"), scope))
+            return _listed(eval(code, scope))
     except Exception as error:
         raise Unknown from error
+
+
+@lru_cache(maxsize=256)
+def _compiled(node: ast.expr) -> tuple[CodeType, set[str]]:
+    """Code in which every attribute is checked, and the names that it needs."""
+    if any(isinstance(inner, _FORBIDDEN) for inner in ast.walk(node)):
+        raise Unknown
+    tree = ast.fix_missing_locations(ast.Expression(_Guard().visit(copy.deepcopy(node))))
+    used = [inner for inner in ast.walk(node) if isinstance(inner, ast.Name)]
+    local = {name.id for name in used if isinstance(name.ctx, ast.Store)}
+    return compile(tree, "<constant>", "eval"), {name.id for name in used} - local
 
 
 def guarded(value: Any) -> Any:
@@ -72,11 +82,19 @@ def guarded(value: Any) -> Any:
     return Opaque(value)
 
 
-def is_plain(value: Any, depth: int = 3) -> bool:
-    if type(value) in (list, tuple, set, frozenset, dict, range):
-        items = [*value, *value.values()] if type(value) is dict else value
-        return depth > 0 and len(value) <= MAX_ITEMS and all(is_plain(item, depth - 1) for item in items)
-    return type(value) in _SCALARS
+def is_plain(value: Any) -> bool:
+    """Whether `value` is a modest amount of text, numbers and paths, in Python's own containers."""
+    pending, room = [value], _MAX_VALUES
+    while pending and room > 0:
+        kind = type(value := pending.pop())
+        if kind in (list, tuple, set, frozenset, dict, range):
+            if (room := room - len(value)) > 0:
+                pending += [*value, *value.values()] if kind is dict else value
+        elif kind is str:
+            room -= len(value) // 100
+        elif kind not in _SCALARS:
+            return False
+    return room > 0
 
 
 @dataclass(frozen=True)

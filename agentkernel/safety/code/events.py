@@ -1,12 +1,13 @@
 """The effects that Python's audit events announce."""
 
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentkernel.safety.code import announcing, databases, libraries, network, shell
+from agentkernel.safety.code import announcing, databases, libraries, network, origins, shell
 from agentkernel.safety.code.effects import Effect, Touch, Verb, irreversible, path_of
 
 OPEN_FILE = "agentkernel.open_file"
@@ -53,6 +54,16 @@ def _spawn(words: Any, folder: Any, environment: Any) -> list[Effect]:
     return shell.read_words([os.fsdecode(word) for word in words], folder, environment)
 
 
+def _foreign(library: Any, name: object) -> list[Effect]:
+    """A library that uses `ctypes` knows what it calls, so only the code's own use counts."""
+    frame = origins.past_wrappers(sys._getframe())
+    while frame and origins.name_of(frame).startswith("ctypes."):
+        frame = frame.f_back
+    if not frame or origins.is_library(frame) or origins.name_of(frame).startswith("agentkernel."):
+        return []
+    return [irreversible(f"runs a C function, {name}, whose effects cannot be told")]
+
+
 def _signal(process: int, number: int) -> list[Effect]:
     return [irreversible(f"sends signal {int(number)} to process {process}")] if number else []
 
@@ -83,6 +94,7 @@ EFFECTS: dict[str, Callable[..., list[Effect]]] = {
     "os.exec": lambda program, *_: [irreversible(f"replaces the process with {program}")],
     "os.forkpty": lambda: [irreversible("runs a program in a terminal")],
     "os.startfile": lambda path, *_: [irreversible(f"opens {path} in another program")],
+    "ctypes.dlsym": _foreign,
     "os.kill": _signal,
     "os.killpg": _signal,
     "signal.pthread_kill": lambda thread, number: _signal(os.getpid(), number),

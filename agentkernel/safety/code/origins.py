@@ -1,8 +1,10 @@
 """Telling, from the stack, a library's own housekeeping from what the code asked it to do."""
 
 import os
+import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
@@ -67,11 +69,21 @@ def past_wrappers(frame: FrameType | None) -> FrameType | None:
     return frame
 
 
-def users_namespaces(modules: Iterable[object]) -> Iterator[dict[str, Any]]:
-    for module in modules:
-        if type(module) is ModuleType and isinstance(file := vars(module).get("__file__"), str):  # noqa: SIM102
-            if "-packages" not in file and not file.startswith((*_STANDARD, _OWN)):
-                yield vars(module)
+def users_namespaces() -> list[dict[str, Any]]:
+    """The globals of the modules that are not installed libraries."""
+    modules = map(sys.modules.get, _users_modules(len(sys.modules)))
+    return [vars(module) for module in modules if type(module) is ModuleType]
+
+
+@lru_cache(maxsize=1)
+def _users_modules(count: int) -> list[str]:
+    modules = ((name, each) for name, each in list(sys.modules.items()) if type(each) is ModuleType)
+    files = ((name, vars(module).get("__file__")) for name, module in modules)
+    return [
+        name
+        for name, file in files
+        if isinstance(file, str) and "-packages" not in file and not file.startswith((*_STANDARD, _OWN))
+    ]
 
 
 def is_library(frame: FrameType) -> bool:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import wraps
+from functools import update_wrapper, wraps
+from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any
 from weakref import WeakSet
 
@@ -10,6 +12,20 @@ Before = Callable[[tuple[Any, ...], dict[str, Any]], tuple[Any, ...] | None]
 """Sees a call's arguments and keywords first. It may return other arguments."""
 
 _wrappers: WeakSet[Any] = WeakSet()
+
+
+class _ModuleFunction:
+    """A wrapper that pickles as the module's own function, since code may hand it to another process."""
+
+    def __init__(self, call: Callable[..., Any], original: Callable[..., Any], name: str) -> None:
+        update_wrapper(self, original)
+        self._call, self._name = call, name
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self._call(*arguments, **keywords)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve_name, (self._name,)
 
 
 class Patches:
@@ -25,12 +41,16 @@ class Patches:
         if original in _wrappers:  # someone else's patch had kept it, and has put it back
             original = original.__wrapped__
 
-        @wraps(original)
-        def wrapper(*arguments: Any, **keywords: Any) -> Any:
+        def call(*arguments: Any, **keywords: Any) -> Any:
             if id(wrapper) in self._original_of:
                 arguments = before(arguments, keywords) or arguments
             return original(*arguments, **keywords)
 
+        wrapper: Any = (
+            _ModuleFunction(call, original, f"{owner.__name__}:{name}")
+            if isinstance(owner, ModuleType)
+            else wraps(original)(call)
+        )
         with suppress(TypeError, AttributeError):  # a class that is written in C
             is_inherited = name not in vars(owner)
             setattr(owner, name, wrapper)

@@ -49,6 +49,7 @@ class Values:
         self.bound: dict[str, Value] = {}
         self.constants: dict[str, Any] = {}
         """The plain data that the code has bound to names. `Unknown` marks what it has changed in place."""
+        self._live_constants: dict[str, Any] = {}
         self.evaluates = evaluates
         """Whether to work out lists and list folders, which is slower."""
 
@@ -72,7 +73,10 @@ class Values:
                 raise Unknown
             return self.constants[name]
         if name not in self.bound:
-            return guarded(self.namespace[name] if name in self.namespace else getattr(builtins, name))
+            if name not in self._live_constants:
+                live = self.namespace[name] if name in self.namespace else getattr(builtins, name)
+                self._live_constants[name] = guarded(live)
+            return self._live_constants[name]
         if isinstance(bound := self.bound[name], str | Path):
             return bound
         if not isinstance(bound, Thing) or bound.library not in ("os", "glob", "pathlib"):

@@ -280,13 +280,13 @@ class Watch:
     @contextmanager
     def _aliases(self) -> Iterator[None]:
         """Cover `from library import writer`, in the namespace and in the user's own modules."""
-        loaded = dict(sys.modules)
-        namespaces = [self._namespace, *origins.users_namespaces(loaded.values())]
+        loaded = set(sys.modules)
+        namespaces = [self._namespace, *origins.users_namespaces()]
         announcing.patches.wrap_aliases(namespaces)
         try:
             yield
         finally:
-            new = [sys.modules.get(name) for name in sys.modules.keys() - loaded.keys()]
+            new = [sys.modules.get(name) for name in sys.modules.keys() - loaded]
             announcing.patches.unwrap_aliases([*namespaces, *(getattr(each, "__dict__", {}) for each in new)])
 
     def _settle(self) -> None:

@@ -82,6 +82,8 @@ class Guard:
         """Sites that are part of the run's own world, each with the way to find its server on loopback.
 
         What is sent to one can be taken back, and needs nobody's leave."""
+        self.approved: set[str] | None = None
+        """The only sites to which scripts may write during an approved action. `None` is any."""
         self.on_exposure: Callable[[], None] = lambda: None
         self._opening: dict[str, bool] = {}
 

@@ -147,11 +147,16 @@ class Traffic:
         if self.writes == "all" and not is_form and _write(request) in self.denied:
             raise Failure(f"A request to {endpoint} that was denied before was dropped.")
         is_harmless = request.method in _READS or endpoint in self._guard.simulated
-        if is_harmless or self.writes == "all" or (self.writes == "scripts" and not is_form):
+        approved = self._guard.approved
+        is_approved = self.writes == "all" and (is_form or approved is None or str(endpoint) in approved)
+        if is_approved and _fills_tab(request):
+            self._guard.approved = None  # what the next page sends as it loads is its own doing
+        if is_harmless or is_approved or (self.writes == "scripts" and not is_form):
             return await route.continue_()
         if request.resource_type == "ping":  # a beacon tracks the click, which is not worth a question
             return await route.abort("aborted")
-        self.held = str(endpoint)
+        sites = [Endpoint.of(each.request.url) for each in self.parked]
+        self.held = ", ".join(dict.fromkeys(map(str, [*sites, endpoint])))
         if is_form:  # a page cannot be read while it waits to navigate
             return await route.abort("aborted")
         self.parked.append(route)

@@ -98,6 +98,16 @@ def test_a_pool_that_the_user_started_is_watched_for_the_teams_jobs_only(researc
     assert not (researcher.outside / "data.csv").exists()
 
 
+def test_a_wrapped_function_can_be_sent_to_another_process(tables):
+    code = "import pickle\nprint(pickle.loads(pickle.dumps(pl.read_csv))('data.csv').height)"
+    assert last(tables.run(code)).content == "3"
+
+
+def test_a_c_function_waits(researcher):
+    run = researcher.run("import ctypes\nctypes.CDLL(None).unlink(f'{OUT}/data.csv'.encode())")
+    assert (run.status, (researcher.outside / "data.csv").exists()) == ("waiting", True)
+
+
 def test_a_spawned_process_is_watched(researcher):
     start = "import multiprocessing as mp\np = mp.get_context('spawn').Process(target=os.remove, args=[{}])"
     run = researcher.run(start.format("OUT + '/data.csv'") + "\np.start()\np.join()")

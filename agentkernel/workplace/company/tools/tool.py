@@ -58,7 +58,7 @@ class CompanyTool(Tool):
             text = data["error"] = f"Error {error.status}: {error}"
         except OSError as error:
             text = data["error"] = f"The workspace refused it: {error.strerror}."
-        return Report(text, not data, data=data | ({"wrote": seat.wrote} if seat.wrote else {}))
+        return Report(text, not data, data=data | {"wrote": seat.wrote})
 
 
 def tools_for(login: str, services: Iterable[str] | None = None, brings: Brings | None = None) -> list[Tool]:
