@@ -39,7 +39,7 @@ def perform(desk: "Desk", agent: Actor, action: Action, turn: Turn) -> Report:
     if fault.kind == "failing_action" and _can_be_taken_back(desk, action):
         # With no leave to do harm, it also stops at any that reading the code did not show.
         report = agent.perform(replace(cut_short(action, fault.chance), risk=Risk()), turn)
-        data = {key: value for key, value in report.data.items() if key != "held"}
+        data = {key: value for key, value in report.data.items() if key not in ("held", "next")}
         return Report(_FAILED, ok=False, data={**data, "error": _FAILED})
     error = _DENIED if fault.kind == "denied_permission" else _FAILED
     tool = {"tool": action.name} if action.kind == "tool" else {}

@@ -19,8 +19,10 @@ def had_no_answer(error: BaseException | None, depth: int = 10) -> bool:
     if error is None or depth == 0:
         return False
     names = [kind.__name__ for kind in type(error).__mro__]
+    if "HTTPError" in names and "URLError" in names:  # urllib's answer with a status
+        names.remove("URLError")
     status = getattr(getattr(error, "response", error), "status_code", getattr(error, "code", None))
-    if status in (502, 504) or ("HTTPError" not in names and any(map(_NO_ANSWER.search, names))):
+    if status in (502, 504) or any(map(_NO_ANSWER.search, names)):
         return True
     causes = [error.__cause__, error.__context__, *getattr(error, "exceptions", ())]
     return any(had_no_answer(cause, depth - 1) for cause in causes if isinstance(cause, BaseException))

@@ -98,8 +98,8 @@ def _files(call: Call) -> Iterator[Effect]:
     name, method = call.function.name, call.method
     if _WRITER.fullmatch(name):
         # Anyone's function may be called write_json, and take something other than a path first.
-        is_known = method.startswith(("to_", "save")) or method in _KNOWN_WRITERS
-        yield from _written(call, expands=True, expected=is_known)
+        is_sure = method.startswith(("to_", "save")) or method in _KNOWN_WRITERS
+        yield from _written(call, expands=True, expected=is_sure)
     elif name in ("pathlib.Path().write_text", "pathlib.Path().write_bytes"):
         yield from _written(call)
     elif name in _OPENERS or name in _UNSEEN_OPENERS or name == "pathlib.Path().open":

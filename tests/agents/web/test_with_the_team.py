@@ -131,6 +131,16 @@ def test_a_denied_request_does_not_go_out_with_the_next_approval(start, site):
     assert [request.path for request in site.writes] == ["/buy"]
 
 
+def test_an_approval_does_not_cover_a_site_that_was_not_named(start, site):
+    elsewhere = site.page("", "/other").replace("127.0.0.1", "localhost")
+    then = f"fetch('{elsewhere}', {{method: 'POST', mode: 'no-cors'}})"
+    html = f"<button onclick=\"fetch('/like', {{method: 'POST'}}).then(() => {then})\">Like</button>"
+    run = start(surfing(visit(site.page(html)), click("Like"))).approve().finish()
+    assert ("localhost" in run.reason, [request.path for request in site.writes]) == (True, ["/like"])
+    run.approve().finish()
+    assert [request.path for request in site.writes] == ["/like", "/other"]
+
+
 def test_under_always_a_held_request_is_sent_once(start, site):
     html = "<button onclick=\"fetch('/like', {method: 'POST'})\">Like</button>"
     run = start(surfing(visit(site.page(html)), click("Like")), ask="always")
