@@ -14,10 +14,11 @@ from weakref import WeakKeyDictionary
 from agentkernel.core.chunks import digest
 from agentkernel.world.databases import OPEN_TRANSACTION, Unavailable
 from agentkernel.world.databases.scratch import scratch_folder
-from agentkernel.world.databases.sqlite import quoted
+from agentkernel.world.databases.sqlite import literal, quoted
 
 MAGIC = b"DUCK"
 MAGIC_OFFSET = 8
+ABORTED = -1
 
 # Rank, kind, schema, name and definition of all that a database holds. Lower ranks may depend on higher ones.
 _OBJECTS = """
@@ -47,9 +48,11 @@ class Notes:
     origin: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Shared with the copies that are restored from it."""
     places: dict[str, Any] = field(default_factory=dict)
-    """For a restored connection, where each of its databases was said to be."""
+    """For a restored connection, the stored place of each of its files."""
     images: dict[str, tuple[str, bytes]] = field(default_factory=dict)
     """The latest digest and image of each in-memory database."""
+    is_stored: bool = False
+    """Whether a snapshot has taken it apart."""
     team_transaction: int | None = None
     """The id of a transaction that the team's code left open."""
 
@@ -98,8 +101,20 @@ def file_of(path: str | None) -> str | None:
     return None if not path or path.startswith(":memory:") else str(Path(path).resolve())
 
 
+def is_closed(connection: Any) -> bool:
+    import duckdb
+
+    try:
+        connection.cursor().close()
+    except duckdb.ConnectionException:
+        return True
+    return False
+
+
 def is_same_instance(one: Any, other: Any) -> bool:
     """Whether two connections share their databases: one then counts the other's new cursor."""
+    if is_closed(one) or is_closed(other):
+        return False
     with one.cursor() as cursor:
         before = cursor.execute("FROM duckdb_connection_count()").fetchall()
         with other.cursor():
@@ -107,13 +122,13 @@ def is_same_instance(one: Any, other: Any) -> bool:
 
 
 def transaction_of(connection: Any) -> int | None:
-    """The id of its open transaction, or -1 if aborted. Like any query, this ends a pending result."""
+    """The id of its open transaction, or `ABORTED`. Like any query, this ends a pending result."""
     import duckdb
 
     try:
         first, second = (connection.execute("SELECT txid_current()").fetchall()[0][0] for _ in range(2))
     except (duckdb.TransactionException, duckdb.InvalidInputException):
-        return -1
+        return ABORTED
     return int(first) if first == second else None
 
 
@@ -178,15 +193,11 @@ def load(cursor: Any, database: str, image: bytes) -> None:
 
 def end_teams_transaction(connection: Any) -> None:
     """Roll back what the team left uncommitted. Raises `Unavailable` if the transaction is the user's."""
-    if (transaction := transaction_of(connection)) is None:
-        return
-    if transaction != notes(connection).team_transaction:
-        raise Unavailable(OPEN_TRANSACTION)
-    connection.execute("ROLLBACK")
-
-
-def literal(text: object) -> str:
-    return "'{}'".format(str(text).replace("'", "''"))
+    if (transaction := transaction_of(connection)) is not None:
+        if transaction != notes(connection).team_transaction:
+            raise Unavailable(OPEN_TRANSACTION)
+        connection.execute("ROLLBACK")
+    notes(connection).team_transaction = None
 
 
 def _objects(cursor: Any, database: str) -> list[Any]:

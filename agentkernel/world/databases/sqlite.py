@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from agentkernel.world.databases import OPEN_TRANSACTION, Unavailable
 
@@ -28,9 +29,13 @@ class Notes:
     origin: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Shared with the copies that are restored from it."""
     places: dict[str, Any] = field(default_factory=dict)
-    """For a restored connection, where each of its databases was said to be."""
+    """For a restored connection, the stored place of each of its files."""
+    is_stored: bool = False
+    """Whether a snapshot has taken it apart."""
     team_changes: int | None = None
     """`total_changes` when the team's code left its own transaction open."""
+    savepoints: list[tuple[str, int]] = field(default_factory=list)
+    """One from before each block that wrote in an open transaction, with `total_changes` after it."""
 
 
 def notes(connection: sqlite3.Connection) -> Notes:
@@ -39,18 +44,22 @@ def notes(connection: sqlite3.Connection) -> Notes:
     return Notes() if cache is None else vars(cache).setdefault("agentkernel", Notes())
 
 
-def connections() -> list[sqlite3.Connection]:
-    """Every connection in this process, whoever holds it."""
-    classes: list[type] = [sqlite3.Connection]
-    for cls in classes:
-        classes += cls.__subclasses__()
-    return [found for found in gc.get_referrers(*classes) if issubclass(type(found), sqlite3.Connection)]
+def classes() -> list[type]:
+    found: list[type] = [sqlite3.Connection]
+    for cls in found:
+        found += cls.__subclasses__()
+    return found
+
+
+def instances(of: list[type]) -> list[Any]:
+    """Every object of these classes in the process, whoever holds it."""
+    return [found for found in gc.get_referrers(*of) if type(found) in of]
 
 
 def connections_to(path: Path) -> list[sqlite3.Connection]:
-    """Those that this thread can use, and whose main database is at `path`."""
+    """The connections that this thread can use, and whose main database is at `path`."""
     found = []
-    for connection in connections():
+    for connection in instances(classes()):
         with suppress(sqlite3.Error), unrestricted(connection):
             if files(connection)["main"] == str(path):
                 found.append(connection)
@@ -58,15 +67,45 @@ def connections_to(path: Path) -> list[sqlite3.Connection]:
 
 
 def query(connection: sqlite3.Connection, sql: str) -> list[Any]:
-    """Rows as tuples, whatever the connection's row factory. Cast text to BLOB to avoid its text factory."""
-    with closing(sqlite3.Cursor(connection)) as cursor:
-        return cursor.execute(sql).fetchall()
+    """Rows as plain tuples, whatever the connection's factories."""
+    factory, connection.text_factory = connection.text_factory, str
+    try:
+        with closing(sqlite3.Cursor(connection)) as cursor:
+            return cursor.execute(sql).fetchall()
+    finally:
+        connection.text_factory = factory
+
+
+def is_usable(connection: sqlite3.Connection) -> bool:
+    """Whether it is open, and this thread may use it."""
+    try:
+        connection.getlimit(sqlite3.SQLITE_LIMIT_LENGTH)
+    except sqlite3.ProgrammingError:
+        return False
+    return True
+
+
+def is_closed(connection: sqlite3.Connection) -> bool:
+    try:
+        connection.in_transaction  # noqa: B018 - it raises
+    except sqlite3.ProgrammingError:
+        return True
+    return False
+
+
+def file_named(name: Any) -> str | None:
+    """The file that a database's name or URI stands for. None for one in memory."""
+    name = os.fsdecode(name)
+    if name.startswith("file:"):
+        address = urlsplit(name)
+        name = "" if parse_qs(address.query).get("mode") == ["memory"] else unquote(address.path)
+    return None if name in ("", ":memory:") else name
 
 
 def files(connection: sqlite3.Connection) -> dict[str, str]:
     """The path of each database by its name. One in memory has an empty path."""
     rows = query(connection, "PRAGMA database_list")
-    return {os.fsdecode(name): os.fsdecode(path) for _, name, path in rows}
+    return {name: path if Path(path).is_absolute() else "" for _, name, path in rows}
 
 
 def swap_authorizer(connection: sqlite3.Connection, authorizer: Authorizer) -> Authorizer | None:
@@ -168,6 +207,10 @@ def reopen(connection: sqlite3.Connection, path: str | Path) -> None:
     connection.row_factory, connection.text_factory = factories
     connection.set_authorizer(authorizer)
     vars(notes(connection)).update(origin=kept.origin, places=kept.places)
+
+
+def literal(text: object) -> str:
+    return "'{}'".format(str(text).replace("'", "''"))
 
 
 def quoted(name: str) -> str:

@@ -127,7 +127,7 @@ def replace(path: Path, engine: Engine, image: bytes) -> None:
         sqlite.end_teams_transaction(connection)
     for connection in connections:
         with sqlite.unrestricted(connection):
-            if sqlite.query(connection, "PRAGMA main.locking_mode")[0][0] in ("exclusive", b"exclusive"):
+            if sqlite.query(connection, "PRAGMA main.locking_mode")[0][0] == "exclusive":
                 sqlite.replace(connection, image)  # it lets no other connection in
                 return
     try:
