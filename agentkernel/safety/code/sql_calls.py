@@ -1,49 +1,71 @@
-"""Reading code for writes to databases that cannot be watched."""
+"""Reading code for the few changes to an SQLite database that its authorizer does not hear of."""
 
-import re
+import ast
+import inspect
+import sqlite3
 from collections.abc import Iterator
+from typing import Any
 
 from agentkernel.safety.code.calls import Call
-from agentkernel.safety.code.effects import (
-    Alter,
-    Effect,
-    Touch,
-    absolute,
-    host_of,
-    irreversible,
-)
-from agentkernel.safety.code.values import Thing, text
-
-_SQL_METHODS = ("execute", "executemany", "executescript", "exec_driver_sql", "sql")
-_SQL_WRITE = re.compile(
-    r"(?:^|[;)])\s*(?:--.*\n\s*)*(insert|update|delete|drop|alter|truncate|replace|merge|grant|revoke"
-    r"|create(?!\s+(?:or\s+replace\s+)?temp))\b(?!\s*\()",
-    re.IGNORECASE,
-)
+from agentkernel.safety.code.effects import Alter, Effect, Touch, absolute, irreversible
+from agentkernel.safety.code.values import Thing, Value
+from agentkernel.world.databases import sqlite
 
 
 def effects(call: Call) -> Iterator[Effect]:
-    if call.method == "to_sql":
-        statement, connection = "INSERT", call.argument(1, "con")
-    elif call.method == "backup" and call.function.library == "sqlite3":
-        statement, connection = "BACKUP", call.argument(0, "target")
-        if connection == Thing("sqlite3.connect()"):
-            yield Touch("writes to", None, unseen=True)
-    elif call.method in _SQL_METHODS and (found := _SQL_WRITE.search(call.beginning(0, "sql query") or "")):
-        statement, connection = found[1].upper(), call.function
-    else:
+    if call.method == "close" and (connection := _live(call, _owner(call))):
+        if sqlite.has_users_transaction(connection):
+            yield irreversible(f"calls {ast.unparse(call.node.func)}(), which ends your open transaction")
+        elif call.function.variable:
+            yield from _closes(connection, call.function.variable)
+    elif call.method == "backup" and _is_sqlite(call):
+        given = [*call.node.args, *(item.value for item in call.node.keywords if item.arg == "target")]
+        yield from _overwrites(call, call.argument(0, "target"), given[0] if given else None)
+    elif call.method in ("deserialize", "blobopen") and not call.has("readonly") and _is_sqlite(call):
+        yield from _overwrites(call, call.values.of(_owner(call)), _owner(call))
+
+
+def _overwrites(call: Call, target: Value | None, node: ast.expr | None) -> Iterator[Effect]:
+    if not isinstance(target, Thing):
         return
-    if not isinstance(connection, Thing):
-        connection = Thing("sqlalchemy", text(connection))
-    source = connection.source or ""
-    if connection.library in ("sqlite3", "duckdb") and not connection.variable:
-        is_file = source and not source.startswith((":memory:", "file:")) and ".connect()" in connection.name
-        if is_file and (path := absolute(source, call.values.folder)):
+    if connection := _live(call, node):
+        with sqlite.unrestricted(connection):
+            path = sqlite.files(connection)["main"]
+        if path:
             yield Touch("writes to", path, unseen=True)
-    elif connection.variable:
-        yield Alter("writes to the database in", connection.variable)
-        if connection.library not in ("sqlite3", "duckdb", "_duckdb"):
-            yield irreversible(f"runs {statement} on the database in {connection.variable}")
-    elif connection.library != "?" and not source.startswith("sqlite:"):  # the watch sees SQLite
-        where = f" at {host_of(source)}" if "://" in source else ""
-        yield irreversible(f"runs {statement} on a database{where}")
+        elif target.variable:
+            yield Alter("changes", target.variable)
+    elif target.name != "sqlite3.connect()" or target.source is None:
+        yield Touch("writes to", None, unseen=True)
+    elif name := sqlite.file_named(target.source):
+        yield Touch("writes to", absolute(name, call.values.folder), unseen=True)
+
+
+def _closes(connection: sqlite3.Connection, variable: str) -> Iterator[Effect]:
+    with sqlite.unrestricted(connection):
+        if not sqlite.files(connection)["main"]:
+            yield Alter("empties", variable)
+
+
+def _is_sqlite(call: Call) -> bool:
+    return call.function.library == "sqlite3" or _live(call, _owner(call)) is not None
+
+
+def _owner(call: Call) -> ast.expr | None:
+    return call.node.func.value if isinstance(call.node.func, ast.Attribute) else None
+
+
+def _live(call: Call, node: ast.expr | None) -> sqlite3.Connection | None:
+    """The usable connection that a variable, or a chain of its attributes, holds now."""
+    found: Any = _value(call, node)
+    return found if issubclass(type(found), sqlite3.Connection) and sqlite.is_usable(found) else None
+
+
+def _value(call: Call, node: ast.expr | None) -> object:
+    match node:
+        case ast.Name() if isinstance(thing := call.values.of(node), Thing):
+            is_rebound = node.id in call.values.bound
+            return call.values.namespace.get((thing.variable or "") if is_rebound else node.id)
+        case ast.Attribute(owner, name):
+            return inspect.getattr_static(_value(call, owner), name, None)
+    return None

@@ -28,7 +28,6 @@ def shown_to_the_team(run):
         ("!pip install --no-index ./nothing", "installs ./nothing with pip"),
         (block("frobnicate -x", "sh"), "runs `frobnicate -x`, whose effects cannot be told"),
         (block("if then (", "sh"), "runs a shell script that could not be read"),
-        ("conn.execute('DELETE FROM t')", "writes to the database in your variable conn"),
         ("if not readings:\n    os._exit(0)", "ends the kernel with os._exit"),
     ],
 )
