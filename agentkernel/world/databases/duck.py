@@ -53,6 +53,8 @@ class Notes:
     """The latest digest and image of each in-memory database."""
     is_stored: bool = False
     """Whether a snapshot has taken it apart."""
+    team_temp_tables: set[str | None] = field(default_factory=set)
+    """The temporary tables and views that the team's code made."""
     team_transaction: int | None = None
     """The id of a transaction that the team's code left open."""
 

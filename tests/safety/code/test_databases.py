@@ -148,6 +148,13 @@ def test_ordinary_duckdb_work_does_not_ask(outside, code):
     assert printed(go(namespace, f"print({code})")) == "5"
 
 
+def test_a_temporary_duckdb_table_is_its_makers():
+    (con := duckdb.connect()).execute("CREATE TEMP TABLE t AS SELECT 1 AS x")
+    make = "con.execute('CREATE OR REPLACE TEMP TABLE s AS FROM t')"
+    assert go({"con": con}, make, make).status == "done"
+    assert (go({"con": con}, "con.execute('DELETE FROM t')").status, rows(con)) == ("waiting", [1])
+
+
 def test_the_default_connections_tables_are_the_users(default):
     namespace = {"duckdb": duckdb, "sql": duckdb.sql}
     assert (
@@ -289,6 +296,25 @@ def test_a_thread_that_shares_a_connection_goes_on_writing(outside):
         stop.set()
         writer.join()
     assert (statuses, len(rows(con)), con.in_transaction) == ({"done"}, len(count), False)
+
+
+class Proxy:
+    """Makes SQLite look like another driver."""
+
+    def __init__(self, inner):
+        self.inner = inner
+
+    def __getattr__(self, name):
+        return (lambda: Proxy(self.inner.cursor())) if name == "cursor" else getattr(self.inner, name)
+
+
+def test_sqlalchemy_on_another_driver_is_judged_by_its_statements():
+    inner = connect("sqlite", "d.db")  # whose own watch lets a write to the workspace go ahead
+    namespace = {"con": sa.create_engine("sqlite://", creator=lambda: Proxy(inner))}
+    assert printed(go(namespace, "print(rows(con))")) == "[1]"
+    run = go(namespace, "execute(con, 'DELETE FROM t')")
+    assert "runs DELETE on table t in the sqlite database" in run.pending.risk.reason
+    assert rows(inner) == [1]
 
 
 DRIVER = """

@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import wraps
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -14,6 +13,7 @@ from agentkernel.safety.code import origins
 from agentkernel.safety.code.databases import statements
 from agentkernel.safety.code.databases.gate import Gate, file_write, from_here
 from agentkernel.safety.code.effects import Effect, irreversible
+from agentkernel.safety.code.patches import Patches
 from agentkernel.world.databases import sqlite
 
 # A driver that is loaded already is known by its `paramstyle`. These are watched from their import.
@@ -24,6 +24,7 @@ _DRIVERS = (
 _WATCHED_ELSEWHERE = ("sqlite3", "_sqlite3", "duckdb", "_duckdb", "sqlalchemy", "__main__")
 _RUN_SQL = ("execute", "executemany", "executescript", "copy", "copy_expert")
 _ALWAYS_WRITE = ("callproc", "copy_from", "adbc_ingest")
+_IMMUTABLE_TYPE = 1 << 8
 _LOOKS_LIKE_SQL = re.compile(
     r"[\s(]*(select|with|show|pragma|insert|update|delete|drop|alter|create|truncate|merge|replace|grant"
     r"|revoke|call|exec|copy)\s",
@@ -35,6 +36,7 @@ class DriverWatch:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._undo = ExitStack()
+        self._patches = Patches()
         self._is_on = False
         self._compiled: dict[type, str] = {}
         """The cursor classes that are written in C, each with its package."""
@@ -44,6 +46,7 @@ class DriverWatch:
 
     def __exit__(self, *_: object) -> None:
         self._is_on = False
+        self._patches.remove()
         self._undo.close()
 
     def starters(self) -> dict[str, Callable[[ModuleType], None]]:
@@ -81,27 +84,18 @@ class DriverWatch:
                     self._wrap(cls, name, package)
 
     def _wrap(self, cls: type, name: str, package: str) -> None:
-        original = vars(cls)[name]
-        if getattr(original, "watch", None) is self or not callable(original):
-            return
-
-        @wraps(original)
-        def wrapper(cursor: Any, *arguments: Any, **keywords: Any) -> Any:
-            if self._is_on and not _is_inner_call(sys._getframe(1), package):
-                given = next(iter((*arguments, *keywords.values())), None)
+        def before(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+            if not _is_inner_call(sys._getframe(2), package):
+                cursor, given, *_ = (*arguments, *keywords.values(), None)
                 sql = name if name in _ALWAYS_WRITE else _text_of(given)
                 self._gate.require(_effects(sql, _database_of(cursor, package)))
-            return original(cursor, *arguments, **keywords)
 
-        wrapper.watch = self  # type: ignore[attr-defined]
-        try:
-            setattr(cls, name, wrapper)
-        except TypeError:
-            if not self._compiled:
-                self._profile()
-            self._compiled[cls] = package
-        else:
-            self._undo.callback(setattr, cls, name, original)
+        if not cls.__flags__ & _IMMUTABLE_TYPE:
+            self._patches.wrap(cls, name, before)
+            return
+        if not self._compiled:
+            self._profile()
+        self._compiled[cls] = package
 
     def _profile(self) -> None:
         """A class that is written in C cannot be wrapped, but a profile function hears calls to it."""

@@ -21,7 +21,7 @@ _WRITING_CALL = re.compile(
 _WRAPPER = re.compile(
     r"\s*(?:explain\s*(?:analy[sz]e\b|\([^)]*analy[sz]e[^)]*\))|prepare\b.*?\bas\b)(.*)", _FLAGS
 )
-_KINDS = {"WITH": "SELECT", "FROM": "SELECT", "PIVOT": "SELECT", "UNPIVOT": "SELECT", "VALUES": "SELECT"}
+_QUERIES = ("", "WITH", "FROM", "PIVOT", "UNPIVOT", "VALUES", "DESCRIBE", "SHOW", "SUMMARIZE")
 
 Writer = Callable[[str, str | None, bool], Iterable[Effect]]
 """Gives the effects of writing to a database's table, which may be a new one."""
@@ -64,7 +64,7 @@ class Script:
             "EXPLAIN",
             "PREPARE",
         ):
-            kind = _KINDS.get(first, first) or "SELECT"  # a PIVOT is parsed into several statements
+            kind = "SELECT" if first in _QUERIES else first  # a PIVOT is parsed into several statements
         if kind in ("EXPLAIN", "PREPARE"):
             if inner := _WRAPPER.match(full):
                 yield from self.effects("MULTI", inner[1])

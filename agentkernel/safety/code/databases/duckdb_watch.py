@@ -201,6 +201,8 @@ class DuckDBWatch:
         else:
             parsed = [sql] if isinstance(sql, self._duckdb.Statement) else []
         script = [(statement.type.name, statement.query) for statement in parsed]
+        if isinstance(sql, str) and not all(text for _, text in script):  # as for a PIVOT, before DuckDB 2
+            script = [("MULTI", text) for text in statements.split(sql)]
         if isinstance(target, self._duckdb.DuckDBPyConnection) and any(
             kind == "TRANSACTION" and re.match(r"\s*(begin|start)", statements.bare(text), re.IGNORECASE)
             for kind, text in script
@@ -223,6 +225,11 @@ class DuckDBWatch:
         self, target: Any, catalog: Catalog, database: str, table: str | None, is_new: bool
     ) -> Iterator[Effect]:
         path, kind = catalog.databases[database]
+        if database == "temp" and isinstance(target, self._duckdb.DuckDBPyConnection):
+            own = duck.notes(target).team_temp_tables
+            own.update([table] * is_new)
+            if table in own:
+                return
         if kind != "duckdb" and kind != "sqlite":
             yield irreversible(f"writes to {named(table)} the {kind} database {database}")
         elif path:

@@ -49,6 +49,11 @@ def bare(sql: str, *, keep_text: bool = False) -> str:
     return _LEXEME.sub(replacement, sql)
 
 
+def split(sql: str) -> list[str]:
+    """The statements of a script, without comments."""
+    return re.findall(r"""(?:'[^']*'|"[^"]*"|[^;])+""", bare(sql, keep_text=True))
+
+
 def tables(statement: str) -> list[str]:
     """The names, as written, of what a bare statement defines or changes the rows of."""
     defined = _DEFINES.match(statement)
@@ -67,7 +72,7 @@ def is_temporary(statement: str) -> bool:
 def writes(sql: str) -> list[Write]:
     """A statement that is not known to be a read counts as a write."""
     found = []
-    for statement in bare(sql).split(";"):
+    for statement in split(bare(sql)):
         names = tables(statement)
         is_read = _READS.match(statement) and not names and not _HIDDEN_WRITE.search(statement)
         if not is_read and not is_temporary(statement):
