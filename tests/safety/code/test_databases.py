@@ -318,10 +318,15 @@ def test_sqlalchemy_on_another_driver_is_judged_by_its_statements():
 
 
 DRIVER = """
+import socket
+
 apilevel, paramstyle, sent = "2.0", "qmark", []
 
 class Cursor:
     def execute(self, sql, parameters=()):
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            with socket.create_connection(server.getsockname()) as client:
+                client.sendall(sql.encode())
         sent.append(sql)
 """
 

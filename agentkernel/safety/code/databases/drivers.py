@@ -1,19 +1,20 @@
 """Seeing writes to other databases: through SQLAlchemy's events, or at a DB-API driver's cursors."""
 
+import inspect
 import re
 import sqlite3
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from types import FrameType, ModuleType
+from functools import wraps
+from types import FrameType, ModuleType, WrapperDescriptorType
 from typing import Any
 
-from agentkernel.safety.code import origins
+from agentkernel.safety.code import hook, origins
 from agentkernel.safety.code.databases import statements
 from agentkernel.safety.code.databases.gate import Gate, file_write, from_here
 from agentkernel.safety.code.effects import Effect, irreversible
-from agentkernel.safety.code.patches import Patches
 from agentkernel.world.databases import sqlite
 
 # A driver that is loaded already is known by its `paramstyle`. These are watched from their import.
@@ -24,6 +25,8 @@ _DRIVERS = (
 _WATCHED_ELSEWHERE = ("sqlite3", "_sqlite3", "duckdb", "_duckdb", "sqlalchemy", "__main__")
 _RUN_SQL = ("execute", "executemany", "executescript", "copy", "copy_expert")
 _ALWAYS_WRITE = ("callproc", "copy_from", "adbc_ingest")
+_SEND_NO_SQL = ("__init__", "connect", "ping", "commit", "rollback", "close")
+_NOT_METHODS = (staticmethod, type, WrapperDescriptorType)
 _IMMUTABLE_TYPE = 1 << 8
 _LOOKS_LIKE_SQL = re.compile(
     r"[\s(]*(select|with|show|pragma|insert|update|delete|drop|alter|create|truncate|merge|replace|grant"
@@ -36,7 +39,6 @@ class DriverWatch:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._undo = ExitStack()
-        self._patches = Patches()
         self._is_on = False
         self._compiled: dict[type, str] = {}
         """The cursor classes that are written in C, each with its package."""
@@ -46,7 +48,6 @@ class DriverWatch:
 
     def __exit__(self, *_: object) -> None:
         self._is_on = False
-        self._patches.remove()
         self._undo.close()
 
     def starters(self) -> dict[str, Callable[[ModuleType], None]]:
@@ -79,23 +80,40 @@ class DriverWatch:
         modules = [each for name, each in list(sys.modules.items()) if _package(name) == package and each]
         members = [member for each in modules for member in list(vars(each).values())]
         for cls in {member for member in members if issubclass(type(member), type)}:
-            if _package(str(cls.__module__)) == package and hasattr(cls, "execute"):
-                for name in (name for name in (*_RUN_SQL, *_ALWAYS_WRITE) if name in vars(cls)):
-                    self._wrap(cls, name, package)
+            is_api = hasattr(cls, "execute") or hasattr(cls, "cursor")
+            if not is_api or _package(str(cls.__module__)) != package:
+                continue
+            if cls.__flags__ & _IMMUTABLE_TYPE:
+                if not self._compiled:
+                    self._profile()
+                self._compiled[cls] = package
+                continue
+            for name in (*_RUN_SQL, *_ALWAYS_WRITE, *_SEND_NO_SQL):
+                method = inspect.getattr_static(cls, name, None)
+                if (
+                    callable(method)
+                    and not isinstance(method, _NOT_METHODS)
+                    and not hasattr(method, "is_watched")
+                ):
+                    undo: Any = (setattr, cls, name, method) if name in vars(cls) else (delattr, cls, name)
+                    setattr(cls, name, self._wrapper(method, name, package))
+                    self._undo.callback(*undo)
 
-    def _wrap(self, cls: type, name: str, package: str) -> None:
-        def before(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
-            if not _is_inner_call(sys._getframe(2), package):
-                cursor, given, *_ = (*arguments, *keywords.values(), None)
+    def _wrapper(self, method: Any, name: str, package: str) -> Any:
+        @wraps(method)
+        def wrapper(owner: Any, *arguments: Any, **keywords: Any) -> Any:
+            if not self._is_on:
+                return method(owner, *arguments, **keywords)
+            if name not in _SEND_NO_SQL and not _is_inner_call(sys._getframe(1), package):
+                given = next(iter((*arguments, *keywords.values())), None)
                 sql = name if name in _ALWAYS_WRITE else _text_of(given)
-                self._gate.require(_effects(sql, _database_of(cursor, package)))
+                self._gate.require(_effects(sql, _database_of(owner, package)))
+            # What the driver now sends to its server has been judged, and is no harm of its own.
+            with hook.listening(None):
+                return method(owner, *arguments, **keywords)
 
-        if not cls.__flags__ & _IMMUTABLE_TYPE:
-            self._patches.wrap(cls, name, before)
-            return
-        if not self._compiled:
-            self._profile()
-        self._compiled[cls] = package
+        wrapper.is_watched = True  # type: ignore[attr-defined]
+        return wrapper
 
     def _profile(self) -> None:
         """A class that is written in C cannot be wrapped, but a profile function hears calls to it."""
