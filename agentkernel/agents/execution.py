@@ -12,8 +12,9 @@ from agentkernel.models.parsing import Block
 from agentkernel.safety import code
 from agentkernel.safety.code import Harm, Permit, Possible, Touch
 from agentkernel.safety.code.calls import UNKNOWN_COMMAND
+from agentkernel.safety.code.effects import Alter
 from agentkernel.safety.code.permit import is_creation
-from agentkernel.safety.code.script import Script, accumulates, has_loop
+from agentkernel.safety.code.script import Script, accumulates, delegates, has_loop
 from agentkernel.safety.risk import Action, Risk
 from agentkernel.world.kernel import Kernel, Outcome
 
@@ -129,7 +130,11 @@ class Execution:
         """Add what the code was stopped at, and all that the rest shows now that its variables are set."""
         turn, first = self._turn, watch.stopped[0]
         rest = self._script.split(first.statement)[1] if first.statement else self._blocks
-        harms = watching.judge(turn).harms(code.read(rest, turn.namespace, turn.workspace))
+        # The code's own variables are in the namespace now, and would pass for the user's.
+        effects = [
+            each for each in code.read(rest, turn.namespace, turn.workspace) if type(each) is not Alter
+        ]
+        harms = watching.judge(turn).harms(effects)
         read = self._granted(Permit(turn.workspace), harms)
         unread = [harm for harm in watch.stopped if not read.covers(harm)]
         # A target that the code works out anew on each run, from the time say, would ask for ever.
@@ -198,9 +203,10 @@ def _certain(harms: Sequence[Harm]) -> list[Harm]:
 
 
 def _may_repeat(statement: str, turn: Turn) -> bool:
-    """False if the statement plainly makes one call that changes a file."""
+    """Whether it has a loop, or hides its effect in a function that may have one."""
     effects = code.read([Block("python", statement)], turn.namespace, turn.workspace)
-    return not any(isinstance(effect, Possible) for effect in effects) or has_loop(statement)
+    is_direct = any(isinstance(effect, Possible) for effect in effects)
+    return has_loop(statement) or (not is_direct and delegates(statement, turn.namespace))
 
 
 def _can_repeat(touch: Touch) -> bool:

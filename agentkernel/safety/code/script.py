@@ -105,6 +105,17 @@ def has_loop(statement: str) -> bool:
     return any(isinstance(node, loops) for node in ast.walk(parse(statement)))
 
 
+def delegates(statement: str, namespace: Mapping[str, Any]) -> bool:
+    """Whether a statement uses a function of the namespace, or maps one over items."""
+    for node in ast.walk(parse(statement)):
+        match node:
+            case ast.Name(name) if name == "map" or isinstance(namespace.get(name), FunctionType):
+                return True
+            case ast.Attribute(_, name) if "map" in name or name == "apply":
+                return True
+    return False
+
+
 def _is_mutation(node: ast.AST) -> bool:
     match node:
         case ast.Attribute(ast.Name("os"), _):
