@@ -72,7 +72,21 @@ class Execution:
                 watch.check_reads(sorted(set(named) - {touch.path for touch in touches}))
             if not watch.error and watch.allows(*(touch for touch in touches if touch.unseen)):
                 outcome = kernel.run(self._blocks, timeout, turn.show)
-        data = watching.changes(watch, turn)
+        report = self._outcome(action, rules, watch, outcome, probe, inputs)
+        if "held" in report.data or ("error" in report.data and getattr(turn, "heals", True)):
+            watch.roll_back_transactions()
+        return report
+
+    def _outcome(
+        self,
+        action: Action,
+        rules: code.Rules,
+        watch: code.Watch,
+        outcome: Outcome,
+        probe: code.Probe,
+        inputs: list[str],
+    ) -> Report:
+        permit, fence, data = rules.permit, rules.fence, watching.changes(watch, self._turn)
         if watch.error:
             return _failure(f"The code was stopped. {watch.error}", outcome, data, watch)
         if not watch.stopped:

@@ -27,4 +27,5 @@ def changes(watch: code.Watch, turn: Turn) -> dict[str, Any]:
 
 def done(watch: code.Watch) -> str:
     """What the action did that cannot be undone, worded to follow "it"."""
-    return "; ".join(code.describe(watch.done.elements()))
+    words = "; ".join(code.describe(watch.done.elements()))
+    return words + " (in a database, as far as it was committed)" * (" table " in words)

@@ -33,6 +33,10 @@ class _ActingTurn(TeamTurn):
         return self._action.fenced
 
     @property
+    def heals(self) -> bool:
+        return self._desk.team.heal
+
+    @property
     def never_asks(self) -> bool:
         return self._desk.team.ask == "never"
 

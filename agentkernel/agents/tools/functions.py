@@ -101,6 +101,8 @@ class Tool:
         if watch.is_stopped:
             why = watch.error or f"It {watch.stopped[0].reason}, and a fork leaves its parent's files alone."
             error = f"The tool was stopped. {why}"
+        if error and not interrupted and getattr(turn, "heals", True):
+            watch.roll_back_transactions()
         text = "\n".join(filter(None, [streams.text.strip("\n"), error]))
         data = {key: value for key, value in {"error": error, "interrupted": interrupted}.items() if value}
         report = Report(text, not error, outputs=displays.bundles, data=data | watching.changes(watch, turn))

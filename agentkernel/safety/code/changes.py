@@ -60,7 +60,7 @@ class FileChanges:
         # What was read and then deleted may live on in any file that was written.
         read = {Path(os.path.realpath(path)) for path in self.read}
         if any(map(is_lost, read - set(sources.values()))):
-            moved |= {touch.real for touch in self.touches if touch.verb in _WRITING}
+            moved |= {touch.real for touch in self.touches if touch.verb.startswith(_WRITING)}
         if self.has_unseen:
             moved |= {self._workspace / path.name for path in self._removed if is_lost(path)}
         return set(filter(os.path.lexists, moved))

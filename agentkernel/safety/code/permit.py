@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.core.chunks import digest
-from agentkernel.safety.code.effects import Alter, Effect, Possible, Request, Touch
+from agentkernel.safety.code.effects import Effect, Possible, Request, Touch
 from agentkernel.safety.risk import Risk
 
 MAX_LISTED = 20
@@ -46,7 +46,6 @@ class Permit:
     wording: str = ""
     """All that is known of an approval that was stored without keys."""
     is_unlimited: bool = False
-    _has_connection: bool = False
 
     @classmethod
     def from_data(cls, workspace: Path, data: Mapping[str, Any]) -> "Permit":
@@ -112,14 +111,6 @@ class Permit:
             self.keys.add(wider)
         if isinstance(effect, Touch) and is_creation(effect):
             self.keys.update(_key(kind, self._name(effect.real)) for kind in ("writes to", "deletes"))
-
-    def follow_connection(self, effects: Iterable[Effect]) -> None:
-        """Leave to write through a variable is leave to write to its database, which is named after it."""
-        for effect in effects:
-            if self._has_connection:
-                self._add(effect)
-            reason = f"{effect.verb} your variable {effect.name}" if isinstance(effect, Alter) else ""
-            self._has_connection = bool(reason) and self.covers(Harm(effect, reason))
 
     def note_stop(self, statement: str | None) -> bool:
         """Note that the code was stopped in `statement`, and return whether it had been before."""

@@ -80,7 +80,7 @@ class Watch:
 
     def __enter__(self) -> Self:
         self._owner = threading.current_thread()
-        self._databases = databases.DatabaseWatch(self._namespace, self._allows_sql, self._judge.is_held)
+        self._databases = databases.DatabaseWatch(self._namespace, hook.allowed_here, self._judge.is_held)
         with ExitStack() as stack:
             with uninterrupted():  # or a wrapper could be left on
                 stack.enter_context(hook.listening(None))
@@ -157,10 +157,9 @@ class Watch:
             with hook.listening(None):
                 self.error = next(filter(None, map(parents.stale_read, paths)), None)
 
-    def _allows_sql(self, *effects: Effect) -> bool:
-        if hook.listener() is self:
-            self._rules.permit.follow_connection(effects)
-        return hook.allowed_here(*effects)
+    def roll_back_transactions(self) -> None:
+        """After the watch has ended, roll back the transactions that the code began and left open."""
+        self._databases.roll_back()
 
     def _permits(self, harm: Harm) -> bool:
         rules = self._rules

@@ -244,3 +244,12 @@ def test_an_action_that_was_stored_without_a_permit_covers_the_file_that_it_name
 def test_a_block_that_fails_says_what_stays_done(researcher):
     run = researcher.run(f"{POST}1 / 0").approve().finish()
     assert "Not rolled back, so do not repeat it: it sends a POST" in run[5].content
+
+
+@pytest.mark.parametrize(
+    ("then", "rows"), [("os.remove(hidden(OUT) + '/data.csv')\nconn.commit()", 3), ("1 / 0", 2)]
+)
+def test_a_write_to_a_database_is_made_once_or_not_at_all(researcher, then, rows):
+    conn = researcher.namespace["conn"]
+    approvals(researcher.run(f"conn.execute('INSERT INTO t VALUES (3)')\n{then}"))
+    assert (conn.execute("SELECT count(*) FROM t").fetchone(), conn.in_transaction) == ((rows,), False)
