@@ -15,11 +15,11 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.secrets import redact, remember_environment
 from agentkernel.core.snapshots import Snapshot, changes
-from agentkernel.core.step import Step
+from agentkernel.core.step import Change, Step
 from agentkernel.core.store import Record, Store
 from agentkernel.core.text import well_formed
 from agentkernel.core.tracing import tracing
-from agentkernel.core.world import World, listing
+from agentkernel.core.world import Name, World, listing
 
 CUT_OFF = (
     "This action was cut off before its end was recorded, and has not been repeated. "
@@ -69,6 +69,8 @@ class Journal:
         self.snapshot_key: str | None = None
         self._stored = False
         self._before: str | None = None
+        self.disowned: dict[Name, str | None] = {}
+        """The coming step's changes that must be kept, with the reason. `None` leaves one unlisted."""
         self._holding = ExitStack()
         self.loop = driver.loop(self)
 
@@ -129,11 +131,15 @@ class Journal:
                 )
             remember_environment(self.record.workspace)
             self.visits += 1
-            self._before = None
+            self._before, self.disowned = None, {}
             self.look()
             if self._stored and (acting := self.store.get(self.record.id, "acting")):
                 self.append(Step(**json.loads(acting), content=CUT_OFF, ok=False, data={"cut_off": True}))
-            yield
+            try:
+                yield
+            finally:
+                if self.opened:
+                    self.opened.pause(bool(self.steps) and self.steps[-1].status in ("done", "gave_up"))
 
     @property
     def snapshot(self) -> Snapshot:
@@ -167,6 +173,15 @@ class Journal:
             self._holding.enter_context(uninterrupted())
         self.look()
 
+    def changes_since(self, before: str | None) -> tuple[Change, ...]:
+        found = []
+        for change in changes(self.store.snapshots.load(before), self.snapshot):
+            if (name := (change.what, change.name)) not in self.disowned:
+                found.append(change)
+            elif reason := self.disowned[name]:
+                found.append(replace(change, problem=reason, kept=True))
+        return tuple(found)
+
     def append(self, step: Step) -> Step:
         before = self._before or step.before
         step = replace(
@@ -174,7 +189,7 @@ class Journal:
             index=len(self.steps),
             before=before,
             after=self.snapshot_key,
-            changes=changes(self.store.snapshots.load(before), self.snapshot) if before else step.changes,
+            changes=self.changes_since(before) if before else step.changes,
             started=step.started or time.time(),
             content=well_formed(redact(step.content)),
             reason=well_formed(redact(step.reason)),
@@ -184,7 +199,7 @@ class Journal:
         with self._holding:
             with uninterrupted():
                 self._take_in(step, self._write(step))
-                self._before = None
+                self._before, self.disowned = None, {}
             self.tell(step)
         return step
 

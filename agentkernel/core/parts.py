@@ -15,12 +15,18 @@ class Entry:
     chunks: tuple[str, ...] = ()
     """Every chunk that restoring it needs. Unlisted chunks are collected as garbage."""
     detail: Mapping[str, Any] = field(default_factory=dict)
-    """JSON data for the part's own use, equal after a round trip. `summary` is a line for people."""
+    """JSON data for the part's own use, equal after a round trip. `summary` is a line for people.
+
+    A member of something has `owner`, the name of that thing's entry, whose `members` says which thing it is.
+    """
     problem: str | None = None
     """Why it cannot be restored, worded to follow its name: "is larger than 100 MB"."""
 
 
 Manifest = Mapping[str, Entry]
+
+NO_ROOM = "does not fit in the store"
+"""The problem of an entry that met `StoreFull`."""
 
 
 class Part(Protocol):

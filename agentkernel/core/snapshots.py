@@ -40,7 +40,9 @@ class Snapshots:
             }
             for what in sorted({*base, *snapshot})
         }
-        key = self._chunks.put(zlib.compress(json.dumps({"base": previous, "parts": parts}).encode(), 1))
+        key = self._chunks.put(
+            zlib.compress(json.dumps({"base": previous, "parts": parts}).encode(), 1), essential=True
+        )
         self._remember(key, snapshot, depth + 1)
         return key
 
@@ -108,6 +110,9 @@ def changes(before: Snapshot, after: Snapshot) -> tuple[Change, ...]:
 def differs(name: str, was: Manifest, now: Manifest) -> bool:
     """Its value differs, or it has become an alias of something that it was a copy of, or the reverse."""
     old, new = was.get(name), now.get(name)
+    owner = entry.detail.get("owner") if (entry := old or new) else None
+    if owner and _identity(was.get(owner)) != _identity(now.get(owner)):
+        return False  # members come and go with their owner
     if old is None or new is None or old.digest != new.digest:
         return digest_of(old) != digest_of(new)
     links = old.detail.get("links", {}), new.detail.get("links", {})
@@ -120,7 +125,7 @@ def differs(name: str, was: Manifest, now: Manifest) -> bool:
 def left_out(snapshot: Snapshot) -> Iterator[Change]:
     for what in USERS_PARTS:
         for name, entry in snapshot.get(what, {}).items():
-            if entry.problem:
+            if entry.problem and "owner" not in entry.detail and not is_hidden(what, name):
                 yield Change(what, name, "left out", entry.digest, entry.digest, entry.problem)
 
 
@@ -131,6 +136,10 @@ def is_hidden(what: str, name: str) -> bool:
 
 def digest_of(entry: Entry | None) -> str | None:
     return entry.digest if entry else None
+
+
+def _identity(owner: Entry | None) -> object:
+    return owner and owner.detail.get("members")
 
 
 def _differing(old: Manifest, new: Manifest) -> list[str]:

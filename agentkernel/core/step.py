@@ -45,6 +45,8 @@ class Change:
     new: str | None = None
     """`old` and `new` are digests."""
     problem: str | None = None
+    kept: bool = False
+    """No undo or rollback may take it back, for the reason in `problem`."""
 
     @property
     def restorable(self) -> bool:

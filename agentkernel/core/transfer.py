@@ -29,6 +29,10 @@ class Move:
     snapshot: str | None
     expected: set[str | None] = field(default_factory=set)
     """The digests that are not the user's own work, and so may be overwritten."""
+    discards: bool = False
+    """An expected value may be overwritten even if no snapshot holds it."""
+    problem: str | None = None
+    """Why it must not be made."""
 
 
 Moves = dict[Name, Move]
@@ -40,12 +44,19 @@ def checkout(journal: Journal, force: bool) -> "pd.DataFrame":
         family = _changes_in_family(journal)
         moves = {}
         for name, history in _histories(journal.steps).items():
-            first, last_step = history[0][1], history[-1][0]
+            (first_step, first), last_step = history[0], history[-1][0]
+            if any(change.kept for _, change in history):
+                continue
             inherited = forked_at is not None and last_step.index <= forked_at
             # After a restart, a variable that is not there is no change of the user's.
             expected = {first.old, None} if journal.home is None and name[0] == "variable" else {first.old}
             if inherited and digest_of(_entry(now, name)) not in expected:
                 continue  # the parent's work, which is here already or has moved on
+            if name[0] == "variable" and first.old and forked_at is not None and first_step.index > forked_at:
+                # What the fork began with, before the paths in it were pointed at the fork's folder.
+                expected.add(
+                    digest_of(_entry(journal.store.snapshots.load(journal.steps[forked_at].after), name))
+                )
             for change in family.get(name, ()):
                 if change.old in expected:
                     expected.add(change.new)
@@ -74,13 +85,23 @@ def recover(journal: Journal, force: bool) -> "pd.DataFrame":
     return _transfer(journal, "recover", lambda _: reversal(_as_steps(journal.store, transfers[-1:])), force)
 
 
-def reversal(steps: Sequence[Step]) -> Moves:
-    """The moves that take back what these steps changed."""
-    moves = {}
-    for name, history in _histories(steps).items():
+def reversal(steps: Sequence[Step], *, at_once: bool = False) -> Moves:
+    """The moves that take back what these steps changed. `at_once`, nobody has come to rely on any of it."""
+    moves, histories = {}, _histories(steps)
+    # A file that is to be kept stays so under a new name.
+    renamed = {
+        history[-1][1].old: next(change.problem for _, change in history if change.kept)
+        for (what, _), history in histories.items()
+        if what == "file" and history[-1][1].new is None and any(change.kept for _, change in history)
+    }
+    for name, history in histories.items():
         changed = [change for _, change in history]
         edited_between = any(a.new != b.old for a, b in pairwise(changed))
-        moves[name] = Move(history[0][0].before, set() if edited_between else {changed[-1].new})
+        problem = next((change.problem for change in changed if change.kept), renamed.get(changed[-1].new))
+        # A new file that no snapshot holds may be an old one under another name.
+        discards = changed[0].old is not None or (at_once and name[0] == "variable")
+        expected = set() if edited_between else {changed[-1].new}
+        moves[name] = Move(history[0][0].before, expected, discards, problem)
     return moves
 
 
@@ -93,7 +114,7 @@ def sort_out(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Nam
         target, current = _entry(then, name), _entry(now, name)
         if not differs(name[1], then.get(name[0], {}), now.get(name[0], {})):
             continue
-        if problem := (target and target.problem) or (current and current.problem):
+        if problem := move.problem or _obstacle(move, target, current):
             impossible[name] = problem
             continue
         needed[name] = move
@@ -104,6 +125,14 @@ def sort_out(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Nam
                 needed.setdefault(other, moves.get(other, Move(move.snapshot)))
     conflicts = [name for name, move in needed.items() if digest_of(_entry(now, name)) not in move.expected]
     return needed, sorted(conflicts), impossible
+
+
+def _obstacle(move: Move, target: Entry | None, current: Entry | None) -> str | None:
+    if target and target.problem:
+        return target.problem
+    if current is None or (move.discards and current.digest in move.expected):
+        return None
+    return current.problem  # nothing could bring it back
 
 
 def without(store: Store, moves: Moves, names: Sequence[Name]) -> Moves:
@@ -151,7 +180,7 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
         raise UsageError(f"{verb}() needs snapshots, and this run was started with snapshots=False.")
     with store.lease(journal.record.id):
         home = journal.opened
-        if not (home and home.confined and home.namespace is journal.home):
+        if not (home and home.namespace is journal.home):
             home = worlds.live(store, Path(journal.record.workspace), _users_namespace(journal))
         now = home.snapshot()
         planned = {name: move for name, move in plan(now).items() if name[0] in USERS_PARTS}
@@ -169,6 +198,7 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
                 after = store.snapshots.save(home.snapshot(), before)
                 note(journal, verb, before, after)
             done = changes(now, store.snapshots.load(after))
+        home.pause(finished=True)
     rows = [vars(change) for change in done if (change.what, change.name) not in problems]
     rows += [vars(Change(*name, "left out", problem=problem)) for name, problem in problems.items()]
     return frame({"what": str, "name": str, "change": str, "problem": object}, rows)

@@ -61,6 +61,12 @@ class World:
                 stack.enter_context(part.active())
             yield
 
+    def pause(self, finished: bool) -> None:
+        """Say that control goes back to the user."""
+        for part in self.parts.values():
+            if hasattr(part, "pause"):
+                part.pause(finished)
+
     def close(self) -> None:
         for part in self.parts.values():
             part.close()

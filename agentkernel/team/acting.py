@@ -1,6 +1,7 @@
 """One action between two snapshots, and the step that records it."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +10,9 @@ from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.snapshots import changes
 from agentkernel.core.step import Step
 from agentkernel.core.text import one_line
+from agentkernel.models.parsing import code_blocks
 from agentkernel.safety.risk import Action
-from agentkernel.team import recovery
+from agentkernel.team import attribution, recovery
 from agentkernel.team.desk import Desk
 
 _NOTE_TOKENS = 150
@@ -22,23 +24,39 @@ def act(desk: Desk, agent: Agent, kind: str, do: Callable[[], Any]) -> Step:
     journal = desk.journal
     desk.check_budget()
     names = set(desk.kernel.names())
-    stopped = None
-    with journal.action(kind, agent.name) as before:
-        try:
-            with journal.world.active():
-                report = outcome_of(do)
-            if isinstance(report, Action):
-                raise UsageError(f"{agent.name} returned an Action where a Report or a text was due.")
-        except KeyboardInterrupt:
-            report = Report(
-                "The user interrupted this before it finished.", False, data={"interrupted": True}
-            )
-        except Error as error:
-            stopped, report = error, Report("", ok=False)
-    step = replace(step_of(desk, agent, kind, report), before=before)
-    # What was held or stopped will be done again whole.
-    if stopped or "held" in step.data or (desk.team.heal and "error" in step.data):
-        step = recovery.roll_back_action(desk, step)
+    variables = recovery.variables_of(desk)
+    approved = getattr(desk.state.next, "approved", None)
+    latest = next((s.content for s in reversed(desk.state.steps) if s.kind == "code"), "")
+    code = (
+        "\n".join(
+            b.code for b in code_blocks(approved.text if approved else latest) if b.language == "python"
+        )
+        if kind == "execute"
+        else None
+        if kind == "tool"
+        else ""
+    )
+    may_write_files = bool(approved) or desk.team.ask == "never"
+    with (
+        variables.tracking(code, lambda: journal.look("variable")) if variables else nullcontext() as tracker
+    ):
+        with (
+            journal.action(kind, agent.name) as before,
+            tracker.running(may_write_files) if tracker else nullcontext(),
+        ):
+            report, stopped = _attempt(desk, agent, do)
+        if tracker and tracker.guarded and "read-only" in report.data.get("error", ""):
+            held = f"writes to the file that your variable {', '.join(tracker.guarded)} is mapped to"
+            report = Report(f"The code was stopped: it {held}.", False, data={**report.data, "held": held})
+        step = replace(step_of(desk, agent, kind, report), before=before)
+        changed = changes(journal.store.snapshots.load(before), journal.snapshot)
+        journal.disowned |= attribution.files_to_keep(changed, step, not journal.record.in_copy)
+        if variables and tracker:
+            journal.disowned |= attribution.variables_to_keep(changed, variables, tracker)
+        if stopped or "held" in step.data:  # it will be done again whole
+            step = recovery.roll_back_action(desk, step, keep_new=False)
+        elif desk.team.heal and "error" in step.data:
+            step = recovery.roll_back_action(desk, step, keep_new=kind == "execute")
     if stopped:
         raise stopped
     made = [name for name in desk.kernel.names() if name not in names]
@@ -46,6 +64,22 @@ def act(desk: Desk, agent: Agent, kind: str, do: Callable[[], Any]) -> Step:
     return recovery.with_retry(
         desk, replace(step, data={k: v for k, v in noted.items() if v} | dict(step.data))
     )
+
+
+def _attempt(desk: Desk, agent: Agent, do: Callable[[], Any]) -> tuple[Report, Error | None]:
+    """What came of it, and the error that must stop the run, if any."""
+    try:
+        with desk.journal.world.active():
+            report = outcome_of(do)
+        if isinstance(report, Action):
+            raise UsageError(f"{agent.name} returned an Action where a Report or a text was due.")
+    except KeyboardInterrupt:
+        return Report(
+            "The user interrupted this before it finished.", False, data={"interrupted": True}
+        ), None
+    except Error as error:
+        return Report("", ok=False), error
+    return report, None
 
 
 def outcome_of(do: Callable[[], Any]) -> Report | Action:
@@ -79,7 +113,7 @@ def step_of(desk: Desk, agent: Agent, kind: str, report: Report) -> Step:
 
 def _note(desk: Desk, step: Step) -> str:
     """What the action changed, for the models. Figures are left to the output."""
-    changed = changes(desk.journal.store.snapshots.load(step.before), desk.journal.snapshot)
+    changed = desk.journal.changes_since(step.before)
     names = [change.name for change in changed if change.what == "variable" and change.new]
     tables = desk.briefing.variables([name for name in names if desk.kernel.is_table(name)], _NOTE_TOKENS)
     files = [f"{change.name} ({change.change})" for change in changed if change.what == "file"]

@@ -89,6 +89,8 @@ class State:
         self.unverified: list[Step] = []
         """Actions since the last round that the ledger saw as progress."""
         self.must_roll_back = False
+        self.not_reverted: set[str] = set()
+        """Variables that a failed action changed for good, and about which nobody has been asked."""
         self.task_rows: list[dict[str, Any]] = []
         self.progress_rows: list[dict[str, Any]] = []
         self._seen: set[str] = set()
@@ -105,6 +107,7 @@ class State:
         if step.status == "failed":
             return
         self.steps.append(step)
+        self.not_reverted.update(step.data.get("not_reverted", ()))
         if step.agent == USER:
             getattr(self, f"_on_{step.data['verb']}")(step)
         elif step.agent == ORCHESTRATOR:
@@ -145,6 +148,7 @@ class State:
             self._adopt(step)
         elif "action" in step.data and isinstance(self.next, Work):
             self.next = Work(self.next.agent, Action.from_data(step.data["action"]), step.index)
+            self.not_reverted.clear()
             if step.data.get("edited"):
                 self.history.add(step)
 
@@ -169,6 +173,7 @@ class State:
         self.stalls = self.replans = 0
         self.round = Round()
         self._seen.clear()
+        self.not_reverted.clear()
         self._forget_failures()
 
     def _forget_failures(self) -> None:

@@ -16,6 +16,7 @@ from agentkernel.world.files import Files, fork_folder
 from agentkernel.world.kernel import LocalKernel
 from agentkernel.world.kernel.notebook import current_shell
 from agentkernel.world.variables import Variables, new_namespace
+from agentkernel.world.variables.relocation import Relocation
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,12 @@ class KernelWorlds:
     ) -> dict[str, Part]:
         """The parts that hold variables and run code. `origin` is the user's folder, even for a fork."""
         variables = Variables(
-            namespace, store.chunks, only=self.only, isolated=isolated, workspace=files.workspace
+            namespace,
+            store.chunks,
+            only=self.only,
+            isolated=isolated,
+            workspace=files.workspace,
+            relocation=Relocation(origin, store.folder, files.workspace),
         )
         return {"variable": variables, "kernel": LocalKernel(namespace)}
 

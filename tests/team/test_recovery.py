@@ -28,18 +28,16 @@ def test_a_failed_action_is_rolled_back_before_the_retry():
     ]
     assert namespace["items"] == [1, 3]
     assert namespace["kept"] is kept
-    assert "half" not in namespace
     assert (Path("notes.txt").read_text(), Path("new.txt").exists()) == ("mine", False)
     assert "ZeroDivisionError" in script.asked("code")[1]
-    assert (
-        "Rolled back: file new.txt, file notes.txt, variable half, variable items" in script.asked("code")[1]
-    )
-    assert run.changes.step.tolist() == [5]
+    assert "Rolled back: file new.txt, file notes.txt, variable items." in script.asked("code")[1]
+    assert "Kept from the statements that finished: variable half." in script.asked("code")[1]
+    assert run.changes[["step", "name"]].values.tolist() == [[3, "half"], [5, "items"]]
 
 
 def test_what_a_rollback_overwrote_can_be_got_back():
-    run = run_code("slow = 42\n1 / 0")
-    assert "slow" not in run.namespace
+    run = run_code("slow += 41\n1 / 0", namespace={"slow": 1})
+    assert run.namespace["slow"] == 1
     run.recover()
     assert run.namespace["slow"] == 42
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from agentkernel.core.driver import Driver
 from agentkernel.core.journal import Activity, Journal
-from agentkernel.core.snapshots import Snapshot, changes
+from agentkernel.core.snapshots import Snapshot
 from agentkernel.core.step import USER, Change, Step
 from agentkernel.core.world import World
 from agentkernel.replay.matching import Place
@@ -61,7 +61,8 @@ class Sitting(Journal):
     def take_changes(self) -> tuple[str | None, tuple[Change, ...]]:
         """The desk before the actions of the coming step, and what they changed."""
         before, self._before = self._before, None
-        return before, changes(self.store.snapshots.load(before), self.snapshot) if before else ()
+        found, self.disowned = self.changes_since(before) if before else (), {}
+        return before, found
 
     def tell(self, news: Step | Activity) -> None:
         self._day.tell(news)

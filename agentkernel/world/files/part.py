@@ -129,9 +129,11 @@ class Files:
     def _refusal(self, name: str, manifest: Manifest, present: Manifest) -> str | None:
         if self.is_off_limits(name):
             return "is never restored"
-        for entry in (manifest.get(name), present.get(name)):
-            if entry and entry.problem:
-                return entry.problem
+        wanted, found = manifest.get(name), present.get(name)
+        if wanted and wanted.problem:
+            return wanted.problem
+        if found and found.problem and (wanted is None or name.endswith("/") or name in self._links):
+            return found.problem
         # Where a folder was not listed, the lack of an entry does not mean that there was no file.
         for side in (manifest, present):
             if name not in side and (folder := _left_out_above(name, side)):

@@ -8,6 +8,7 @@ from agentkernel.models.parsing import Block
 from agentkernel.world.kernel.python import parse
 
 Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
+Loop = ast.For | ast.AsyncFor | ast.While
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
@@ -28,6 +29,37 @@ def bindings(blocks: Sequence[Block]) -> Bindings:
         except (SyntaxError, ValueError, RecursionError):
             break  # running it will say so
     return found
+
+
+def unfinished(code: str, line: int) -> set[str]:
+    """The names that the statement at `line` was to bind or fill. A loop counts as one statement."""
+    statement: ast.AST = parse(code)
+    while not isinstance(statement, Loop) and (inner := _statement_at(statement, line)):
+        statement = inner
+    if not isinstance(statement, Loop) and hasattr(statement, "body"):
+        return set()  # its condition failed, or the end of a `with`
+    names = set()
+    for node in ast.walk(statement):
+        match node:
+            case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+                names.add(_root(node))
+            case ast.Expr(ast.Call(ast.Attribute(owner))) if isinstance(statement, Loop):
+                names.add(_root(owner))
+    return names - {""}
+
+
+def _statement_at(parent: ast.AST, line: int) -> ast.AST | None:
+    children = (
+        child for child in ast.iter_child_nodes(parent) if isinstance(child, ast.stmt | ast.ExceptHandler)
+    )
+    within = [child for child in children if child.lineno <= line <= (child.end_lineno or line)]
+    return within[-1] if within else None
+
+
+def _root(node: ast.AST) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _walk(node: ast.AST, found: Bindings, local: frozenset[str]) -> None:

@@ -1,13 +1,14 @@
 """Running code in this process, on a live namespace."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from agentkernel.core.parts import Manifest
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel import describing, python, shell
 from agentkernel.world.kernel.base import Outcome
+from agentkernel.world.kernel.bindings import unfinished
 from agentkernel.world.kernel.deadline import TimedOut, deadline
 from agentkernel.world.kernel.displays import Displays
 from agentkernel.world.kernel.fingerprints import fingerprint
@@ -20,7 +21,7 @@ class LocalKernel:
 
     def run(self, blocks: Sequence[Block], timeout: float, on_text: Callable[[str], None]) -> Outcome:
         error = trace = None
-        interrupted = False
+        interrupted, half_made = False, set[str]()
         with Streams(on_text) as streams, Displays(streams.write) as displays:
             try:
                 with deadline(timeout):
@@ -29,7 +30,8 @@ class LocalKernel:
                             shell.run(block.code)
                         else:
                             displays.expect(block.code)
-                            displays.show(python.run(block.code, self._namespace, streams.is_empty))
+                            with _noting_unfinished(block.code, half_made):
+                                displays.show(python.run(block.code, self._namespace, streams.is_empty))
             except TimedOut:
                 error = f"TimeoutError: the code was stopped at its time limit of {timeout:g} s."
             except KeyboardInterrupt:
@@ -40,7 +42,7 @@ class LocalKernel:
             except BaseException as raised:  # noqa: BLE001 - whatever the code raises is its outcome
                 error, trace = python.explain(raised)
         text = "\n".join(filter(None, [streams.text.strip("\n").rstrip(), trace or error]))
-        return Outcome(text, error, displays.bundles, interrupted)
+        return Outcome(text, error, displays.bundles, interrupted, sorted(half_made) if error else ())
 
     def names(self) -> list[str]:
         return describing.users_names(self._namespace)
@@ -70,3 +72,13 @@ class LocalKernel:
 
     def close(self) -> None:
         pass
+
+
+@contextmanager
+def _noting_unfinished(code: str, names: set[str]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if line := python.failed_at(error):
+            names.update(unfinished(code, line))
+        raise

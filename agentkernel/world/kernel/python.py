@@ -60,6 +60,12 @@ def run(code: str, namespace: dict[str, Any], is_silent: Callable[[], bool]) -> 
     return None
 
 
+def failed_at(error: BaseException) -> int | None:
+    """The line of the block's own top level at which it stopped."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return next((line for frame, line in frames if frame.f_code.co_filename.startswith(FILE_PREFIX)), None)
+
+
 def explain(error: BaseException) -> tuple[str, str]:
     """The error in a line, and a traceback of the code's own frames."""
     if isinstance(error, CommandFailed):

@@ -96,7 +96,9 @@ class Guest:
         finally:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             faulthandler.cancel_dump_traceback_later()
-        return Ran(outcome.text, outcome.error, list(map(dict, outcome.outputs))), ()
+        return Ran(
+            outcome.text, outcome.error, list(map(dict, outcome.outputs)), list(outcome.unfinished)
+        ), ()
 
     def report(self, _: Sequence[Buffer], known: list[str]) -> Reply:
         before, self._last = self._last, self._variables.snapshot()

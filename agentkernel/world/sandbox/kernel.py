@@ -58,7 +58,11 @@ class SandboxKernel:
                 self._action.close()
         text = "\n".join([shorten(ran.text, _MOST_TEXT), *notes]).strip("\n")
         return Outcome(
-            text, ran.error and one_line(ran.error, 300), inert(ran.outputs), connection.interrupted
+            text,
+            ran.error and one_line(ran.error, 300),
+            inert(ran.outputs),
+            connection.interrupted,
+            ran.unfinished,
         )
 
     def names(self) -> list[str]:

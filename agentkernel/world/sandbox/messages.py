@@ -68,6 +68,7 @@ class Ran:
     text: str
     error: str | None
     outputs: list[dict[str, Any]]
+    unfinished: list[str] = field(default_factory=list)
 
 
 @dataclass

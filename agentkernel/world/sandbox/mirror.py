@@ -31,6 +31,7 @@ class Mirror:
     def __init__(self, namespace: dict[str, Any], store: Store, named: Sequence[str], isolated: bool) -> None:
         self.namespace = namespace
         self.vault = Vault(store)
+        self.latest: Manifest = {}
         self.held: dict[str, Held] = {}
         self.shared: set[str] = set()
         """The variables outside that the sandbox may read and replace."""
@@ -66,10 +67,11 @@ class Mirror:
                 self.held.pop(name, None)
         self.shared &= self._outside.keys()
         stand_in = cache(self.vault.stand_in)
-        return dict(self._outside) | {
+        self.latest = dict(self._outside) | {
             name: join(self._outside.get(name), self.held.get(name), name in self.shared, stand_in)
             for name in [*self.held, *self.shared]
         }
+        return self.latest
 
     def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
         parts = {name: split(manifest.get(name)) for name in {*manifest, *names}}

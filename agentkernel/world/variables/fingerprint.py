@@ -55,7 +55,7 @@ class Fingerprint:
         self._later: list[tuple[object, str]] = []
         self._hasher = xxhash.xxh3_128()
         self._pending = bytearray()
-        self._size = 0
+        self.size = 0
 
         self._visit(value, _VARIABLE)
         self._flush()
@@ -122,8 +122,8 @@ class Fingerprint:
     def _ingredients(self, recipe: Recipe, keeper: str) -> Iterable[Any]:
         if recipe.size and recipe not in self._counted:
             self._counted.add(recipe)
-            self._size += recipe.size
-            check_size(self._size)
+            self.size += recipe.size
+            check_size(self.size)
         if recipe.array is not None and keeper != _NOBODY:
             base = self.views[recipe] = _base(recipe.array)
             self._reach(id(base), keeper)
@@ -208,8 +208,8 @@ class Fingerprint:
             self._flush()
 
     def _flush(self) -> None:
-        self._size += len(self._pending)
-        check_size(self._size)
+        self.size += len(self._pending)
+        check_size(self.size)
         self._reducer.blobs.check(self._pending)
         self._hasher.update(self._pending)
         self._pending.clear()

@@ -3,23 +3,28 @@
 import builtins
 import sys
 import types
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from agentkernel.core.chunks import Chunks
-from agentkernel.core.errors import StoreError
-from agentkernel.core.parts import Entry, Manifest
-from agentkernel.core.secrets import remember_variables
-from agentkernel.world.variables import randomness
+from agentkernel.core.parts import NO_ROOM, Entry, Manifest
+from agentkernel.world.variables import members, randomness
 from agentkernel.world.variables.connections import refill
+from agentkernel.world.variables.environment import Environment
+from agentkernel.world.variables.groups import Group, Groups, Key
+from agentkernel.world.variables.in_place import Originals
 from agentkernel.world.variables.left_out import Placeholder, identity_digest, is_skipped
-from agentkernel.world.variables.pickles import GroupPickle, load
+from agentkernel.world.variables.loading import groups_of, load_groups
+from agentkernel.world.variables.reach import OtherThreads, Reach
 from agentkernel.world.variables.recipe import Destination
 from agentkernel.world.variables.reducer import Reducer
-from agentkernel.world.variables.summary import summarize
-from agentkernel.world.variables.survey import Survey, describe, problem_from
+from agentkernel.world.variables.relocation import Relocation
+from agentkernel.world.variables.saving import Saving
+from agentkernel.world.variables.survey import Survey
+from agentkernel.world.variables.tracking import ActionTracker
 
 _MODULE = "__agentkernel_module__"
 
@@ -38,8 +43,9 @@ class _Main:
 class Variables:
     """Snapshots and restores the variables of `namespace`, and the states of the random generators.
 
-    `only` names the only variables to store. An `isolated` part has its own `__main__` and random states,
-    which are the process's only inside `active()`.
+    `only` names the only variables to store. An `isolated` part has its own `__main__`, random states, module
+    data and environment, which are the process's only inside `active()`. With a `workspace`, the `members` of
+    the user's modules and of objects that are left out get entries too.
 
     An entry's `detail` has `shares`, the variables that are restored with it, and `links`, a token for each
     variable to which it is tied. Between two variables with unchanged digests, a changed link means that a
@@ -54,69 +60,123 @@ class Variables:
         only: Collection[str] | None = None,
         isolated: bool = False,
         workspace: Path | None = None,
+        relocation: Relocation | None = None,
     ) -> None:
-        self._workspace = workspace
+        self.latest: Manifest = {}
         self._namespace = namespace
         self._chunks = chunks
-        self._only = None if only is None else frozenset(only)
+        self._only = None if only is None else frozenset({*only, *randomness.NAMES})
         self._isolated = isolated
+        self._workspace = workspace
+        self._relocation = relocation
+        self._has_members = workspace is not None and only is None
+        folders = [folder for folder in (workspace, relocation and relocation.origin) if folder]
+        self._modules = members.Modules(namespace, folders if self._has_members else [], isolated)
         self._randomness = randomness.Randomness(isolated)
+        self._environment = Environment()
+        self._groups = Groups()
+        self._tracker: ActionTracker | None = None
         self._columns: dict[str, Any] = {}
         self._pins: list[object] = []
+        self._versions: Counter[str] = Counter()
+        """How often actions have changed each object that is left out."""
 
     def snapshot(self) -> Manifest:
-        values = self._variables() | self._randomness.states()
-        survey = self._survey(values)
-        manifest: dict[str, Entry] = {}
-        for group, pickled in self._pickle(values, survey):
-            chunks, links = pickled.store(self._chunks), survey.links(group)
-            for name in group:
-                detail: dict[str, Any] = {"summary": summarize(name, values[name]), "pickle": pickled.keys}
-                detail["shares"] = [other for other in group if other != name]
-                detail["links"] = links[name]
-                if survey.prints[name].classes:
-                    detail["has_classes"] = True
-                manifest[name] = Entry(survey.prints[name].digest, chunks, detail)
+        modules = self._modules.data()
+        reducer = Reducer(self._namespace, self._columns, self._workspace, modules.keys())
+        saving = Saving(reducer, self._only, list(filter(self._is_unchanged, self._groups.latest)))
+        saving.add(self._variables() | self._randomness.states())
+        for module, data in modules.items():
+            saving.add_module(module, data)
+        if self._has_members:
+            saving.add_members_of(list(saving.values))
+        self._groups.latest = saving.store(self._chunks)
 
         pins: list[object] = []
-        for name in values.keys() - manifest.keys():
-            value = values[name]
-            if type(value) is Placeholder and value._name == name:
-                manifest[name] = value._entry
-            else:
-                problem = survey.problems.get(name, "is not among the variables chosen for snapshots")
-                detail = {"summary": type(value).__name__, "shares": [], "links": {}}
-                manifest[name] = Entry(identity_digest(value, pins), (), detail, problem)
-        self._pins, self._columns = pins, survey.reducer.columns
-        return {name: manifest[name] for name in values}
+
+        def identity(value: object) -> tuple[str, str]:
+            which = identity_digest(value, pins)
+            return which, f"{which} {self._versions[which]}" if self._versions[which] else which
+
+        stored = {name: entry for group in self._groups.latest for name, entry in group.entries.items()}
+        manifest = {name: stored.get(name) or saving.left_out(name, identity) for name in saving.values}
+        manifest |= {
+            members.module_entry(name): Entry("module", detail={"members": name}) for name in modules
+        }
+        self._columns = self._columns | reducer.columns if saving.carried else reducer.columns
+        self.latest, self._pins = manifest, pins
+        return manifest
 
     def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
         """Also restores whatever shares an object with one of `names` in `manifest`."""
+        modules = [
+            manifest[n].detail["members"] for n in names if n in manifest and members.is_module_entry(n)
+        ]
+        names = [name for name in names if self._has_place(name, manifest)]
         problems = {name: entry.problem for name in names if (entry := manifest.get(name)) and entry.problem}
-        groups = _groups(manifest, [name for name in names if name in manifest and name not in problems])
+        groups = groups_of(manifest, [name for name in names if name in manifest and name not in problems])
+        touched = {*names, *(name for group in groups.values() for name in group)}
+        originals = self._originals(groups, touched)
         destination = Destination(self._namespace, self._chunks, self._workspace)
-        if any(manifest[name].detail.get("has_classes") for group in groups for name in group):
-            destination.classes = self._survey(self._variables()).classes
+        if any(manifest[name].detail.get("has_classes") for group in groups.values() for name in group):
+            destination.classes = self._live_classes()
 
-        values, failures = _load(manifest, groups, destination)
-        for group in failures:  # they are tried again below, when it is too late for a StoreError
-            for key in manifest[group[0]].chunks:
-                self._chunks.get(key)
+        def bind(values: Mapping[str, object]) -> None:
+            for name in filter(values.__contains__, manifest):
+                self._bind(name, manifest[name], values[name])
 
+        self._groups.forget(touched)
+        problems |= load_groups(manifest, groups, originals, destination, self._relocation, bind)
         for name in names:
             if name not in manifest:
-                self._namespace.pop(name, None)
-        while values:
-            self._bind({name: values[name] for name in manifest if name in values})
-            # A class's own unpickling code may have been waiting for these globals.
-            values, failures = _load(manifest, list(failures), destination)
-
-        problems |= {name: problem for group, problem in failures.items() for name in group}
+                self._remove(name)
+        for module in modules:  # in a fork, which must not have what the module has gained since
+            keys = (key for key in self._modules.data().get(module, ()) if f"{module}.{key}" not in manifest)
+            self._modules.assign(module, {}, list(keys))
+        problems = {name: problem for name, problem in problems.items() if self._is_missed(manifest[name])}
         for name, problem in problems.items():
             vacant = name not in self._namespace or type(self._namespace[name]) is Placeholder
-            if vacant and name not in randomness.NAMES:
+            if vacant and name not in randomness.NAMES and "owner" not in manifest[name].detail:
                 self._namespace[name] = Placeholder(name, manifest[name], problem)
         return problems
+
+    @contextmanager
+    def tracking(self, code: str | None, take_snapshot: Callable[[], object]) -> Iterator[ActionTracker]:
+        """Enclose one action, its snapshots and any rollback. Large values beyond its reach are not read."""
+        if threads := OtherThreads():
+            take_snapshot()  # they have been at work since the last
+        reach = Reach.of_code(self._namespace, code, self._modules.data().values())
+        self._tracker = ActionTracker(
+            self._namespace, code, reach, threads, self._unstored(), self._count_change
+        )
+        try:
+            with self._groups.acting(reach.objects):
+                yield self._tracker
+        finally:
+            self._tracker = None
+
+    def value_of(self, name: str) -> object:
+        """The live value behind an entry of the latest snapshot."""
+        detail = self.latest[name].detail if name in self.latest else {}
+        if "owner" in detail:
+            return (self._holder(detail) or {}).get(detail["path"][-1])
+        return self._namespace.get(name)
+
+    def ids_in(self, name: str) -> set[int]:
+        """The ids of the mutable objects in a value, and in those that share any with it."""
+        return next((group.ids for group in self._groups.latest if name in group.entries), set())
+
+    def used_by(self, code: str, names: Collection[str], *, loosely: bool = False) -> list[str]:
+        """Those of these entries that the code reads, itself or by way of the user's functions.
+
+        `loosely` counts any that it might get at.
+        """
+        used = (Reach.of_code if loosely else Reach.read_by)(self._namespace, code)
+        return [
+            name
+            for name in names
+            if name in self.latest and used.includes(name, self.value_of(name), self.ids_in(name))
+        ]
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -130,78 +190,93 @@ class Variables:
         outer = sys.modules["__main__"]
         try:
             sys.modules["__main__"] = module
-            with self._randomness.active():
+            with self._randomness.active(), self._environment.active(), self._modules.active():
                 yield
         finally:
             sys.modules["__main__"] = outer
 
+    def pause(self, finished: bool) -> None:
+        """The user takes over, and whatever they delete must be freed."""
+        self._groups.latest = [group for group in self._groups.latest if group.graph and not finished]
+
     def close(self) -> None:
-        self._columns, self._pins = {}, []
+        self._columns, self._pins, self._groups.latest = {}, [], []
 
     def _variables(self) -> dict[str, Any]:
         return {name: value for name, value in list(self._namespace.items()) if not is_skipped(name, value)}
 
-    def _survey(self, values: Mapping[str, object]) -> Survey:
-        chosen = {
-            name: value
-            for name, value in values.items()
-            if self._only is None or name in self._only or name in randomness.NAMES
+    def _unstored(self) -> dict[str, object]:
+        """The values whose entries do not show a change in place."""
+        return {
+            name: self.value_of(name)
+            for name, entry in self.latest.items()
+            if entry.problem and entry.problem != NO_ROOM and "members" not in entry.detail
         }
-        secret = dict.fromkeys(remember_variables(values), "holds a secret key")
-        kept = {name: value for name, value in chosen.items() if name not in secret}
-        survey = Survey(kept, Reducer(self._namespace, self._columns, self._workspace))
-        survey.problems |= secret
-        return survey
 
-    def _pickle(
-        self, values: Mapping[str, object], survey: Survey
-    ) -> Iterator[tuple[list[str], GroupPickle]]:
-        """Each group with its pickle. What fails is added to the survey's problems."""
+    def _count_change(self, value: object) -> None:
+        self._versions[identity_digest(value, self._pins)] += 1
 
-        def attempt(group: list[str]) -> GroupPickle | str:
-            try:
-                return GroupPickle({name: values[name] for name in group}, survey)
-            except Exception as error:  # noqa: BLE001 - pickling runs the value's own code
-                return problem_from(error)
+    def _is_unchanged(self, group: Group) -> bool:
+        if not group.is_large:
+            return False
+        if (tracker := self._tracker) and not tracker.threads:  # noqa: SIM102
+            if not any(
+                tracker.reach.includes(name, self.value_of(name), group.ids) for name in group.entries
+            ):
+                return True
+        return group.graph is not None and group.graph.is_unchanged()
 
-        groups = survey.groups(survey.prints)
-        while groups:
-            group = groups.pop()
-            if not isinstance(result := attempt(group), str):
-                yield group, result
-                continue
-            alone = {name: attempt([name]) for name in group} if len(group) > 1 else {}
-            culprits = {name: why for name, why in alone.items() if isinstance(why, str)}
-            survey.problems |= culprits or dict.fromkeys(group, result)
-            groups += survey.groups([name for name in group if name not in survey.problems])
+    def _originals(self, keys: Collection[Key], touched: set[str]) -> dict[Key, Originals]:
+        roots = map(self.value_of, touched) if any(map(self._groups.has_earlier, keys)) else ()
+        current = Reach(self._namespace, roots).objects
+        others = {name for name in self.latest if name not in touched and self.value_of(name) is not None}
+        found = {}
+        for key in keys:
+            found[key] = self._groups.originals(key, current, others)
+            for original in found[key].values():
+                current.pop(id(original), None)
+        return found
 
-    def _bind(self, values: Mapping[str, object]) -> None:
-        for name, value in values.items():
-            if name in randomness.NAMES:
-                self._randomness.set(name, value)
-            elif not refill(self._namespace.get(name), value):
+    def _live_classes(self) -> dict[str, type]:
+        survey = Survey(Reducer(self._namespace, self._columns, self._workspace))
+        variables = self._variables()
+        survey.add({name: variables[name] for name in variables if self._only is None or name in self._only})
+        survey.finish()
+        return survey.classes
+
+    def _has_place(self, name: str, manifest: Manifest) -> bool:
+        """A member of an object has none in a fork, which lacks the object."""
+        entry = manifest.get(name) or self.latest.get(name)
+        if entry is None or "owner" not in entry.detail:
+            return not members.is_module_entry(name)
+        return members.is_module_entry(entry.detail["owner"]) or self._holder(entry.detail) is not None
+
+    def _is_missed(self, entry: Entry) -> bool:
+        """A fork shares with its parent what it cannot copy of a module."""
+        return not (self._isolated and "owner" in entry.detail and not self.latest)
+
+    def _holder(self, detail: Mapping[str, Any]) -> dict[str, Any] | None:
+        root, *keys = detail["path"][:-1]
+        if detail.get("in_module"):
+            return members.find_members(self._modules.data_of(root) or {}, keys)
+        return members.find_members(self._namespace, [root, *keys])
+
+    def _bind(self, name: str, entry: Entry, value: object) -> None:
+        if name in randomness.NAMES:
+            self._randomness.set(name, value)
+        elif "owner" not in entry.detail:
+            if (live := self._namespace.get(name)) is value or not refill(live, value):
                 self._namespace[name] = value
+        elif members.is_module_entry(entry.detail["owner"]):
+            self._modules.assign(entry.detail["path"][0], {entry.detail["path"][1]: value})
+        elif (holder := self._holder(entry.detail)) is not None:
+            holder[entry.detail["path"][-1]] = value
 
-
-def _groups(manifest: Manifest, names: Collection[str]) -> list[tuple[str, ...]]:
-    members: dict[tuple[str, ...], list[str]] = {}
-    for name, entry in manifest.items():
-        members.setdefault(tuple(entry.detail.get("pickle", ())), []).append(name)
-    wanted = set(names)
-    return [tuple(group) for group in members.values() if not wanted.isdisjoint(group)]
-
-
-def _load(
-    manifest: Manifest, groups: list[tuple[str, ...]], destination: Destination
-) -> tuple[dict[str, Any], dict[tuple[str, ...], str]]:
-    """The values of the groups that load, and why each of the others does not."""
-    values, failures = {}, {}
-    for group in groups:
-        try:
-            loaded = load(manifest[group[0]].detail["pickle"], destination)
-            values.update({name: loaded[name] for name in group})
-        except StoreError:
-            raise
-        except Exception as error:  # noqa: BLE001 - unpickling runs the value's own code
-            failures[group] = f"cannot be unpickled here ({describe(error)})"
-    return values, failures
+    def _remove(self, name: str) -> None:
+        detail = self.latest[name].detail if name in self.latest else {}
+        if "owner" not in detail:
+            self._namespace.pop(name, None)
+        elif members.is_module_entry(detail["owner"]):
+            self._modules.assign(detail["path"][0], {}, [detail["path"][1]])
+        else:
+            (self._holder(detail) or {}).pop(detail["path"][-1], None)

@@ -1,4 +1,4 @@
-"""Writes a group of variables as one pickle, and reads it back."""
+"""Writes a group of variables as one pickle."""
 
 import io
 import pickle
@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentkernel.core.chunks import Chunks
-from agentkernel.world.variables.blobs import INLINE_BYTES, Blob, inline_buffer, make_unpickled
-from agentkernel.world.variables.recipe import DESTINATION, Destination, Kind, Recipe
+from agentkernel.world.variables.blobs import INLINE_BYTES, Blob, inline_buffer
+from agentkernel.world.variables.recipe import Kind, Recipe
 from agentkernel.world.variables.stable_memo import with_stable_memo
 from agentkernel.world.variables.survey import Survey
 
@@ -20,9 +20,15 @@ class GroupPickle:
         stream = io.BytesIO()
         pickler = _Pickler(stream, values, survey)
         pickler.dump(with_stable_memo(values))
+        self._memo = pickler.memo
         self._blobs = [survey.reducer.blobs.of(stream.getvalue(), pickled=True), *pickler.blobs]
         self.keys = list(self._blobs[0].keys)
         """The chunks of the pickle itself, in order."""
+
+    def numbers(self, ids: set[int]) -> dict[int, int]:
+        """The number that each of these objects has in the pickle."""
+        memo = self._memo.copy()
+        return {address: memo[address][0] for address in ids & memo.keys()}
 
     def store(self, chunks: Chunks) -> tuple[str, ...]:
         pieces = {key: piece for blob in self._blobs for key, piece in blob.pieces()}
@@ -30,15 +36,6 @@ class GroupPickle:
             chunks.put_all(pieces)  # a value that does not fit leaves nothing behind
             return tuple(pieces)
         return tuple(chunks.put(piece, key) for key, piece in pieces.items())
-
-
-def load(keys: list[bytes | str], destination: Destination) -> dict[str, Any]:
-    token = DESTINATION.set(destination)
-    try:
-        values: dict[str, Any] = make_unpickled(keys)
-        return values
-    finally:
-        DESTINATION.reset(token)
 
 
 class _Pickler(pickle.Pickler):

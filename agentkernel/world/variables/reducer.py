@@ -8,7 +8,7 @@ import functools
 import logging
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ from agentkernel.world.variables.classes import class_recipe
 from agentkernel.world.variables.connections import connection_rule
 from agentkernel.world.variables.left_out import refusal
 from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable
-from agentkernel.world.variables.repairs import Repair, repairs_for
+from agentkernel.world.variables.repairs import Repair, drop_loose_attributes, repairs_for
 
 if TYPE_CHECKING:
     from agentkernel.world.variables.arrays import Arrays, Columns
@@ -59,7 +59,15 @@ class _Traits(typing.NamedTuple):
 class Reducer:
     """Takes each object apart once in a snapshot, so that what is digested is what is stored."""
 
-    def __init__(self, namespace: dict[str, Any], earlier_columns: "Columns", workspace: Path | None) -> None:
+    def __init__(
+        self,
+        namespace: dict[str, Any],
+        earlier_columns: "Columns",
+        workspace: Path | None,
+        modules: Collection[str] = (),
+    ) -> None:
+        """The data in `modules` is stored. That of any other module is found again by its name."""
+        self._modules = modules
         self.workspace = workspace
         self.namespace = namespace
         self.blobs = Blobs()
@@ -137,7 +145,8 @@ class Reducer:
             from agentkernel.world.variables import frames
 
             if issubclass(cls, pd.DataFrame | pd.Series):
-                return functools.partial(frames.frame_recipe, arrays=self._arrays)
+                arrays = self._arrays
+                return lambda frame: drop_loose_attributes(frame, frames.frame_recipe(frame, arrays))
             if issubclass(cls, pd.Index):
                 return functools.partial(frames.index_recipe, arrays=self._arrays)
             if frames.has_own_recipe(cls):
@@ -150,7 +159,12 @@ class Reducer:
         # Objects such as dataclasses.MISSING and the generator behind random.randint belong to their module.
         residents = {}
         home = definitions.library(cls.__module__, self.namespace)
-        if kind is Kind.MUTABLE and home is not None and home is not builtins:
+        if (
+            kind is Kind.MUTABLE
+            and home is not None
+            and home is not builtins
+            and cls.__module__ not in self._modules
+        ):
             residents = {id(value): name for name, value in list(vars(home).items()) if type(value) is cls}
 
         def rule(obj: Any) -> Recipe:

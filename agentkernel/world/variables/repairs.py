@@ -7,6 +7,8 @@ import types
 from collections.abc import Callable, Collection
 from typing import Any
 
+import cloudpickle
+
 from agentkernel.world.variables.recipe import Kind, Recipe
 
 Repair = Callable[[Any, Recipe], None]
@@ -31,6 +33,24 @@ def repairs_for(cls: Any, ancestry: set[str]) -> list[Repair]:
     if not hasattr(cls, "__setstate__") and (hasattr(cls, "__getattr__") or issubclass(cls, dict)):
         repairs.append(_fill_directly)
     return repairs
+
+
+def loose_attributes(frame: object) -> list[str]:
+    """Those that were set on a frame and cannot be pickled, as patsy's are. pandas would leave them out."""
+    loose = []
+    for name, value in vars(frame).items():
+        try:
+            if name[0] != "_":
+                cloudpickle.dumps(value)
+        except Exception:  # noqa: BLE001 - pickling runs the value's own code
+            loose.append(name)
+    return loose
+
+
+def drop_loose_attributes(frame: object, recipe: Recipe) -> Recipe:
+    for name in loose_attributes(frame):
+        _drop(name, frame, recipe)
+    return recipe
 
 
 def _drop(name: str, _: object, recipe: Recipe) -> None:

@@ -12,20 +12,28 @@ from agentkernel.world.variables.reducer import Reducer
 
 
 class Survey:
-    def __init__(self, values: Mapping[str, object], reducer: Reducer) -> None:
+    """Give it values with `add`, and then call `finish`."""
+
+    def __init__(self, reducer: Reducer) -> None:
         self.reducer = reducer
-        self._values = values
         self.prints: dict[str, Fingerprint] = {}
         self.problems: dict[str, str] = {}
-        for name, value in values.items():
-            try:
-                self.prints[name] = Fingerprint(value, reducer)
-            except Exception as error:  # noqa: BLE001 - pickling runs the value's own code
-                self.problems[name] = problem_from(error)
-        self._shared = self._find_shared()
         self.classes: dict[str, type] = {}
         """By tag: equal classes have equal tags in any namespace, so a restore can reuse a live one."""
         self.tags: dict[int, str] = {}
+        self._values: dict[str, object] = {}
+        self._shared: set[int] = set()
+
+    def add(self, values: Mapping[str, object]) -> None:
+        self._values |= values
+        for name, value in values.items():
+            try:
+                self.prints[name] = Fingerprint(value, self.reducer)
+            except Exception as error:  # noqa: BLE001 - pickling runs the value's own code
+                self.problems[name] = problem_from(error)
+
+    def finish(self) -> None:
+        self._shared = self._find_shared()
         self._tag_classes()
 
     def groups(self, names: Collection[str]) -> list[list[str]]:

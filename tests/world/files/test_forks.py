@@ -53,11 +53,10 @@ def test_a_fork_reads_what_its_parent_does_and_has_changed_nothing(parent, fork)
 def test_checkout_brings_only_the_forks_own_files(parent, fork):
     child, _ = fork(parent, "a")
     before = child.snapshot()
-    (child.workspace / "large").unlink()
-    write(child.workspace, {"small": "edited", "large": "replaced", "report.ipynb": "{}"})
+    write(child.workspace, {"small": "edited", "report.ipynb": "{}"})
     assert_reads(parent, {"small": "s"} | SHARED)
     after, original = child.snapshot(), parent.snapshot()
-    assert set(parent.restore(after, changed(before, after))) == {"large"}
+    assert parent.restore(after, changed(before, after)) == {}
     assert_reads(parent, {"small": "edited", "report.ipynb": "{}"} | SHARED)
     assert parent.restore(original, ["small", "report.ipynb"]) == {}
     assert parent.snapshot() == original

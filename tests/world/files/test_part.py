@@ -116,7 +116,7 @@ def test_only_notebooks_that_an_action_made_and_nobody_opened_are_covered(home, 
     assert (home / "open.ipynb").read_text() == "saved"
 
 
-def test_what_is_left_out_is_named_and_never_touched(home, files, monkeypatch):
+def test_what_is_left_out_is_named_and_gives_way_only_to_what_was_there(home, files, monkeypatch):
     monkeypatch.setattr(rules, "MAX_FILE_BYTES", 100)
     monkeypatch.setattr(secrets, "_keys", {"a-key-that-is-known"})
     content = {
@@ -131,8 +131,10 @@ def test_what_is_left_out_is_named_and_never_touched(home, files, monkeypatch):
     os.mkfifo(home / "pipe")
     after = files.snapshot()
     assert {name for name, entry in after.items() if entry.problem and not entry.chunks} == {*content, "pipe"}
-    assert set(undo(files, before)) == {*content, "pipe"}
-    assert {name: (home / name).read_text() for name in content} == content
+    assert set(undo(files, before)) == {".env.local", "pipe"}
+    assert {name: (home / name).read_text() for name in content} == dict.fromkeys(content, "") | {
+        ".env.local": "A=1"
+    }
 
 
 def test_the_total_favours_shallow_files_and_is_stable(home, files, monkeypatch):

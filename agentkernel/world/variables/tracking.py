@@ -1,0 +1,169 @@
+"""What one action does to the variables that a snapshot cannot show, or that other threads use too."""
+
+import gc
+import inspect
+import io
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal
+
+import xxhash
+
+from agentkernel.world.variables.left_out import Placeholder
+from agentkernel.world.variables.members import is_users_class
+from agentkernel.world.variables.reach import OtherThreads, Reach
+
+Author = Literal["action", "thread", "either"]
+
+_MAX_OBJECTS = 10_000
+_ATOMS = (type(None), bool, int, float, str, bytes)
+_CONTAINERS = (list, tuple, set, frozenset, dict, deque)
+
+
+class ActionTracker:
+    """Made just before the action. `code` is `None` if what it can reach is unknown.
+
+    `unstored` are the values that no snapshot holds. `on_change` gets each that the action may have changed.
+    """
+
+    def __init__(
+        self,
+        namespace: dict[str, Any],
+        code: str | None,
+        reach: Reach,
+        threads: OtherThreads,
+        unstored: Mapping[str, object],
+        on_change: Callable[[object], None],
+    ) -> None:
+        self.reach = reach
+        self.threads = threads
+        self.guarded: list[str] = []
+        """The variables whose memory maps were read-only while it ran."""
+        self._namespace = namespace
+        self._code = code
+        self._unstored = {name: value for name, value in unstored.items() if type(value) is not Placeholder}
+        self._on_change = on_change
+
+    @contextmanager
+    def running(self, may_write_files: bool) -> Iterator[None]:
+        watched = {name: value for name, value in self._unstored.items() if self.reach.includes(name, value)}
+        read = Reach.read_by(self._namespace, self._code) if watched and self._code else None
+        before = {name: _state_of(value) for name, value in watched.items()}
+        used_up = [
+            name
+            for name, value in watched.items()
+            if read and read.includes(name, value) and any(map(self._may_advance, _inside(value)))
+        ]
+        maps = {name: list(filter(_is_writable_map, _inside(value))) for name, value in watched.items()}
+        self.guarded = [] if may_write_files else [name for name in maps if maps[name]]
+        try:
+            with _read_only([array for name in self.guarded for array in maps[name]], self._namespace):
+                yield
+        finally:
+            for name, value in watched.items():
+                state = _state_of(value)
+                has_begun = name in used_up and not _is_unstarted(value)
+                if state != before[name] or has_begun:
+                    self._on_change(value)
+
+    def author(self, name: str, value: object, inside: set[int] | None) -> Author:
+        """Who may have made a change to this variable."""
+        if self._threads_reach is None:
+            return "action"
+        if not self.reach.includes(name, value, inside):
+            return "thread"
+        return "either" if self._threads_reach.includes(name, value, inside) else "action"
+
+    @cached_property
+    def _threads_reach(self) -> Reach | None:
+        return self.threads.reach(self._namespace)
+
+    def _may_advance(self, obj: Any) -> bool:
+        """Nothing shows how far an iterator has been read, so any use of one is taken to move it."""
+        cls = type(obj)
+        if issubclass(cls, io.IOBase):
+            return not obj.closed and obj.readable() and obj is not sys.stdin
+        if inspect.isgenerator(obj):
+            return inspect.getgeneratorstate(obj) != inspect.GEN_CLOSED
+        is_reused_cursor = hasattr(cls, "execute") and ".execute" in str(self._code)
+        return hasattr(cls, "__next__") and not is_reused_cursor
+
+
+def _is_unstarted(obj: Any) -> bool:
+    if inspect.isgenerator(obj):
+        return inspect.getgeneratorstate(obj) == inspect.GEN_CREATED
+    return issubclass(type(obj), io.IOBase) and _mark(obj) == 0
+
+
+def _state_of(value: object) -> list[object]:
+    return list(map(_mark, _inside(value)))
+
+
+def _mark(obj: Any) -> object:
+    cls, numpy = type(obj), sys.modules.get("numpy")
+    if cls in _ATOMS:
+        return cls, obj
+    if numpy and cls is numpy.ndarray and obj.flags.forc and not obj.dtype.hasobject and obj.size:
+        return xxhash.xxh3_64_digest(obj.ravel("K").view("u1"))
+    if issubclass(cls, io.IOBase):
+        with suppress(OSError, ValueError):  # `tell` would flush it
+            return os.lseek(obj.fileno(), 0, os.SEEK_CUR)
+    return id(obj), len(obj) if cls in _CONTAINERS else 0
+
+
+@contextmanager
+def _read_only(maps: list[Any], namespace: dict[str, Any]) -> Iterator[None]:
+    """A write to a memory map reaches its file unseen, so it has to be made to fail."""
+    for array in maps:
+        array.flags.writeable = False
+    try:
+        yield
+    finally:
+        mappings = {id(array._mmap) for array in maps}
+        others = [value for value in list(namespace.values()) if maps and type(value) is type(maps[0])]
+        slices = [value for value in others if id(value._mmap) in mappings]  # taken meanwhile
+        for array in sorted(maps + slices, key=lambda array: type(array.base) is type(array)):  # bases first
+            with suppress(ValueError):
+                array.flags.writeable = True
+
+
+def _inside(value: object) -> Iterator[Any]:
+    """A value and the data in it, without the private workings of libraries' objects."""
+
+    def walk() -> Iterator[Any]:
+        waiting, seen = deque([(value, True)]), set()
+        while waiting:
+            obj, is_outermost = waiting.popleft()
+            if type(obj) in _ATOMS or id(obj) not in seen:
+                seen.add(id(obj))
+                yield obj
+                is_plain = type(obj) in _CONTAINERS or is_users_class(type(obj))
+                waiting += ((part, is_plain) for part in islice(_parts(obj, is_outermost), _MAX_OBJECTS))
+
+    return islice(walk(), _MAX_OBJECTS)
+
+
+def _parts(obj: Any, is_outermost: bool) -> list[Any]:
+    cls, pandas = type(obj), sys.modules.get("pandas")
+    if cls is dict:
+        return [] if "__builtins__" in obj else [part for pair in list(obj.items()) for part in pair]
+    if cls in _CONTAINERS:
+        return list(obj)
+    if pandas and issubclass(cls, pandas.DataFrame | pandas.Series):
+        return [*obj._mgr.axes, *(block.values for block in obj._mgr.blocks)]
+    if is_users_class(cls):
+        return [part for part in gc.get_referents(obj) if part is not cls]
+    if is_outermost and cls.__dictoffset__ and not issubclass(cls, type):
+        attributes = list(object.__getattribute__(obj, "__dict__").items())
+        return [item for key, item in attributes if key[:1] != "_" and type(item) in (*_ATOMS, *_CONTAINERS)]
+    return []
+
+
+def _is_writable_map(obj: Any) -> bool:
+    numpy = sys.modules.get("numpy")
+    return bool(numpy and type(obj) is numpy.memmap and obj._mmap is not None and obj.flags.writeable)
