@@ -123,7 +123,9 @@ def sort_out(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Nam
             other = (name[0], mate)
             if digest_of(_entry(then, other)) != digest_of(_entry(now, other)):
                 needed.setdefault(other, moves.get(other, Move(move.snapshot)))
-    conflicts = [name for name, move in needed.items() if digest_of(_entry(now, name)) not in move.expected]
+    conflicts = [
+        name for name, move in needed.items() if move.expected.isdisjoint(_digests(_entry(now, name)))
+    ]
     return needed, sorted(conflicts), impossible
 
 
@@ -237,6 +239,11 @@ def _changes_in_family(journal: Journal) -> dict[Name, list[Change]]:
             for fields in json.loads(row["detail"]).get("changes", ()):
                 found.setdefault((fields["what"], fields["name"]), []).append(Change(**fields))
     return found
+
+
+def _digests(entry: Entry | None) -> set[str | None]:
+    """Snapshots of format 1 know a database by the digest of its bytes."""
+    return {entry.digest, entry.detail.get("digest_of_bytes", entry.digest)} if entry else {None}
 
 
 def _entry(snapshot: Snapshot, name: Name) -> Entry | None:

@@ -53,7 +53,7 @@ class Files:
             elif (wanted and wanted.digest) != (found and found.digest):
                 changes[name] = wanted
         try:
-            refused |= edit.apply(self.workspace, changes, self._chunks)
+            refused |= edit.apply(self.workspace, changes, self._chunks, manifest)
         except StoreError:
             self.close()  # a corrupt chunk was dropped, and the next snapshot should write it again
             raise

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.core.chunks import Chunks
+from agentkernel.core.errors import ConflictError
 from agentkernel.core.parts import NO_ROOM, Entry, Manifest
 from agentkernel.world.variables import members, randomness
 from agentkernel.world.variables.connections import refill
@@ -75,7 +76,8 @@ class Variables:
         self._randomness = randomness.Randomness(isolated)
         self._environment = Environment()
         self._groups = Groups()
-        self._tracker: ActionTracker | None = None
+        self._scope: list[Reach] = []
+        """During an action, what it and the other threads can change."""
         self._columns: dict[str, Any] = {}
         self._pins: list[object] = []
         self._versions: Counter[str] = Counter()
@@ -123,7 +125,10 @@ class Variables:
 
         def bind(values: Mapping[str, object]) -> None:
             for name in filter(values.__contains__, manifest):
-                self._bind(name, manifest[name], values[name])
+                try:
+                    self._bind(name, manifest[name], values[name])
+                except ConflictError:
+                    problems[name] = "is a database with a transaction or a query of yours under way"
 
         self._groups.forget(touched)
         problems |= load_groups(manifest, groups, originals, destination, self._relocation, bind)
@@ -143,17 +148,17 @@ class Variables:
     @contextmanager
     def tracking(self, code: str | None, take_snapshot: Callable[[], object]) -> Iterator[ActionTracker]:
         """Enclose one action, its snapshots and any rollback. Large values beyond its reach are not read."""
-        if threads := OtherThreads():
-            take_snapshot()  # they have been at work since the last
-        reach = Reach.of_code(self._namespace, code, self._modules.data().values())
-        self._tracker = ActionTracker(
-            self._namespace, code, reach, threads, self._unstored(), self._count_change
-        )
+        threads, reach = OtherThreads(), Reach.of_code(self._namespace, code, self._modules.data().values())
         try:
+            self._scope = [reach, *([threads.reach(self._namespace)] if threads else [])]
+            if threads:
+                take_snapshot()  # they have been at work since the last
             with self._groups.acting(reach.objects):
-                yield self._tracker
+                yield ActionTracker(
+                    self._namespace, code, reach, threads, self._unstored(), self._count_change
+                )
         finally:
-            self._tracker = None
+            self._scope = []
 
     def value_of(self, name: str) -> object:
         """The live value behind an entry of the latest snapshot."""
@@ -219,11 +224,11 @@ class Variables:
     def _is_unchanged(self, group: Group) -> bool:
         if not group.is_large:
             return False
-        if (tracker := self._tracker) and not tracker.threads:  # noqa: SIM102
-            if not any(
-                tracker.reach.includes(name, self.value_of(name), group.ids) for name in group.entries
-            ):
-                return True
+        in_scope = (
+            r.includes(name, self.value_of(name), group.ids) for r in self._scope for name in group.entries
+        )
+        if self._scope and not any(in_scope):
+            return True
         return group.graph is not None and group.graph.is_unchanged()
 
     def _originals(self, keys: Collection[Key], touched: set[str]) -> dict[Key, Originals]:

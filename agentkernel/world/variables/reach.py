@@ -123,11 +123,16 @@ class OtherThreads:
     def __bool__(self) -> bool:
         return bool(self._clocks)
 
-    def reach(self, namespace: dict[str, Any]) -> Reach | None:
+    def reach(self, namespace: dict[str, Any]) -> Reach:
+        return self._reach_of(self._clocks, namespace)
+
+    def reach_of_busy(self, namespace: dict[str, Any]) -> Reach | None:
         """What those that have run since can get at. `None` if none has."""
         ran = [t for t, clock in self._clocks.items() if clock is None or clock != _processor_time(t)]
-        roots = [root for thread in ran for root in (*self._roots[thread], *_roots_of(thread))]
-        return Reach(namespace, roots) if ran else None
+        return self._reach_of(ran, namespace) if ran else None
+
+    def _reach_of(self, threads: Iterable[threading.Thread], namespace: dict[str, Any]) -> Reach:
+        return Reach(namespace, [root for t in threads for root in (*self._roots[t], *_roots_of(t))])
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

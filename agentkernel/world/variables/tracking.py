@@ -81,7 +81,7 @@ class ActionTracker:
 
     @cached_property
     def _threads_reach(self) -> Reach | None:
-        return self.threads.reach(self._namespace)
+        return self.threads.reach_of_busy(self._namespace)
 
     def _may_advance(self, obj: Any) -> bool:
         """Nothing shows how far an iterator has been read, so any use of one is taken to move it."""

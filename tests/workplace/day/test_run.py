@@ -130,7 +130,7 @@ def test_a_risky_action_waits_for_approval(tmp_path):
 
 def test_failed_code_is_rolled_back_on_the_desk_and_the_users_own_is_untouched():
     code = [
-        block("x = 1; open('a.txt', 'w').close(); 1 / 0"),
+        block("open('a.txt', 'w').close()\nfor x in [1]: 1 / 0"),
         block("import os; print('x' in dir(), os.listdir())"),
     ]
     namespace = {"x": "mine"}

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from agentkernel.core.errors import ConflictError
 from agentkernel.world.files import rules
 from tests.support.databases import KINDS, connect, execute, go, rows
 
@@ -128,8 +127,7 @@ def test_even_a_forced_undo_leaves_the_users_transaction(kind):
     run = go({"con": con}, INSERT)
     con.execute("BEGIN")
     con.execute("INSERT INTO t VALUES (3)")
-    with pytest.raises(ConflictError, match="open transaction"):
-        run.undo(force=True)
+    assert "transaction" in run.undo(force=True).set_index("name").problem["con"]
     assert rows(con) == [1, 2, 3]
 
 
