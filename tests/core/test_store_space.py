@@ -153,6 +153,19 @@ def test_an_old_store_with_no_reserve_is_read_and_cleared_on_a_full_disk(on_smal
     """)
 
 
+def test_undo_works_on_a_full_disk(on_small_disk):
+    on_small_disk("""
+        import numpy as np
+        Path("notes.txt").write_text("mine")
+        first = np.random.rand(500_000)
+        values = {"data": first.copy()}
+        run = run_code("data *= 2; open('notes.txt', 'a').write('!')", namespace=values)
+        fill()
+        run.undo()
+        assert (values["data"] == first).all() and Path("notes.txt").read_text() == "mine"
+    """)
+
+
 @pytest.mark.parametrize(
     ("folder", "expected"),
     [("/home/me/store", True), ("/home/me/scratch/store", False), ("/homework", False), ("/far/store", True)],
@@ -173,3 +186,14 @@ def test_a_store_on_a_network_has_no_write_ahead_log(monkeypatch, existed):
     assert run.fork().namespace["x"] == 1
     assert [path.name for path in Path(".agentkernel").glob("store.db*")] == ["store.db"]
     ak.delete(run)
+
+
+def test_a_run_goes_on_when_a_value_does_not_fit_and_can_be_undone(monkeypatch):
+    monkeypatch.setenv("AGENTKERNEL_STORE_LIMIT", "5MB")
+    values = {"data": (first := os.urandom(3_000_000))}
+    run = run_code("data = data[::-1]", namespace=values)
+    assert run.status == "done"
+    assert values["data"] != first
+    assert ak.store_size() < 3_500_000
+    run.undo()
+    assert values["data"] == first
