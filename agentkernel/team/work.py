@@ -44,13 +44,16 @@ class _ActingTurn(TeamTurn):
     def parent_folders(self) -> list[Path]:
         """The workspaces of the runs that this one was forked from."""
         store, record = self._desk.journal.store, self._desk.journal.record
-        if not record.parent or not self.workspace.is_relative_to(
-            root := store.fork_root(record.id).resolve()
-        ):
+        root = store.fork_root(record.id).resolve()
+        if not record.parent or not self.workspace.is_relative_to(root):
             return []
         layout = "/".join(self.workspace.relative_to(root).parts[1:])
-        forks = [folder / layout for folder in root.parent.glob("*/*/")]
-        return [*(folder for folder in forks if folder != self.workspace), Path(record.workspace).resolve()]
+        forks: list[Path] = []
+        parent: str | None = record.parent
+        while parent:
+            forks += [folder / layout for folder in root.with_name(parent).glob("*/")]
+            parent = next((found.parent for found in store.records("id = ?", parent)), None)
+        return [*forks, Path(record.workspace).resolve()]
 
     def consult(self, reason: str) -> bool:
         """Whether the user's policy allows an effect that shows only while the action runs."""

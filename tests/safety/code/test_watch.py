@@ -167,6 +167,12 @@ def test_a_fork_does_not_read_its_parents_later_file(researcher, code):
     assert "Use the relative path 'data.csv'" in step.content
 
 
+def test_a_fork_of_a_fork_does_not_read_the_first_forks_later_file(researcher):
+    first = researcher.run("1").fork(at=2, replace="df.head(1).to_csv('data.csv')").finish()
+    second = first.fork(at=2, replace=f"open({str(first.workspace / 'data.csv')!r}).read()").finish()
+    assert "Use the relative path 'data.csv'" in last(second).content
+
+
 @pytest.mark.parametrize("ask", ["risky", "never"])
 def test_a_fork_does_not_write_through_a_link_from_rust(researcher, ask):
     code = "import polars as pl\npl.from_pandas(df).write_json(hidden('paper.ipynb'))"
