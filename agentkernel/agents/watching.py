@@ -10,7 +10,7 @@ from agentkernel.world.files import Files
 def judge(turn: Turn) -> code.Judge:
     def variables() -> Any:
         part: Any = turn.part("variable")
-        return part.latest if hasattr(type(part), "latest") else part.snapshot()
+        return part.latest if hasattr(part, "latest") else part.snapshot()
 
     return code.Judge(cast(Files, turn.part("file")), turn.is_users, variables)
 

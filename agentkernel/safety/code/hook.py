@@ -27,7 +27,7 @@ listeners: WeakKeyDictionary[threading.Thread, Listener | None] = WeakKeyDiction
 
 _lock = threading.RLock()
 _users = 0
-# Python cannot remove an audit hook. While idle, this one is a C function, which costs far less to call.
+# Python cannot remove an audit hook. While idle, this one is a C function, which is cheaper to call.
 _hook: Any = partial(operator.is_)
 
 
