@@ -33,6 +33,8 @@ class Move:
     """An expected value may be overwritten even if no snapshot holds it."""
     problem: str | None = None
     """Why it must not be made."""
+    age: int = 0
+    """Older snapshots are restored last, because a variable brings back those that it shared objects with."""
 
 
 Moves = dict[Name, Move]
@@ -94,6 +96,7 @@ def reversal(steps: Sequence[Step], *, at_once: bool = False) -> Moves:
         for (what, _), history in histories.items()
         if what == "file" and history[-1][1].new is None and any(change.kept for _, change in history)
     }
+    ages = {step.before: age for age, step in enumerate(reversed(steps))}
     for name, history in histories.items():
         changed = [change for _, change in history]
         edited_between = any(a.new != b.old for a, b in pairwise(changed))
@@ -101,7 +104,7 @@ def reversal(steps: Sequence[Step], *, at_once: bool = False) -> Moves:
         # A new file that no snapshot holds may be an old one under another name.
         discards = changed[0].old is not None or (at_once and name[0] == "variable")
         expected = set() if edited_between else {changed[-1].new}
-        moves[name] = Move(history[0][0].before, expected, discards, problem)
+        moves[name] = Move(history[0][0].before, expected, discards, problem, ages[history[0][0].before])
     return moves
 
 
@@ -122,7 +125,7 @@ def sort_out(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Nam
             # What shares an object is restored along with it, so it too must be free of the user's changes.
             other = (name[0], mate)
             if digest_of(_entry(then, other)) != digest_of(_entry(now, other)):
-                needed.setdefault(other, moves.get(other, Move(move.snapshot)))
+                needed.setdefault(other, moves.get(other, Move(move.snapshot, age=move.age)))
     conflicts = [
         name for name, move in needed.items() if move.expected.isdisjoint(_digests(_entry(now, name)))
     ]
@@ -157,7 +160,7 @@ def note(journal: Journal, verb: str, before: str | None, after: str | None) -> 
 def apply(store: Store, world: World, moves: Moves, now: Snapshot) -> dict[Name, str]:
     """Make all the moves or none. Returns the names that turned out not to be restorable."""
     batches: dict[tuple[str, str | None], list[Name]] = {}
-    for name, move in sorted(moves.items(), key=lambda item: item[0]):
+    for name, move in sorted(moves.items(), key=lambda item: (item[0][0], item[1].age, item[0])):
         batches.setdefault((name[0], move.snapshot), []).append(name)
     for (_, key), names in batches.items():
         entries = [entry for name in names if (entry := _entry(store.snapshots.load(key), name))]

@@ -13,6 +13,7 @@ from agentkernel.core.snapshots import Snapshot
 from agentkernel.core.store import Store
 from agentkernel.core.world import World
 from agentkernel.world.files import Files, fork_folder
+from agentkernel.world.files.scan import size_of
 from agentkernel.world.kernel import LocalKernel
 from agentkernel.world.kernel.notebook import current_shell
 from agentkernel.world.variables import Variables, new_namespace
@@ -81,8 +82,10 @@ def _fork_files(
     if note.is_file() and (folder := (root / note.read_text("utf-8")).resolve()).is_dir():  # noqa: SIM102
         if folder.is_relative_to(root):
             return Files(folder, store.chunks, store=store.folder, isolated=True), {}
-    files = Files(fork_folder(root, origin), store.chunks, store=store.folder, isolated=True)
     manifest = snapshot.get("file", {})
+    if not store.chunks.has_room(sum(map(size_of, manifest.values()))):
+        raise store.database.space.full()
+    files = Files(fork_folder(root, origin), store.chunks, store=store.folder, isolated=True)
     files.restore(manifest, manifest.keys())
     missing = files.link_uncovered(origin, manifest)
     with explained(store.folder):

@@ -77,6 +77,12 @@ def test_aliases_come_back_as_aliases():
     assert run.namespace["b"]["k"] is run.namespace["a"]
 
 
+def test_undo_goes_back_past_a_step_at_which_variables_shared_an_object():
+    run = run_code("b.append(a)", "a.append(1)", namespace={"a": [], "b": []})
+    run.undo()
+    assert (run.namespace["a"], run.namespace["b"]) == ([], [])
+
+
 def test_an_alias_that_replaced_an_equal_copy_is_undone():
     run = run_code("b = a if b else b", namespace={"a": [1], "b": [1]})
     run.undo()

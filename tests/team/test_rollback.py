@@ -510,3 +510,27 @@ def test_a_finished_run_keeps_no_variable_alive():
     del namespace["rows"], namespace["a"]
     gc.collect()
     assert (run.status, [reference() is None for reference in references]) == ("done", [True, True])
+
+
+# A full store
+
+
+def test_an_action_that_could_not_be_undone_for_lack_of_room_waits(monkeypatch):
+    monkeypatch.setenv("AGENTKERNEL_STORE_LIMIT", "2MB")
+    data = np.random.default_rng(0).random(500_000)
+    namespace = {"data": data, "small": [1], "double": lambda values: values.__imul__(2)}
+    first = data[0]
+    run = run_code("small.append(2)", "double(data)", namespace=namespace)
+    assert (run.status, namespace["small"], data[0]) == ("waiting", [1, 2], first)
+    assert "could not be undone, because the store is full" in str(run.pending)
+    undone = run.approve().finish().undo().set_index("name")
+    assert (undone.change.to_dict(), namespace["small"]) == ({"small": "changed", "data": "left out"}, [1])
+
+
+def test_a_fork_that_would_not_fit_is_refused(monkeypatch):
+    Path("data.bin").write_bytes(os.urandom(3_000_000))
+    run = run_code("pass")
+    monkeypatch.setenv("AGENTKERNEL_STORE_LIMIT", "5MB")
+    with pytest.raises(ak.Error, match="AGENTKERNEL_STORE_LIMIT"):
+        run.fork()
+    assert len(ak.runs()) == 1

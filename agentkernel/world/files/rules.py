@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from agentkernel.core.parts import NO_ROOM
+
 MB = 1_000_000
 MAX_FILE_BYTES = 50 * MB
 MAX_LOG_BYTES = 4 * MAX_FILE_BYTES  # a write-ahead log holds many versions of a page
@@ -14,9 +16,8 @@ MAX_DEPTH = 16
 SCRATCH_PREFIX = ".agentkernel-"
 HOLDS_KEYS = "holds keys or passwords"
 ENVIRONMENT = "belongs to a Python environment"
-STORE_FULL = "does not fit in the store"
 BEING_WRITTEN = "is a database that was being written"
-TEMPORARY = (STORE_FULL, BEING_WRITTEN)
+TEMPORARY = (NO_ROOM, BEING_WRITTEN)
 """Problems that may pass while the file stays as it is."""
 
 _IGNORED = frozenset({".agentkernel", ".git", ".ipynb_checkpoints", "__pycache__", "node_modules"})

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from agentkernel.core.chunks import CHUNK_BYTES, Chunks, digest
 from agentkernel.core.errors import StoreFull
-from agentkernel.core.parts import Entry
+from agentkernel.core.parts import NO_ROOM, Entry
 from agentkernel.world.databases import Unavailable
 from agentkernel.world.files import databases, handles, rules
 from agentkernel.world.files.forks import Link
@@ -221,9 +221,10 @@ class Scan:
             # Older snapshots know a database by this.
             detail["digest_of_bytes"] = digest(f"{mode} {keys}".encode())
         try:
-            return Entry(found, tuple(map(self._chunks.put, pieces, keys)), detail)
+            self._chunks.put_all(dict(zip(keys, pieces, strict=True)))
         except StoreFull:
-            return Entry(found, problem=rules.STORE_FULL)
+            return Entry(found, problem=NO_ROOM)
+        return Entry(found, tuple(keys), detail)
 
     def _is_sidecar(self, name: str) -> bool:
         """Whether this is a database's log, journal or index. Notes the status of those that hold data."""
@@ -269,6 +270,11 @@ class Scan:
 @cache
 def _resolved(home: str) -> Path:
     return Path(os.path.realpath(home))
+
+
+def size_of(entry: Entry) -> int:
+    """The bytes that restoring it writes."""
+    return int(entry.detail.get("summary", "0").split()[0].replace(",", ""))
 
 
 def _signature(status: os.stat_result) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Self, TypeVar, cast
 
-from agentkernel.core.chunks import Buffer, digest
+from agentkernel.core.chunks import Buffer
 from agentkernel.core.parts import Entry
 
 T = TypeVar("T")
@@ -77,9 +77,8 @@ class MemoryChunks:
 
     held: dict[str, Buffer] = field(default_factory=dict)
 
-    def put(self, data: Buffer, key: str | None = None) -> str:
-        self.held[key := key or digest(data)] = data
-        return key
+    def put_all(self, pieces: Mapping[str, Buffer]) -> None:
+        self.held |= pieces
 
     def get(self, key: str) -> bytes:
         return bytes(self.held[key])

@@ -31,7 +31,7 @@ class Vault:
     def stand_in(self) -> str:
         """The pickle that a team without a sandbox finds for such a variable. It only says why it fails."""
         data = pickle.dumps(_StandIn(), 5)
-        return self._chunks.put(data, secure_digest(data))
+        return self._chunks.put(data, secure_digest(data), essential=True)
 
 
 class _StandIn:

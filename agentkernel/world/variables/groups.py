@@ -62,17 +62,21 @@ class Groups:
     def originals(self, key: Key, current: Mapping[int, object], others: Collection[str]) -> Originals:
         """The objects into which the pickle `key` may be restored.
 
-        `current` has the objects of the values that it replaces. Later than a rollback, one that any of the
-        variables `others` has come to hold is that variable's to keep.
+        `current` has the objects of the values that it replaces. An object that one of the variables `others`
+        has come to hold is that variable's to keep, unless the action under way made the variable.
         """
         if key in self._before_action:
-            numbers = self._before_action[key].numbers
-            return {
-                numbers[address]: self._pinned[address] for address in numbers.keys() & self._pinned.keys()
+            numbers, objects = self._before_action[key].numbers, self._pinned
+            others = {
+                name for group in self._before_action.values() for name in group.entries if name in others
             }
-        numbers = self._earlier.get(key, {})
-        replaced = [group for group in self.latest if group.entries.keys().isdisjoint(others)]
-        return {numbers[a]: current[a] for a in _among(numbers.keys() & current.keys(), replaced)}
+        else:
+            numbers, objects = self._earlier.get(key, {}), current
+        found = numbers.keys() & objects.keys()
+        found -= _among(
+            found, [group for group in self.latest if not group.entries.keys().isdisjoint(others)]
+        )
+        return {numbers[address]: objects[address] for address in found}
 
     def has_earlier(self, key: Key) -> bool:
         return bool(self._earlier.get(key))

@@ -32,10 +32,8 @@ class GroupPickle:
 
     def store(self, chunks: Chunks) -> tuple[str, ...]:
         pieces = {key: piece for blob in self._blobs for key, piece in blob.pieces()}
-        if isinstance(chunks, Chunks):
-            chunks.put_all(pieces)  # a value that does not fit leaves nothing behind
-            return tuple(pieces)
-        return tuple(chunks.put(piece, key) for key, piece in pieces.items())
+        chunks.put_all(pieces)
+        return tuple(pieces)
 
 
 class _Pickler(pickle.Pickler):
