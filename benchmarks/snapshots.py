@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import agentkernel as ak
+from benchmarks import approvals, storage
 from benchmarks.timing import seconds
 from tests.support.scripts import Script, block, go_on
 
@@ -38,13 +39,15 @@ def measure(
     title: str, values: dict[str, Any], folder: Path, change: str, repeats: int = 3
 ) -> SimpleNamespace:
     """Times whole steps of a real run, from before the action to the end of its commit."""
-    blocks = iter(["pass"] * repeats + [change])
+    blocks = iter(["pass"] * repeats + [f"len([{', '.join(values)}])"] * repeats + [change])
     script = Script(code=lambda _: block(next(blocks)), progress=go_on())
     folder.mkdir()
+    returns: list[float] = []
 
     def action() -> tuple[float, float]:
         size = ak.store_size(folder)
-        run.step(3)  # a plan or a progress ledger, the code, and the action
+        returns.append(seconds(lambda: run.step(2), 1))  # a plan or a progress ledger, and the code
+        run.step()
         assert run[-1].kind == "execute" and run[-1].ok, run[-1].content
         return run[-1].seconds, (ak.store_size(folder) - size) / MB
 
@@ -57,9 +60,11 @@ def measure(
     team = script.team(max_rounds=99, max_stalls=99)
     cost.first = seconds(lambda: team.start("Measure", namespace=values, workspace=folder), 1)
     run, size = ak.last(), ak.store_size(folder) / MB
+    cost.out_of_reach = statistics.median(action()[0] for _ in range(repeats))
     times, sizes = zip(*(action() for _ in range(repeats)), strict=True)
     cost.unchanged, cost.unchanged_mb = statistics.median(times), max(sizes)
     cost.changed, cost.changed_mb = action()
+    cost.user_return = statistics.median(returns)
     cost.fork = seconds(fork, repeats)
     print(f"\n{title}, {size:,.2f} MB stored")
     for name, value in vars(cost).items():
@@ -90,16 +95,21 @@ def main(gigabytes: float = 1.1) -> int:
             "points": [SimpleNamespace(x=n, y=n / 2) for n in range(100_000)],
             "words": {f"word {n}" for n in range(200_000)},
         }
-        measure("Python objects", objects, folder / "objects", "points[5].x = -1")
+        many = measure("Python objects", objects, folder / "objects", "points[5].x = -1")
         del objects
         frames = {f"sales{seed}": sales(rows, seed) for seed in range(3)}
         big = measure("DataFrames", frames, folder / "frames", "sales1['cost'] *= 2")
+        del frames
+        stored = storage.targets(folder / "storage")
     targets = [
+        ("step out of the objects' reach / pickle", many.out_of_reach / many.pickle, 0.1),
         ("unchanged step / pickle", big.unchanged / big.pickle, 0.2),
         ("unchanged step, MB", big.unchanged_mb, 1),
         ("stored for a changed column / its size", big.changed_mb / (rows * 8 / MB), 1.1),
         ("fork / pickle round trip", big.fork / big.round_trip, 2),
         ("snapshots of a small namespace, ms", (small.unchanged - bare) * 1000, 5),
+        *stored,
+        ("ordinary blocks that ask, of 50", len(approvals.blocks_that_ask()), 2),
     ]
     print()
     for name, value, limit in targets:

@@ -1,7 +1,5 @@
-"""What the store takes for edits and views, and how that grows: python -m benchmarks.storage"""
+"""What the store takes for edits and views, and how that grows. `benchmarks.snapshots` reports it."""
 
-import sys
-import tempfile
 import time
 import tracemalloc
 from pathlib import Path
@@ -96,15 +94,3 @@ def scaling_targets(folder: Path, rows: int = 5 * BASE_ROWS) -> list[Target]:
 
 def targets(folder: Path) -> list[Target]:
     return [*edit_targets(folder), *window_targets(folder), *scaling_targets(folder)]
-
-
-def main() -> int:
-    with tempfile.TemporaryDirectory() as temporary:
-        measured = targets(Path(temporary))
-    for name, value, limit in measured:
-        print(f"{name:<40}{value:>6.2f}  (at most {limit:g}) {'ok' if value <= limit else 'MISSED'}")
-    return any(value > limit for _, value, limit in measured)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -8,11 +8,8 @@ from agentkernel.world.files import Files
 
 
 def judge(turn: Turn) -> code.Judge:
-    def variables() -> Any:
-        part: Any = turn.part("variable")
-        return part.latest if hasattr(part, "latest") else part.snapshot()
-
-    return code.Judge(cast(Files, turn.part("file")), turn.is_users, variables)
+    variables: Any = turn.part("variable")
+    return code.Judge(cast(Files, turn.part("file")), turn.is_users, lambda: variables.latest)
 
 
 def parents(turn: Turn) -> code.Parents | None:

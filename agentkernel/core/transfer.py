@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import ConflictError, Error, UsageError
@@ -20,6 +20,9 @@ from agentkernel.core.world import Name, World, listing
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+MOVED_IN = "was moved here from where no snapshot reaches, and may be the only copy"
 
 
 @dataclass
@@ -96,11 +99,15 @@ def reversal(steps: Sequence[Step], *, at_once: bool = False) -> Moves:
         for (what, _), history in histories.items()
         if what == "file" and history[-1][1].new is None and any(change.kept for _, change in history)
     }
+    # A copy becomes the only one when a later step deletes its source.
+    moved_in = [PurePosixPath(path) for step in steps for path in step.data.get("moved_in", ())]
     ages = {step.before: age for age, step in enumerate(reversed(steps))}
     for name, history in histories.items():
         changed = [change for _, change in history]
         edited_between = any(a.new != b.old for a, b in pairwise(changed))
         problem = next((change.problem for change in changed if change.kept), renamed.get(changed[-1].new))
+        if name[0] == "file" and any(map(PurePosixPath(name[1]).is_relative_to, moved_in)):
+            problem = MOVED_IN
         # A new file that no snapshot holds may be an old one under another name.
         discards = changed[0].old is not None or (at_once and name[0] == "variable")
         expected = set() if edited_between else {changed[-1].new}

@@ -1,58 +1,34 @@
 """One action between two snapshots, and the step that records it."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 from agentkernel.agents.base import Agent, Report
 from agentkernel.core.errors import Error, UsageError
-from agentkernel.core.snapshots import changes
 from agentkernel.core.step import Step
 from agentkernel.core.text import one_line
-from agentkernel.models.parsing import code_blocks
 from agentkernel.safety.risk import Action
 from agentkernel.team import attribution, recovery
 from agentkernel.team.desk import Desk
+from agentkernel.world.variables.tracking import ActionTracker
 
+_MAPPED = "writes to the file that is mapped to your variable"
 _NOTE_TOKENS = 150
 _MOST_TURNS = 10  # in a round, retries aside: handoffs must not go on past every limit
 
 
-def act(desk: Desk, agent: Agent, kind: str, do: Callable[[], Any]) -> Step:
-    """Do something that may change the world, between two snapshots."""
-    journal = desk.journal
+def act(desk: Desk, agent: Agent, do: Callable[[], Any], action: Action | None = None) -> Step:
+    """Do something that may change the world, between two snapshots. `action` is what was proposed."""
+    journal, kind = desk.journal, action.kind if action else "tool"
     desk.check_budget()
     names = set(desk.kernel.names())
-    variables = recovery.variables_of(desk)
-    approved = getattr(desk.state.next, "approved", None)
-    latest = next((s.content for s in reversed(desk.state.steps) if s.kind == "code"), "")
-    code = (
-        "\n".join(
-            b.code for b in code_blocks(approved.text if approved else latest) if b.language == "python"
-        )
-        if kind == "execute"
-        else None
-        if kind == "tool"
-        else ""
-    )
-    may_write_files = bool(approved) or desk.team.ask == "never"
-    with (
-        variables.tracking(code, lambda: journal.look("variable")) if variables else nullcontext() as tracker
-    ):
-        with (
-            journal.action(kind, agent.name) as before,
-            tracker.running(may_write_files) if tracker else nullcontext(),
-        ):
-            report, stopped = _attempt(desk, agent, do)
-        if tracker and tracker.guarded and "read-only" in report.data.get("error", ""):
-            held = f"writes to the file that your variable {', '.join(tracker.guarded)} is mapped to"
-            report = Report(f"The code was stopped: it {held}.", False, data={**report.data, "held": held})
+    with _tracking(desk, action) as tracker:
+        with journal.action(kind, agent.name) as before:
+            report, stopped = _attempt(desk, agent, do, tracker)
         step = replace(step_of(desk, agent, kind, report), before=before)
-        changed = changes(journal.store.snapshots.load(before), journal.snapshot)
-        journal.disowned |= attribution.files_to_keep(changed, step, not journal.record.in_copy)
-        if variables and tracker:
-            journal.disowned |= attribution.variables_to_keep(changed, variables, tracker)
+        journal.disowned |= attribution.changes_to_keep(desk, step, tracker)
         if stopped or "held" in step.data:  # it will be done again whole
             step = recovery.roll_back_action(desk, step, keep_new=False)
         elif desk.team.heal and "error" in step.data:
@@ -66,19 +42,33 @@ def act(desk: Desk, agent: Agent, kind: str, do: Callable[[], Any]) -> Step:
     )
 
 
-def _attempt(desk: Desk, agent: Agent, do: Callable[[], Any]) -> tuple[Report, Error | None]:
+def _tracking(desk: Desk, action: Action | None) -> AbstractContextManager[ActionTracker | None]:
+    if (variables := desk.variables) is None:
+        return nullcontext()
+    code = None if action is None or action.kind == "tool" else recovery.python_of(action)
+    guards = action is not None and code and desk.team.ask != "never" and _MAPPED not in action.risk.reason
+    return variables.tracking(code, lambda: desk.journal.look("variable"), guard_maps=bool(guards))
+
+
+def _attempt(
+    desk: Desk, agent: Agent, do: Callable[[], Any], tracker: ActionTracker | None
+) -> tuple[Report, Error | None]:
     """What came of it, and the error that must stop the run, if any."""
     try:
-        with desk.journal.world.active():
+        with tracker.running() if tracker else nullcontext(), desk.journal.world.active():
             report = outcome_of(do)
         if isinstance(report, Action):
             raise UsageError(f"{agent.name} returned an Action where a Report or a text was due.")
     except KeyboardInterrupt:
-        return Report(
-            "The user interrupted this before it finished.", False, data={"interrupted": True}
-        ), None
+        text = "The user interrupted this before it finished."
+        return Report(text, ok=False, data={"interrupted": True}), None
     except Error as error:
         return Report("", ok=False), error
+    if tracker and tracker.guarded and "read-only" in report.data.get("error", ""):
+        held = f"{_MAPPED} {', '.join(tracker.guarded)}"
+        if "done" in report.data:  # running it again whole would repeat that
+            return replace(report, content=f"{report.content}\nIt was stopped: it {held}."), None
+        return Report(f"The code was stopped: it {held}.", False, data={**report.data, "held": held}), None
     return report, None
 
 

@@ -3,37 +3,46 @@
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
+from agentkernel.core.snapshots import changes
 from agentkernel.core.step import Change, Step
+from agentkernel.core.transfer import MOVED_IN
 from agentkernel.core.world import Name
+from agentkernel.team.desk import Desk
 from agentkernel.world.variables import Variables
 from agentkernel.world.variables.tracking import ActionTracker
 
 _UNSEEN = "was not seen to be written by the action, and may be another program's work"
-_MOVED_IN = "was moved here from where no snapshot reaches, and may be the only copy"
 _CONTESTED = "was in use by another thread as well"
 
 
-def files_to_keep(changes: Iterable[Change], step: Step, is_users_folder: bool) -> dict[Name, str | None]:
-    """The changed files that must not be taken back, each with the reason.
+def changes_to_keep(desk: Desk, step: Step, tracker: ActionTracker | None) -> dict[Name, str | None]:
+    """What changed during the step's action but must not be taken back, with the reason.
 
-    An agent of the user's that does not say what it wrote is taken to have written them all.
+    A change that only another thread can have made gets `None`, as it is no part of the run.
     """
-    wrote = step.data.get("wrote", ["."] if step.kind == "tool" else [])
+    journal = desk.journal
+    changed = changes(journal.store.snapshots.load(step.before), journal.snapshot)
+    kept = _files(changed, step, is_users_folder=not journal.record.in_copy)
+    return kept | (_variables(changed, desk.variables, tracker) if tracker and desk.variables else {})
+
+
+def _files(changed: Iterable[Change], step: Step, is_users_folder: bool) -> dict[Name, str | None]:
+    """An agent of the user's that does not say what it wrote is taken to have written them all."""
+    wrote = step.data.get("wrote", [] if step.kind in ("browse", "read") else ["."])
     kept: dict[Name, str | None] = {}
-    for name in (change.name for change in changes if change.what == "file"):
-        if is_among(name, step.data.get("moved_in", ())):
-            kept["file", name] = _MOVED_IN
-        elif is_users_folder and not is_among(name, wrote):
+    for name in (change.name for change in changed if change.what == "file"):
+        if _is_among(name, step.data.get("moved_in", ())):
+            kept["file", name] = MOVED_IN
+        elif is_users_folder and not _is_among(name, wrote):
             kept["file", name] = _UNSEEN
     return kept
 
 
-def variables_to_keep(
-    changes: Iterable[Change], variables: Variables, tracker: ActionTracker
+def _variables(
+    changed: Iterable[Change], variables: Variables, tracker: ActionTracker
 ) -> dict[Name, str | None]:
-    """As `files_to_keep`. A change that only another thread can have made gets `None`."""
     kept: dict[Name, str | None] = {}
-    for change in (change for change in changes if change.what == "variable" and tracker.threads):
+    for change in (change for change in changed if change.what == "variable" and tracker.threads):
         value, inside = (
             (variables.value_of(change.name), variables.ids_in(change.name)) if change.old else (None, None)
         )
@@ -43,7 +52,7 @@ def variables_to_keep(
     return kept
 
 
-def is_among(name: str, paths: Sequence[str]) -> bool:
+def _is_among(name: str, paths: Sequence[str]) -> bool:
     """A path accounts for the folders above it and for all that is under it."""
     changed = PurePosixPath(name)
     return any(

@@ -24,6 +24,7 @@ from agentkernel.team.state import ORCHESTRATOR, State
 from agentkernel.world.kernel import Kernel, Share
 from agentkernel.world.kernel.fingerprints import fingerprint
 from agentkernel.world.kernel.notebook import current_shell
+from agentkernel.world.variables import Variables
 
 if TYPE_CHECKING:
     from agentkernel.team.team import Team
@@ -61,6 +62,12 @@ class Desk:
     @property
     def kernel(self) -> Kernel:
         return cast(Kernel, self.journal.world.parts["kernel"])
+
+    @property
+    def variables(self) -> Variables | None:
+        """The run's variables, if they are snapshotted and in this process."""
+        part = self.journal.world.parts.get("variable")
+        return part if isinstance(part, Variables) and self.team.worlds.snapshots else None
 
     @property
     def briefing(self) -> ItemizedBriefing:

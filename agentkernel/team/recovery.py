@@ -9,7 +9,6 @@ from agentkernel.core.world import listing
 from agentkernel.safety.risk import Action
 from agentkernel.team.desk import Desk
 from agentkernel.team.state import ORCHESTRATOR
-from agentkernel.world.variables import Variables
 
 
 def roll_back_action(desk: Desk, step: Step, *, keep_new: bool) -> Step:
@@ -58,7 +57,7 @@ def with_retry(desk: Desk, step: Step) -> Step:
 
 def with_caution(desk: Desk, action: Action) -> Action:
     """The action, marked to wait for a person if it uses a variable that no rollback can restore."""
-    variables, code = variables_of(desk), python_of(action)
+    variables, code = desk.variables, python_of(action)
     if not (variables and code):
         return action
     unstored = [name for name, entry in variables.latest.items() if entry.problem == NO_ROOM]
@@ -76,12 +75,6 @@ def with_caution(desk: Desk, action: Action) -> Action:
         return action
     reason = "; it also ".join(filter(None, [action.risk.reason, *reasons]))
     return replace(action, risk=replace(action.risk, reason=reason, confirm=True))
-
-
-def variables_of(desk: Desk) -> Variables | None:
-    """The run's variables, if they are snapshotted and in this process."""
-    part = desk.journal.world.parts.get("variable")
-    return part if isinstance(part, Variables) and desk.team.worlds.snapshots else None
 
 
 def python_of(action: Action) -> str:

@@ -76,7 +76,7 @@ def take_turn(desk: Desk, work: Work) -> Step:
     if work.approved:
         return _perform(desk, cast(Actor, agent), work.approved, work.approved.risk)
     if not hasattr(agent, "perform") and not getattr(agent, "changes_nothing", False):
-        return acting.act(desk, agent, "tool", lambda: agent.act(turn))
+        return acting.act(desk, agent, lambda: agent.act(turn))
     outcome = acting.outcome_of(lambda: agent.act(turn))
     if isinstance(outcome, Action):
         return _gate(desk, cast(Actor, agent), outcome)
@@ -128,7 +128,7 @@ def _kept(step: Step) -> dict[str, Any]:
 def _perform(desk: Desk, agent: Actor, action: Action, assessed: Risk, restarts: int = 0) -> Step:
     inputs = inputs_read(desk, action)
     turn = _ActingTurn(desk, agent.name, action)
-    step = acting.act(desk, agent, action.kind, lambda: injection.perform(desk, agent, action, turn))
+    step = acting.act(desk, agent, lambda: injection.perform(desk, agent, action, turn), action)
     if "held" in step.data or (action.kind == "execute" and "next" in step.data):
         return _gate_again(desk, agent, action, step, restarts)
     noted: dict[str, Any] = {"risk": assessed.level}

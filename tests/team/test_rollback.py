@@ -235,7 +235,8 @@ def test_a_write_to_a_memory_map_waits(code, tmp_path):
     holder = types.SimpleNamespace(m=mapped)
     run = run_code(code, namespace={"m": mapped, "np": np, "cap": lambda a: a.fill(0), "holder": holder})
     assert (run.status, mapped.tolist(), mapped.flags.writeable) == ("waiting", [9, 5, 1], True)
-    assert run.approve().finish().status == "done"
+    while run.pending:
+        run.approve().finish()
     assert mapped.tolist() != [9, 5, 1]
 
 
@@ -370,6 +371,7 @@ def test_files_that_another_program_wrote_meanwhile_stay(how):
         ["import os\nos.rename('../only.csv', 'in.csv')"],
         ["import shutil\nshutil.move('../only.csv', 'in.csv')"],
         ["```sh\nmv ../only.csv in.csv\n```"],
+        ["import os, shutil\nshutil.copy('../only.csv', 'in.csv')", "os.remove('../only.csv')"],
         ["import os\nos.rename('../only.csv', 'first.csv')", "os.rename('first.csv', 'in.csv')"],
     ],
 )

@@ -146,7 +146,9 @@ class Variables:
         return problems
 
     @contextmanager
-    def tracking(self, code: str | None, take_snapshot: Callable[[], object]) -> Iterator[ActionTracker]:
+    def tracking(
+        self, code: str | None, take_snapshot: Callable[[], object], *, guard_maps: bool
+    ) -> Iterator[ActionTracker]:
         """Enclose one action, its snapshots and any rollback. Large values beyond its reach are not read."""
         threads, reach = OtherThreads(), Reach.of_code(self._namespace, code, self._modules.data().values())
         try:
@@ -155,7 +157,7 @@ class Variables:
                 take_snapshot()  # they have been at work since the last
             with self._groups.acting(reach.objects):
                 yield ActionTracker(
-                    self._namespace, code, reach, threads, self._unstored(), self._count_change
+                    self._namespace, code, reach, threads, self._unstored(), self._count_change, guard_maps
                 )
         finally:
             self._scope = []

@@ -39,6 +39,7 @@ class ActionTracker:
         threads: OtherThreads,
         unstored: Mapping[str, object],
         on_change: Callable[[object], None],
+        guard_maps: bool,
     ) -> None:
         self.reach = reach
         self.threads = threads
@@ -48,9 +49,10 @@ class ActionTracker:
         self._code = code
         self._unstored = {name: value for name, value in unstored.items() if type(value) is not Placeholder}
         self._on_change = on_change
+        self._guard_maps = guard_maps
 
     @contextmanager
-    def running(self, may_write_files: bool) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
         watched = {name: value for name, value in self._unstored.items() if self.reach.includes(name, value)}
         read = Reach.read_by(self._namespace, self._code) if watched and self._code else None
         before = {name: _state_of(value) for name, value in watched.items()}
@@ -60,7 +62,7 @@ class ActionTracker:
             if read and read.includes(name, value) and any(map(self._may_advance, _inside(value)))
         ]
         maps = {name: list(filter(_is_writable_map, _inside(value))) for name, value in watched.items()}
-        self.guarded = [] if may_write_files else [name for name in maps if maps[name]]
+        self.guarded = [name for name in maps if maps[name] and self._guard_maps]
         try:
             with _read_only([array for name in self.guarded for array in maps[name]], self._namespace):
                 yield

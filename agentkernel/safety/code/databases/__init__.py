@@ -10,7 +10,6 @@ from agentkernel.safety.code.databases.duckdb_watch import DuckDBWatch
 from agentkernel.safety.code.databases.gate import Gate
 from agentkernel.safety.code.databases.imports import ImportWatch
 from agentkernel.safety.code.databases.sqlite_watch import SQLiteWatch, file_of
-from agentkernel.safety.code.effects import Effect
 
 __all__ = ["DatabaseWatch", "file_of"]
 
@@ -18,9 +17,7 @@ __all__ = ["DatabaseWatch", "file_of"]
 class DatabaseWatch:
     """Puts each write to `allows`. `is_held` says whether a snapshot holds a variable."""
 
-    def __init__(
-        self, namespace: Any, allows: Callable[[Effect], bool], is_held: Callable[[str], bool]
-    ) -> None:
+    def __init__(self, namespace: Any, allows: Callable[..., bool], is_held: Callable[[str], bool]) -> None:
         self._gate = Gate(namespace, allows, is_held)
         self._sqlite = SQLiteWatch(self._gate)
         self._duckdb = DuckDBWatch(self._gate)

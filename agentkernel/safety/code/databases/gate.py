@@ -20,7 +20,7 @@ _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 
 class Gate:
     def __init__(
-        self, namespace: dict[str, Any], allows: Callable[[Effect], bool], is_held: Callable[[str], bool]
+        self, namespace: dict[str, Any], allows: Callable[..., bool], is_held: Callable[[str], bool]
     ) -> None:
         self.namespace = namespace
         self.holders: list[tuple[Any, str]] = []
@@ -41,7 +41,7 @@ class Gate:
         return threading.current_thread() not in self._other_threads
 
     def allows(self, effects: Iterable[Effect]) -> bool:
-        return all(map(self._allows, effects))
+        return self._allows(*effects)
 
     def require(self, effects: Iterable[Effect], error: type[BaseException] = PermissionError) -> None:
         if not self.allows(effects):
