@@ -95,13 +95,8 @@ def _revert(desk: Desk, steps: list[Step]) -> tuple[str, list[str]]:
     journal = desk.journal
     now, overwritten = journal.snapshot, journal.snapshot_key
     # What an agent does not say that it wrote may be the work of the user's editor.
-    unsure = {
-        ("file", c.name)
-        for s in steps
-        for c in s.changes
-        if s.kind == "tool" and "wrote" not in s.data
-        if c.what == "file"
-    }
+    silent = [step for step in steps if "wrote" not in step.data]
+    unsure = {("file", change.name) for step in silent for change in step.changes if change.what == "file"}
     moves = {
         name: move for name, move in transfer.reversal(steps, at_once=True).items() if name not in unsure
     }
