@@ -7,6 +7,7 @@ from importlib import import_module, resources
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.models import manual as _manual
+from agentkernel.models import registry as _registry
 
 if TYPE_CHECKING:
     from agentkernel.api import *  # noqa: F403
@@ -22,7 +23,13 @@ def _form(request: Any) -> Any:
     return import_module("agentkernel.notebook.form").fill_in(request) if in_a_kernel else None
 
 
-_manual.form = _form  # here, so that it works without %load_ext
+def _replay(path: str) -> Any:
+    return import_module("agentkernel.replay.recording").Replay(path)
+
+
+# Set here, so that they work without %load_ext.
+_manual.form = _form
+_registry.FACTORIES["replay"] = _replay
 
 
 def __getattr__(name: str) -> Any:

@@ -21,7 +21,7 @@ from agentkernel.evals.task_files import read_tasks
 from agentkernel.grading import Checkpoint, Judge, Score
 from agentkernel.memory import Memory
 from agentkernel.models.base import Model, Reply, Request
-from agentkernel.models.compatible import OpenAI
+from agentkernel.models.openai.model import OpenAI
 from agentkernel.models.scripted import Scripted
 from agentkernel.network import Network
 from agentkernel.notebook.export import to_notebook

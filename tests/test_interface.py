@@ -18,7 +18,7 @@ from agentkernel_server.handlers import routes
 import agentkernel as ak
 from agentkernel.cli import grammar
 from agentkernel.core.prompts import built_in
-from agentkernel.models.providers import PROVIDERS
+from agentkernel.models.openai.providers import PROVIDERS
 from agentkernel.network import generate
 from agentkernel.notebook import arguments
 from agentkernel.workplace import rehearsal

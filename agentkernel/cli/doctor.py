@@ -11,7 +11,8 @@ from agentkernel.cli.outcome import Exit, Outcome
 from agentkernel.core.errors import Error, SetupError, UsageError
 from agentkernel.core.text import one_line
 from agentkernel.models.base import Request
-from agentkernel.models.local import Local, choice, files, machine
+from agentkernel.models.local import files, machine, selection
+from agentkernel.models.local.model import Local
 from agentkernel.models.specs import resolve
 from agentkernel.world.browser import chromium
 from agentkernel.world.sandbox import bubblewrap
@@ -57,8 +58,10 @@ def _model(spec: str | None, call: bool) -> str:
 
 def _embedded(source: str) -> str:
     if not source:
-        machine.require_memory("The embedded model", choice.FALLBACK.memory)
-    sources = [files.checked_source(source)] if source else [choice.PREFERRED.source, choice.FALLBACK.source]
+        machine.require_memory("The embedded model", selection.FALLBACK.memory)
+    sources = (
+        [files.checked_source(source)] if source else [selection.PREFERRED.source, selection.FALLBACK.source]
+    )
     here = [path for each in sources if (path := each if isinstance(each, Path) else files.cached(each))]
     state = f"It has {here[0]}." if here else f"Its first run downloads it to {files.models_folder()}."
     return f"The embedded model is installed, with {machine.size_text(machine.free_memory())} free. {state}"

@@ -8,8 +8,8 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import fit, one_line, tokens
-from agentkernel.models.asking import Asker, Question, without_advice
 from agentkernel.models.base import Message, Model, is_small
+from agentkernel.models.caller import Asker, Question, without_advice
 from agentkernel.models.parsing import choice, json_object, require
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.step import total_cost
 from agentkernel.core.text import fit, one_line, tokens, well_formed
 from agentkernel.grading.score import Score
-from agentkernel.models.asking import Asker, Question, without_advice
 from agentkernel.models.base import Message, Model
+from agentkernel.models.caller import Asker, Question, without_advice
 from agentkernel.models.parsing import Block, choice, json_object, require
 from agentkernel.models.specs import resolve
 

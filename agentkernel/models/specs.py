@@ -6,10 +6,11 @@ from difflib import get_close_matches
 from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.models.base import Model
-from agentkernel.models.compatible import ProviderModel
-from agentkernel.models.local import Local
+from agentkernel.models.local.model import Local
 from agentkernel.models.manual import Manual
-from agentkernel.models.providers import PROVIDERS
+from agentkernel.models.openai.model import ProviderModel
+from agentkernel.models.openai.providers import PROVIDERS
+from agentkernel.models.registry import FACTORIES
 
 _default: Model | None = None
 
@@ -58,14 +59,10 @@ def _from_spec(spec: str) -> Model:
         return Local(name or None)
     if kind == "manual" and not name:
         return Manual()
-    if kind == "replay":
-        if not name:
-            raise UsageError("Name the recording: replay:FILE.")
-        from agentkernel.replay.recording import Replay
+    if kind in FACTORIES:
+        return FACTORIES[kind](name)
 
-        return Replay(name)
-
-    close = get_close_matches(kind, [*PROVIDERS, "local", "manual", "replay"], n=1)
+    close = get_close_matches(kind, [*PROVIDERS, "local", "manual", *FACTORIES], n=1)
     raise UsageError(
         f"Unknown model {redact(spec)!r}. "
         + (f"Did you mean {close[0]}? " if close else "")

@@ -10,8 +10,8 @@ from agentkernel.core.journal import Activity, Journal
 from agentkernel.core.step import Step
 from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import counted
-from agentkernel.models.asking import Asker
 from agentkernel.models.base import MalformedReply
+from agentkernel.models.caller import Asker
 from agentkernel.network import opening, person, speaking
 from agentkernel.network.node import chance
 from agentkernel.network.problems import PROBLEMS, Problem

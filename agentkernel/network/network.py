@@ -18,8 +18,8 @@ from agentkernel.core.run import announce
 from agentkernel.core.snapshots import Snapshot
 from agentkernel.core.store import Store
 from agentkernel.core.world import World
-from agentkernel.models.absent import model_settings
 from agentkernel.models.base import Model
+from agentkernel.models.stored import model_settings
 from agentkernel.network import opening
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.chat import Chat

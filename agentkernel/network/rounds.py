@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, cast
 
 from agentkernel.core.journal import Activity, Journal
 from agentkernel.core.step import Call, Step
-from agentkernel.models.asking import Asker
 from agentkernel.models.base import Model, Reply, Request, prompt_tokens
+from agentkernel.models.caller import Asker
 from agentkernel.network import speaking
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.crowd import Crowd

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from agentkernel.core.step import Call, Step
-from agentkernel.models.asking import Asker, Question, Unusable
 from agentkernel.models.base import Model
+from agentkernel.models.caller import Asker, Question, Unusable
 from agentkernel.network.chat import Chat
 from agentkernel.network.node import Node, Turn, chance
 from agentkernel.network.replies import Misaddressed, read_answer, read_messages

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agentkernel.models.absent import Absent, model_from
+from agentkernel.models.stored import Absent, model_from
 from agentkernel.network.network import Network
 from agentkernel.network.speakers import speaker_from
 from agentkernel.safety.faults import Faults

@@ -11,8 +11,8 @@ import traitlets
 
 from agentkernel.agents.coder import fenced
 from agentkernel.core.errors import UsageError
-from agentkernel.models.asking import WRITE_AGAIN
 from agentkernel.models.base import Request, message_text
+from agentkernel.models.caller import WRITE_AGAIN
 from agentkernel.notebook import assets, markup, pump, static
 from agentkernel.notebook.cell import Cell, current_cell
 from agentkernel.notebook.channel import Channel, Reply

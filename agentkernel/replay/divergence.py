@@ -12,7 +12,7 @@ from agentkernel.core.run import Run, journal_of, last
 from agentkernel.core.step import USER
 from agentkernel.core.text import one_line
 from agentkernel.models.local import model as embedded
-from agentkernel.models.providers import PROVIDERS
+from agentkernel.models.openai.providers import PROVIDERS
 from agentkernel.replay.matching import Divergence, Place, RecordedRun
 
 _LEFT = "This run has left the recording"

@@ -40,6 +40,8 @@ class Replay:
     reusable = False
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        if not path:
+            raise UsageError("Name the recording: replay:FILE.")
         self.path = Path(path).expanduser().resolve()
         recording = _read(self.path)
         self.runs = recording.runs

@@ -7,8 +7,8 @@ from agentkernel.core.errors import ModelError
 from agentkernel.core.journal import Journal
 from agentkernel.core.step import Call, Step
 from agentkernel.core.store import Record, Store
-from agentkernel.models.asking import REQUEST_KEYS, StoredReply
 from agentkernel.models.base import Model, is_reusable
+from agentkernel.models.caller import REQUEST_KEYS, StoredReply
 from agentkernel.replay import divergence
 from agentkernel.replay.matching import Agreement, Framer, Place, RecordedReply, RecordedRun, Timeline
 from agentkernel.replay.recording import Replay

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentkernel.core.errors import UsageError
-from agentkernel.models.asking import PassingFailure
 from agentkernel.models.base import Model, Reply, Request
+from agentkernel.models.caller import PassingFailure
 from agentkernel.safety.risk import Action
 from agentkernel.world.kernel import python
 

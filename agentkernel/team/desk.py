@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from agentkernel.core.errors import Error
 from agentkernel.core.journal import Activity, Journal
 from agentkernel.core.step import Step
-from agentkernel.models.asking import REQUEST_KEYS, Asker, Question
 from agentkernel.models.base import Message, Model, Reply, Request, is_small, prompt_tokens
+from agentkernel.models.caller import REQUEST_KEYS, Asker, Question
 from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.faults import Injector
 from agentkernel.team import context, injection, recall

@@ -6,9 +6,9 @@ from typing import Any
 from agentkernel.agents.base import Agent
 from agentkernel.core.errors import Error
 from agentkernel.memory.store import memory_from
-from agentkernel.models.absent import Absent, model_from
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
+from agentkernel.models.stored import Absent, model_from
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
 from agentkernel.team.roster import BUILT_IN

@@ -18,9 +18,9 @@ from agentkernel.core.parts import Part
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run, announce, journal_of
 from agentkernel.memory import Memory
-from agentkernel.models.absent import model_settings
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.specs import resolve
+from agentkernel.models.stored import model_settings
 from agentkernel.safety.approval import Policy, checked_policy
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults

@@ -12,7 +12,7 @@ from pathlib import Path
 from socketserver import UnixStreamServer
 from typing import Any, Self
 
-from agentkernel.models.wire import Completion, Endpoint
+from agentkernel.models.openai.endpoint import Completion, Endpoint
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

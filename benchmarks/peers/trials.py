@@ -13,7 +13,7 @@ from typing import Any
 
 import agentkernel as ak
 from agentkernel.core.errors import SetupError
-from agentkernel.models.wire import Endpoint
+from agentkernel.models.openai.endpoint import Endpoint
 from agentkernel.world.sandbox import bubblewrap
 from benchmarks.peers.environments import ROOT, python_of, version_of
 from benchmarks.peers.meter import Limits, Meter

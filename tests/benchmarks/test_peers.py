@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 import agentkernel as ak
-from agentkernel.models.wire import Endpoint
+from agentkernel.models.openai.endpoint import Endpoint
 from benchmarks.peers import results
 from benchmarks.peers.__main__ import balanced, measure
 from benchmarks.peers.meter import Limits, Meter

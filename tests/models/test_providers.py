@@ -2,8 +2,8 @@ import pytest
 
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.models.base import Request
-from agentkernel.models.compatible import OpenAI
-from agentkernel.models.providers import PROVIDERS
+from agentkernel.models.openai.model import OpenAI
+from agentkernel.models.openai.providers import PROVIDERS
 from agentkernel.models.specs import resolve
 from tests.support.chat_server import ChatServer, Refuse, Say
 
@@ -13,7 +13,7 @@ REQUEST = Request("answer", "Orchestrator", [{"role": "user", "content": "Hi"}],
 @pytest.fixture
 def server(monkeypatch):
     """Every provider points here."""
-    monkeypatch.setattr("agentkernel.models.compatible._dialects", {})
+    monkeypatch.setattr("agentkernel.models.openai.model._dialects", {})
     with ChatServer() as server:
         for name, provider in PROVIDERS.items():
             monkeypatch.setenv(provider.url_variable, server.origin)

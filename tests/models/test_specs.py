@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from agentkernel.core.errors import SetupError, UsageError
-from agentkernel.models.providers import PROVIDERS
+from agentkernel.models.openai.providers import PROVIDERS
 from agentkernel.models.scripted import Scripted
 from agentkernel.models.specs import resolve, set_default
 

@@ -174,7 +174,7 @@ def test_the_magic_and_python_share_one_configuration(notebook):
         unanswered.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unanswered.getsockname()[1]}/v1"
         kernel.run(f"%env OLLAMA_HOST={url}")
-        assert kernel.value("ak.models.providers.PROVIDERS['ollama'].find_url()") == url
+        assert kernel.value("ak.models.openai.providers.PROVIDERS['ollama'].find_url()") == url
         assert "family:8b" in kernel.run("%agent model ollama:family:8b").text
         assert "family:8b" in kernel.value("ak.Team().model.name")
         cell = kernel.run("%%agent --as run\nGo")

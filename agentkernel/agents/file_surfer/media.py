@@ -8,8 +8,8 @@ from pathlib import Path
 from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
-from agentkernel.models.providers import PROVIDERS
-from agentkernel.models.wire import Endpoint, client_for
+from agentkernel.models.openai.endpoint import Endpoint, client_for
+from agentkernel.models.openai.providers import PROVIDERS
 from agentkernel.world.documents.errors import DocumentError, parsing
 
 MAX_IMAGE_SIDE = 1568

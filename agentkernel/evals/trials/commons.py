@@ -18,7 +18,7 @@ from agentkernel.core.errors import SetupError
 from agentkernel.core.processes import is_alive, this_process
 from agentkernel.models.local.model import server_of
 from agentkernel.models.local.server import TIMEOUT
-from agentkernel.models.wire import Endpoint
+from agentkernel.models.openai.endpoint import Endpoint
 
 Board = Callable[[], AbstractContextManager[dict[str, float]]]
 """Gives, to one holder at a time, the time from which each server may get its next request."""

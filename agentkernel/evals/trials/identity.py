@@ -27,8 +27,8 @@ from agentkernel.agents.tools import MCP
 from agentkernel.core.secrets import known_keys
 from agentkernel.evals.trials import frames
 from agentkernel.memory import Memory
-from agentkernel.models.compatible import ProviderModel
-from agentkernel.models.providers import Provider
+from agentkernel.models.openai.model import ProviderModel
+from agentkernel.models.openai.providers import Provider
 from agentkernel.replay.recording import Replay
 
 _PLAIN = (str, int, float, complex, bool, type(None), type(...))

@@ -7,21 +7,21 @@ from pathlib import Path
 
 from agentkernel.core.secrets import remember
 from agentkernel.evals.trials.line import Line
-from agentkernel.models import compatible
 from agentkernel.models.local import model as local
 from agentkernel.models.local.server import TIMEOUT
-from agentkernel.models.wire import Endpoint
+from agentkernel.models.openai import model as openai_model
+from agentkernel.models.openai.endpoint import Endpoint
 
 # A network asks on several threads. One that queued at the host would block the line for the one in front.
 _one_turn = threading.Lock()
 
 
 def join(line: Line) -> None:
-    compatible.traffic = _SharedTraffic(line)
+    openai_model.traffic = _SharedTraffic(line)
     local.borrow = lambda source: _Borrowed(line, source)
 
 
-class _SharedTraffic(compatible.Traffic):
+class _SharedTraffic(openai_model.Traffic):
     def __init__(self, line: Line) -> None:
         self._line = line
 

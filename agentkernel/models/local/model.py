@@ -11,13 +11,13 @@ from typing import Any
 
 from agentkernel.core.errors import Error, ModelError, SetupError
 from agentkernel.models.base import Reply, Request
-from agentkernel.models.compatible import OpenAI
-from agentkernel.models.dialect import Dialect
-from agentkernel.models.failures import Failure
-from agentkernel.models.local import files, machine, openings
-from agentkernel.models.local.choice import FALLBACK, model_file
+from agentkernel.models.local import files, machine, prefix_cache
+from agentkernel.models.local.selection import FALLBACK, model_file
 from agentkernel.models.local.server import CONTEXT, Server, Serving
-from agentkernel.models.wire import Completion, Endpoint
+from agentkernel.models.openai.dialect import Dialect
+from agentkernel.models.openai.endpoint import Completion, Endpoint
+from agentkernel.models.openai.errors import Failure
+from agentkernel.models.openai.model import OpenAI
 
 PACKAGES = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
 TEMPERATURE = 0.7
@@ -120,7 +120,7 @@ class _Client(OpenAI):
             messages = [*request.messages[: request.opening], {"role": "user", "content": ""}]
             opening = Request(request.purpose, request.agent, messages, max_tokens=1)
             body = self._body(opening, Dialect("max_tokens", thinks=False))
-            openings.load(self._endpoint(), self.server.path, body)
+            prefix_cache.load(self._endpoint(), self.server.path, body)
             self._is_cold = False
         return super().complete(request)
 

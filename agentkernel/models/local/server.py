@@ -14,8 +14,8 @@ from typing import Protocol
 from agentkernel.core.errors import SetupError
 from agentkernel.core.secrets import remember
 from agentkernel.core.text import one_line
-from agentkernel.models.local import machine, openings
-from agentkernel.models.wire import Endpoint
+from agentkernel.models.local import machine, prefix_cache
+from agentkernel.models.openai.endpoint import Endpoint
 
 CONTEXT = 8192
 CACHE_MIB = 512  # prompts of other roles, kept beside the one in the slot
@@ -91,10 +91,10 @@ class Server:
             "context": CONTEXT,
             "threads": machine.cores(),
             "cache_mib": CACHE_MIB,
-            "openings": f"{folder}{os.sep}" if (folder := openings.folder()) else "",
+            "prefix_cache": f"{folder}{os.sep}" if (folder := prefix_cache.folder()) else "",
         }
         self.process = process = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("child.py"))],
+            [sys.executable, "-P", str(Path(__file__).with_name("server_process.py"))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

@@ -73,7 +73,7 @@ class Colleagues:
         self, model: "Model", colleague: Person, mind: Mind, talk: Talk, asker: "Session", said: str
     ) -> str | None:
         """`None` if the model fails, and the rules then answer. What the asker may not hear is never sent."""
-        from agentkernel.models.asking import Asker, Question
+        from agentkernel.models.caller import Asker, Question
 
         system = self.prompts.render(
             "colleague",

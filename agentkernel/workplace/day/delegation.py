@@ -11,7 +11,7 @@ from agentkernel.core.errors import Error
 from agentkernel.core.step import Step
 from agentkernel.core.text import fit
 from agentkernel.memory import Record, experience
-from agentkernel.models.asking import without_advice
+from agentkernel.models.caller import without_advice
 from agentkernel.team.lessons import experience_of
 from agentkernel.team.recall import MOST_EXPERIENCE
 from agentkernel.team.team import Team

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 from agentkernel.core.driver import Driver
 from agentkernel.core.journal import Activity, Journal
-from agentkernel.models.asking import Asker
 from agentkernel.models.base import Model, Request, prompt_tokens
+from agentkernel.models.caller import Asker
 from agentkernel.replay.recording import Replay
 from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.budget import OverBudget

@@ -9,8 +9,8 @@ from agentkernel.core.step import Step
 from agentkernel.core.text import fit, tokens, well_formed
 from agentkernel.memory import Record
 from agentkernel.memory.summaries import THRESHOLD
-from agentkernel.models.asking import Question, Unusable
 from agentkernel.models.base import Message, Model, is_small
+from agentkernel.models.caller import Question, Unusable
 from agentkernel.models.parsing import json_object
 from agentkernel.workplace.day import clock
 from agentkernel.workplace.day.premises import Premises

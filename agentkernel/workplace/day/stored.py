@@ -5,9 +5,9 @@ from typing import Any
 
 from agentkernel.core.errors import Error
 from agentkernel.memory.store import memory_from
-from agentkernel.models.absent import Absent, model_from
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
+from agentkernel.models.stored import Absent, model_from
 from agentkernel.team.stored import team_from
 from agentkernel.workplace.company import Company
 from agentkernel.workplace.day.employee import Employee

@@ -18,9 +18,9 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import announce
 from agentkernel.core.text import counted
 from agentkernel.memory import Memory
-from agentkernel.models.absent import model_settings
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
+from agentkernel.models.stored import model_settings
 from agentkernel.safety.budget import Budget
 from agentkernel.team.team import Team
 from agentkernel.workplace.company import Company

@@ -6,7 +6,7 @@ from pathlib import Path
 import agentkernel as ak
 from agentkernel.models.local import model as local
 from agentkernel.models.local.server import TIMEOUT
-from agentkernel.models.wire import Endpoint
+from agentkernel.models.openai.endpoint import Endpoint
 from benchmarks.peers.systems import GaveUp, Job
 
 

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save
 
 from agentkernel.core.errors import SetupError
 from agentkernel.models.local import files, machine
-from agentkernel.models.local.choice import FALLBACK, PREFERRED, model_file
+from agentkernel.models.local.selection import FALLBACK, PREFERRED, model_file
 
 GGUF = b"GGUF" + bytes(range(256)) * 40
 PREFERRED_REPO, _, PREFERRED_FILE = PREFERRED.source.rpartition("/")

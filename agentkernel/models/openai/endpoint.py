@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from agentkernel.core.secrets import HIDDEN
 from agentkernel.models.base import Reply
-from agentkernel.models.failures import Failure
+from agentkernel.models.openai.errors import Failure
 
 if TYPE_CHECKING:
     import openai

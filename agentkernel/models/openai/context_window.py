@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentkernel.models.wire import Endpoint
+from agentkernel.models.openai.endpoint import Endpoint
 
 
 def ollama_window(endpoint: Endpoint, name: str) -> int | None:

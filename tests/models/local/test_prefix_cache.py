@@ -7,11 +7,11 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.models.base import Request
-from agentkernel.models.local import machine, openings
+from agentkernel.models.local import machine, prefix_cache
 from agentkernel.models.local.convert import TEMPLATE, convert
 from agentkernel.models.local.model import _Client
 from agentkernel.models.local.server import Server
-from agentkernel.models.wire import Endpoint
+from agentkernel.models.openai.endpoint import Endpoint
 from tests.support.scripts import Script
 
 
@@ -47,7 +47,7 @@ def test_the_next_kernel_does_not_read_the_opening_again(first_reply):
 
 def test_nothing_of_the_task_is_kept(first_reply):
     first_reply("Short")
-    [kept] = openings.folder().iterdir()
+    [kept] = prefix_cache.folder().iterdir()
     content = kept.read_bytes()
     kept.unlink()
     first_reply("Another task, and a longer one")
@@ -56,7 +56,7 @@ def test_nothing_of_the_task_is_kept(first_reply):
 
 def test_a_damaged_file_is_replaced(first_reply):
     reply, _ = first_reply()
-    [kept] = openings.folder().iterdir()
+    [kept] = prefix_cache.folder().iterdir()
     kept.write_bytes(kept.read_bytes()[:2000])
     assert first_reply() == (reply, 2)
     assert first_reply() == (reply, 1)
@@ -79,10 +79,10 @@ def test_it_is_read_again_when_the_template_gives_another_date(
 
 
 def test_only_the_latest_are_kept(first_reply, monkeypatch):
-    monkeypatch.setattr(openings, "KEPT", 1)
+    monkeypatch.setattr(prefix_cache, "MAX_FILES", 1)
     first_reply(example="One")
     first_reply(example="Two")
-    assert len(list(openings.folder().iterdir())) == 1
+    assert len(list(prefix_cache.folder().iterdir())) == 1
     assert first_reply(example="Two")[1] == 1
 
 

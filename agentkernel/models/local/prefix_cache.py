@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.core.chunks import digest
-from agentkernel.models.failures import Failure
 from agentkernel.models.local.files import models_folder
-from agentkernel.models.wire import Endpoint
+from agentkernel.models.openai.endpoint import Endpoint
+from agentkernel.models.openai.errors import Failure
 
-KEPT = 3  # each takes up to 200 MB
+MAX_FILES = 3  # each takes up to 200 MB
 
 
 def folder() -> Path | None:
@@ -42,7 +42,7 @@ def load(endpoint: Endpoint, model: Path, body: dict[str, Any]) -> None:
             return
         endpoint.chat(body, None)
         _save(endpoint, path)
-        for old in sorted(kept.glob("*.opening"), key=lambda each: each.stat().st_mtime)[:-KEPT]:
+        for old in sorted(kept.glob("*.opening"), key=lambda each: each.stat().st_mtime)[:-MAX_FILES]:
             old.unlink()
 
 

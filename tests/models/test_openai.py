@@ -10,7 +10,7 @@ import pytest
 from agentkernel.core.errors import ModelError, SetupError
 from agentkernel.core.secrets import known_keys
 from agentkernel.models.base import ContextOverflow, Request
-from agentkernel.models.compatible import OpenAI
+from agentkernel.models.openai.model import OpenAI
 from tests.support.chat_server import ChatServer, Refuse, Say
 
 SCHEMA = {
@@ -31,14 +31,14 @@ def server():
 
 @pytest.fixture
 def model(server, monkeypatch):
-    monkeypatch.setattr("agentkernel.models.compatible._dialects", {})
+    monkeypatch.setattr("agentkernel.models.openai.model._dialects", {})
     return OpenAI("unfamiliar", base_url=server.url, context=32_000)
 
 
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     pauses = []
-    monkeypatch.setattr("agentkernel.models.compatible.time", SimpleNamespace(sleep=pauses.append))
+    monkeypatch.setattr("agentkernel.models.openai.model.time", SimpleNamespace(sleep=pauses.append))
     return pauses
 
 

@@ -25,7 +25,7 @@ def main() -> None:
     params.n_ctx = settings["context"]
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
     params.cache_ram_mib = settings["cache_mib"]
-    params.slot_save_path = settings["openings"]
+    params.slot_save_path = settings["prefix_cache"]
     params.hostnames = ["127.0.0.1"]
     params.port = 0
     params.n_parallel = 1

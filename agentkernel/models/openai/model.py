@@ -8,12 +8,12 @@ from typing import Any
 from agentkernel.core.errors import Error, ModelError, UsageError
 from agentkernel.core.secrets import redact, remember
 from agentkernel.models.base import Reply, Request, checked_window
-from agentkernel.models.dialect import Dialect
-from agentkernel.models.failures import Failure
-from agentkernel.models.prices import price
-from agentkernel.models.providers import PROVIDERS, Provider, checked_key, checked_url
-from agentkernel.models.windows import ollama_window, vllm_window
-from agentkernel.models.wire import Completion, Endpoint
+from agentkernel.models.openai.context_window import ollama_window, vllm_window
+from agentkernel.models.openai.dialect import Dialect
+from agentkernel.models.openai.endpoint import Completion, Endpoint
+from agentkernel.models.openai.errors import Failure
+from agentkernel.models.openai.prices import price
+from agentkernel.models.openai.providers import PROVIDERS, Provider, checked_key, checked_url
 
 TIMEOUT = 300.0
 

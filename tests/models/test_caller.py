@@ -2,8 +2,8 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.core.errors import ModelError
-from agentkernel.models.asking import PassingFailure
 from agentkernel.models.base import ContextOverflow, prompt_tokens
+from agentkernel.models.caller import PassingFailure
 from tests.support.scripts import DONE, Script, block, go_on, program
 
 

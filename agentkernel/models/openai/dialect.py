@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentkernel.models.base import Request, prompt_tokens
-from agentkernel.models.failures import Failure
+from agentkernel.models.openai.errors import Failure
 
 THINKING_ROOM = 8192
 
