@@ -20,7 +20,7 @@ def load_ipython_extension(shell: Any) -> None:
 
 def _form(request: Any) -> Any:
     in_a_kernel = "ipykernel" in sys.modules
-    return import_module("agentkernel.notebook.form").fill_in(request) if in_a_kernel else None
+    return import_module("agentkernel.notebook.widget.form").fill_in(request) if in_a_kernel else None
 
 
 def _replay(path: str) -> Any:

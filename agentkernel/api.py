@@ -13,19 +13,19 @@ from agentkernel.core.run import Run, last
 from agentkernel.core.step import Step
 from agentkernel.evals import benchmarks, scorers
 from agentkernel.evals.ablation import ablations
-from agentkernel.evals.diagnosis import blame, resample
-from agentkernel.evals.results import Results
+from agentkernel.evals.diagnosis.blame import blame, resample
+from agentkernel.evals.results.results import Results
 from agentkernel.evals.runner import evaluate
-from agentkernel.evals.task import Task
-from agentkernel.evals.task_files import read_tasks
+from agentkernel.evals.tasks.loading import read_tasks
+from agentkernel.evals.tasks.task import Task
 from agentkernel.grading import Checkpoint, Judge, Score
 from agentkernel.memory import Memory
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.openai.model import OpenAI
 from agentkernel.models.scripted import Scripted
 from agentkernel.network import Network
+from agentkernel.notebook.display import view
 from agentkernel.notebook.export import to_notebook
-from agentkernel.notebook.live import view
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
 from agentkernel.safety.risk import Action, Risk

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import agentkernel as ak
-from agentkernel.evals.launch import start_task
+from agentkernel.evals.tasks.launch import start_task
 from agentkernel.models.specs import resolve
 
 FAMILIES = ("click-", "enter-", "focus-", "login-")

@@ -11,7 +11,7 @@ import tempfile
 
 from playwright.sync_api import sync_playwright
 
-from agentkernel.notebook import assets
+from agentkernel.notebook.render import assets
 from agentkernel.world.browser.chromium import find_program
 from tests.support.front_end import FrontEnd
 from tests.support.kernel import Kernel

@@ -20,7 +20,7 @@ from agentkernel.cli import grammar
 from agentkernel.core.prompts import built_in
 from agentkernel.models.openai.providers import PROVIDERS
 from agentkernel.network import generate
-from agentkernel.notebook import arguments
+from agentkernel.notebook.magics import arguments
 from agentkernel.workplace import rehearsal
 from tests.support.scripts import Script, run_code
 
@@ -37,7 +37,8 @@ MODULES = [
 RETURNED = """
     evals.benchmarks.miniwob_tasks:Episode evals.benchmarks.webarena_tasks:Sites
     core.run:Run core.step:Step core.step:Call core.step:Change core.journal:Activity
-    core.comparison:Comparison evals.results:Results evals.findings:Resampling evals.findings:Blame
+    core.comparison:Comparison
+    evals.results.results:Results evals.diagnosis.findings:Resampling evals.diagnosis.findings:Blame
     evals.benchmarks.company_tasks:CompanyTask evals.benchmarks.workday_tasks:Study memory.records:Record
     network.run:NetworkRun network.scoring:Verdict workplace.day.run:DayRun workplace.scoring:Completion
     workplace.tasks.work:Work world.browser.observation:Observation world.documents.reading:Document

@@ -18,12 +18,12 @@ from agentkernel.cli.outcome import Exit, Outcome, rows
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.text import counted, one_line
 from agentkernel.evals import benchmarks
-from agentkernel.evals.results import Results
+from agentkernel.evals.results.results import Results
+from agentkernel.evals.results.statistics import ROUNDING
 from agentkernel.evals.runner import Interrupted, evaluate
-from agentkernel.evals.statistics import ROUNDING
-from agentkernel.evals.task import Task
-from agentkernel.evals.task_files import read_tasks
-from agentkernel.notebook.arguments import TEAM_FLAGS, refuse, team_options
+from agentkernel.evals.tasks.loading import read_tasks
+from agentkernel.evals.tasks.task import Task
+from agentkernel.notebook.magics.arguments import TEAM_FLAGS, refuse, team_options
 
 
 def execute(flags: Namespace) -> Outcome:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from agentkernel.core.errors import UsageError
-from agentkernel.notebook.arguments import add_team_flags
+from agentkernel.notebook.magics.arguments import add_team_flags
 
 BENCHMARKS = {
     "agentsnet": "Network",

@@ -6,7 +6,7 @@ from agentkernel import stored
 from agentkernel.cli import choices
 from agentkernel.cli.outcome import Exit, Outcome, rows
 from agentkernel.core.text import one_line
-from agentkernel.notebook import wording
+from agentkernel.notebook.render import wording
 
 
 def execute(flags: Namespace) -> Outcome:

@@ -13,8 +13,8 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step, total_cost
-from agentkernel.notebook import wording
-from agentkernel.notebook.arguments import TEAM_FLAGS, refuse, team_options
+from agentkernel.notebook.magics.arguments import TEAM_FLAGS, refuse, team_options
+from agentkernel.notebook.render import wording
 from agentkernel.team import recall
 from agentkernel.team.team import Team
 from agentkernel.team.variants import changed

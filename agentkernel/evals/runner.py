@@ -15,14 +15,14 @@ from agentkernel.core.checks import whole
 from agentkernel.core.errors import Error, SetupError, UsageError
 from agentkernel.core.store import open_store, store_folder
 from agentkernel.core.text import counted
-from agentkernel.evals.results import Results
-from agentkernel.evals.task_files import checked_tasks
-from agentkernel.evals.trials.finished import Finished
-from agentkernel.evals.trials.order import Rules
+from agentkernel.evals.results.results import Results
+from agentkernel.evals.tasks.loading import checked_tasks
+from agentkernel.evals.trials.job import Rules
 from agentkernel.evals.trials.plan import Plan, pickled
 from agentkernel.evals.trials.pools import Cluster, Threads, checked_client
 from agentkernel.evals.trials.progress import progress_bar
-from agentkernel.evals.trials.schedule import Redo, Schedule
+from agentkernel.evals.trials.scheduler import Redo, Schedule
+from agentkernel.evals.trials.trial_store import Finished
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from agentkernel.evals.statistics import estimate
+from agentkernel.evals.results.statistics import estimate
 
 Row = dict[str, Any]
 

@@ -11,7 +11,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 import agentkernel as ak
 from agentkernel.cli import grammar
-from agentkernel.notebook import arguments
+from agentkernel.notebook.magics import arguments
 from tests.docs.pages import PAGES, Page, name_of
 
 PUBLIC = ("agentkernel", "agentkernel.network", "agentkernel.workplace", "agentkernel.workplace.tasks")

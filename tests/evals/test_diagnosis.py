@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals.changepoint import ChangePoint
-from agentkernel.evals.findings import SURE
+from agentkernel.evals.diagnosis.changepoint import ChangePoint
+from agentkernel.evals.diagnosis.findings import SURE
 from tests.support import gambler
 from tests.support.scripts import Script, block, program, run_code
 

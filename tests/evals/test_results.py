@@ -7,7 +7,7 @@ from PIL import Image
 
 import agentkernel as ak
 from agentkernel.core.run import journal_of
-from agentkernel.evals.launch import start_task
+from agentkernel.evals.tasks.launch import start_task
 from agentkernel.team.variants import changed
 from agentkernel.world.sandbox import bubblewrap
 from tests.support.scripts import Script, program

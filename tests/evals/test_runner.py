@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals import launch
+from agentkernel.evals.tasks import launch
 from agentkernel.evals.trials import host, processes
-from agentkernel.evals.trials.commons import local_board
 from agentkernel.evals.trials.identity import identity
-from agentkernel.evals.trials.order import Rules
+from agentkernel.evals.trials.job import Rules
+from agentkernel.evals.trials.shared_services import local_board
 from tests.support import mcp_server
 from tests.support.kernel import Kernel
 from tests.support.scripts import Script, go_on, plan

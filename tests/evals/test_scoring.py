@@ -1,7 +1,7 @@
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals.scoring import score_run
+from agentkernel.evals.tasks.scoring import score_run
 from tests.support.scripts import Script, run_code
 from tests.support.trials import coding, evaluate
 

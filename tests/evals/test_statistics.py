@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom, binomtest
 
 import agentkernel as ak
-from agentkernel.evals.statistics import estimate, pass_all, pass_at
+from agentkernel.evals.results.statistics import estimate, pass_all, pass_at
 
 SIMULATIONS = 400
 

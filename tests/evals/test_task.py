@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals.task_files import checked_tasks
+from agentkernel.evals.tasks.loading import checked_tasks
 
 
 def test_files_are_named_as_the_trial_will_see_them():

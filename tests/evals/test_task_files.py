@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals.task_files import checked_tasks
+from agentkernel.evals.tasks.loading import checked_tasks
 
 ROWS = [
     ["id", "prompt", "expected", "level"],

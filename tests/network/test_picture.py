@@ -4,7 +4,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 import agentkernel as ak
-from agentkernel.notebook.viewdata import panel_html, view_data
+from agentkernel.notebook.render.viewdata import panel_html, view_data
 from tests.support.jupyterlab import Lab
 from tests.support.networks import PATH, chatty
 

@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 
 import agentkernel as ak
 from agentkernel.agents.web_commands import EVERYTHING
-from agentkernel.notebook.fields import field_for, value_of
+from agentkernel.notebook.widget.form_fields import field_for, value_of
 
 
 def tool(

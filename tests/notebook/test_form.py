@@ -110,7 +110,7 @@ def test_pause_works_while_a_form_waits(front, kernel):
 def test_a_client_without_widgets_is_asked_to_type(front, kernel):
     cell = front.start(
         "from unittest.mock import patch\n"
-        "with patch('agentkernel.notebook.form.GREETING_SECONDS', 0):\n"
+        "with patch('agentkernel.notebook.widget.form.GREETING_SECONDS', 0):\n"
         "    reply = ak.Team('manual').model.complete(ak.Request('answer', 'Orchestrator', []))"
     )
     for line in ("Typed", ""):

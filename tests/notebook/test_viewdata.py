@@ -9,9 +9,9 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.core.step import Change, Step
-from agentkernel.notebook import markup, viewdata
-from agentkernel.notebook.static import static_html
-from agentkernel.notebook.timeline import step_html
+from agentkernel.notebook.render import markup, viewdata
+from agentkernel.notebook.render.static import static_html
+from agentkernel.notebook.render.timeline import step_html
 from tests.support.kernel import ROOT
 from tests.support.scripts import DONE, Script, block, go_on, plan, run_code
 from tests.support.steered import HOSTILE

@@ -10,7 +10,8 @@ import pytest
 import agentkernel as ak
 from agentkernel.cli.advice import for_command_line
 from agentkernel.models.local import machine, model
-from agentkernel.notebook import actions, viewdata
+from agentkernel.notebook.render import viewdata
+from agentkernel.notebook.widget import actions
 from tests.support.chat_server import ChatServer
 from tests.support.scripts import DONE, Script, block
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import agentkernel as ak
-from agentkernel.notebook.wording import remarks
+from agentkernel.notebook.render.wording import remarks
 from tests.support.scripts import Script, block
 
 TEMPORARY = tempfile.gettempdir()

@@ -6,8 +6,8 @@ from typing import Any
 
 from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
-from agentkernel.evals.benchmarks.layouts import one_or_several
-from agentkernel.evals.task import Task
+from agentkernel.evals.benchmarks.data_files import one_or_several
+from agentkernel.evals.tasks.task import Task
 from agentkernel.grading import Score
 from agentkernel.network import NetworkRun, generate
 from agentkernel.network.graphs import FAMILIES

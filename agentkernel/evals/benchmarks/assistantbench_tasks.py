@@ -4,10 +4,10 @@ from typing import Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
-from agentkernel.evals.benchmarks.layouts import HIDDEN, Overrides, find, tasks_from
+from agentkernel.evals.benchmarks.data_files import HIDDEN, Overrides, find, tasks_from
 from agentkernel.evals.scorers import assistantbench_rules
-from agentkernel.evals.task import AnyPath, Task
-from agentkernel.evals.task_records import Record, read_records
+from agentkernel.evals.tasks.records import Record, read_records
+from agentkernel.evals.tasks.task import AnyPath, Task
 from agentkernel.grading import Score
 
 _SOURCE = "AssistantBench (the data set AssistantBench/AssistantBench on Hugging Face)"

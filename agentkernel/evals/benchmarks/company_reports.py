@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.tables import Columns, frame
-from agentkernel.evals import summary
-from agentkernel.evals.results import Results
-from agentkernel.evals.task import AnyPath
+from agentkernel.evals.results import summary
+from agentkernel.evals.results.results import Results
+from agentkernel.evals.tasks.task import AnyPath
 from agentkernel.workplace.scoring import category_of, checked_points, score
 from agentkernel.world.documents.decoding import decode
 from agentkernel.world.documents.errors import named, parsing

@@ -11,11 +11,11 @@ from agentkernel.core.checks import seed_list
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
+from agentkernel.evals.benchmarks.data_files import Overrides, one_or_several
 from agentkernel.evals.benchmarks.hidden_tests import run_tests
-from agentkernel.evals.benchmarks.layouts import Overrides, one_or_several
-from agentkernel.evals.launch import start_task
-from agentkernel.evals.scoring import score_of_marks
-from agentkernel.evals.task import AnyPath, Task
+from agentkernel.evals.tasks.launch import start_task
+from agentkernel.evals.tasks.scoring import score_of_marks
+from agentkernel.evals.tasks.task import AnyPath, Task
 from agentkernel.grading import Score
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve

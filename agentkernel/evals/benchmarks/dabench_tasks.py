@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
-from agentkernel.evals.benchmarks.layouts import Overrides, attachment, find, tasks_from
+from agentkernel.evals.benchmarks.data_files import Overrides, attachment, find, tasks_from
 from agentkernel.evals.scorers import dabench_rules
-from agentkernel.evals.scoring import NO_ANSWER_KEY
-from agentkernel.evals.task import AnyPath, Task
-from agentkernel.evals.task_records import Record, read_records
+from agentkernel.evals.tasks.records import Record, read_records
+from agentkernel.evals.tasks.scoring import NO_ANSWER_KEY
+from agentkernel.evals.tasks.task import AnyPath, Task
 from agentkernel.grading import Score
 from agentkernel.world.documents import read_table
 from agentkernel.world.documents.errors import warn

@@ -5,9 +5,9 @@ import re
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.evals import scorers
-from agentkernel.evals.benchmarks.layouts import HIDDEN, Overrides, attachment, find, tasks_from
-from agentkernel.evals.task import AnyPath, Task
-from agentkernel.evals.task_records import Record, read_records
+from agentkernel.evals.benchmarks.data_files import HIDDEN, Overrides, attachment, find, tasks_from
+from agentkernel.evals.tasks.records import Record, read_records
+from agentkernel.evals.tasks.task import AnyPath, Task
 from agentkernel.grading import Score
 
 _SOURCE = "GAIA (the gated data set gaia-benchmark/GAIA on Hugging Face)"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from agentkernel.core.errors import SetupError
 from agentkernel.core.text import one_line
-from agentkernel.evals.benchmarks.layouts import package_folder
+from agentkernel.evals.benchmarks.data_files import package_folder
 from agentkernel.grading import Score
 from agentkernel.world.sandbox import Sandbox, bubblewrap
 from agentkernel.world.sandbox.settings import LEAST_MEGABYTES

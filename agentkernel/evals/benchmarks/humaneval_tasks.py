@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
+from agentkernel.evals.benchmarks.data_files import Overrides, package_folder
 from agentkernel.evals.benchmarks.hidden_tests import run_tests
-from agentkernel.evals.benchmarks.layouts import Overrides, package_folder
-from agentkernel.evals.task import Task
+from agentkernel.evals.tasks.task import Task
 from agentkernel.grading import Score
 from agentkernel.models.base import MalformedReply
 from agentkernel.models.parsing import Block, code_blocks

@@ -8,7 +8,7 @@ from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from agentkernel.evals.benchmarks.layouts import package_folder
+from agentkernel.evals.benchmarks.data_files import package_folder
 
 _EPISODE = re.compile(r"/miniwob/([\w-]+)\.html\?episode=(\d{1,10})")
 # The first ending goes in a cookie, which outlives a reload, the START cover and a fork.

@@ -13,8 +13,8 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.evals.benchmarks import miniwob_pages
 from agentkernel.evals.benchmarks.browsing import SiteSurfer, in_window, open_pages, with_surfer
-from agentkernel.evals.benchmarks.layouts import Overrides, one_or_several
-from agentkernel.evals.task import Task
+from agentkernel.evals.benchmarks.data_files import Overrides, one_or_several
+from agentkernel.evals.tasks.task import Task
 from agentkernel.grading import Score
 from agentkernel.team.team import Team
 from agentkernel.world.browser.part import BrowserPart

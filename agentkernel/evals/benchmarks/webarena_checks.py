@@ -16,7 +16,7 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.evals.benchmarks.browsing import in_window
 from agentkernel.evals.benchmarks.webarena_helpers import Shop, call_helper, why_not_callable
-from agentkernel.evals.task_records import Record
+from agentkernel.evals.tasks.records import Record
 from agentkernel.grading import Judge, Score
 from agentkernel.grading.score import judges_spent
 from agentkernel.models.base import Model

@@ -15,11 +15,11 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.core.text import counted
 from agentkernel.evals.benchmarks.browsing import SiteSurfer, open_pages, with_surfer
-from agentkernel.evals.benchmarks.layouts import Overrides, find, tasks_from
+from agentkernel.evals.benchmarks.data_files import Overrides, find, tasks_from
 from agentkernel.evals.benchmarks.webarena_checks import Checks, Spec
 from agentkernel.evals.benchmarks.webarena_helpers import Shop
-from agentkernel.evals.task import AnyPath, Task
-from agentkernel.evals.task_records import Record, read_records
+from agentkernel.evals.tasks.records import Record, read_records
+from agentkernel.evals.tasks.task import AnyPath, Task
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
 from agentkernel.team.team import Team

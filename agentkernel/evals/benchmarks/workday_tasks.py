@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, cast
 from agentkernel.core.checks import seed_list
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run
-from agentkernel.evals import summary
-from agentkernel.evals.results import Results
-from agentkernel.evals.task import Task
+from agentkernel.evals.results import summary
+from agentkernel.evals.results.results import Results
+from agentkernel.evals.tasks.task import Task
 from agentkernel.grading import Score
 from agentkernel.models.base import Model
 

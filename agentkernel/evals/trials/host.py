@@ -11,9 +11,9 @@ from agentkernel.core import moving
 from agentkernel.core.errors import Error
 from agentkernel.core.store import Store, has_store
 from agentkernel.evals.trials import rows
-from agentkernel.evals.trials.commons import Board, Pace, Servers
-from agentkernel.evals.trials.order import Order, Outcome, Row, Rules
+from agentkernel.evals.trials.job import Order, Outcome, Row, Rules
 from agentkernel.evals.trials.processes import Template
+from agentkernel.evals.trials.shared_services import Board, Pace, Servers
 from agentkernel.evals.trials.supervisor import Supervisor
 
 IDLE_SECONDS = 60

@@ -25,7 +25,7 @@ import xxhash
 
 from agentkernel.agents.tools import MCP
 from agentkernel.core.secrets import known_keys
-from agentkernel.evals.trials import frames
+from agentkernel.evals.trials import frame_content
 from agentkernel.memory import Memory
 from agentkernel.models.openai.model import ProviderModel
 from agentkernel.models.openai.providers import Provider
@@ -109,8 +109,8 @@ def _parts(value: Any) -> Iterator[Any]:
         yield bytes(value.raw())
     elif isinstance(value, PurePath):
         yield str(value)
-    elif frames.is_table(value):
-        yield from frames.content(value)
+    elif frame_content.is_table(value):
+        yield from frame_content.content(value)
     elif type(value) is ProviderModel:
         yield value.spec  # the rest is from our table of providers, or learnt from the server
     elif type(value) is Memory:

@@ -12,10 +12,10 @@ import xxhash
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
-from agentkernel.evals.launch import check_fit
-from agentkernel.evals.task import Task
+from agentkernel.evals.tasks.launch import check_fit
+from agentkernel.evals.tasks.task import Task
 from agentkernel.evals.trials.identity import identity, without_defaults
-from agentkernel.evals.trials.order import Order, Row, Rules
+from agentkernel.evals.trials.job import Order, Row, Rules
 from agentkernel.models.manual import Manual
 from agentkernel.safety.budget import Budget
 from agentkernel.world.files import handles

@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.processes import uninterrupted
-from agentkernel.evals.trials.commons import Board, local_board
 from agentkernel.evals.trials.host import Host
-from agentkernel.evals.trials.order import Order, Outcome, Rules
+from agentkernel.evals.trials.job import Order, Outcome, Rules
+from agentkernel.evals.trials.shared_services import Board, local_board
 
 
 class Pool(Protocol):

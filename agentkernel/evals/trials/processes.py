@@ -95,9 +95,9 @@ class Template:
 
 
 def command(call: str) -> list[str]:
-    """Runs a function of `template` in a new Python, which finds the packages that this one does."""
-    start = f"import sys; sys.path[:] = {search_path()!r}; from {__package__} import template"
-    return [sys.executable, "-P", "-c", f"{start}; template.{call}"]
+    """Runs a function of `fork_server` in a new Python, which finds the packages that this one does."""
+    start = f"import sys; sys.path[:] = {search_path()!r}; from {__package__} import fork_server"
+    return [sys.executable, "-P", "-c", f"{start}; fork_server.{call}"]
 
 
 def search_path() -> list[str]:

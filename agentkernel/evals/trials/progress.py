@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from agentkernel.evals.trials import rows
-from agentkernel.evals.trials.order import Row
+from agentkernel.evals.trials.job import Row
 
 
 @contextmanager

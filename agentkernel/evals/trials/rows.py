@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentkernel.core.step import Step, total_cost
-from agentkernel.evals.trials.order import Row
+from agentkernel.evals.trials.job import Row
 
 BLANK: Row = {
     **dict.fromkeys(["score", "answer", "steps", "calls", "tokens_in", "tokens_out", "tokens", "cost"]),

@@ -13,9 +13,9 @@ from filelock import Timeout
 
 from agentkernel.core.errors import Error
 from agentkernel.core.secrets import redact
-from agentkernel.evals.trials.commons import Pace, Servers
-from agentkernel.evals.trials.order import CUT_SHORT, Order, Row
+from agentkernel.evals.trials.job import CUT_SHORT, Order, Row
 from agentkernel.evals.trials.processes import Template, search_path
+from agentkernel.evals.trials.shared_services import Pace, Servers
 
 GRACE_SECONDS = 300.0
 """The least time allowed for each of starting, scoring and closing, where there is a timeout."""

@@ -17,12 +17,12 @@ from agentkernel.core.run import forget_last, journal_of
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step
 from agentkernel.core.text import one_line
-from agentkernel.evals import launch
-from agentkernel.evals.scoring import score_run
-from agentkernel.evals.task import Task
-from agentkernel.evals.trials import sharing
-from agentkernel.evals.trials.line import Line
-from agentkernel.evals.trials.order import CUT_SHORT, Order
+from agentkernel.evals.tasks import launch
+from agentkernel.evals.tasks.scoring import score_run
+from agentkernel.evals.tasks.task import Task
+from agentkernel.evals.trials import model_proxy
+from agentkernel.evals.trials.ipc import Line
+from agentkernel.evals.trials.job import CUT_SHORT, Order
 from agentkernel.models import specs
 from agentkernel.safety.budget import Budget, OverBudget, Spent
 from agentkernel.world.sandbox import Sandbox, SandboxWorlds, require
@@ -43,7 +43,7 @@ def main(line: Line) -> NoReturn:
     try:
         order, folder, search_path = line.ask("order")
         _move_in(folder, search_path)
-        sharing.join(line)
+        model_proxy.join(line)
         _run(line, order, folder)
         line.tell("imported", [name for name in list(sys.modules) if name.split(".")[0] in _WORTH_PRELOADING])
         code = 0

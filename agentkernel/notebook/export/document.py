@@ -8,13 +8,19 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from agentkernel.core.run import Run
 from agentkernel.core.step import Step
 from agentkernel.core.text import one_line
-from agentkernel.notebook import markup, wording
+from agentkernel.notebook.export.effective_steps import (
+    WORKDAY_CODE,
+    comment,
+    is_sandboxed,
+    python_source,
+    work_of,
+)
 from agentkernel.notebook.export.inputs import Inputs
+from agentkernel.notebook.export.markdown import fenced, plain, prose
 from agentkernel.notebook.export.outputs import outputs_of
-from agentkernel.notebook.export.prose import fenced, plain, prose
-from agentkernel.notebook.export.work import WORKDAY_CODE, comment, is_sandboxed, python_source, work_of
-from agentkernel.notebook.static import static_html
-from agentkernel.notebook.workday import is_workday
+from agentkernel.notebook.render import markup, wording
+from agentkernel.notebook.render.static import static_html
+from agentkernel.notebook.render.workday_panels import is_workday
 from agentkernel.team.survivors import Survivor
 
 PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -17,8 +17,8 @@ from agentkernel.core.parts import Entry, Manifest
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.snapshots import digest_of
 from agentkernel.models.parsing import Block
+from agentkernel.notebook.export.effective_steps import comment, variables_set
 from agentkernel.notebook.export.values import NotPlain, Writer
-from agentkernel.notebook.export.work import comment, variables_set
 from agentkernel.team.survivors import Survivor
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.variables import Variables, new_namespace, randomness

@@ -8,7 +8,7 @@ from nbformat.v4 import new_output
 
 from agentkernel.core.step import Step
 from agentkernel.core.text import well_formed
-from agentkernel.notebook import markup
+from agentkernel.notebook.render import markup
 
 _NOTHING = "The code ran, and printed nothing."
 

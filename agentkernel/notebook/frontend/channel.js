@@ -1,4 +1,4 @@
-// Asking the kernel, whose end of this is channel.py.
+// Asking the kernel, whose end of this is widget/channel.py.
 
 /**
  * If a widget's script takes over 2 s to load, as on a busy machine, anywidget still draws it, but rejects

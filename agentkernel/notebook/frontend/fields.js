@@ -1,4 +1,4 @@
-// The fields of a form. fields.py describes them, and reads what is entered.
+// The fields of a form. widget/form_fields.py describes them, and reads what is entered.
 
 import { button, make } from "./dom.js";
 

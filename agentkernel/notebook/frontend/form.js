@@ -1,4 +1,4 @@
-// The entry of the form in which a person plays the model. Its other end is form.py.
+// The entry of the form in which a person plays the model. Its other end is widget/form.py.
 
 import { asker, restoreHearing } from "./channel.js";
 import { button, make } from "./dom.js";

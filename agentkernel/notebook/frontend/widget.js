@@ -1,4 +1,4 @@
-// The widget's entry: a source whose other end is widget.py.
+// The widget's entry: a source whose other end is widget/run_widget.py.
 
 import { asker, restoreHearing } from "./channel.js";
 import { make } from "./dom.js";

@@ -118,7 +118,7 @@ class View(_Api):
     """What the widget's front end asks of its source."""
 
     def read(self, *parts: str) -> Any:
-        from agentkernel.notebook import viewdata
+        from agentkernel.notebook.render import viewdata
 
         run = self.run(parts[0])
         match parts[1:]:
@@ -162,7 +162,7 @@ class Page(JupyterHandler):
     @web.authenticated
     @authorized
     async def get(self) -> None:
-        from agentkernel.notebook import assets
+        from agentkernel.notebook.render import assets
 
         nonce = secrets.token_urlsafe(16)
         policy = f"default-src 'none'; img-src data:; connect-src 'self'; style-src 'nonce-{nonce}'"

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 import agentkernel as ak
+from agentkernel.evals.results.statistics import estimate
 from agentkernel.evals.scorers import exact
-from agentkernel.evals.statistics import estimate
 from agentkernel.grading.evidence import call
 from agentkernel.grading.score import as_score
 

@@ -8,8 +8,8 @@ import pytest
 import agentkernel as ak
 from agentkernel.core.errors import SetupError
 from agentkernel.evals.benchmarks import hidden_tests
+from agentkernel.evals.benchmarks.data_files import package_folder
 from agentkernel.evals.benchmarks.humaneval_tasks import HiddenTests
-from agentkernel.evals.benchmarks.layouts import package_folder
 from agentkernel.world.sandbox import bubblewrap
 from tests.support.scripts import block, program, text_of
 

@@ -2,8 +2,8 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.evals.benchmarks import miniwob_pages
-from agentkernel.evals.launch import finish_unattended, start_task
-from agentkernel.evals.scoring import score_run
+from agentkernel.evals.tasks.launch import finish_unattended, start_task
+from agentkernel.evals.tasks.scoring import score_run
 from tests.support.scripts import Script, go_on, plan, text_of
 from tests.support.site import ref
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals.launch import start_task
-from agentkernel.evals.scoring import score_run
+from agentkernel.evals.tasks.launch import start_task
+from agentkernel.evals.tasks.scoring import score_run
 from tests.support.scripts import program
 
 SAMPLE = Path(__file__).parents[4] / "shared/data/dabench"

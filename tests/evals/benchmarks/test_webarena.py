@@ -8,8 +8,8 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.evals.benchmarks.webarena_checks import Contents, answer_matches, url_matches
-from agentkernel.evals.launch import finish_unattended, start_task
-from agentkernel.evals.scoring import score_run
+from agentkernel.evals.tasks.launch import finish_unattended, start_task
+from agentkernel.evals.tasks.scoring import score_run
 from tests.support.scripts import Script, plan, text_of
 from tests.support.site import Response, Site, redirect, ref
 

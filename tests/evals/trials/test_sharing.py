@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals.trials.commons import Pace, local_board
+from agentkernel.evals.trials.shared_services import Pace, local_board
 from agentkernel.models.local.model import _clients, server_of
 from agentkernel.models.specs import resolve
 from tests.support.chat_server import ChatServer, Refuse

@@ -20,7 +20,7 @@ from nbclient import NotebookClient
 
 import agentkernel as ak
 from agentkernel.core.errors import ConflictError, UsageError
-from agentkernel.notebook.export.work import working_code
+from agentkernel.notebook.export.effective_steps import working_code
 from tests.support.kernel import Kernel
 from tests.support.scripts import DONE, Script, block, go_on, plan, program, run_code
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from nbconvert.filters.markdown import markdown2html
 
-from agentkernel.notebook.export.prose import plain, prose
+from agentkernel.notebook.export.markdown import plain, prose
 
 PIECES = [
     *("<img src=x>", "<script>", "![a](http://x.invalid/a)", "![a]", "[a]: http://x.invalid", "!", "[a]"),

@@ -6,9 +6,9 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.evals.benchmarks.workday_tasks import LOADS, ladder, workdays
-from agentkernel.notebook.export.work import working_code
-from agentkernel.notebook.static import static_html
-from agentkernel.notebook.viewdata import panel_html, view_data
+from agentkernel.notebook.export.effective_steps import working_code
+from agentkernel.notebook.render.static import static_html
+from agentkernel.notebook.render.viewdata import panel_html, view_data
 from agentkernel.workplace import WorkTask, rehearsal
 from agentkernel.workplace.day.rules import MECHANISMS
 from tests.support.workdays import Office

@@ -1,0 +1,79 @@
+"""Why did a run fail? Fork it, and see from which steps it can still succeed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run, journal_of
+from agentkernel.evals.diagnosis.changepoint import ChangePoint
+from agentkernel.evals.diagnosis.findings import SURE, Blame, Resampling
+from agentkernel.evals.diagnosis.fork_sampling import Check, Sampler
+from agentkernel.evals.tasks.task import Task
+
+_EXECUTION = 0.25
+"""The prior weight of a step that only runs code, whose outcome the step before has mostly settled."""
+
+
+def resample(
+    run: Run,
+    at: int | None,
+    n: int,
+    check: Check,
+    *,
+    seed: int = 0,
+    keep: bool = False,
+    progress: bool = True,
+) -> Resampling:
+    """Fork `n` times from step `at`, each with its own seed, and give the share of forks that pass.
+
+    `check` is a function of the run, as for `verify`, or a Task. The forks are deleted unless `keep`.
+    """
+    with Sampler(run, check, seed, keep) as sampler, _forks(sampler, n, progress) as forks:
+        for _ in forks:
+            sampler.sample(at)
+    return Resampling(sampler.samples, sampler.caveats())
+
+
+def blame(
+    run: Run, check: Check, *, n: int = 60, seed: int = 0, keep: bool = False, progress: bool = True
+) -> Blame:
+    """Find the step after which forks stop passing, with at most `n` forks. Otherwise as `resample`."""
+    steps = list(journal_of(run).steps)
+    # A trial can be ended from outside, by its task or by the clock.
+    if run.status in ("ready", "waiting") and not (isinstance(check, Task) and len(steps) > 1):
+        raise UsageError(f"This run has not ended: its status is {run.status!r}. Finish it, then blame it.")
+    search = ChangePoint([_EXECUTION if step.kind == "execute" else 1.0 for step in steps])
+    with Sampler(run, check, seed, keep) as sampler, _forks(sampler, n, progress) as forks:
+        passed, error = sampler.own_verdict()
+        if passed is None:
+            raise UsageError(f"The check gave the run itself no score, so it may not have failed. {error}")
+        if passed:
+            return Blame(steps, [0.0] * len(steps), [], [])
+        for _ in forks:
+            sample = sampler.sample(search.best_probe())
+            search.add(sample.at, sample.passed)
+            if max(search.probabilities) >= SURE:
+                break
+    return Blame(steps, search.probabilities, sampler.samples, sampler.caveats())
+
+
+@contextmanager
+def _forks(sampler: Sampler, n: Any, progress: bool) -> Iterator[Any]:
+    """Counts up to `n`, with a bar once it is slow. An interrupt carries what had been found."""
+    from tqdm.auto import tqdm
+
+    if isinstance(n, bool) or not hasattr(n, "__index__") or n < 1:
+        raise UsageError(f"n is a number of forks, 1 or more, not {n!r}.")
+    bar = tqdm(total=n, unit="fork", leave=False, delay=3, disable=not progress)
+    try:
+        yield (bar.update(done - bar.n) for done in range(n))
+    except KeyboardInterrupt as interrupt:
+        for at in sorted({sample.at for sample in sampler.samples}):
+            interrupt.add_note(
+                repr(Resampling([sample for sample in sampler.samples if sample.at == at], []))
+            )
+        raise
+    finally:
+        bar.total = bar.n  # in a notebook, a bar that ends early would stay, in red
+        bar.close()

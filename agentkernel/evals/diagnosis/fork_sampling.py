@@ -1,0 +1,189 @@
+"""Forks that are made only to see how they end."""
+
+import copy
+import inspect
+import random
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from agentkernel.core import housekeeping, starting
+from agentkernel.core.errors import UsageError
+from agentkernel.core.processes import uninterrupted
+from agentkernel.core.run import Run, journal_of, run_of
+from agentkernel.core.step import total_cost
+from agentkernel.core.tables import Columns, frame
+from agentkernel.core.text import one_line
+from agentkernel.core.world import Name, listing
+from agentkernel.evals.results.statistics import is_pass
+from agentkernel.evals.results.summary import MECHANICS
+from agentkernel.evals.tasks.launch import finish_unattended
+from agentkernel.evals.tasks.scoring import score_run
+from agentkernel.evals.tasks.task import Task
+from agentkernel.grading.score import Score, fault
+from agentkernel.models.scripted import Scripted
+from agentkernel.replay.divergence import has_left
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Check = Callable[[Run], Any] | Task
+Verdict = tuple[bool | None, str | None]
+"""Whether a run passed, `None` if that is unknown, and anything that went wrong."""
+
+_SAMPLES: Columns = {
+    "at": int,
+    "seed": int,
+    "passed": "boolean",
+    "status": str,
+    "answer": object,
+    "tokens": int,
+    "cost": float,
+    "run_id": object,
+    "error": object,
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    at: int
+    seed: int
+    passed: bool | None
+    status: str
+    answer: str | None
+    tokens: int
+    cost: float | None
+    run_id: str | None
+    error: str | None
+
+
+def table(samples: Sequence[Sample]) -> "pd.DataFrame":
+    return frame(_SAMPLES, map(vars, samples))
+
+
+class Sampler:
+    """Leaves the run, the user's world and `ak.last()` as they were, and the store too unless `keep`."""
+
+    def __init__(self, run: Run, check: Check, seed: int, keep: bool) -> None:
+        self._parent = journal_of(run)
+        self._check = _checked(check)
+        self._seed = seed
+        self._keep = keep
+        self._uncopied: set[Name] = set()
+        self._models: set[str] = set()
+        self.samples: list[Sample] = []
+
+    def __enter__(self) -> "Sampler":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.samples and not self._keep:
+            housekeeping.collect(self._parent.store)
+
+    def own_verdict(self) -> Verdict:
+        """On a copy of the world as the run left it, since the user's own may have changed since."""
+        with self._fork(None, None, keep=False) as ending:
+            return _verdict(self._check, ending)
+
+    def sample(self, at: int | None) -> Sample:
+        seed = random.Random(f"{self._seed} {at} {len(self.samples)}").randrange(2**31)
+        with self._fork(at, seed, self._keep) as fork:
+            shared = len(fork)
+            check = self._check
+            # With a task, a fork goes on as its trial did.
+            status = finish_unattended(check, fork) if isinstance(check, Task) else fork.finish().status
+            if status == "waiting":  # only a person may approve
+                verdict: Verdict = None, f"It waited for a person. {fork.reason}"
+            elif has_left(fork):
+                verdict = None, fork.reason  # nobody knows what the recorded model would have said
+            else:
+                verdict = _verdict(check, fork)
+            passed, error = verdict
+            calls = [call for step in list(fork)[shared:] for call in step.calls]
+            self._models.update(call.model for call in calls)
+            sample = Sample(
+                *(shared - 1, seed, passed, status, fork.answer),
+                tokens=sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in calls),
+                cost=total_cost(calls),
+                run_id=fork.id if self._keep else None,
+                error=fork.reason if status == "failed" else error,
+            )
+        self.samples.append(sample)
+        return sample
+
+    def caveats(self) -> list[str]:
+        """What a reader must know before believing the rates."""
+        notes = []
+        for meaning, samples in (
+            ("had no outcome, and are left out", [s for s in self.samples if s.passed is None]),
+            ("met an error, and are counted", [s for s in self.samples if s.passed is not None and s.error]),
+        ):
+            if samples:
+                [(usual, _)] = Counter(sample.error for sample in samples).most_common(1)
+                notes.append(
+                    f"{len(samples)} of {len(self.samples)} forks {meaning}: {one_line(str(usual), 240)}"
+                )
+        if self._uncopied:
+            notes.append(f"The forks had no copy of {listing(sorted(self._uncopied))}.")
+        if Scripted.name in self._models:
+            notes.append(f"The model is {MECHANICS}.")
+        return notes
+
+    @contextmanager
+    def _fork(self, at: int | None, seed: int | None, keep: bool) -> Iterator[Run]:
+        parent = copy.copy(self._parent)
+        if for_trial := getattr(parent.driver, "for_trial", None):
+            parent.driver = for_trial()  # or each fork would learn from the one before
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Run .* has no copy of")  # `caveats` says so once
+            journal = starting.fork(
+                parent, at, hint=None, content=None, model=None, seed=seed, name=None, reuse=False
+            )
+        fork = run_of(journal)
+        try:
+            self._uncopied.update(journal.world.missing)
+            yield fork
+        finally:
+            with uninterrupted():
+                fork.close()
+                if not keep:
+                    housekeeping.delete(journal.store, [fork.id])
+
+
+def _checked(check: Any) -> Check:
+    if isinstance(check, Task):
+        return check
+    try:
+        inspect.signature(check).bind("run")
+    except (TypeError, ValueError):
+        raise UsageError(
+            "check must be an ak.Task, or a function of the run such as: lambda run: '42' in run.answer."
+        ) from None
+    function: Check = check
+    return function
+
+
+def _verdict(check: Check, run: Run) -> Verdict:
+    with journal_of(run).world.active():  # in the fork's folder, as a scorer is in its trial's
+        result = score_run(check, run) if isinstance(check, Task) else _result_of(check, run)
+    if isinstance(result, Score):
+        return None if result.value is None else is_pass(result.value), result.error
+    if isinstance(result, float):
+        return is_pass(result), None
+    if getattr(result, "ndim", 0):
+        raise UsageError(f"check must return True or False, not a {type(result).__name__}. Try .all().")
+    return not isinstance(result, str) and bool(result), None  # as with `verify`, a text says what is wrong
+
+
+def _result_of(check: Callable[[Run], Any], run: Run) -> Any:
+    try:
+        return check(run)
+    except AssertionError:
+        return False
+    except (NameError, ImportError) as error:
+        raise UsageError(f"The function given as check raised {error!r}.") from error
+    except Exception as error:  # noqa: BLE001 - a fork that went wrong lacks what the check looks for
+        return Score(0.0, f"The check raised {fault(error)}")

@@ -1,0 +1,1 @@
+"""An evaluation's results: tables, statistics, plots and exports."""

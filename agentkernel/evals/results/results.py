@@ -1,0 +1,185 @@
+"""What an evaluation found: a row for each trial, and the views of those rows."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentkernel.core.driver import Driver
+from agentkernel.core.errors import UsageError
+from agentkernel.core.prompts import Prompts
+from agentkernel.core.run import Run, journal_of
+from agentkernel.core.text import counted, one_line
+from agentkernel.evals.results import error_classes, exports, summary, table
+from agentkernel.evals.results.exports import File
+from agentkernel.evals.results.summary import By
+from agentkernel.evals.tasks.launch import driver_for
+from agentkernel.evals.tasks.task import Task
+from agentkernel.models.base import Model
+from agentkernel.models.specs import resolve
+from agentkernel.stored import load
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+class Results:
+    """`df` has a row for each trial. The methods read it afresh, so they see a column that you add.
+
+    `workspace` is the folder whose store has the trials' runs. `teams` and `tasks` supply what a run cannot
+    store as data. docs/evaluation.md describes the rows, and the statistics.
+    """
+
+    def __init__(
+        self,
+        rows: Iterable[table.Row],
+        *,
+        name: str | None = None,
+        workspace: str | os.PathLike[str] | None = None,
+        teams: Mapping[str, Driver] | None = None,
+        tasks: Iterable[Task] = (),
+    ) -> None:
+        self.name = name
+        self._workspace = Path(workspace or ".").expanduser().resolve()
+        self._teams = dict(teams or {})
+        self._tasks = {task.id: task for task in tasks}
+        self._rows = [table.checked_row(row, position) for position, row in enumerate(rows)]
+        self.df = table.trials(self._rows)
+
+    # Statistics
+
+    def summary(
+        self,
+        by: By = None,
+        *,
+        score: str = "score",
+        k: int | Sequence[int] | None = None,
+        passing: float = 1.0,
+    ) -> "pd.DataFrame":
+        """Each team's mean with its 95% interval, pass@k, pass^k, and its difference from the first team.
+
+        `by` names columns to split by, and `score` the column to average. A trial passes at `passing`.
+        """
+        return summary.summarise(self.df, by, score, k, passing)
+
+    def compare(self, by: By = None, *, score: str = "score") -> "pd.DataFrame":
+        """For each pair of teams, the mean difference on the tasks that they share, with its 95% interval."""
+        return summary.compare(self.df, by, score)
+
+    def plot(self, by: By = None, *, score: str = "score") -> "Figure":
+        """Scores with their intervals, and score against cost. Tokens stand in for a zero or unknown cost."""
+        from agentkernel.evals.results import plots
+
+        if self.df.empty:
+            raise UsageError("These results have no trials to plot.")
+        title = [self.name, summary.is_scripted(self.df) and summary.MECHANICS]
+        groups, teams = self.summary(by, score=score), self.summary(score=score)
+        return plots.scores(groups, teams, score, " - ".join(part for part in title if part))
+
+    # Single trials
+
+    def run(self, trial: Any, *, trust: bool = False) -> Run:
+        """Open a trial's run, to read or fork it. `trial` is a row of `df`, its index, or its `run_id`."""
+        stored = self._stored(trial, trust)
+        row: Any = self.df.loc[self._index(trial)]
+        if row["team"] not in self._teams:
+            return stored
+        task = self._tasks.get(row["task"]) or Task(str(row["task"]), stored.task)
+        driver, journal = copy.copy(driver_for(task, self._teams[row["team"]])), journal_of(stored)
+        for name in ("budget", "memory"):  # the evaluation's budget, and the memory as it was then
+            if journal.record.settings.get(name) and (as_it_ran := getattr(journal.driver, name, None)):
+                setattr(driver, name, as_it_ran)
+        return load(stored.id, driver=driver, workspace=self._workspace, trust=trust)
+
+    def details(self, trial: Any) -> dict[str, Any]:
+        """All that the scorer reported on a trial, with the lists and tables that `df` leaves out."""
+        return dict(self._rows[self._index(trial)]["details"])
+
+    @property
+    def checkpoints(self) -> "pd.DataFrame":
+        """A row for each checkpoint of each trial."""
+        return table.checkpoints(self._rows)
+
+    def classify_failures(
+        self,
+        model: str | Model | None = None,
+        *,
+        passing: float = 1.0,
+        prompts: Mapping[str, str] | File | None = None,
+        progress: bool = True,
+    ) -> "pd.DataFrame":
+        """Have a model put each trial that scored below `passing` in one of Magentic-One's error classes."""
+        failed = self.df[summary.passed(self.df["score"], passing) == 0]
+        return error_classes.classify(failed, self._stored, resolve(model), Prompts(prompts), progress)
+
+    # Files
+
+    def to_csv(self, path: File) -> Path:
+        """For a spreadsheet: an apostrophe goes before any text that it would run or alter."""
+        return exports.to_csv(self.df, path)
+
+    def to_parquet(self, path: File) -> Path:
+        return exports.to_parquet(self.df, path)
+
+    def to_chat(self, path: File, *, passing: float = 1.0) -> Path:
+        """Chat JSONL for fine-tuning: the requests and used replies of trials that reached `passing`."""
+        good = self.df[(summary.passed(self.df["score"], passing) == 1) & self.df["run_id"].notna()]
+        if good.empty:
+            raise UsageError(f"No trial with a stored run scored {passing:g} or more. Lower passing.")
+        return exports.to_chat((step for index in good.index for step in self._stored(index)), path)
+
+    # Showing
+
+    def __len__(self) -> int:
+        return len(self.df)
+
+    def __repr__(self) -> str:
+        words, brief = self._overview()
+        numbers = [brief.to_string(float_format=table.figure, na_rep="")] if len(brief) else []
+        return "\n".join([words[0], *numbers, *words[1:]])
+
+    def _repr_html_(self) -> str:
+        return table.as_html(*self._overview())
+
+    def _overview(self) -> tuple[list[str], "pd.DataFrame"]:
+        df, brief = self.df, self.summary()
+        words = [
+            f"{self.name or 'Results'}: {counted(len(df), 'trial')} of {counted(len(brief), 'team')} "
+            f"on {counted(df['task'].nunique(), 'task')}, with 95% intervals."
+        ]
+        for trials, meaning in (
+            (df[df["status"].isin(summary.ERRORS)], "ended in an error, and counted"),
+            (df[df["score"].isna()], "without a score, and left out of the means"),
+        ):
+            if len(trials):
+                usual = [f" Most often: {one_line(str(why), 200)}" for why in trials["error"].mode()[:1]]
+                words.append(f"{counted(len(trials), 'trial')} {meaning}.{''.join(usual)}")
+        if "note" in brief:
+            scripted = ", ".join(map(str, brief.index[brief["note"] != ""]))
+            words.append(f"The model of {scripted} is {summary.MECHANICS}.")
+        return words, brief.drop(columns="note", errors="ignore").dropna(axis="columns", how="all")
+
+    def _stored(self, trial: Any, trust: bool = False) -> Run:
+        """Enough for reading its steps."""
+        row: Any = self.df.loc[self._index(trial)]
+        if not isinstance(row["run_id"], str):
+            cause = row["error"] if isinstance(row["error"], str) else ""
+            raise UsageError(f"The trial of {row['team']!r} on {row['task']!r} left no run. {cause}".strip())
+        return load(row["run_id"], workspace=self._workspace, trust=trust)
+
+    def _index(self, trial: Any) -> int:
+        if isinstance(trial, str):
+            found = list(self.df.index[self.df["run_id"] == trial])
+        else:
+            # A Series is named by its index, and a row from itertuples() has it as a field.
+            index = getattr(trial, "name" if hasattr(trial, "iloc") else "Index", trial)
+            found = [index] if isinstance(index, Integral) and index in self.df.index else []
+        if not found:
+            raise UsageError(
+                f"These results have no trial {one_line(repr(trial), 60)}. "
+                "Give one row of results.df, its index, or its run_id."
+            )
+        return int(found[0])

@@ -1,0 +1,1 @@
+"""Tasks: defining, loading, starting and scoring them."""

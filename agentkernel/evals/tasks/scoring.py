@@ -1,0 +1,92 @@
+"""From a finished run to its score."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run
+from agentkernel.evals import scorers
+from agentkernel.evals.tasks.task import Scorer, Task
+from agentkernel.grading.checkpoints import Mark, grade
+from agentkernel.grading.evidence import Evidence, call, name_of, wants
+from agentkernel.grading.score import Score, as_score, fault, judges_spent
+
+NO_ANSWER_KEY = "The task has no expected answer to compare with."
+_EVIDENCE = ("answer", "expected", "task", "run", "variables", "folder")
+
+
+def score_run(task: Task, run: Run) -> Score:
+    """Call it while the run's world is open. A scorer's fault is a missing score that names the cause."""
+    evidence = evidence_of(task, run)
+    if not task.checkpoints:
+        return _from_scorer(task, evidence)
+    marked = score_of_marks(grade(task.checkpoints, evidence))
+    if task.scorer is None:
+        return marked
+    score = _from_scorer(task, evidence)
+    return Score(
+        score.value,
+        score.error,
+        {**marked.details, **score.details, **judges_spent([marked.details, score.details])},
+    )
+
+
+def evidence_of(task: Task, run: Run) -> Evidence:
+    return {
+        "answer": lambda: run.answer or "",
+        "expected": lambda: task.expected,
+        "task": lambda: task,
+        "run": lambda: run,
+        "variables": lambda: run.namespace,
+        "folder": lambda: run.workspace,
+    }
+
+
+def check_scorers(task: Task) -> None:
+    """Refuse, before any trial, a function that asks for what it will not be given, or cannot use it."""
+    for function in filter(None, [task.scorer, *(checkpoint.check for checkpoint in task.checkpoints)]):
+        try:
+            wants(function, _EVIDENCE)
+        except UsageError as error:
+            raise UsageError(f"Task {task.id!r}: {error}") from None
+    if problem := why_unsuitable(task):
+        raise UsageError(f"Task {task.id!r}: expected {problem}")
+
+
+def built_in_scorer(task: Task) -> Scorer | None:
+    """The scorer that compares the task's answer, unless that is left to the user's own code."""
+    scorer = task.scorer or (None if task.checkpoints else scorers.exact)
+    inner = scorer.func if isinstance(scorer, partial) else scorer
+    return scorer if any(inner is getattr(scorers, name) for name in scorers.__all__) else None
+
+
+def why_unsuitable(task: Task) -> str | None:
+    """Built-in scorers cost nothing, so they can be tried on `expected` beforehand."""
+    if task.expected is not None and (scorer := built_in_scorer(task)):
+        try:
+            call(scorer, {"answer": lambda: "0", "expected": lambda: task.expected})
+        except (ValueError, TypeError, ArithmeticError) as error:
+            return f"does not suit its scorer. {fault(error)}"
+    return None
+
+
+def _from_scorer(task: Task, evidence: Evidence) -> Score:
+    scorer = task.scorer or scorers.exact
+    if task.expected is None and built_in_scorer(task):
+        return Score(None, NO_ANSWER_KEY)
+    try:
+        return as_score(call(scorer, evidence))
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - the scorer is the user's code
+        return Score(None, f"The scorer {name_of(scorer)} failed on task {task.id!r}. {fault(error)}")
+
+
+def score_of_marks(marks: Sequence[Mark]) -> Score:
+    """The share of the points that were earned, with each checkpoint in the details."""
+    rows = [
+        {**mark.details, "name": mark.name, "points": mark.points, "earned": mark.earned, "error": mark.error}
+        for mark in marks
+    ]
+    earned, points = sum(mark.earned for mark in marks), sum(mark.points for mark in marks)
+    details = {"earned": earned, "points": points, "checkpoints": rows, **judges_spent(rows)}
+    errors = " ".join(f"Checkpoint {mark.name!r}: {mark.error}" for mark in marks if mark.error) or None
+    return Score(None if any(mark.missing for mark in marks) else earned / points, errors, details)

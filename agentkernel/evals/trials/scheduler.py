@@ -1,0 +1,111 @@
+"""Seeing a plan through: skipping what is done, keeping the total budget, and storing trials as they end."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from typing import Literal
+
+from agentkernel.core.processes import uninterrupted
+from agentkernel.core.secrets import redact
+from agentkernel.core.text import one_line
+from agentkernel.evals.trials import rows
+from agentkernel.evals.trials.job import Outcome, Row
+from agentkernel.evals.trials.plan import Plan, Trial
+from agentkernel.evals.trials.pools import Pool
+from agentkernel.evals.trials.trial_store import Finished
+from agentkernel.safety.budget import Budget, Spent, in_words
+
+Redo = bool | Literal["errors"]
+
+_TICK_SECONDS = 0.5  # an endless wait cannot be interrupted on Windows
+_CLOSING_SECONDS = 5
+
+
+class Schedule:
+    def __init__(self, plan: Plan, finished: Finished, total: Budget, redo: Redo, name: str | None) -> None:
+        self._plan = plan
+        self._finished = finished
+        self._total = total
+        self._name = name
+        self._started = time.monotonic()
+        self._spent = Spent()
+        self._rows: dict[str, Row] = {}
+        self._under_way: dict[Future[Outcome], Trial] = {}
+        self._why_skipped = "The evaluation was interrupted."
+        self.waiting: deque[Trial] = deque()
+        for trial in plan.trials:
+            row = finished.find(trial.key)
+            if row and (redo is True or (redo == "errors" and rows.has_error(row))):
+                finished.forget(trial.key)  # so that a call which is interrupted resumes as it began
+            elif row and rows.holds_under(row, plan.rules.timeout):
+                self._count(trial, row)
+                continue
+            self.waiting.append(trial)
+
+    def run(self, pool: Pool, on_row: Callable[[Row], None]) -> None:
+        try:
+            while self._submit(pool):
+                for future in wait(self._under_way, _TICK_SECONDS, FIRST_COMPLETED).done:
+                    on_row(self._take(future))
+        finally:
+            ended = [future for future in self._under_way if future.done()]
+            pool.close()
+            for future in ended:
+                self._take(future)
+            wait(self._under_way, _CLOSING_SECONDS)  # they are removing their folders
+
+    def rows(self) -> list[Row]:
+        """In the plan's order."""
+        skipped = rows.BLANK | {"status": "skipped", "error": self._why_skipped}
+        return [self._rows.get(trial.key, skipped) | trial.labels() for trial in self._plan.trials]
+
+    def _submit(self, pool: Pool) -> bool:
+        """Returns whether any trial is under way."""
+        while self.waiting and len(self._under_way) < pool.room() and (left := self._left()):
+            trial = self.waiting.popleft()
+            order = self._plan.order(trial, left)
+            with uninterrupted():  # or a trial could start that nothing waits for
+                self._under_way[pool.submit(order)] = trial
+        return bool(self._under_way)
+
+    def _take(self, future: Future[Outcome]) -> Row:
+        try:
+            outcome = future.result()
+        except Exception as error:  # noqa: BLE001 - such as workers that kept dying, or lack the package
+            why = f"Its worker failed: {type(error).__name__}: {one_line(redact(str(error)), 400)}"
+            outcome = Outcome({"status": "crashed", "error": why})
+        with uninterrupted():
+            trial = self._under_way.pop(future)
+            name = " / ".join(filter(None, [self._name, trial.team, f"{trial.task.id} #{trial.repeat}"]))
+            return self._count(trial, self._finished.add(trial.key, name, outcome))
+
+    def _count(self, trial: Trial, row: Row) -> Row:
+        spent, details = self._spent, row["details"]
+        unpriced = row["model"] if row["calls"] and row["cost"] is None else spent.unpriced
+        if details.get("judge_tokens") and details.get("judge_cost") is None:
+            unpriced = "the judge's model"
+        self._spent = replace(
+            spent,
+            tokens=spent.tokens + (row["tokens"] or 0) + (details.get("judge_tokens") or 0),
+            dollars=spent.dollars + (row["cost"] or 0) + (details.get("judge_cost") or 0),
+            unpriced=unpriced,
+        )
+        self._rows[trial.key] = row
+        return row
+
+    def _left(self) -> Budget | None:
+        """What remains of the total budget, or `None` if any part of it is spent."""
+        spent = replace(self._spent, seconds=time.monotonic() - self._started)
+        limits = {unit: limit for unit, limit in vars(self._total).items() if limit is not None}
+        if "dollars" in limits and spent.unpriced:
+            self._why_skipped = (
+                f"A budget in dollars cannot be kept: the price of {spent.unpriced} is unknown."
+            )
+            return None
+        for unit, limit in limits.items():
+            if getattr(spent, unit) >= limit:
+                self._why_skipped = f"The total budget of {in_words(limit, unit)} was spent."
+                return None
+        return Budget(**{unit: limit - getattr(spent, unit) for unit, limit in limits.items()})

@@ -1,0 +1,94 @@
+"""Showing runs in whatever way the host allows: a widget, ordinary outputs, or plain text."""
+
+from collections.abc import Callable
+from typing import Any
+
+from agentkernel.core.comparison import compare
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Activity
+from agentkernel.core.run import Run, journal_of, last
+from agentkernel.core.step import Step
+from agentkernel.notebook.render import wording
+from agentkernel.notebook.widget.cell_output import current_cell
+
+
+class Interrupted(KeyboardInterrupt):
+    """Still an interrupt, so that the cells queued after this one do not run."""
+
+    def _render_traceback_(self) -> list[str]:
+        return ["Interrupted. The run is whole: %agent finish goes on with it."]
+
+
+def show_work(run: Run, first: int, work: Callable[[], object], may_hold: bool) -> None:
+    """Show the steps from `first` on, and those that `work` adds.
+
+    With `may_hold`, and someone at a widget, the cell lasts while the run is paused or waits for them.
+    """
+    cell = current_cell()
+    try:
+        if cell is None:
+            _print_work(run, first, work)
+        elif cell.has_person:
+            from agentkernel.notebook.widget.run_widget import RunWidget
+
+            RunWidget(cell, [run], first).work(work, may_hold)
+        else:
+            from agentkernel.notebook.widget.transcript import Transcript
+
+            with Transcript(cell, run, first).following():
+                work()
+    except KeyboardInterrupt:
+        raise Interrupted from None
+
+
+def _print_work(run: Run, first: int, work: Callable[[], object]) -> None:
+    def show(news: Step | Activity) -> None:
+        if isinstance(news, Step):
+            print(wording.step_text(news), end="\n\n")
+
+    for index in range(first, len(run)):
+        show(run[index])
+    try:
+        with run.watch(show):
+            work()
+    finally:
+        print(wording.ending_text(run))
+
+
+class View:
+    """One run, or two side by side, for a notebook to display."""
+
+    def __init__(self, runs: list[Run]) -> None:
+        self._runs = runs
+
+    def __repr__(self) -> str:
+        if len(self._runs) > 1:
+            return repr(compare(*self._runs))
+        return "\n\n".join([*map(wording.step_text, self._runs[0]), wording.ending_text(self._runs[0])])
+
+    def _repr_html_(self) -> str:
+        from agentkernel.notebook.render.static import static_html
+
+        return "".join(map(static_html, self._runs))
+
+    def _ipython_display_(self, **_: Any) -> None:
+        cell = current_cell()
+        if cell is None:
+            print(self)
+        elif cell.has_person:
+            from agentkernel.notebook.widget.run_widget import RunWidget
+
+            RunWidget(cell, self._runs, 0).end_transcripts()
+        else:
+            from agentkernel.notebook.widget.transcript import Transcript
+
+            for run in self._runs:
+                Transcript(cell, run, 0).end()
+
+
+def view(run: Run | None = None, other: Run | None = None) -> View:
+    """Show a run, by default the latest, with its ledgers, forks and controls; or two runs side by side."""
+    runs = [last() if run is None else run, *([] if other is None else [other])]
+    if len({journal_of(each).record.id for each in runs}) < len(runs):
+        raise UsageError("These are the same run. view(run, other) takes two, such as a run and its fork.")
+    return View(runs)

@@ -1,0 +1,72 @@
+"""Which of a run's steps left their mark, and the code that they ran."""
+
+import ast
+import re
+
+from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run, journal_of
+from agentkernel.core.step import Step
+from agentkernel.models.parsing import Block
+from agentkernel.notebook.render.workday_panels import is_workday
+from agentkernel.team.survivors import Survivor, survivors_of
+from agentkernel.world.kernel.bindings import bindings
+
+WORKDAY_CODE = "A workday's code needs its workers' folders and the company, and would not run by itself."
+
+_EXITS = {"exit": "from sys import exit", "quit": "from sys import exit as quit"}
+_TABLE_LOAD = re.compile(r"Loaded (.+) into the variable `(\w+)`")
+_SHEET = re.compile(r"""sheet=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""")
+
+
+def work_of(run: Run) -> list[Survivor]:
+    """The code that left its mark, and the actions of other agents that set variables in their own way."""
+    if journal_of(run).record.settings.get("driver") != "team":
+        return []
+    return [each for each in survivors_of(run) if each.blocks or variables_set(each.step)]
+
+
+def variables_set(step: Step) -> list[str]:
+    changed = [c.name for c in step.changes if c.what == "variable" and c.change in ("created", "changed")]
+    return changed or list(step.data.get("made", ()))
+
+
+def is_sandboxed(run: Run) -> bool:
+    return "sandbox" in journal_of(run).record.settings
+
+
+def working_code(run: Run) -> str:
+    """For one cell of the notebook in which the run began, where its inputs already are."""
+    if is_workday(run):
+        raise UsageError(f"{WORKDAY_CODE} run.steps has it all.")
+    parts = ["\n\n".join(map(_inline, work.blocks)) or _stand_in(work.step) for work in work_of(run)]
+    if not parts:
+        raise UsageError(f"Run {run.id} has no code that worked. run.steps shows what it did.")
+    warning = ["# This ran in a sandbox. Here it runs with all your rights."] * is_sandboxed(run)
+    return "\n\n".join([*warning, *parts])
+
+
+def _inline(block: Block) -> str:
+    if block.language == "sh":
+        return f"get_ipython().run_cell_magic('bash', '-e', {block.code!r})"
+    return python_source(block)
+
+
+def python_source(block: Block) -> str:
+    """In the run, `exit()` ended the block. In a notebook it would shut the kernel down."""
+    read = bindings([block]).read
+    called = (name for name in _EXITS if name in read and re.search(rf"(?<![\w.]){name}\s*\(", block.code))
+    guards = [f"{_EXITS[name]}  # ends this cell, and not the kernel" for name in called]
+    return "\n".join([*guards, block.code.strip("\n")])
+
+
+def _stand_in(step: Step) -> str:
+    if step.kind != "read" or not (loaded := _TABLE_LOAD.match(step.content)):
+        return comment(f"Here {step.agent} set {', '.join(variables_set(step))}.")
+    sheet = _SHEET.search(step.data.get("action", ""))
+    option = f", sheet={ast.literal_eval(sheet[1])!r}" if sheet else ""
+    return f"import agentkernel as ak\n{loaded[2]} = ak.read_table({loaded[1]!r}{option})"
+
+
+def comment(text: str) -> str:
+    """On one line, so that no part of `text` becomes code."""
+    return f"# {' '.join(text.split())}"

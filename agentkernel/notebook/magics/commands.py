@@ -1,0 +1,124 @@
+"""What the magics do: each is a few calls on the Python interface, with the run on show."""
+
+import keyword
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from agentkernel import stored
+from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run, announce, last
+from agentkernel.memory import Memory
+from agentkernel.models.specs import resolve, set_default
+from agentkernel.notebook.display import show_work
+from agentkernel.notebook.export.effective_steps import working_code
+from agentkernel.notebook.magics.arguments import HELP, TEAM_FLAGS, refuse, team_options
+from agentkernel.team import recall
+from agentkernel.team.team import Team
+
+
+class Commands:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._variables: dict[str, Any] = shell.user_ns
+
+    def run_cell(self, flags: Namespace, body: str) -> None:
+        self._check_name(flags.name)
+        if flags.resume is not None:
+            refuse(flags, "--continue", *TEAM_FLAGS, "team", "model", "seed", "fork", "at")
+            run = announce(self._run(flags.resume))
+            first = len(run)
+            run.say(body).reuse = not flags.fresh
+        elif flags.fork:
+            refuse(flags, "--fork", *TEAM_FLAGS, "team")
+            run = self._fork(self._run(flags.fork), flags, body.strip() or None, reuse=not flags.fresh)
+            first = len(run) - 1
+        else:
+            refuse(flags, "a new task", "at")
+            run = self._team(flags).start(body, seed=flags.seed, name=flags.name, reuse=not flags.fresh)
+            first = 1
+        for line in recall.lines(run[-1]):
+            print(line)
+        self._go_on(run, run.step if flags.step else run.finish, first, flags.name)
+
+    def run_command(self, command: Namespace) -> Any:
+        match command.verb:
+            case "help":
+                print(HELP)
+            case "runs":
+                return stored.runs()
+            case "memory":
+                return self._memory(command.file).df
+            case "model":
+                if command.spec:
+                    set_default(None if command.spec == "default" else command.spec)
+                print(f"The default model is {resolve().name}.")
+            case "context":
+                print(Team().preview(" ".join(command.words)) or "There is nothing to tell.")
+            case "checkout" | "undo" | "recover":
+                return getattr(self._run(command.target or command.run), command.verb)(force=command.force)
+            case "paste":
+                self._shell.set_next_input(working_code(self._run(command.target or command.run)))
+            case "fork":
+                self._check_name(command.name)
+                fork = self._fork(self._run(command.run), command, None, reuse=True)
+                self._go_on(fork, lambda: None, len(fork) - 1, command.name)
+            case _:
+                self._step(self._run(command.run), command)
+        return None
+
+    def _step(self, run: Run, command: Namespace) -> None:
+        first = len(run)
+        if command.verb == "approve":
+            run.approve()
+        elif command.verb == "deny":
+            run.deny(" ".join(command.words))
+        elif command.verb == "extend":
+            run.extend(rounds=command.count)
+        self._go_on(run, (lambda: run.step(command.count)) if command.verb == "step" else run.finish, first)
+
+    def _go_on(self, run: Run, work: Callable[[], object], first: int, name: str | None = None) -> None:
+        bound = {name: run} if name else {}
+        self._variables.update(bound)
+        try:
+            show_work(run, first, work, may_hold=work == run.finish)
+        finally:
+            self._variables.update(bound)  # the team's code may have used the name
+
+    def _fork(self, parent: Run, flags: Namespace, hint: str | None, reuse: bool) -> Run:
+        return parent.fork(
+            flags.at, hint=hint, model=flags.model, seed=flags.seed, name=flags.name, reuse=reuse
+        )
+
+    def _team(self, flags: Namespace) -> Team:
+        if flags.team:
+            refuse(flags, "--team", *TEAM_FLAGS)
+            team = self._variables.get(flags.team)
+            if not isinstance(team, Team):
+                raise UsageError(f"--team names a variable that holds an ak.Team, and {flags.team} does not.")
+            return team.with_model(flags.model) if flags.model else team
+        if isinstance(flags.memory, str):
+            flags.memory = self._memory(flags.memory)
+        return Team(flags.model, **team_options(flags))
+
+    def _memory(self, name: str | None) -> Memory:
+        if name is None or not name.isidentifier():
+            return Memory(name)
+        if isinstance(memory := self._variables.get(name), Memory):
+            return memory
+        raise UsageError(f"{name} is not a variable that holds an ak.Memory. For a file, write {name}.db.")
+
+    def _run(self, name: str | None) -> Run:
+        if not name:
+            return last()
+        if isinstance(run := self._variables.get(name), Run):
+            return run
+        raise UsageError(f"{name} is not a variable that holds a run. %%agent --as NAME makes one.")
+
+    def _check_name(self, name: str | None) -> None:
+        if name is None:
+            return
+        if not name.isidentifier() or keyword.iskeyword(name):
+            raise UsageError(f"--as takes a name for a variable, which {name!r} is not.")
+        if not isinstance(self._variables.get(name), Run | None):
+            raise UsageError(f"--as {name} would overwrite your variable {name}. Choose another name.")

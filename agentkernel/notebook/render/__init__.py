@@ -1,0 +1,1 @@
+"""Renders runs and steps as text, HTML and JSON. Nothing here needs a kernel."""

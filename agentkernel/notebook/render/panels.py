@@ -1,0 +1,173 @@
+"""The panels beside a run's timeline. To add one, write a function of the run and put it in `PANELS`.
+
+The function returns `None` for a run that it has nothing to say about, such as another driver's.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+from agentkernel.core.run import Run, journal_of
+from agentkernel.core.store import Record
+from agentkernel.core.text import counted
+from agentkernel.network import NetworkRun
+from agentkernel.notebook.render import markup, network_graph, wording, workday_panels
+from agentkernel.notebook.render.timeline import changes_html
+
+_MOST_ROWS = 100
+_HEADS = """
+    SELECT runs.id, status, position FROM runs JOIN steps ON steps.id = head WHERE ? IN (runs.id, family)"""
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    badge: str
+    version: object
+    """JSON data that changes whenever the panel's content does."""
+    html: Callable[[], str]
+    """Called only when the panel is looked at. Build it with `markup`, so that text stays text."""
+    html_for: Callable[[Mapping[str, str]], str] | None = None
+    """For a panel in which the reader chooses things, as frontend/choices.js describes."""
+    opens: bool = False
+    """It is on show at first, instead of the steps."""
+
+
+def panels(run: Run) -> list[Panel]:
+    own = [Panel(*parts, opens=parts[0] == "Board") for parts in workday_panels.panel_parts(run)]
+    return own + [panel for make in PANELS if (panel := make(run))]
+
+
+def network(run: Run) -> Panel | None:
+    if not network_graph.is_drawn(run):
+        return None
+    html_for, round = partial(network_graph.graph_html, cast(NetworkRun, run)), cast(NetworkRun, run).round
+    version = [round, run.status, sum(step.kind == "human" for step in run)]
+    return Panel("Network", f"round {round}", version, lambda: html_for({}), html_for, opens=True)
+
+
+def task_ledger(run: Run) -> Panel | None:
+    table = journal_of(run).loop.table("task_ledger")
+    if table is None or table.empty:
+        return None
+    latest = int(table["version"].max())
+
+    def html() -> str:
+        sections, before = [], list[tuple[str, str]]()
+        for version, rows in table.groupby("version"):
+            entries = [
+                (row["agent"] if row["kind"] == "plan" else row["kind"].replace("_", " "), row["text"])
+                for row in rows.to_dict("records")
+            ]
+            title = f"Version {version}, from step {rows['step'].iloc[0]}"
+            sections.append(markup.note(title) + _differences(before or entries, entries))
+            before = entries
+        return "".join(reversed(sections))
+
+    return Panel("Task ledger", f"v{latest}", latest, html)
+
+
+def _differences(before: list[tuple[str, str]], after: list[tuple[str, str]]) -> str:
+    rows = [
+        [markup.text(kind), markup.text(text), "" if (kind, text) in before else markup.tag("new", "good")]
+        for kind, text in after
+    ]
+    rows += [
+        [markup.text(kind), f"<del>{markup.text(text)}</del>", markup.tag("dropped", "bad")]
+        for kind, text in before
+        if (kind, text) not in after
+    ]
+    return markup.table(["Fact or agent", "Text", ""], rows)
+
+
+def progress_ledger(run: Run) -> Panel | None:
+    table = journal_of(run).loop.table("progress_ledger")
+    if table is None or table.empty:
+        return None
+    limit = run[0].data.get("limits", {}).get("max_stalls")
+
+    def stalls(count: int) -> str:
+        return f"{count}/{limit}" if limit else str(count)
+
+    def cells(row: Any) -> list[str]:
+        verdict = (
+            ("looping", "bad")
+            if row.looping
+            else ("progressing", "")
+            if row.progressing
+            else ("stuck", "bad")
+        )
+        following = "" if row.done else f"<b>{markup.text(row.next_agent)}</b> {markup.text(row.instruction)}"
+        return [
+            str(row.round),
+            str(row.step),
+            markup.tag("done", "good") if row.done else markup.tag(*verdict),
+            markup.tag(stalls(row.stalls), "warn" if row.stalls else ""),
+            markup.text(row.reason),
+            following,
+        ]
+
+    def html() -> str:
+        rows = map(cells, table.tail(_MOST_ROWS).itertuples())
+        headings = ["Round", "Step", "Verdict", "Stalls", "Reason", "Next"]
+        return _cut(len(table), "run.progress_ledger") + markup.table(headings, rows)
+
+    return Panel("Progress", f"stalls {stalls(table['stalls'].iloc[-1])}", len(table), html)
+
+
+def changes(run: Run) -> Panel | None:
+    steps = [step for step in run if step.changes]
+
+    def html() -> str:
+        rows = (
+            [markup.text(s.index), markup.text(s.agent), changes_html(s.changes)] for s in steps[-_MOST_ROWS:]
+        )
+        return _cut(len(steps), "run.changes") + markup.table(["Step", "Agent", "What changed"], rows)
+
+    names = {(change.what, change.name) for step in steps for change in step.changes}
+    return Panel("Changes", f"{len(names):,}", len(steps), html) if steps else None
+
+
+def forks(run: Run) -> Panel | None:
+    """The front end gives each element with `data-run` buttons that open that run and compare with it."""
+    journal = journal_of(run)
+    family = {record.id: record for record in journal.store.family(journal.record)}
+    if len(family) < 2:
+        return None
+    heads = {
+        row["id"]: row for row in journal.store.database.query(_HEADS, (journal.record.family or run.id,))
+    }
+
+    def branches(parent: str | None) -> str:
+        items = "".join(
+            f"<li>{leaf(record)}{branches(record.id)}</li>"
+            for record in family.values()
+            if record.id in heads and (record.parent if record.parent in family else None) == parent
+        )
+        return items and f'<ul class="ak-tree">{items}</ul>'
+
+    def leaf(record: Record) -> str:
+        head = heads[record.id]
+        origin = "" if record.forked_at is None else f"forked at step {record.forked_at} · "
+        gist = origin + counted(head["position"] + 1, "step")
+        return (
+            f'<div data-run="{markup.text(record.id)}"><b>{markup.text(record.name or record.id)}</b> '
+            f"{markup.tag(*wording.STATUSES[head['status']])} "
+            f'<span class="ak-gist">{markup.text(gist)}</span></div>'
+        )
+
+    version = [len(heads), sum(head["position"] for head in heads.values())]
+    return Panel("Forks", str(len(family) - 1), version, lambda: branches(None))
+
+
+def _cut(count: int, whole: str) -> str:
+    return markup.note(f"The last {_MOST_ROWS} of {count:,}. {whole} has them all.") * (count > _MOST_ROWS)
+
+
+PANELS: list[Callable[[Run], Panel | None]] = [network, task_ledger, progress_ledger, changes, forks]
+FIGURES: list[Callable[[Run], dict[str, str] | None]] = [
+    network_graph.graph_figure,
+    workday_panels.timeline_figure,
+]
+"""Each gives a MIME bundle that a saved notebook shows in place of a panel."""

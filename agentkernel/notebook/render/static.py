@@ -1,0 +1,43 @@
+"""A run as HTML that needs no kernel and no script, and that still reads with its styles stripped."""
+
+from agentkernel.core.run import Run
+from agentkernel.notebook.render import assets, markup, wording
+from agentkernel.notebook.render.panels import panels
+from agentkernel.notebook.render.timeline import step_html
+from agentkernel.notebook.render.viewdata import heading_html, outcome_html
+
+
+def static_html(run: Run) -> str:
+    """A fragment with its own styles, every step, the pictures inline, the outcome and the panels.
+
+    It loads nothing, so it can go in any page: `f"<!doctype html><meta charset=utf-8>{static_html(run)}"`.
+    Outside Jupyter, an ancestor with the class `ak-page` gets colours that follow the system's theme.
+    """
+    folded = "".join(
+        f'<details class="ak-panel"{" open" * panel.opens}>'
+        f"<summary><b>{markup.text(panel.title)}</b> {markup.tag(panel.badge)}</summary>"
+        f"{panel.html()}</details>"
+        for panel in panels(run)
+    )
+    return style() + framed(heading(run) + "".join(map(step_html, run)) + ending(run) + folded)
+
+
+def style() -> str:
+    return f"<style>{assets.styles('run.css')}</style>"
+
+
+def framed(html: str, classes: str = "") -> str:
+    # The last two classes keep MathJax from reading text between dollar signs.
+    return f'<div class="ak ak-static {classes} tex2jax_ignore mathjax_ignore">{html}</div>'
+
+
+def heading(run: Run) -> str:
+    return f'<div class="ak-head">{heading_html(run)}</div>'
+
+
+def ending(run: Run, hint: str = "") -> str:
+    status = markup.tag(*wording.STATUSES[run.status])
+    return (
+        f'<div class="ak-outcome">{outcome_html(run)}{hint and markup.note(hint)}'
+        f'<p class="ak-note">{status} {markup.text(wording.totals(run))}</p></div>'
+    )

@@ -1,0 +1,122 @@
+"""A step as HTML, for the live view and the static one alike. A step of any kind has a rendering."""
+
+import base64
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from agentkernel.core.step import Call, Change, Step
+from agentkernel.core.text import counted, one_line, shorten
+from agentkernel.notebook.render import markup, wording
+
+MOST_CHARACTERS = 12_000
+_MOST_CHANGES = 12
+_OPEN_KINDS = ("plan", "code", "execute")
+_PROSE_KINDS = ("code", "answer")
+_SIGNS = {"created": ("+", "good"), "changed": ("~", "warn"), "deleted": ("-", "bad"), "left out": ("", "")}
+
+
+def step_html(step: Step, pictures: bool = True) -> str:
+    """One line that opens. Without `pictures`, the caller shows the step's PNGs and JPEGs in its own way."""
+    is_open = step.kind in _OPEN_KINDS and step.status not in ("waiting", "failed")  # the outcome shows those
+    problem = "asked" if step.status == "waiting" else "" if step.ok else step.data.get("problem", "not ok")
+    line = [
+        f'<span class="ak-index">{markup.text(step.index)}</span>',
+        f"<b>{markup.text(step.agent)}</b>",
+        f'<span class="ak-kind">{markup.text(wording.step_kind(step))}</span>',
+        problem and markup.tag(problem, "warn" if step.status == "waiting" else "bad"),
+        f'<span class="ak-gist">{"" if is_open else markup.text(_gist(step))}</span>',
+        f'<span class="ak-spent">{markup.text(wording.spent(step))}</span>',
+    ]
+    found = [(markup.picture(bundle), bundle.get("text/plain", "Picture")) for bundle in step.outputs]
+    images = "".join(markup.image(*picture, alt) for picture, alt in found if picture and pictures)
+    return (
+        f'<div class="ak-step" data-kind="{markup.text(step.kind)}"><details{" open" * is_open}>'
+        f"<summary>{' '.join(filter(None, line))}</summary>"
+        f'<div class="ak-body">{_body(step)}{changes_html(step.changes)}</div></details>{images}</div>'
+    )
+
+
+def changes_html(changes: tuple[Change, ...]) -> str:
+    tags = []
+    for change in changes[:_MOST_CHANGES]:
+        sign, tone = _SIGNS[change.change]
+        label = f"{sign} {'file ' * (change.what == 'file')}{change.name}".strip()
+        tags.append(markup.tag(label if change.restorable else f"{label} (not restorable)", tone))
+    if len(changes) > _MOST_CHANGES:
+        tags.append(markup.tag(f"and {len(changes) - _MOST_CHANGES:,} more"))
+    return f'<div class="ak-changes">{" ".join(tags)}</div>' if tags else ""
+
+
+def call_html(call: Call) -> str:
+    """A request whole, as it was sent, and its reply."""
+    facts = [
+        call.model,
+        call.purpose,
+        f"{call.tokens_in or 0:,} in, {counted(call.tokens_out or 0, 'token')} out",
+        "reused" if call.reused else wording.duration(call.seconds),
+    ]
+    parts = [(str(message.get("role")), _message(message.get("content"))) for message in call.messages]
+    if call.schema:
+        parts.append(("schema", markup.code(json.dumps(call.schema, ensure_ascii=False), "json")))
+    parts += [("reply", markup.preformatted(call.reply or "")), ("not used", markup.text(call.error or ""))]
+    rows = "".join(f"<dt>{markup.text(name)}</dt><dd>{html}</dd>" for name, html in parts if html)
+    return f'<div class="ak-call">{markup.note(" · ".join(facts))}<dl>{rows}</dl></div>'
+
+
+def _gist(step: Step) -> str:
+    if step.kind == "message" and isinstance(sent := step.data.get("sent"), Mapping):
+        return one_line(" ".join(f"→ {name}: {text}" for name, text in sent.items()), 160) or "(silent)"
+    if step.kind == "decide" and step.data.get("answer"):
+        return one_line(step.data["answer"], 160)
+    ledger = step.data.get("ledger") if step.kind == "progress" else None
+    if not isinstance(ledger, Mapping):
+        return one_line(step.content.replace("**", "") if step.kind == "answer" else step.content, 160)
+    if ledger.get("done"):
+        return one_line(f"Done. {ledger.get('reason')}", 160)
+    return one_line(f"→ {ledger.get('next_agent')}: {ledger.get('instruction')}", 160)
+
+
+def _body(step: Step) -> str:
+    content = shorten(step.content, MOST_CHARACTERS)
+    if step.kind in _PROSE_KINDS and step.status != "failed":
+        return markup.markdown(content)
+    if step.kind == "plan" and isinstance(step.data.get("plan"), list):
+        return _plan(step.data)
+    # An output's text stands in the content where it was shown. Its rich form takes that place.
+    parts = []
+    for bundle in step.outputs:
+        rich, plain = _rich(bundle), str(bundle.get("text/plain", "")).strip()
+        if plain and plain in content and (rich or markup.picture(bundle)):
+            before, _, content = content.partition(plain)
+            parts.append(markup.preformatted(before.strip("\n")))
+        parts.append(rich)
+    return "".join([*parts, markup.preformatted(content.strip("\n"))])
+
+
+def _plan(ledger: Mapping[str, Any]) -> str:
+    items = (f"<li><b>{markup.text(i['agent'])}</b> {markup.text(i['goal'])}</li>" for i in ledger["plan"])
+    return f"<ol>{''.join(items)}</ol>"
+
+
+def _rich(bundle: Mapping[str, Any]) -> str:
+    texts = {mime: data for mime, data in bundle.items() if isinstance(data, str)}
+    if markup.picture(bundle):
+        return ""
+    if "image/svg+xml" in texts:  # as an image, an SVG runs no script and loads nothing
+        data = base64.b64encode(texts["image/svg+xml"].encode(errors="replace")).decode()
+        return markup.image("image/svg+xml", data, "Drawing")
+    if "text/html" in texts:
+        return markup.sanitised(texts["text/html"])
+    return (
+        markup.markdown(shorten(texts["text/markdown"], MOST_CHARACTERS)) if "text/markdown" in texts else ""
+    )
+
+
+def _message(content: Any) -> str:
+    if not isinstance(content, list):
+        return markup.preformatted(str(content))
+    return "".join(
+        markup.preformatted(part["text"]) if "text" in part else markup.note("(a picture)")
+        for part in content
+    )

@@ -1,0 +1,127 @@
+"""A run as JSON data for the front end. It needs no kernel, restores nothing, and unpickles nothing.
+
+Each function answers one method of the front end's source, which frontend/mount.js describes:
+
+    view(id, start, stop)      view_data(run, start, stop)
+    detail(id, index)          step_detail(run, index)
+    panel(id, title)           panel_html(run, title)
+    comparison(id, other)      comparison_html(run, other)
+
+What is named `html` is safe to insert as it is. All else is plain text.
+"""
+
+from typing import Any
+from urllib.parse import parse_qsl
+
+from agentkernel.core.comparison import compare
+from agentkernel.core.errors import SetupError, UsageError
+from agentkernel.core.run import Run, journal_of
+from agentkernel.core.text import shorten
+from agentkernel.notebook.render import markup, wording
+from agentkernel.notebook.render.panels import panels
+from agentkernel.notebook.render.timeline import call_html, step_html
+from agentkernel.replay import divergence
+from agentkernel.safety.risk import Action
+
+PAGE = 50
+
+
+def view_data(run: Run, start: int | None = None, stop: int | None = None) -> dict[str, Any]:
+    """Where the run stands, with at most `PAGE` steps: the last of those from `start` up to `stop`."""
+    length = len(run)
+    stop = length if stop is None else min(stop, length)
+    steps = [run[index] for index in range(max(start or 0, stop - PAGE, 0), stop)]
+    pending, manner = run.pending, wording.manner(run)
+    return {
+        "id": run.id,
+        "length": length,
+        "status": run[length - 1].status,
+        "forked_at": journal_of(run).record.forked_at,
+        "waits_for": None if pending is None else "answer" if pending.kind == "human" else "decision",
+        "left_recording": {"live": _live_model()} if divergence.has_left(run) else None,
+        "who": manner.who,
+        "goes_on": manner.goes_on,
+        "status_html": markup.tag(*wording.STATUSES[run.status]),
+        "heading_html": heading_html(run),
+        "totals": wording.totals(run),
+        "outcome_html": outcome_html(run),
+        "panels": [
+            {"title": p.title, "badge": p.badge, "version": p.version, "opens": p.opens} for p in panels(run)
+        ],
+        "steps": [{"index": step.index, "html": step_html(step), "calls": len(step.calls)} for step in steps],
+    }
+
+
+def _live_model() -> str | None:
+    try:
+        return divergence.live_model()
+    except SetupError:
+        return None  # the run's reason says why
+
+
+def step_detail(run: Run, index: int) -> dict[str, str]:
+    """A step's whole content, for editing, and its requests as they were sent."""
+    if not 0 <= index < len(run):
+        raise UsageError(f"Run {run.id} has steps 0 to {len(run) - 1}, and no step {index}.")
+    step = run[index]
+    return {"content": step.content, "requests_html": "".join(map(call_html, step.calls))}
+
+
+def panel_html(run: Run, title: str) -> str:
+    """`title` may end with the reader's choices, as in `Network?round=2`."""
+    title, _, query = title.partition("?")
+    for panel in panels(run):
+        if panel.title == title:
+            return panel.html_for(dict(parse_qsl(query))) if panel.html_for else panel.html()
+    raise UsageError(f"Run {run.id} has no panel {title!r}.")
+
+
+def comparison_html(run: Run, other: Run) -> str:
+    """Where two runs part, and the variables and files that differ."""
+    comparison = compare(run, other)
+    part_at = comparison.part_at
+    parts = [
+        markup.note(
+            "The runs have the same steps." if part_at is None else f"The runs part at step {part_at}."
+        )
+    ]
+    for title, table in (("Variable", comparison.variables), ("File", comparison.files)):
+        if len(table):
+            rows = ([markup.text(cell) for cell in row] for row in table.head(PAGE).itertuples())
+            parts.append(markup.table([title, *table.columns], rows))
+        if len(table) > PAGE:
+            parts.append(markup.note(f"The first {PAGE} of {len(table):,}. ak.compare has them all."))
+    return "".join(parts)
+
+
+def heading_html(run: Run) -> str:
+    forked_at = journal_of(run).record.forked_at
+    origin = (
+        "" if forked_at is None else f' <span class="ak-kind">forked at step {markup.text(forked_at)}</span>'
+    )
+    return f"<b>{markup.text(run.name or f'Run {run.id}')}</b>{origin}"
+
+
+def outcome_html(run: Run) -> str:
+    """The answer, or what the run waits for, and what the user should know."""
+    if run.pending is not None:
+        card = _pending_html(run.pending, run.reason)
+    elif run.status == "failed":
+        card = markup.preformatted(run.reason)
+    elif run.status in ("done", "gave_up"):
+        answer = shorten(run.answer or "", wording.manner(run).answer_characters)
+        card = answer and markup.markdown(answer)
+    else:
+        card = ""
+    is_doubtful = "unsupported" in run[-1].data or "unsolved" in run[-1].data
+    tone = "warn" if is_doubtful else wording.STATUSES[run.status][1]
+    card = card and f'<div class="ak-card ak-{tone}">{card}</div>'
+    return card + "".join(map(markup.note, wording.remarks(run)))
+
+
+def _pending_html(action: Action, reason: str) -> str:
+    """Whole, and never as Markdown, which could hide part of what is approved."""
+    blocks = action.arguments.get("blocks", ()) if action.kind == "execute" else ()
+    code = "".join(markup.code(source, language) for language, source in blocks)
+    title = "The team asks:" if action.kind == "human" else reason
+    return f"<p><b>{markup.text(title)}</b></p>{code or markup.preformatted(action.text)}"

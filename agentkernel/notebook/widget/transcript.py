@@ -1,0 +1,130 @@
+"""The copy of a run that is saved with the notebook: ordinary outputs, in HTML and in plain text.
+
+Steps are grouped in sections, one output each, and only the last is ever sent again. A figure is an
+output of its own between two sections, because that is the one form that every viewer shows.
+"""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agentkernel.core.journal import Activity
+from agentkernel.core.run import Run
+from agentkernel.core.step import Step
+from agentkernel.notebook.render import markup, static, wording
+from agentkernel.notebook.render.panels import FIGURES
+from agentkernel.notebook.render.timeline import step_html
+from agentkernel.notebook.widget.cell_output import Cell
+from agentkernel.notebook.widget.throttle import Throttle
+
+_SECTION_STEPS = 25  # JupyterLab folds away a cell's outputs after the fiftieth
+_REFRESH_SECONDS = 0.25
+
+
+class Transcript:
+    def __init__(self, cell: Cell, run: Run, first: int, after_widget: bool = False) -> None:
+        self.shows_activity = True
+        self._cell = cell
+        self._run = run
+        self._next = first
+        self._most = wording.manner(run).saved_steps
+        self._figure_ids: dict[object, str] = {}
+        self._throttle = Throttle(self._refresh, _REFRESH_SECONDS)
+        self._tail = ("", "")
+        """Work in progress or the ending, as HTML and as text."""
+        self._open_section(static.heading(run), is_first=True, after_widget=after_widget)
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        """Take down the steps so far and those that the block adds, and then the ending."""
+        self.hear(self._run[-1])
+        try:
+            with self._run.watch(self.hear):
+                yield
+        finally:
+            self.end()
+
+    def end(self) -> None:
+        run = self._run
+        with self._throttle.lock:
+            self._catch_up()
+            self._show_figures()
+            self._tail = static.ending(run, wording.way_on(run)), wording.ending_text(run)
+            self._throttle.now()
+
+    def hear(self, news: Step | Activity) -> None:
+        with self._throttle.lock:
+            if isinstance(news, Step):
+                self._tail = ("", "")
+                self._catch_up()
+            elif self.shows_activity:
+                title, text = wording.activity(news)
+                html = f'<div class="ak-outcome">{markup.note(title)}{markup.preformatted(text)}</div>'
+                self._tail = html, f"{title}\n{text}"
+            else:
+                return
+            self._throttle.soon()
+
+    def _show_figures(self) -> None:
+        """Those of the run as a whole. Each is shown once, and from then on changed in its place."""
+        for draw in FIGURES:
+            if not (figure := draw(self._run)):
+                continue
+            is_new = draw not in self._figure_ids
+            self._cell.show(figure, self._figure_ids.setdefault(draw, uuid.uuid4().hex), update=not is_new)
+            if is_new:  # a live widget hides only the figures that lie between two saved sections
+                closing = static.framed("", f"ak-saved-{self._cell.marker}")
+                self._cell.show({"text/html": closing, "text/plain": ""})
+
+    def _keep_latest(self, most: int) -> None:
+        """One section that moves along with the run, whose steps may be thousands."""
+        count = len(self._run)
+        steps = [self._run[index] for index in range(max(self._next, count - most), count)]
+        earlier = [f"The last {most} of {count:,} steps. run.steps has them all."] * (
+            count - self._next > most
+        )
+        self._html[1:] = [*map(markup.note, earlier), *map(step_html, steps)]
+        self._text = [*earlier, *map(wording.step_text, steps)]
+
+    def _catch_up(self) -> None:
+        while self._most is None and self._next < len(self._run):
+            step = self._run[self._next]
+            self._next += 1
+            self._html.append(step_html(step, pictures=False))
+            self._text.append(wording.step_text(step))
+            figures = _figures(step)
+            if figures or len(self._text) == _SECTION_STEPS:
+                self._tail = ("", "")
+                self._throttle.now()
+                for figure in figures:
+                    self._cell.show(figure)
+                self._open_section()
+
+    def _open_section(self, heading: str = "", is_first: bool = False, after_widget: bool = False) -> None:
+        self._display_id = uuid.uuid4().hex
+        self._style = static.style() if is_first else ""
+        self._classes = f"ak-saved-{self._cell.marker}{' ak-after-widget' * after_widget}"
+        self._html, self._text = [heading], list[str]()
+        self._cell.show(self._bundle(), self._display_id)
+
+    def _refresh(self) -> None:
+        if self._most:
+            self._keep_latest(self._most)
+        self._cell.show(self._bundle(), self._display_id, update=True)
+
+    def _bundle(self) -> dict[str, str]:
+        html, text = self._tail
+        return {
+            "text/html": self._style + static.framed("".join([*self._html, html]), self._classes),
+            "text/plain": "\n\n".join([*self._text, text]).strip(),
+        }
+
+
+def _figures(step: Step) -> list[dict[str, str]]:
+    if step.kind == "browse":  # a screenshot of every page would swell the notebook
+        return []
+    return [
+        {picture[0]: picture[1], "text/plain": str(bundle.get("text/plain", "[A picture]"))}
+        for bundle in step.outputs
+        if (picture := markup.picture(bundle))
+    ]

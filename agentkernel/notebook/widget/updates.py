@@ -1,0 +1,78 @@
+"""Keeping a front end up to date with one run, by sending only what has changed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from agentkernel.core.journal import Activity
+from agentkernel.core.run import Run, journal_of
+from agentkernel.core.step import Step
+from agentkernel.notebook.render import wording
+from agentkernel.notebook.render.viewdata import view_data
+from agentkernel.notebook.widget.throttle import Throttle
+
+_REFRESH_SECONDS = 0.1
+
+
+class Feed:
+    """It follows the run whoever steps it, and is silent until the front end has asked for a view."""
+
+    def __init__(self, run: Run, send: Callable[[dict[str, Any]], None]) -> None:
+        self.run = run
+        self.state: dict[str, Any] = {"working": False, "pausing": False}
+        """What frontend/controls.js shows besides the run itself."""
+        self._send = send
+        self._activity: dict[str, str] | None = None
+        self._sent: dict[str, Any] = {}
+        self._sent_steps: int | None = None
+        self._throttle = Throttle(self._push, _REFRESH_SECONDS)
+        journal_of(run).watchers.append(self._hear)
+
+    def answer(self, start: int | None, stop: int | None, reply: Callable[[object], None]) -> None:
+        with self._throttle.lock:  # no news may slip between making the view and sending it
+            view = view_data(self.run, start, stop)
+            reply(view)
+            if stop is None:
+                self._sent = {}
+                self._sent_steps = self._sent_steps or view["length"]
+                self._throttle.now()
+
+    def set(self, **state: Any) -> None:
+        with self._throttle.lock:
+            self.state = self.state | state
+            self._throttle.now()
+
+    def pause(self) -> None:
+        with self._throttle.lock:
+            self.run.pause()
+            self.set(pausing=self.state["working"])
+
+    def settle(self) -> None:
+        """Nothing is in progress any more."""
+        if self._activity:
+            self._activity = None
+            self._throttle.now()
+
+    def close(self) -> None:
+        journal_of(self.run).watchers.remove(self._hear)
+
+    def _hear(self, news: Step | Activity) -> None:
+        if self.state["pausing"]:
+            self.run.pause()  # the click may have come just before the run set off
+        if isinstance(news, Step):
+            self._activity = None
+        else:
+            self._activity = dict(zip(("title", "text"), wording.activity(news), strict=True))
+        if self._sent_steps is not None:
+            self._throttle.soon()
+
+    def _push(self) -> None:
+        if self._sent_steps is None:
+            return
+        current = {"state": self.state, "activity": self._activity}
+        news = {key: value for key, value in current.items() if self._sent.get(key, ...) != value}
+        self._sent = current
+        if len(self.run) > self._sent_steps:
+            news["view"] = view = view_data(self.run, self._sent_steps)
+            self._sent_steps = view["length"]
+        if news:
+            self._send({"news": {"id": self.run.id, **news}})
