@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from agentkernel.core.errors import Error, ModelError, UsageError
 from agentkernel.core.prompts import Prompts
@@ -12,22 +12,18 @@ from agentkernel.core.text import fit, one_line, tokens, well_formed
 from agentkernel.grading.score import Score
 from agentkernel.models.base import Message, Model
 from agentkernel.models.caller import Asker, Question, without_advice
-from agentkernel.models.parsing import Block, choice, json_object, require
+from agentkernel.models.fields import Structured, choice, line
+from agentkernel.models.parsing import Block
 from agentkernel.models.specs import resolve
+from agentkernel.models.structured import parse_reply, schema_of
 
-MOST_TOKENS = 12_000
+MAX_TOKENS = 12_000
 """Of a request, whatever the model's window. A longer text keeps its head and its tail."""
 
-_VERDICTS = ("pass", "fail")
-_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "reason": {"type": "string", "maxLength": 300},  # first, so that the verdict follows from it
-        "verdict": {"type": "string", "enum": list(_VERDICTS)},
-    },
-    "required": ["reason", "verdict"],
-    "additionalProperties": False,
-}
+
+class _Verdict(Structured):
+    reason: Annotated[str, line(300, keep=500)]  # first, so that the verdict follows from it
+    verdict: Annotated[str, choice(["pass", "fail"])]
 
 
 class Judge:
@@ -62,15 +58,23 @@ class Judge:
         def messages(model: Model, room: int) -> list[Message]:
             reference = "" if expected is None else str(expected)
             prompt, details["judge_shortened"] = self._prompt(
-                text, question, reference, min(room, MOST_TOKENS)
+                text, question, reference, min(room, MAX_TOKENS)
             )
             return [{"role": "user", "content": well_formed(redact(prompt))}]
 
         asker = Asker()
         value, error = None, None
         try:
-            asked = Question("judge", "Judge", messages, _verdict, _SCHEMA, seed=0)
-            value, details["judge_reason"] = asker.ask([self.model], asked)
+            asked = Question(
+                "judge",
+                "Judge",
+                messages,
+                lambda reply: parse_reply(reply, _Verdict),
+                schema_of(_Verdict),
+                seed=0,
+            )
+            said = asker.ask([self.model], asked)
+            value, details["judge_reason"] = said.verdict == "pass", said.reason
         except Error as failure:
             error = f"The judge failed: {one_line(redact(without_advice(str(failure))), 400)}"
         details["judge_model"] = self.model.name
@@ -97,11 +101,3 @@ class Judge:
         raise ModelError(
             "Its rubric leaves no room for the text. Shorten it, or use a model with more context."
         )
-
-
-def _verdict(reply: str) -> tuple[bool, str]:
-    def check(fields: dict[str, Any]) -> tuple[bool, str]:
-        require(fields, "reason", "verdict")
-        return choice(fields["verdict"], _VERDICTS, "verdict") == "pass", one_line(str(fields["reason"]), 500)
-
-    return json_object(reply, check)

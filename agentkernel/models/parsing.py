@@ -20,7 +20,7 @@ _LANGUAGES = {
     **dict.fromkeys(("python", "py", "python3", "ipython", "ipython3"), "python"),
     **dict.fromkeys(("sh", "bash", "shell", "zsh"), "sh"),
 }
-_MOST_OBJECTS = 50
+_MAX_OBJECTS = 50
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,15 @@ def flag(fields: dict[str, Any], key: str) -> bool:
     return value
 
 
+def find_option(text: str, options: Sequence[str]) -> str | None:
+    """The option that `text` spells, whatever its case and spacing."""
+    return next((option for option in options if _plain(option) == _plain(text)), None)
+
+
 def choice(value: Any, options: Sequence[str], key: str) -> str:
-    """The option that `value` spells, whatever its case and spacing."""
-    for option in options:
-        if _plain(option) == _plain(str(value)):
-            return option
-    raise MalformedReply(f'"{key}" must be one of {", ".join(options)}, not {json.dumps(value)[:60]}.')
+    if (option := find_option(str(value), options)) is None:
+        raise MalformedReply(f'"{key}" must be one of {", ".join(options)}, not {json.dumps(value)[:60]}.')
+    return option
 
 
 def require(fields: dict[str, Any], *keys: str) -> None:
@@ -130,7 +133,7 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
     found = []
     broken = None
     end = 0
-    for _ in range(_MOST_OBJECTS):
+    for _ in range(_MAX_OBJECTS):
         if (start := text.find("{", end)) < 0:
             break
         try:

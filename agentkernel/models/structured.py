@@ -3,7 +3,7 @@
 This module does not import pydantic until it is used. `fields.py` has the field types of our own classes.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -32,10 +32,11 @@ _OMITTED = ("title", "default", "discriminator", "$defs")
 _MAX_COMPLAINTS = 5
 
 
-def schema_of(cls: "type[BaseModel]", context: Context | None = None) -> Schema:
+def schema_of(cls: "type[BaseModel]", context: Context | None = None, omit: Collection[str] = ()) -> Schema:
     """The JSON schema to send for `cls`: references inlined, no titles, and every object closed.
 
     Every field is required, as providers' strict modes demand. A default only makes parsing lenient.
+    The fields named in `omit` are not asked for.
     """
     generated = _generated_schema(cls)
     definitions = generated.get("$defs", {})
@@ -65,13 +66,23 @@ def schema_of(cls: "type[BaseModel]", context: Context | None = None) -> Schema:
             elif key not in _OMITTED:
                 schema[key] = value
         if "properties" in schema:
-            schema |= {"required": list(schema["properties"]), "additionalProperties": False}
+            schema |= object_schema(schema["properties"])
         return {key: schema[key] for key in _KEYWORD_ORDER if key in schema} | schema
 
     result: Schema = convert(_without_docstring(generated), ())
+    if omit:
+        result |= object_schema(
+            {name: each for name, each in result["properties"].items() if name not in omit}
+        )
     for name in recursive:  # converting one may add another
         result.setdefault("$defs", {})[name] = convert(_without_docstring(definitions[name]), (name,))
     return result
+
+
+def object_schema(properties: Mapping[str, Schema]) -> Schema:
+    """The schema of an object with exactly these properties."""
+    required = list(properties)
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
 def parse_reply(text: str, cls: type[M], context: Context | None = None) -> M:

@@ -6,14 +6,14 @@ from typing import Any
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.text import fit, tokens
-from agentkernel.models.base import Message, Model, is_small
+from agentkernel.models.base import Message, Model
+from agentkernel.models.profile import profile_of
+from agentkernel.models.structured import schema_of
 from agentkernel.network.node import Node, Turn
-from agentkernel.network.replies import MARKER
+from agentkernel.network.replies import MARKER, Decision, messages_schema
 
-MOST_TOKENS = 32_000
-MOST_TURNS = 32
-SMALL_MESSAGE = 48
-"""Characters in a small model's message. On a CPU, writing them is most of the wait."""
+MAX_TOKENS = 32_000
+MAX_TURNS = 32
 
 _DROPPED_AT_ONCE = 4  # so that the prefix holds in between
 _PER_MESSAGE = 8  # tokens for the chat template
@@ -26,14 +26,14 @@ class Chat:
     message_length: int | None
 
     def messages(self, node: Node, turn: Turn, model: Model, room: int) -> list[Message]:
-        room = min(room, MOST_TOKENS)
+        room = min(room, MAX_TOKENS)
         system = self.prompts.render(
             "network_system",
             **vars(node.rules),
             **{name: getattr(node, name) for name in ("name", "choices", "private", "lies")},
             neighbours=node.first_neighbours,
             length=self._length(model),
-            **self._manner(model),
+            **self._style(model),
         )
         # A power of two, so that a retry, which has a little less room, shortens nothing differently.
         share = 2 ** (max(room // 2, 1).bit_length() - 1)
@@ -51,17 +51,16 @@ class Chat:
 
     def schema(self, node: Node, turn: Turn, model: Model) -> dict[str, Any] | None:
         """None where the reply begins with reasoning."""
-        if self._manner(model)["reasoning"]:
+        if self._style(model)["reasoning"]:
             return None
         if turn.purpose == "decide":
-            return _object({"answer": {"type": "string", "enum": list(node.choices)}})
-        limit = {"maxLength": length} if (length := self._length(model)) else {}
-        return _object({name: {"type": "string", **limit} for name in turn.neighbours})
+            return schema_of(Decision, {"choices": node.choices})
+        return messages_schema(turn.neighbours, self._length(model))
 
     def _history(self, node: Node, model: Model, share: int, room: int) -> list[tuple[str, str]]:
         """The latest turns that fit."""
         kept: list[tuple[str, str]] = []
-        for turn in reversed(node.turns[-MOST_TURNS:]):
+        for turn in reversed(node.turns[-MAX_TURNS:]):
             pair = self._shown(node, turn, model, share), fit(turn.reply, share // 2)
             if (room := room - _size(*pair)) < 0:
                 break
@@ -72,7 +71,7 @@ class Chat:
         return kept[further:]
 
     def _shown(self, node: Node, turn: Turn, model: Model, share: int) -> str:
-        if (key := (is_small(model), share)) not in turn.shown:
+        if (key := (profile_of(model).terse_prompts, share)) not in turn.shown:
             each = share // 2 // max(len(turn.inbox) + len(turn.news), 1)
             whole = _size(*(letter.text for letter in turn.inbox), *turn.news) <= share // 2
             senders = {letter.sender for letter in turn.inbox}
@@ -95,21 +94,17 @@ class Chat:
                 question=node.rules.question,
                 choices=node.choices,
                 marker=MARKER,
-                **self._manner(model),
+                **self._style(model),
             )
         return turn.shown[key]
 
-    def _manner(self, model: Model) -> dict[str, bool]:
-        return {"small": is_small(model), "reasoning": self.reasoning and not is_small(model)}
+    def _style(self, model: Model) -> dict[str, Any]:
+        profile = profile_of(model)
+        return {**profile.prompt_values, "reasoning": self.reasoning and profile.free_reasoning}
 
     def _length(self, model: Model) -> int | None:
-        return self.message_length or (SMALL_MESSAGE if is_small(model) else None)
+        return self.message_length or profile_of(model).message_length
 
 
 def _size(*texts: str) -> int:
     return sum(tokens(text) + _PER_MESSAGE for text in texts)
-
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    required = list(properties)
-    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}

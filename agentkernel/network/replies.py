@@ -1,14 +1,18 @@
-"""Reading a node's reply: its messages, or its final answer."""
+"""A node's replies, which are its messages and its final answer: their schemas, and parsing them."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel
 
 from agentkernel.core.text import one_line, well_formed
 from agentkernel.models.base import MalformedReply
+from agentkernel.models.fields import Lenient, from_context
 from agentkernel.models.parsing import json_object
+from agentkernel.models.structured import Schema, object_schema, parse_reply
 
 MARKER = "### Final Answer ###"
 
@@ -26,6 +30,20 @@ class Misaddressed(MalformedReply):
     def __init__(self, message: str, sent: dict[str, str]) -> None:
         super().__init__(message)
         self.sent = sent
+
+
+class Decision(BaseModel):
+    """A final answer as JSON. Any text is accepted here, since `read_answer` finds the choice in it."""
+
+    answer: Annotated[
+        str, Lenient({"type": "string", "enum": from_context("choices")}, lambda value, context: str(value))
+    ] = ""
+
+
+def messages_schema(neighbours: Sequence[str], length: int | None) -> Schema:
+    """The keys differ from node to node, so no class describes this reply."""
+    text = {"type": "string", **({"maxLength": length} if length else {})}
+    return object_schema(dict.fromkeys(neighbours, text))
 
 
 def read_messages(text: str, neighbours: Sequence[str]) -> dict[str, str]:
@@ -65,7 +83,7 @@ def read_answer(text: str, choices: Sequence[str]) -> str:
     markers = re.finditer(MARKER, text) if is_plain else _MARKERS.finditer(text)
     places = [text[marker.end() : marker.end() + 1000] for marker in markers][::-1]
     with suppress(MalformedReply):
-        places.append(str(json_object(text, dict).get("answer", "")))
+        places.append(parse_reply(text, Decision).answer)
     for place in [*places, *lines[-1:]]:
         if (choice := _opening_choice(place, choices)) is not None:
             return choice

@@ -1,16 +1,21 @@
 """Asking a model to sort failed runs into the error classes of the Magentic-One paper."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
 
 from agentkernel.core.errors import Error, ModelError, SetupError
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.core.tables import Columns, frame
-from agentkernel.core.text import fit, one_line, tokens
-from agentkernel.models.base import Message, Model, is_small
+from agentkernel.core.text import fit, tokens
+from agentkernel.models.base import Message, Model
 from agentkernel.models.caller import Asker, Question, without_advice
-from agentkernel.models.parsing import choice, json_object, require
+from agentkernel.models.fields import Structured, choice, line
+from agentkernel.models.profile import profile_of
+from agentkernel.models.structured import parse_reply, schema_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,18 +34,13 @@ CLASSES = {
 }
 """The names are the paper's, but for the last."""
 
-_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "reason": {"type": "string", "maxLength": 300},
-        "class": {"type": "string", "enum": list(CLASSES)},
-    },
-    "required": ["reason", "class"],
-    "additionalProperties": False,
-}
 _LABELS: Columns = dict.fromkeys(["error_class", "reason", "source", "error"], object)
-_MOST_TOKENS, _MOST_FOR_SMALL = 12_000, 1_500
 _LEAST_FOR_A_STEP = 60
+
+
+class _Label(Structured):
+    reason: Annotated[str, line(300, keep=500)]
+    error_class: Annotated[str, choice([*CLASSES]), Field(alias="class")]
 
 
 def classify(
@@ -49,28 +49,31 @@ def classify(
     """A row for each row of `failed`, under the same index. `run_of` opens the run at an index."""
     from tqdm.auto import tqdm
 
-    instructions = prompts.render("error_class", classes=CLASSES, small=is_small(model))
+    instructions = prompts.render("error_class", classes=CLASSES, **profile_of(model).prompt_values)
     labels: list[tuple[str | None, ...]] = []
     for index in tqdm(failed.index, unit="run", leave=False, delay=3, disable=not progress):
         try:
-            name, reason = _ask(run_of(index), model, instructions)
-            labels.append((name, reason, f"model-labelled ({model.name})", None))
+            label = _ask(run_of(index), model, instructions)
+            labels.append((label.error_class, label.reason, f"model-labelled ({model.name})", None))
         except SetupError:
             raise  # it would be the same for every run
         except Error as error:
             labels.append((None, None, None, without_advice(str(error))))
-    table = frame(_LABELS, (dict(zip(_LABELS, label, strict=True)) for label in labels))
+    table = frame(_LABELS, (dict(zip(_LABELS, row, strict=True)) for row in labels))
     return failed[["task", "team", "repeat", "run_id"]].join(table.set_axis(failed.index))
 
 
-def _ask(run: Run, model: Model, instructions: str) -> tuple[str, str]:
+def _ask(run: Run, model: Model, instructions: str) -> _Label:
     def messages(model: Model, room: int) -> list[Message]:
-        room = min(room - tokens(instructions) - 16, _MOST_FOR_SMALL if is_small(model) else _MOST_TOKENS)
+        room = min(room - tokens(instructions) - 16, profile_of(model).log_tokens)
         if room < _LEAST_FOR_A_STEP * 3:
             raise ModelError(f"The window of {model.name} is too small to hold a log.")
         return [{"role": "system", "content": instructions}, {"role": "user", "content": _log(run, room)}]
 
-    return Asker().ask([model], Question("error_class", "Labeller", messages, _label, _SCHEMA, seed=0))
+    parse = partial(parse_reply, cls=_Label)
+    return Asker().ask(
+        [model], Question("error_class", "Labeller", messages, parse, schema_of(_Label), seed=0)
+    )
 
 
 def _log(run: Run, room: int) -> str:
@@ -82,11 +85,3 @@ def _log(run: Run, room: int) -> str:
         for step in run
     )
     return fit("\n\n".join([*entries, f"Status: {run.status}. {run.reason}".strip()]), room)
-
-
-def _label(reply: str) -> tuple[str, str]:
-    def check(fields: dict[str, Any]) -> tuple[str, str]:
-        require(fields, "reason", "class")
-        return choice(fields["class"], list(CLASSES), "class"), one_line(str(fields["reason"]), 500)
-
-    return json_object(reply, check)

@@ -1,16 +1,9 @@
 """Which task comes next: from objectives to the day's plan to the next action, or else by one flat choice."""
 
-from typing import Any
-
 from agentkernel.core.step import Step
-from agentkernel.models.parsing import choice, require
-from agentkernel.workplace.day import replies
+from agentkernel.workplace.day.replies import MAX_PLANNED, Agenda, NextTask, Objectives
 from agentkernel.workplace.day.shift import Shift
 from agentkernel.workplace.day.staff import Job
-
-MOST_PLANNED = 12
-MOST_WEIGHED = 24
-"""So that a plan's request is the same size at any load."""
 
 
 def next_task(shift: Shift) -> Job | Step:
@@ -46,37 +39,28 @@ def choice_step(shift: Shift, job: Job, ok: bool = True) -> Step:
 
 
 def _ranked(shift: Shift, jobs: list[Job]) -> list[Job]:
-    """A small model reads slowly, and gets only as many as a plan holds."""
     ranked = sorted(jobs, key=lambda job: (not shift.person.is_ready(job), job.urgency))
-    return ranked[: MOST_PLANNED if shift.is_small else MOST_WEIGHED]
+    return ranked[: shift.profile.tasks_considered]
 
 
 def _objectives(shift: Shift, jobs: list[Job]) -> Step:
-    most = 1 if shift.is_small else 3
-    said = shift.ask(
-        "objectives",
-        lambda fields: replies.lines(fields, "objectives", most),
-        {"objectives": replies.several(replies.text(shift.is_small), most)},
-        titles=list(dict.fromkeys(job.title for job in jobs))[: 4 * most],
-    )
-    objectives = said or ["Finish every task on time."]
-    return shift.step("objectives", "\n".join(objectives), bool(said), objectives=objectives)
+    count = shift.profile.objectives
+    titles = list(dict.fromkeys(job.title for job in jobs))[: 4 * count]
+    said = shift.ask("objectives", Objectives, {"count": count}, titles=titles)
+    stated = said.objectives if said else []
+    objectives = stated or ["Finish every task on time."]
+    return shift.step("objectives", "\n".join(objectives), bool(stated), objectives=objectives)
 
 
 def _agenda(shift: Shift, jobs: list[Job], why: str) -> Step:
     listing = shift.listing(jobs)
-
-    def read(fields: dict[str, Any]) -> tuple[list[str], str]:
-        names = [choice(name, [*listing], "tasks") for name in replies.lines(fields, "tasks", MOST_PLANNED)]
-        return list(dict.fromkeys(names)), replies.line(fields, "focus")
-
-    fields = {"tasks": replies.several(replies.one_of([*listing]), min(len(listing), MOST_PLANNED))}
-    fields |= {} if shift.is_small else {"focus": replies.text(False)}
-    said = shift.ask("agenda", read, fields, notes=shift.notes(), tasks=[*listing.values()], why=why)
-    tasks, focus = said or ([], "")
+    context = {"tasks": [*listing], "count": min(len(listing), MAX_PLANNED)}
+    omit = () if shift.profile.daily_focus else ("focus",)
+    said = shift.ask("agenda", Agenda, context, omit, notes=shift.notes(), tasks=[*listing.values()], why=why)
+    tasks, focus = (said.tasks, said.focus) if said else ([], "")
     # What the model leaves out follows in order of urgency, and the plan always has a task that can begin.
     rest = [name for name in listing if name not in tasks]
-    tasks = [*tasks, *rest][:MOST_PLANNED]
+    tasks = [*tasks, *rest][:MAX_PLANNED]
     tasks += [] if jobs[0].task.id in tasks else [jobs[0].task.id]
     return agenda_step(shift, tasks, focus, ok=said is not None)
 
@@ -84,11 +68,6 @@ def _agenda(shift: Shift, jobs: list[Job], why: str) -> Step:
 def _choose(shift: Shift, jobs: list[Job]) -> Step:
     """Every open task is weighed again for each choice, and nothing holds the model to the dependencies."""
     listing = shift.listing(jobs)
-
-    def read(fields: dict[str, Any]) -> str:
-        require(fields, "task")
-        return choice(fields["task"], [*listing], "task")
-
-    values = {"notes": shift.notes(), "tasks": [*listing.values()], "more": len(jobs) - len(listing)}
-    said = shift.ask("choose", read, {"task": replies.one_of([*listing])}, **values)
-    return choice_step(shift, shift.person.jobs[said] if said else jobs[0], ok=said is not None)
+    lines, more = [*listing.values()], len(jobs) - len(listing)
+    said = shift.ask("choose", NextTask, {"tasks": [*listing]}, notes=shift.notes(), tasks=lines, more=more)
+    return choice_step(shift, shift.person.jobs[said.task] if said else jobs[0], ok=said is not None)

@@ -1,12 +1,8 @@
 """An employee's own steps: the morning and the evening, the cognitive tools, replies and summaries."""
 
-from typing import Any
-
 from agentkernel.core.step import Step
 from agentkernel.core.text import counted, fit
 from agentkernel.memory.summaries import summarise
-from agentkernel.models.base import MalformedReply
-from agentkernel.models.parsing import flag, require
 from agentkernel.workplace.day import clock, replies
 from agentkernel.workplace.day.shift import Shift
 from agentkernel.workplace.day.staff import Job
@@ -40,54 +36,37 @@ def evening(shift: Shift) -> Step:
     remember = [shift.record(summary, "summary")] if rules.tiered_memory else []
     lessons: list[str] | None = []
     if rules.cognitive_tools and person.today:
-        most = 1 if shift.is_small else 3
-        lessons = shift.ask(
-            "reflect",
-            lambda fields: replies.lines(fields, "lessons", most),
-            {"lessons": replies.several(replies.text(shift.is_small), most)},
-            notes=shift.notes(),
-            summary=summary,
-        )
+        count = {"count": shift.profile.lessons}
+        said = shift.ask("reflect", replies.Reflection, count, notes=shift.notes(), summary=summary)
+        lessons = said.lessons if said else None
         remember += [shift.record(" ".join(lessons), "reflection")] if lessons else []
     content = shift.masked("\n".join([summary, *(lessons or ())]))
     return shift.step("evening", content, lessons is not None, remember=remember)
 
 
 def wants_outline(shift: Shift, job: Job) -> bool:
-    """A small model is slow, and its worker plans anyway, so it makes one only after a failure."""
     is_due = shift.rules.cognitive_tools and job.outline is None and not job.reply
-    return is_due and (job.attempts > 0 or not shift.is_small)
+    return is_due and (job.attempts > 0 or shift.profile.outline_first_attempt)
 
 
 def outline(shift: Shift, job: Job) -> Step:
-    most = 3 if shift.is_small else 6
-    steps = shift.ask(
-        "outline",
-        lambda fields: replies.lines(fields, "steps", most),
-        {"steps": replies.several(replies.text(shift.is_small), most)},
-        task=job.task.prompt,
-        failure=job.note,
-        advice=job.advice,
+    count = {"count": shift.profile.outline_steps}
+    said = shift.ask(
+        "outline", replies.Outline, count, task=job.task.prompt, failure=job.note, advice=job.advice
     )
-    content = "\n".join(f"{number}. {text}" for number, text in enumerate(steps or (), 1))
-    return shift.step("outline", content or "No outline.", steps is not None, job, outline=steps or [])
+    steps = said.steps if said else []
+    content = "\n".join(f"{number}. {text}" for number, text in enumerate(steps, 1))
+    return shift.step("outline", content or "No outline.", said is not None, job, outline=steps)
 
 
 def track(shift: Shift) -> Step:
     job = shift.person.untracked
     assert job
-    # A small model's "facts" are mostly its own echo, and would be recalled as if they were true.
-    has_facts = shift.rules.tiered_memory and not shift.is_small
-
-    def read(fields: dict[str, Any]) -> tuple[str, list[str]]:
-        require(fields, "note")
-        facts = replies.lines(fields, "facts", 3) if has_facts and fields.get("facts") else []
-        return shift.masked(replies.line(fields, "note")), facts
-
-    fields = {"note": replies.text(shift.is_small)}
-    fields |= {"facts": replies.several(replies.text(False), 3)} if has_facts else {}
-    said = shift.ask("track", read, fields, job=job, has_facts=has_facts)
-    note, facts = said or ("", [])
+    has_facts = shift.rules.tiered_memory and shift.profile.records_facts
+    output = replies.TaskNoteWithFacts if has_facts else replies.TaskNote
+    said = shift.ask("track", output, {}, job=job, has_facts=has_facts)
+    note = shift.masked(said.note) if said else ""
+    facts = said.facts if isinstance(said, replies.TaskNoteWithFacts) else []
     remember = [shift.record(fact, "fact") for fact in facts]
     content = shift.masked("\n".join([note or "No note.", *facts]))
     return shift.step("track", content, said is not None, job, note=note, remember=remember)
@@ -97,23 +76,16 @@ def reply(shift: Shift) -> Step:
     """Answer a colleague, or put the question off until there is more to go on."""
     letter = shift.person.questions[0]
     question = shift.masked(letter["text"])
-
-    def read(fields: dict[str, Any]) -> str:
-        require(fields, "later")
-        answer = "" if flag(fields, "later") else replies.line(fields, "answer")
-        if not answer and not flag(fields, "later"):
-            raise MalformedReply('Give an "answer", or set "later" to true.')
-        return answer
-
-    answer = shift.ask(
+    said = shift.ask(
         "reply",
-        read,
-        {"later": {"type": "boolean"}, "answer": replies.text(False)},
+        replies.ColleagueReply,
+        {},
         notes=shift.notes(),
         facts=shift.known(question),
         sender=letter["sender"],
         question=question,
     )
+    answer = said.answer if said and not said.later else ""
     return shift.step("reply", answer or f"The answer to {letter['sender']} has to wait.", bool(answer))
 
 

@@ -1,6 +1,6 @@
 """One employee at one moment, and the requests that they make of their own model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -9,18 +9,20 @@ from agentkernel.core.step import Step
 from agentkernel.core.text import fit, tokens, well_formed
 from agentkernel.memory import Record
 from agentkernel.memory.summaries import THRESHOLD
-from agentkernel.models.base import Message, Model, is_small
+from agentkernel.models.base import Message, Model
 from agentkernel.models.caller import Question, Unusable
-from agentkernel.models.parsing import json_object
+from agentkernel.models.fields import Structured
+from agentkernel.models.profile import Profile, profile_of
+from agentkernel.models.structured import Context, parse_reply, schema_of
 from agentkernel.workplace.day import clock
 from agentkernel.workplace.day.premises import Premises
 from agentkernel.workplace.day.rules import Rules
 from agentkernel.workplace.day.staff import RECENT, Job, Person, text_of
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Structured)
 
-_SMALL_NOTES = 250
-_MOST_LIST = 12_000
+_MAX_LIST_TOKENS = 12_000
 _FACT_TOKENS = 200
 
 
@@ -35,8 +37,8 @@ class Shift:
         return self.premises.state.rules
 
     @property
-    def is_small(self) -> bool:
-        return is_small(self.premises.model(self.person))
+    def profile(self) -> Profile:
+        return profile_of(self.premises.model(self.person))
 
     @property
     def room(self) -> int:
@@ -44,7 +46,7 @@ class Shift:
 
     @property
     def notes_room(self) -> int:
-        return min(self.room // 3, _SMALL_NOTES if self.is_small else THRESHOLD)
+        return min(self.room // 3, self.profile.notes_tokens or THRESHOLD)
 
     def step(self, kind: str, content: str, ok: bool = True, job: Job | None = None, **data: Any) -> Step:
         return Step(kind, self.person.name, content, ok, data={**data, **self.stamp(job)})
@@ -74,22 +76,19 @@ class Shift:
 
     def listing(self, jobs: Sequence[Job]) -> dict[str, str]:
         """A line for each of as many as fit, by id."""
-        lines = fitting(map(self._line, jobs), min(self.room // 2, _MOST_LIST) - 150) or [self._line(jobs[0])]
+        lines = fitting(map(self._line, jobs), min(self.room // 2, _MAX_LIST_TOKENS) - 150) or [
+            self._line(jobs[0])
+        ]
         return {job.task.id: line for job, line in zip(jobs, lines, strict=False)}
 
     def ask(
-        self, purpose: str, read: Callable[[dict[str, Any]], T], fields: dict[str, Any], **values: Any
-    ) -> T | None:
-        """Ask for a JSON object with `fields`. `None` if the model replies, but never usably."""
-        schema = {
-            "type": "object",
-            "properties": fields,
-            "required": [*fields],
-            "additionalProperties": False,
-        }
-        prompt = self.render(f"employee_{purpose}", **values)
+        self, purpose: str, output: type[S], context: Context, omit: Collection[str] = (), **values: Any
+    ) -> S | None:
+        """Ask for an `output`, with the prompt's `values`. `None` if the model replies, but never usably."""
+        context = {"length": self.profile.note_length, **context}
+        prompt, schema = self.render(f"employee_{purpose}", **values), schema_of(output, context, omit)
         try:
-            return self.put(purpose, prompt, lambda text: json_object(text, read), schema)
+            return self.put(purpose, prompt, lambda text: parse_reply(text, output, context), schema)
         except Unusable:
             return None
 
@@ -108,7 +107,11 @@ class Shift:
 
     def render(self, name: str, **values: Any) -> str:
         person = self.person
-        shared = {"employee": person.employee, "now": clock.in_words(self.minute), "small": self.is_small}
+        shared = {
+            "employee": person.employee,
+            "now": clock.in_words(self.minute),
+            **self.profile.prompt_values,
+        }
         shared |= {"objectives": person.objectives if self.rules.planning else [], "lessons": person.lessons}
         return self.premises.workday.prompts.render(name, **shared, **values)
 
