@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from agentkernel.core.errors import UsageError
+from agentkernel.engine.roster import by_role
 from agentkernel.models.base import Model
-from agentkernel.team.roster import roles_from
+from agentkernel.models.specs import resolve
+from agentkernel.team.state import ORCHESTRATOR, PLANNER
 from agentkernel.team.team import Team
 from agentkernel.team.variants import changed
 
@@ -27,7 +29,8 @@ def ablations(
     for name in drop if isinstance(drop, list | tuple) else [drop]:
         part = _part_named(team, name)
         teams[f"no {part}"] = _without(team, part)
-    for role, model in roles_from(models, list(team.agents)).items():
+    for role, given in by_role(models or {}, [PLANNER, ORCHESTRATOR, *team.agents]).items():
+        model = resolve(given)
         name = getattr(model, "spec", None) or model.name  # the embedded model's name changes as it loads
         teams[f"{role} on {name}"] = changed(team, models={**team.models, role: model})
     return teams

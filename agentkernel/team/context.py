@@ -1,83 +1,141 @@
-"""Laying out a request within a model's window.
+"""The context of a team's run: its requests' openings, its memory, its ledgers' tables and plan review."""
 
-Every role's request is the same up to its last paragraph, and grows only at the end, so caches hit.
-"""
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from functools import cached_property
+from itertools import chain, cycle
+from typing import TYPE_CHECKING, Any
 
-from collections.abc import Sequence
+from agentkernel.core.run import Run
+from agentkernel.core.step import Step
+from agentkernel.core.tables import Columns, frame
+from agentkernel.engine import request_layout
+from agentkernel.engine.agent_context import AgentContext
+from agentkernel.engine.options import AgentOptions
+from agentkernel.engine.request_layout import Preamble
+from agentkernel.engine.run_context import as_usage_error, user_step
+from agentkernel.engine.step_request import StepRequest
+from agentkernel.memory import Memory
+from agentkernel.models.base import Message, Model, is_small
+from agentkernel.team import recall
+from agentkernel.team.state import ORCHESTRATOR, PLANNER, Limits, TeamState
 
-from agentkernel.core.errors import ModelError
-from agentkernel.core.secrets import redact
-from agentkernel.core.text import fit, tokens, well_formed
-from agentkernel.models.base import Message
-from agentkernel.team.briefing import Briefing
-from agentkernel.team.history import History
-from agentkernel.team.state import State
+if TYPE_CHECKING:
+    import pandas as pd
 
-# However large the window, a request stops growing here: every round pays for all of it again.
-MAX_HISTORY = 12_000
-MAX_PROMPT = 8_000
-MOST_NOTEBOOK = 4_000
-IMAGE_TOKENS = 1_500
-EXAMPLE_WINDOW = 4_096  # a smaller one has no room for the worked example
-
-_SHORT_PROMPT = 400  # up to this size, a prompt does not shift what comes before it
-_LEAST_ROOM = 200
-_EARLIER_REQUESTS = 8
-
-
-def prompt_room(opening: list[Message], state: State, room: int) -> int:
-    return min(max(room - _size(opening) - tokens(state.task), 0) * 2 // 5, MAX_PROMPT)
-
-
-def memory_room(opening: list[Message], state: State, room: int) -> int:
-    """What is recalled never crowds out the task."""
-    return max(room - _size(opening) - tokens(state.task) - _LEAST_ROOM * 2, 0) // 5
-
-
-def messages(
-    opening: list[Message],
-    state: State,
-    history: History,
-    briefing: Briefing | None,
-    recalled: str,
-    prompt: str,
-    images: Sequence[str],
-    room: int,
-) -> list[Message]:
-    """The task is never shortened. With no `briefing`, the request is the prompt alone."""
-    room -= _size(opening) + IMAGE_TOKENS * len(images) + 24
-    paragraphs = (
-        _paragraphs(state, history, briefing, recalled, redact(prompt), room)
-        if briefing
-        else [fit(redact(prompt), room)]
-    )
-    text = well_formed("\n\n".join(filter(None, paragraphs)))
-    pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
-    return [
-        *opening,
-        {"role": "user", "content": [{"type": "text", "text": text}, *pictures] if pictures else text},
-    ]
+_TASK_LEDGER: Columns = {"version": int, "step": int, "kind": str, "agent": object, "text": str}
+_PROGRESS_LEDGER: Columns = {
+    "round": int,
+    "step": int,
+    "done": bool,
+    "looping": bool,
+    "progressing": bool,
+    "stalls": int,
+    "next_agent": object,
+    "instruction": str,
+    "reason": str,
+}
 
 
-def _size(opening: list[Message]) -> int:
-    return sum(tokens(message["content"]) + 6 for message in opening)
+class TeamOptions(AgentOptions):
+    """What a team's run reads of its `Team`."""
+
+    limits: Limits
+    max_retries: int
+    review_plan: bool
+    verify: Callable[[Run], bool | str] | None
+    memory: Memory | None
+    in_trial = False
+    """Whether a run's experience waits for its score."""
 
 
-def _paragraphs(
-    state: State, history: History, briefing: Briefing, recalled: str, prompt: str, room: int
-) -> list[str]:
-    first, *later = state.requests[state.current :]
-    task = "\n".join([f"Task: {first}", *(f"The user then said: {text}" for text in later)])
-    room -= tokens(task) + (tokens(recalled) if recalled else 0)
-    if room < _LEAST_ROOM:
-        raise ModelError(
-            f"The task does not fit in the model's window: it is about {_LEAST_ROOM - room:,} tokens over. "
-            "Put long material in a variable or file, or use a larger model."
+class TeamContext(AgentContext):
+    state_type = TeamState
+    state: TeamState
+    driver: TeamOptions
+    speaker = ORCHESTRATOR
+
+    @cached_property
+    def assignable(self) -> list[str]:
+        return [
+            name for name, agent in self.agents.items() if getattr(agent, "follows", None) not in self.agents
+        ]
+
+    def tripped_tools(self) -> list[str]:
+        return self.state.tools.open(self.state.rounds) if self.driver.heal else []
+
+    def table(self, name: str) -> "pd.DataFrame | None":
+        if name == "task_ledger":
+            return frame(_TASK_LEDGER, self.state.task_rows)
+        return frame(_PROGRESS_LEDGER, self.state.progress_rows) if name == "progress_ledger" else None
+
+    # Requests
+
+    def _model_for(self, role: str) -> Model:
+        return super()._model_for(
+            ORCHESTRATOR if role == PLANNER and role not in self.driver.models else role
         )
-    prompt = fit(prompt, room // 2)
-    earlier = state.requests[: state.current][-_EARLIER_REQUESTS:]
-    notebook = briefing.text(min(room // 4, MOST_NOTEBOOK))
-    said = fit("\n".join(f"Earlier, the user said: {text}" for text in earlier), room // 16)
-    plan = fit(f"Facts and plan:\n{state.ledger}", room // 6) if state.ledger else ""
-    room -= sum(map(tokens, (notebook, said, plan))) + max(tokens(prompt), min(_SHORT_PROMPT, room // 4))
-    return [notebook, said, recalled, task, plan, *history.render(min(room, MAX_HISTORY)), prompt]
+
+    def _seed(self, role: str) -> int | None:
+        """Without a new seed, a small model answers a failure with the very code that failed."""
+        seed, state = self.journal.record.seed, self.state
+        retrying = role in self.agents and (state.replans or not all(step.ok for step in state.round.replies))
+        return (seed or 0) + len(self.journal.steps) if retrying and is_small(self.model(role)) else seed
+
+    def _opening(self, model: Model) -> list[Message]:
+        example = is_small(model) and self.asker.window(model) >= request_layout.EXAMPLE_WINDOW
+        return self._system_and_example if example else self._system_and_example[:1]
+
+    @cached_property
+    def _system_and_example(self) -> list[Message]:
+        prompts, agents = self.driver.prompts, self.assignable
+        system = prompts.render("system", agents=[self.agents[name] for name in agents])
+        turns = filter(None, prompts.render("example", agents=agents).split("\n---\n"))
+        roles = chain(["system"], cycle(["user", "assistant"]))
+        return [{"role": role, "content": text} for role, text in zip(roles, [system, *turns], strict=False)]
+
+    def _preamble(self, model: Model, room: int, for_key: bool) -> Preamble:
+        state, opening, records = self.state, self._opening(model), self.state.recalled
+        if for_key:  # each finished run adds an experience, which shows a way to work and states no fact
+            records = [record for record in records if record.kind != "experience" or not record.run]
+        spare = request_layout.memory_room(opening, state, room)
+        turns, recalled = recall.shown(records, self.driver.prompts, spare, len(opening) > 1)
+        return Preamble(
+            [*opening, *turns], recalled, f"Facts and plan:\n{state.ledger}" if state.ledger else ""
+        )
+
+    # Memory
+
+    def completed(self, step: Step) -> Step:
+        return super().completed(recall.with_memory(self.driver.memory, self.journal, step))
+
+    def on_user_input(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
+        return recall.with_memory(
+            self.driver.memory, self.journal, super().on_user_input(verb, text, details)
+        )
+
+    def revise(self, step: Step, content: Any, request: StepRequest | None) -> Step:
+        revised = super().revise(step, content, request)
+        return recall.with_memory(self.driver.memory, self.journal, revised, replaces=step)
+
+    def after(self, step: Step) -> None:
+        super().after(step)
+        # A fork is an experiment, and a trial has yet to be scored.
+        is_final = step.status == "done" and not self.journal.record.in_copy and not self.driver.in_trial
+        if is_final and self.driver.memory:
+            recall.keep(self.driver.memory, self.journal)
+
+    # The user's input
+
+    def start(self, task: str) -> Step:
+        step = super().start(task)
+        return replace(step, data={**step.data, "limits": asdict(self.driver.limits)})
+
+    def approve(self, text: str, edit: Any) -> Step:
+        if self._pending_decision().kind != "plan":
+            return super().approve(text, edit)
+        if edit is None or self.state.ledger is None:
+            return user_step("approve", "Approved the plan.")
+        with as_usage_error():
+            ledger = self.state.ledger.edited(edit, list(self.agents))
+        return user_step("approve", f"Approved this plan instead:\n{ledger}", **vars(ledger))

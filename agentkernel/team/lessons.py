@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from agentkernel.core.step import USER, Step
 from agentkernel.memory import Record
+from agentkernel.team.committed_actions import CommittedAction, committed_actions
 from agentkernel.team.ledgers import TaskLedger
-from agentkernel.team.state import State
-from agentkernel.team.survivors import Survivor, survivors_of
+from agentkernel.team.state import TeamState
 from agentkernel.world.kernel.bindings import bindings
 
 
 @dataclass(frozen=True)
-class _Done(Survivor):
+class _Done(CommittedAction):
     doubted: bool = False
     """Its round was a stall, or the user's check rejected an answer that followed."""
 
@@ -25,7 +25,7 @@ def experience_of(steps: Sequence[Step]) -> Record | None:
     """`None` unless the steps, which are one team's from its task on, end `done`."""
     if not steps or steps[-1].status != "done":
         return None
-    state, begun, rejected, stalled = State(), 0, 0, set[int]()
+    state, begun, rejected, stalled = TeamState(), 0, 0, set[int]()
     for step in steps:
         request, stalls, replies = state.current, state.stalls, state.round.replies
         state.add(step)
@@ -35,7 +35,7 @@ def experience_of(steps: Sequence[Step]) -> Record | None:
         begun = step.index if state.current != request else begun
     done = [
         _Done(each.step, each.blocks, each.step.index in stalled or each.step.index < rejected)
-        for each in survivors_of(steps)
+        for each in committed_actions(steps)
         if each.step.index > begun and (each.blocks or _is_action(each.step))
     ]
     plan = str(TaskLedger((), state.ledger.plan)) if state.ledger else ""

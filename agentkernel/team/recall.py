@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from agentkernel.core.errors import Error
 from agentkernel.core.journal import Journal
@@ -15,18 +14,14 @@ from agentkernel.models.base import Message
 from agentkernel.models.parsing import Block, code_blocks
 from agentkernel.team.lessons import experience_of
 
-if TYPE_CHECKING:
-    from agentkernel.team.desk import Desk
-
-MOST_EXPERIENCE = 2_400
-MOST_FACTS = 600
+MAX_EXPERIENCE = 2_400
+MAX_FACTS = 600
 """In tokens."""
 _FACTS = 3
 
 
-def with_memory(desk: "Desk", step: Step, replaces: Step | None = None) -> Step:
+def with_memory(memory: Memory | None, journal: Journal, step: Step, replaces: Step | None = None) -> Step:
     """A step that makes a request holds what was recalled for it. Memory is read at no other time."""
-    memory, journal = desk.team.memory, desk.journal
     if memory is None:
         return step
     data = {key: value for key, value in step.data.items() if key != "recalled"}
@@ -44,8 +39,8 @@ def with_memory(desk: "Desk", step: Step, replaces: Step | None = None) -> Step:
 def _recalled(memory: Memory, task: str) -> list[Record]:
     facts = memory.search(task, kind="fact", owner="", limit=_FACTS)
     return [
-        *experience.within(facts, MOST_FACTS),
-        *experience.within(experience.similar(memory, task), MOST_EXPERIENCE),
+        *experience.within(facts, MAX_FACTS),
+        *experience.within(experience.similar(memory, task), MAX_EXPERIENCE),
     ]
 
 

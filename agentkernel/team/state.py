@@ -1,18 +1,22 @@
 """Where a team's run stands: a fold over its steps, with no model and no world."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from agentkernel.core.chunks import digest
-from agentkernel.core.step import USER, Step
+from agentkernel.core.step import Step
+from agentkernel.engine.conversation import Conversation
+from agentkernel.engine.history import History
 from agentkernel.memory import Record
 from agentkernel.safety.breaker import Breaker
-from agentkernel.safety.budget import Budget, Spent
 from agentkernel.safety.risk import Action
-from agentkernel.team.history import History
 from agentkernel.team.ledgers import ProgressLedger, TaskLedger
 
 ORCHESTRATOR = "Orchestrator"
+PLANNER = "planner"
+"""The role of the Orchestrator while it plans."""
+TURNS_PER_ROUND = 10
+"""So many turns with no progress ledger between count as a round, or handoffs could pass every limit."""
 
 
 @dataclass(frozen=True)
@@ -23,29 +27,6 @@ class Limits:
     max_stalls: int = 3
     max_replans: int = 3
     ledgers: bool = True
-
-
-@dataclass(frozen=True)
-class Plan:
-    why: str = "start"
-    """`start`, `message` or `stalled`."""
-
-
-@dataclass(frozen=True)
-class Work:
-    agent: str
-    approved: Action | None = None
-    approved_at: int = 0
-
-
-@dataclass(frozen=True)
-class Check:
-    pass
-
-
-@dataclass(frozen=True)
-class Answer:
-    reason: str
 
 
 @dataclass
@@ -65,130 +46,105 @@ class Round:
         return digest("\0".join(parts).encode())
 
 
-class State:
+class TeamState(Conversation):
     def __init__(self) -> None:
-        self.next: Plan | Work | Check | Answer = Plan()
+        super().__init__()
+        self.replan: Literal["start", "message", "stalled"] | None = None
+        """Why a new task ledger is needed, if one is."""
+        self.speaker: str | None = None
+        """The agent whose turn it is, while a round is under way."""
+        self.conclusion: str | None = None
+        """The progress ledger's reason for ending, until the answer is given."""
         self.limits = Limits()
-        self.requests: list[str] = []
-        """The task, then all that the user has said."""
-        self.current = 0
-        """Which of `requests` is being worked on: the task, or the last follow-up."""
         self.recalled: list[Record] = []
-        """From memory, for that request."""
+        """From memory, for the current request."""
         self.ledger: TaskLedger | None = None
-        self.history = History()
-        self.steps: list[Step] = []
-        """Since the last fresh start."""
         self.round = Round()
-        self.rounds = self.first_round = self.last_round = self.stalls = self.replans = 0
-        self.pending: Action | None = None
-        self.answer: str | None = None
-        self.budget, self.spent = Budget(), Spent()
-        self.models = Breaker(failures=2, pause=20)
+        self.rounds = self.first_round = self.stalls = self.replans = 0
         self._forget_failures()
         self.unverified: list[Step] = []
         """Actions since the last round that the ledger saw as progress."""
-        self.must_roll_back = False
-        self.not_reverted: set[str] = set()
-        """Variables that a failed action changed for good, and about which nobody has been asked."""
         self.task_rows: list[dict[str, Any]] = []
         self.progress_rows: list[dict[str, Any]] = []
         self._seen: set[str] = set()
-        self._ended = False
 
     @property
-    def task(self) -> str:
-        return "\n".join(self.requests[self.current :])
+    def last_round(self) -> int:
+        return self.first_round + self.limits.max_rounds + self.added_rounds
 
-    def add(self, step: Step) -> None:
-        self.spent = self.spent.plus(step.calls, step.seconds)
-        for call in step.calls:
-            self.models.note(call.model, failed=call.reply is None, now=step.index)
-        if step.status == "failed":
-            return
-        self.steps.append(step)
-        self.not_reverted.update(step.data.get("not_reverted", ()))
-        if step.agent == USER:
-            getattr(self, f"_on_{step.data['verb']}")(step)
-        elif step.agent == ORCHESTRATOR:
-            getattr(self, f"_on_{step.kind}")(step)
-        else:
-            self._on_work(step)
-        self._ended = step.status in ("done", "gave_up")
+    @property
+    def retries_spent(self) -> bool:
+        return bool(self.round.replies and self.round.replies[-1].data.get("exhausted"))
 
-    # The person
+    # The user
 
     def _on_start(self, step: Step) -> None:
-        self.limits, self.budget = Limits(**step.data["limits"]), Budget(**step.data["budget"])
-        self._take_request(step)
-        self.next = Plan() if self.limits.ledgers else Check()
+        self.limits = Limits(**step.data["limits"])
+        super()._on_start(step)
+        self._plan_again()
 
     def _on_say(self, step: Step) -> None:
-        pending, self.pending = self.pending, None
-        if self._ended:
-            self._take_request(step)
-        else:
-            self.requests.append(step.content)
-        self.history.add(step)
-        self.unverified, self.must_roll_back = [], False
-        if pending and pending.kind == "human":
-            self.next = Check()
-        elif isinstance(self.next, Work) and not self._ended and not (pending and pending.kind == "plan"):
+        waited = self.pending.kind if self.pending else None
+        super()._on_say(step)
+        self.unverified = []
+        if waited == "human":
+            self.speaker = None
+        elif self.speaker and not self.has_ended and waited != "plan":
             # Code that has yet to run is out of date, unless the user wrote it.
-            if pending or not (self.round.replies and self.round.replies[-1].data.get("edited")):
+            if waited or not (self.round.replies and self.round.replies[-1].data.get("edited")):
                 self._assign(self.round.agent, self.round.instruction)
-        elif self.limits.ledgers:
-            self.next = Plan("message" if self.ledger else "start")
         else:
-            self.next = Check()
+            self._plan_again()
 
     def _on_approve(self, step: Step) -> None:
-        self.pending = None
+        super()._on_approve(step)
         if "plan" in step.data:
             self._adopt(step)
-        elif "action" in step.data and isinstance(self.next, Work):
-            self.next = Work(self.next.agent, Action.from_data(step.data["action"]), step.index)
-            self.not_reverted.clear()
-            if step.data.get("edited"):
-                self.history.add(step)
 
     def _on_deny(self, step: Step) -> None:
-        pending, self.pending = self.pending, None
-        self.history.add(step)
-        self.next = Plan("message") if pending and pending.kind == "plan" else Check()
+        if self.pending and self.pending.kind == "plan":
+            self._plan_again()
+        super()._on_deny(step)
+        self.speaker = None
 
     def _on_extend(self, step: Step) -> None:
-        self.answer = None if self._ended else self.answer
-        self.budget = Budget(**step.data["budget"])
-        if rounds := step.data["rounds"]:
-            self.last_round += rounds
+        super()._on_extend(step)
+        if step.data["rounds"]:
             self.replans = 0 if self.limits.max_replans else -1  # a stalled team needs one to go on
 
     def _take_request(self, step: Step) -> None:
-        self.current = len(self.requests)
-        self.requests.append(step.content)
+        super()._take_request(step)
         self.recalled = [Record(**record) for record in step.data.get("recalled", ())]
-        self.answer = None
-        self.first_round, self.last_round = self.rounds, self.rounds + self.limits.max_rounds
-        self.stalls = self.replans = 0
+        self.first_round, self.stalls, self.replans = self.rounds, 0, 0
         self.round = Round()
         self._seen.clear()
-        self.not_reverted.clear()
         self._forget_failures()
+
+    def _plan_again(self) -> None:
+        self.speaker = self.conclusion = None
+        if self.limits.ledgers:
+            self.replan = "message" if self.ledger else "start"
 
     def _forget_failures(self) -> None:
         """An agent or a tool that kept failing at one request still gets its turn at the next."""
         self.agents, self.tools = Breaker(failures=3, pause=3), Breaker(failures=3, pause=5)
 
+    def _on_step(self, step: Step) -> None:
+        super()._on_step(step)
+        if step.agent == ORCHESTRATOR:
+            getattr(self, f"_on_{step.kind}")(step)
+        else:
+            self._on_turn(step)
+
     # The Orchestrator
 
     def _on_plan(self, step: Step) -> None:
-        if self.next == Plan("stalled"):
+        if self.replan == "stalled":
             self.replans += 1
             self.history, self.steps = History(), [step]
             # An example that was followed into a stall would be followed again.
             self.recalled = [record for record in self.recalled if record.kind != "experience"]
-        self.stalls, self.unverified, self.must_roll_back = 0, [], False
+        self.replan, self.stalls, self.unverified = None, 0, []
         self._adopt(step)
         if step.status == "waiting":
             self.pending = Action("plan", "plan", {}, step.content)
@@ -205,16 +161,15 @@ class State:
 
     def _on_progress(self, step: Step) -> None:
         ledger = ProgressLedger(**step.data["ledger"])
-        exhausted = bool(self.round.replies and self.round.replies[-1].data.get("exhausted"))
         if self.round.agent:
             self._close_round(ledger)
         if self.limits.ledgers:
             shared = {"round": self.rounds, "step": step.index, "stalls": self.stalls}
             self.progress_rows.append(shared | vars(ledger))
         if ledger.done:
-            self.next = Answer(ledger.reason)
-        elif self.limits.ledgers and (exhausted or self.stalls >= self.limits.max_stalls):
-            self.next, self.must_roll_back = Plan("stalled"), exhausted
+            self.conclusion = ledger.reason
+        elif self.limits.ledgers and (self.retries_spent or self.stalls >= self.limits.max_stalls):
+            self.replan = "stalled"
         else:
             self._assign(ledger.next_agent or "", ledger.instruction or self.task)
 
@@ -232,35 +187,28 @@ class State:
 
     def _on_execute(self, step: Step) -> None:
         """The Orchestrator's one action is to roll back."""
-        self.unverified, self.must_roll_back = [], False
-        self.history.add(step)
+        self.unverified = []
 
     def _on_answer(self, step: Step) -> None:
+        if step.status != "gave_up":
+            self.conclusion = None
         if "rejected" in step.data:
-            self.history.add(step)
             self._assign(self.round.agent or step.data["agent"], step.data["rejected"])
-            return
-        self.answer = step.content
-        if step.status == "done":
-            self.history.add(step)
 
     # The others
 
-    def _on_work(self, step: Step) -> None:
-        self.history.add(step)
+    def _on_turn(self, step: Step) -> None:
         if step.changes:
             self.unverified.append(step)
         if "waiting" in step.data:
-            self.pending = Action.from_data(step.data["waiting"])
-            self.next = Work(step.agent)
+            self.speaker = step.agent
             return
         self.round.replies.append(step)
         if "tool" in step.data:
             self.tools.note(step.data["tool"], failed="error" in step.data, now=self.rounds)
-        if step.data.get("question"):
-            self.pending = Action("human", "question", {}, step.content)
-        self.next = Work(step.data["handoff"]) if "handoff" in step.data else Check()
+        self.speaker = step.data.get("handoff")
+        if self.speaker and len(self.round.replies) % TURNS_PER_ROUND == 0:
+            self.rounds += 1
 
     def _assign(self, agent: str, instruction: str) -> None:
-        self.round = Round(agent, instruction)
-        self.next = Work(agent)
+        self.round, self.speaker = Round(agent, instruction), agent

@@ -4,7 +4,7 @@ import copy
 from dataclasses import asdict
 from typing import Any
 
-from agentkernel.team import roster
+from agentkernel.engine import roster
 from agentkernel.team.team import Team
 from agentkernel.world.sandbox import SandboxWorlds
 

@@ -21,7 +21,7 @@ from agentkernel.notebook.export.outputs import outputs_of
 from agentkernel.notebook.render import markup, wording
 from agentkernel.notebook.render.static import static_html
 from agentkernel.notebook.render.workday_panels import is_workday
-from agentkernel.team.survivors import Survivor
+from agentkernel.team.committed_actions import CommittedAction
 
 PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -115,7 +115,7 @@ def _told(step: Step, with_content: bool) -> Any:
     return new_markdown_cell(f"{title}\n\n{body}".strip())
 
 
-def _code_cells(work: Survivor, loading: list[str]) -> list[Any]:
+def _code_cells(work: CommittedAction, loading: list[str]) -> list[Any]:
     step = work.step
     if not work.blocks:
         source = comment(f"From {step.agent}: {one_line(str(step.data.get('action', step.content)), 200)}")
@@ -143,7 +143,7 @@ def _showing_result(code: str) -> str:
     return code
 
 
-def _code_steps_behind(run: Run, kept: dict[int, Survivor]) -> set[int]:
+def _code_steps_behind(run: Run, kept: dict[int, CommittedAction]) -> set[int]:
     """The Coder's steps that hold nothing but the code that the very next step ran."""
     return {
         index - 1

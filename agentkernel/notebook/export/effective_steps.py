@@ -8,7 +8,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step
 from agentkernel.models.parsing import Block
 from agentkernel.notebook.render.workday_panels import is_workday
-from agentkernel.team.survivors import Survivor, survivors_of
+from agentkernel.team.committed_actions import CommittedAction, committed_actions
 from agentkernel.world.kernel.bindings import bindings
 
 WORKDAY_CODE = "A workday's code needs its workers' folders and the company, and would not run by itself."
@@ -18,11 +18,11 @@ _TABLE_LOAD = re.compile(r"Loaded (.+) into the variable `(\w+)`")
 _SHEET = re.compile(r"""sheet=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""")
 
 
-def work_of(run: Run) -> list[Survivor]:
+def work_of(run: Run) -> list[CommittedAction]:
     """The code that left its mark, and the actions of other agents that set variables in their own way."""
     if journal_of(run).record.settings.get("driver") != "team":
         return []
-    return [each for each in survivors_of(run) if each.blocks or variables_set(each.step)]
+    return [each for each in committed_actions(run) if each.blocks or variables_set(each.step)]
 
 
 def variables_set(step: Step) -> list[str]:

@@ -19,7 +19,7 @@ from agentkernel.core.snapshots import digest_of
 from agentkernel.models.parsing import Block
 from agentkernel.notebook.export.effective_steps import comment, variables_set
 from agentkernel.notebook.export.values import NotPlain, Writer
-from agentkernel.team.survivors import Survivor
+from agentkernel.team.committed_actions import CommittedAction
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.variables import Variables, new_namespace, randomness
 
@@ -59,7 +59,7 @@ class Inputs:
         rest = [line for line in lines if not _is_import(line)]
         return "\n\n".join(filter(None, ["\n".join(imports), "\n".join(rest)]))
 
-    def before(self, work: Survivor) -> list[str]:
+    def before(self, work: CommittedAction) -> list[str]:
         """The lines that must run just before this work, or in its place if it has no code."""
         step = work.step
         if not work.blocks:

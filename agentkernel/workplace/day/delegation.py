@@ -13,7 +13,7 @@ from agentkernel.core.text import fit
 from agentkernel.memory import Record, experience
 from agentkernel.models.caller import without_advice
 from agentkernel.team.lessons import experience_of
-from agentkernel.team.recall import MOST_EXPERIENCE
+from agentkernel.team.recall import MAX_EXPERIENCE
 from agentkernel.team.team import Team
 from agentkernel.workplace.company import ServiceError, Session
 from agentkernel.workplace.company.tools import Seat
@@ -39,7 +39,7 @@ def assign(shift: Shift, job: Job) -> Step:
         if shift.rules.experience:
             found = premises.recall.experiences(person.name, job.task.prompt)
             # An example that has been followed into a failure would be followed again.
-            recalled = [] if job.attempts else experience.within(found, min(MOST_EXPERIENCE, shift.room // 4))
+            recalled = [] if job.attempts else experience.within(found, min(MAX_EXPERIENCE, shift.room // 4))
         brief = _brief(shift, job, _lay_out(shift, job, sitting))
     if recalled and not isinstance(sitting.driver, Team):
         brief = f"{brief}\n\n{shift.render('recalled', facts=[], experiences=recalled)}"

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pytest
 
-from agentkernel.team import work
+from agentkernel.engine.actions import approval as work
 from tests.support.scripts import DONE, Script, block
 
 pytestmark = pytest.mark.filterwarnings("ignore:Run .* has no copy")

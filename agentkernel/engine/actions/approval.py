@@ -1,20 +1,21 @@
 """An agent's turn: its proposal, the approval gate, and the action."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from agentkernel.agents.base import Actor
+from agentkernel.agents.base import Actor, Turn
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import Step
+from agentkernel.engine.actions import acting, injection, rollback
+from agentkernel.engine.actions.inputs import inputs_read
+from agentkernel.engine.actions.turn import AgentTurn
+from agentkernel.engine.agent_context import AgentContext
+from agentkernel.engine.step_request import StepRequest
 from agentkernel.safety.approval import verdict
 from agentkernel.safety.risk import Action, Risk
-from agentkernel.team import acting, injection, recovery
-from agentkernel.team.desk import Desk
-from agentkernel.team.inputs import inputs_read
-from agentkernel.team.state import Work
-from agentkernel.team.turn import TeamTurn
 
 _MAX_RESTARTS = 10
 """How often a policy may let one action start again before a person is asked."""
@@ -23,7 +24,7 @@ _KEPT = ("wrote", "copied", "moved_in", "made", "ran")
 
 
 @dataclass(frozen=True)
-class _ActingTurn(TeamTurn):
+class _ActingTurn(AgentTurn):
     """The turn in which an action is carried out."""
 
     _action: Action
@@ -34,16 +35,16 @@ class _ActingTurn(TeamTurn):
 
     @property
     def heals(self) -> bool:
-        return self._desk.team.heal
+        return self.run.driver.heal
 
     @property
     def never_asks(self) -> bool:
-        return self._desk.team.ask == "never"
+        return self.run.driver.ask == "never"
 
     @property
     def parent_folders(self) -> list[Path]:
         """The workspaces of the runs that this one was forked from."""
-        store, record = self._desk.journal.store, self._desk.journal.record
+        store, record = self.run.journal.store, self.run.journal.record
         root = store.fork_root(record.id).resolve()
         if not record.parent or not self.workspace.is_relative_to(root):
             return []
@@ -57,49 +58,58 @@ class _ActingTurn(TeamTurn):
 
     def consult(self, reason: str) -> bool:
         """Whether the user's policy allows an effect that shows only while the action runs."""
-        if callable(self._desk.team.ask):
+        if callable(self.run.driver.ask):
             with suppress(UsageError):  # it is asked again once the action has stopped
                 risk = Risk("irreversible", reason)
-                return verdict(self._desk.team.ask, replace(self._action, risk=risk)) == "allow"
+                return verdict(self.run.driver.ask, replace(self._action, risk=risk)) == "allow"
         return False
 
 
-def take_turn(desk: Desk, work: Work) -> Step:
-    agent = desk.team.agents.get(work.agent)
-    if agent is None:
-        raise UsageError(f"This run needs the agent {work.agent}, which its team does not have.")
-    if benched := recovery.benched(desk, agent.name):
-        return benched
-    turn = TeamTurn(desk, agent.name)
-    if work.approved and work.approved_at <= (desk.journal.record.forked_at or 0):
-        return _gate(desk, cast(Actor, agent), work.approved)  # leave was given once, and to the parent
-    if work.approved:
-        return _perform(desk, cast(Actor, agent), work.approved, work.approved.risk)
-    if not hasattr(agent, "perform") and not getattr(agent, "changes_nothing", False):
-        return acting.act(desk, agent, lambda: agent.act(turn))
-    outcome = acting.outcome_of(lambda: agent.act(turn))
-    if isinstance(outcome, Action):
-        return _gate(desk, cast(Actor, agent), outcome)
-    return recovery.with_retry(desk, acting.step_of(desk, agent, "tool", outcome))
+def turn_request(
+    run: AgentContext, name: str, instruction: str, propose: Callable[[Turn], Any] | None = None
+) -> StepRequest:
+    """The next step of an agent's turn. If that step waits, ask again once the user has approved it.
+
+    `propose` takes the place of the agent's own `act`.
+    """
+    approval = run.state.approval
+    approved = approval and Action.from_data(approval.data["action"])
+
+    def make() -> Step:
+        agent: Any = run.agent(name)
+        turn = AgentTurn(run, name, instruction)
+        if approval and approved:
+            if approval.index <= (run.journal.record.forked_at or 0):  # it was given once, and to the parent
+                return _gate(turn, agent, approved)
+            return _perform(turn, agent, approved, approved.risk)
+        if not hasattr(agent, "perform") and not getattr(agent, "changes_nothing", False):
+            return acting.act(run, agent, lambda: agent.act(turn))
+        outcome = acting.outcome_of(lambda: (propose or agent.act)(turn))
+        if isinstance(outcome, Action):
+            return _gate(turn, agent, outcome)
+        return acting.step_of(run, agent, "tool", outcome)
+
+    return StepRequest(approved.kind if approved else "tool", name, make)
 
 
-def _gate(desk: Desk, agent: Actor, action: Action) -> Step:
-    action = _after_doubtful_call(desk, recovery.with_caution(desk, action))
-    decision = verdict(desk.team.ask, action)
+def _gate(turn: AgentTurn, agent: Actor, action: Action) -> Step:
+    run = turn.run
+    action = _after_doubtful_call(run, rollback.with_caution(run, action))
+    decision = verdict(run.driver.ask, action)
     if decision == "deny":
         content = f"The user's rules do not allow this, so it was not done. Find another way.\n{action}"
         return Step(action.kind, agent.name, content, ok=False, data={"denied": True})
     if decision == "ask":
         return _waiting(Step(action.kind, agent.name, ""), action)
-    allowed = replace(action, fenced=bool(desk.journal.record.in_copy))
-    if desk.team.ask == "never":
+    allowed = replace(action, fenced=bool(run.journal.record.in_copy))
+    if run.driver.ask == "never":
         allowed = replace(allowed, risk=replace(action.risk, level="irreversible"))
-    return _perform(desk, agent, allowed, action.risk)
+    return _perform(turn, agent, allowed, action.risk)
 
 
-def _after_doubtful_call(desk: Desk, action: Action) -> Action:
+def _after_doubtful_call(run: AgentContext, action: Action) -> Action:
     """Mark the call of a tool whose last call failed, but may have acted."""
-    steps = reversed(desk.journal.steps) if action.kind == "tool" else ()
+    steps = reversed(run.journal.steps) if action.kind == "tool" else ()
     last = next(
         (step for step in steps if step.data.get("tool") == action.name and "arguments" in step.data), None
     )
@@ -125,12 +135,13 @@ def _kept(step: Step) -> dict[str, Any]:
     return {key: step.data[key] for key in _KEPT if key in step.data}
 
 
-def _perform(desk: Desk, agent: Actor, action: Action, assessed: Risk, restarts: int = 0) -> Step:
-    inputs = inputs_read(desk, action)
-    turn = _ActingTurn(desk, agent.name, action)
-    step = acting.act(desk, agent, lambda: injection.perform(desk, agent, action, turn), action)
+def _perform(turn: AgentTurn, agent: Actor, action: Action, assessed: Risk, restarts: int = 0) -> Step:
+    run = turn.run
+    inputs = inputs_read(run, action)
+    acting_turn = _ActingTurn(run, agent.name, turn.instruction, action)
+    step = acting.act(run, agent, lambda: injection.perform(run, agent, action, acting_turn), action)
     if "held" in step.data or (action.kind == "execute" and "next" in step.data):
-        return _gate_again(desk, agent, action, step, restarts)
+        return _gate_again(turn, agent, action, step, restarts)
     noted: dict[str, Any] = {"risk": assessed.level}
     if action.kind != "execute":
         noted["action"] = action.text
@@ -139,20 +150,21 @@ def _perform(desk: Desk, agent: Actor, action: Action, assessed: Risk, restarts:
     return replace(step, data=noted | dict(step.data))
 
 
-def _gate_again(desk: Desk, agent: Actor, action: Action, step: Step, restarts: int) -> Step:
+def _gate_again(turn: AgentTurn, agent: Actor, action: Action, step: Step, restarts: int) -> Step:
     """For an action that was stopped on the way to something that had not been shown.
 
     One that was `held` has been rolled back. `next` is the action that would follow, if that is another.
     """
+    run = turn.run
     following, is_held = step.data.get("next", {}), "held" in step.data
     risk = Risk("irreversible", following.get("reason") or step.data["held"])
     changed = {key: following[key] for key in ("arguments", "text") if key in following}
     held = replace(action, risk=risk, **changed)
-    decision = verdict(desk.team.ask, held)
+    decision = verdict(run.driver.ask, held)
     is_new = bool(following) or action.risk != risk
     if decision == "allow" and is_new and restarts < _MAX_RESTARTS:
-        fenced = replace(held, fenced=bool(desk.journal.record.in_copy))
-        rest = _perform(desk, agent, fenced, risk, restarts + 1)
+        fenced = replace(held, fenced=bool(run.journal.record.in_copy))
+        rest = _perform(turn, agent, fenced, risk, restarts + 1)
         return rest if is_held else _joined(step, rest)
     printed = "" if is_held else step.content
     if decision == "deny":

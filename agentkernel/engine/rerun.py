@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from agentkernel.core.journal import Journal
 from agentkernel.core.snapshots import digest_of
 from agentkernel.core.step import USER, Step
+from agentkernel.engine.notebook_state import NotebookState, Variable
 from agentkernel.models.parsing import code_blocks
 from agentkernel.replay.reuse import EarlierRun, Reuse, earlier_runs
-from agentkernel.team.notebook_state import NotebookState, Variable
 from agentkernel.world.kernel import passes
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.kernel.describing import mentions

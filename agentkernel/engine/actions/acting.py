@@ -9,53 +9,50 @@ from agentkernel.agents.base import Agent, Report
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.step import Step
 from agentkernel.core.text import one_line
+from agentkernel.engine.actions import attribution, rollback
+from agentkernel.engine.agent_context import AgentContext
 from agentkernel.safety.risk import Action
-from agentkernel.team import attribution, recovery
-from agentkernel.team.desk import Desk
 from agentkernel.world.variables.tracking import ActionTracker
 
 _MAPPED = "writes to the file that is mapped to your variable"
 _NOTE_TOKENS = 150
-_MOST_TURNS = 10  # in a round, retries aside: handoffs must not go on past every limit
 
 
-def act(desk: Desk, agent: Agent, do: Callable[[], Any], action: Action | None = None) -> Step:
+def act(run: AgentContext, agent: Agent, do: Callable[[], Any], action: Action | None = None) -> Step:
     """Do something that may change the world, between two snapshots. `action` is what was proposed."""
-    journal, kind = desk.journal, action.kind if action else "tool"
-    desk.check_budget()
-    names = set(desk.kernel.names())
-    with _tracking(desk, action) as tracker:
+    journal, kind = run.journal, action.kind if action else "tool"
+    run.check_budget()
+    names = set(run.kernel.names())
+    with _tracking(run, action) as tracker:
         with journal.action(kind, agent.name) as before:
-            report, stopped = _attempt(desk, agent, do, tracker)
-        step = replace(step_of(desk, agent, kind, report), before=before)
-        journal.disowned |= attribution.changes_to_keep(desk, step, tracker)
+            report, stopped = _attempt(run, agent, do, tracker)
+        step = replace(step_of(run, agent, kind, report), before=before)
+        journal.disowned |= attribution.changes_to_keep(run, step, tracker)
         if stopped or "held" in step.data:  # it will be done again whole
-            step = recovery.roll_back_action(desk, step, keep_new=False)
-        elif desk.team.heal and "error" in step.data:
-            step = recovery.roll_back_action(desk, step, keep_new=kind == "execute")
+            step = rollback.roll_back_action(run, step, keep_new=False)
+        elif run.driver.heal and "error" in step.data:
+            step = rollback.roll_back_action(run, step, keep_new=kind == "execute")
     if stopped:
         raise stopped
-    made = [name for name in desk.kernel.names() if name not in names]
-    noted = {"made": made, "note": _note(desk, step)}
-    return recovery.with_retry(
-        desk, replace(step, data={k: v for k, v in noted.items() if v} | dict(step.data))
-    )
+    made = [name for name in run.kernel.names() if name not in names]
+    noted = {"made": made, "note": _note(run, step)}
+    return replace(step, data={key: value for key, value in noted.items() if value} | dict(step.data))
 
 
-def _tracking(desk: Desk, action: Action | None) -> AbstractContextManager[ActionTracker | None]:
-    if (variables := desk.variables) is None:
+def _tracking(run: AgentContext, action: Action | None) -> AbstractContextManager[ActionTracker | None]:
+    if (variables := run.variables) is None:
         return nullcontext()
-    code = None if action is None or action.kind == "tool" else recovery.python_of(action)
-    guards = action is not None and code and desk.team.ask != "never" and _MAPPED not in action.risk.reason
-    return variables.tracking(code, lambda: desk.journal.look("variable"), guard_maps=bool(guards))
+    code = None if action is None or action.kind == "tool" else rollback.python_of(action)
+    guards = action is not None and code and run.driver.ask != "never" and _MAPPED not in action.risk.reason
+    return variables.tracking(code, lambda: run.journal.look("variable"), guard_maps=bool(guards))
 
 
 def _attempt(
-    desk: Desk, agent: Agent, do: Callable[[], Any], tracker: ActionTracker | None
+    run: AgentContext, agent: Agent, do: Callable[[], Any], tracker: ActionTracker | None
 ) -> tuple[Report, Error | None]:
     """What came of it, and the error that must stop the run, if any."""
     try:
-        with tracker.running() if tracker else nullcontext(), desk.journal.world.active():
+        with tracker.running() if tracker else nullcontext(), run.journal.world.active():
             report = outcome_of(do)
         if isinstance(report, Action):
             raise UsageError(f"{agent.name} returned an Action where a Report or a text was due.")
@@ -86,10 +83,9 @@ def outcome_of(do: Callable[[], Any]) -> Report | Action:
     return replace(report, content="" if report.content is None else str(report.content), ok=bool(report.ok))
 
 
-def step_of(desk: Desk, agent: Agent, kind: str, report: Report) -> Step:
+def step_of(run: AgentContext, agent: Agent, kind: str, report: Report) -> Step:
     data = dict(report.data)
-    has_turns_left = len(desk.state.round.replies) < _MOST_TURNS + 2 * desk.team.max_retries
-    if report.handoff in desk.team.agents and has_turns_left:
+    if report.handoff in run.agents:
         data["handoff"] = report.handoff
     if data.get("interrupted"):
         data.pop("error", None)  # so that it is neither rolled back nor tried again
@@ -97,15 +93,15 @@ def step_of(desk: Desk, agent: Agent, kind: str, report: Report) -> Step:
         report.kind or kind, agent.name, report.content, report.ok, data=data, outputs=tuple(report.outputs)
     )
     if data.get("question"):
-        step = replace(step, status="waiting", reason=f"The team asks: {report.content}")
+        step = replace(step, status="waiting", reason=f"The {run.driver.noun} asks: {report.content}")
     return step
 
 
-def _note(desk: Desk, step: Step) -> str:
+def _note(run: AgentContext, step: Step) -> str:
     """What the action changed, for the models. Figures are left to the output."""
-    changed = desk.journal.changes_since(step.before)
+    changed = run.journal.changes_since(step.before)
     names = [change.name for change in changed if change.what == "variable" and change.new]
-    tables = desk.briefing.variables([name for name in names if desk.kernel.is_table(name)], _NOTE_TOKENS)
+    tables = run.notebook.variables([name for name in names if run.kernel.is_table(name)], _NOTE_TOKENS)
     files = [f"{change.name} ({change.change})" for change in changed if change.what == "file"]
     lines = [f"Now {tables}" if tables else "", one_line(f"Files: {', '.join(files)}", 300) if files else ""]
     return "\n".join(filter(None, lines))

@@ -1,20 +1,20 @@
 """The variables that a recorded reply depends on."""
 
+from agentkernel.engine.agent_context import AgentContext
 from agentkernel.models.parsing import Block
 from agentkernel.safety.risk import Action
-from agentkernel.team.desk import Desk
 from agentkernel.world.kernel.bindings import bindings
 
 
-def inputs_read(desk: Desk, action: Action) -> dict[str, str | None]:
+def inputs_read(run: AgentContext, action: Action) -> dict[str, str | None]:
     """Where the task names no variable, stored replies depend on those that the code reads."""
 
     def is_input(name: str) -> bool:
         """A task's own result is no input to it, but it is to a follow-up."""
-        return desk.state.current > 0 or not desk.ownership.is_result(name)
+        return run.state.current > 0 or not run.ownership.is_result(name)
 
-    if action.kind != "execute" or not desk.team.worlds.snapshots or any(map(is_input, desk.briefing.named)):
+    if action.kind != "execute" or not run.driver.worlds.snapshots or any(map(is_input, run.notebook.named)):
         return {}
     read = bindings([Block(*block) for block in action.arguments.get("blocks", ())]).read
-    untouched = sorted(filter(is_input, read - desk.ownership.touched))
-    return {name: desk.kernel.fingerprint(name) for name in untouched if desk.kernel.holds(name)}
+    untouched = sorted(filter(is_input, read - run.ownership.touched))
+    return {name: run.kernel.fingerprint(name) for name in untouched if run.kernel.holds(name)}

@@ -1,7 +1,7 @@
-"""Who is on a team, and which model plays each role."""
+"""The built-in agents, and checking a user's own."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from agentkernel.agents.base import Agent
 from agentkernel.agents.coder import Coder
@@ -12,11 +12,9 @@ from agentkernel.agents.tools import Tools
 from agentkernel.agents.web_surfer import WebSurfer
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER
-from agentkernel.models.base import Model
-from agentkernel.models.specs import resolve
-from agentkernel.team.state import ORCHESTRATOR
 
-PLANNER = "planner"
+T = TypeVar("T")
+
 BUILT_IN: dict[str, Callable[..., Agent]] = {
     kind.name: kind for kind in (Coder, ComputerTerminal, FileSurfer, WebSurfer, Human)
 }
@@ -32,25 +30,27 @@ def listed(members: Sequence[str | Agent] | None) -> list[str | Agent]:
     return list(members.split(",") if isinstance(members, str) else members)
 
 
-def agents_from(members: Sequence[str | Agent] | None, tools: Tools | None = None) -> dict[str, Agent]:
+def agents_from(
+    members: Sequence[str | Agent] | None, tools: Tools | None = None, reserved: Sequence[str] = ()
+) -> dict[str, Agent]:
     members = listed(members)
     if tools:
         members = [*(member for member in members if member != tools.name), tools]
     if not members:
         raise UsageError(_NOT_A_ROSTER)
     agents: dict[str, Agent] = {}
-    for agent in map(_agent, members):
-        if agent.name.casefold() in map(str.casefold, [USER, ORCHESTRATOR, PLANNER, *agents]):
+    for agent in map(agent_from, members):
+        if agent.name.casefold() in map(str.casefold, [USER, *reserved, *agents]):
             raise UsageError(f"The name {agent.name!r} is taken. Each agent needs one of its own.")
         agents[agent.name] = agent
     return agents
 
 
-def roles_from(models: Mapping[str, str | Model] | None, agents: Sequence[str]) -> dict[str, Model]:
-    if not isinstance(models or {}, Mapping):
+def by_role(models: Mapping[str, T], roles: Sequence[str]) -> dict[str, T]:
+    """The same with each role spelt as in `roles`."""
+    if not isinstance(models, Mapping):
         raise UsageError('models maps roles to models, such as {"planner": "openai:gpt-5"}.')
-    roles = [PLANNER, ORCHESTRATOR, *agents]
-    return {_named(role, roles, "role"): resolve(model) for role, model in (models or {}).items()}
+    return {_named(role, roles, "role"): model for role, model in models.items()}
 
 
 def agent_settings(agent: Agent) -> dict[str, Any] | None:
@@ -58,7 +58,7 @@ def agent_settings(agent: Agent) -> dict[str, Any] | None:
     return getattr(agent, "settings")() if type(agent) is BUILT_IN.get(agent.name) else None  # noqa: B009
 
 
-def _agent(member: str | Agent) -> Agent:
+def agent_from(member: str | Agent) -> Agent:
     if isinstance(member, str):
         return BUILT_IN[_named(member, list(BUILT_IN), "agent")]()
     if isinstance(member, type):

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.journal import Journal
-from agentkernel.team.briefing import Briefing
-from agentkernel.team.context import MOST_NOTEBOOK
+from agentkernel.engine.notebook_context import NotebookContext
+from agentkernel.engine.request_layout import MAX_NOTEBOOK
 from agentkernel.world.kernel import Kernel, notebook, passes
 
 
-class ItemizedBriefing(Briefing):
-    """A briefing that can also give its cells and variables one by one."""
+class ItemizedNotebookContext(NotebookContext):
+    """A notebook's context that can also give its cells and variables one by one."""
 
     def cells(self) -> list[str]:
         """A cell that starts a run from Python is among its own recent cells next time, and is left out."""
@@ -27,7 +27,7 @@ class ItemizedBriefing(Briefing):
         names = self._shared(self._kernel.names())
         needed = self._needed(names) if self._share.values else set()
         return {
-            name: self._kernel.describe([name], self._task, name in needed, MOST_NOTEBOOK) for name in names
+            name: self._kernel.describe([name], self._task, name in needed, MAX_NOTEBOOK) for name in names
         }
 
 
@@ -49,20 +49,20 @@ class NotebookState:
     """Where the kernel's history stood, if the variables are the notebook's or a fork's copies of them."""
 
     @classmethod
-    def capture(cls, journal: Journal, kernel: Kernel, briefing: ItemizedBriefing) -> "NotebookState":
+    def capture(cls, journal: Journal, kernel: Kernel, context: ItemizedNotebookContext) -> "NotebookState":
         entries, variables = journal.snapshot.get("variable", {}), {}
-        descriptions = briefing.descriptions()
+        descriptions = context.descriptions()
         for name in kernel.names():
             entry = entries.get(name)
             exact = entry is not None and not entry.problem
             shown = descriptions.get(name, "")
-            if not exact and name in briefing.named:
+            if not exact and name in context.named:
                 shown += str(kernel.fingerprint(name))
             variables[name] = Variable(shown and _mark(shown), entry.digest if entry else "", exact)
         shell = notebook.current_shell()
         is_notebooks = shell is not None and (journal.home is None or journal.home is shell.user_ns)
         bookmark = passes.bookmark(passes.history()) if is_notebooks else None
-        return cls([_mark(cell) for cell in briefing.cells()], variables, bookmark)
+        return cls([_mark(cell) for cell in context.cells()], variables, bookmark)
 
     def to_data(self) -> dict[str, object]:
         variables = [[name, *variable] for name, variable in self.variables.items()]

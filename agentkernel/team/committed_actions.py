@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 from agentkernel.core.step import Step
 from agentkernel.models.parsing import Block, code_blocks
-from agentkernel.team.state import ORCHESTRATOR, State
+from agentkernel.team.state import ORCHESTRATOR, TeamState
 
 
 @dataclass(frozen=True)
-class Survivor:
+class CommittedAction:
     step: Step
     blocks: tuple[Block, ...] = ()
     """The code as it ran, with the user's edits. Empty for any other step than the terminal's."""
 
 
-def survivors_of(steps: Iterable[Step]) -> list[Survivor]:
+def committed_actions(steps: Iterable[Step]) -> list[CommittedAction]:
     """`steps` are one team's, from its task on. Each caller picks the kinds that it has a use for."""
-    state, kept, blocks = State(), list[Survivor](), tuple[Block, ...]()
+    state, kept, blocks = TeamState(), list[CommittedAction](), tuple[Block, ...]()
     for step in steps:
         if step.status == "failed":
             continue
@@ -31,9 +31,9 @@ def survivors_of(steps: Iterable[Step]) -> list[Survivor]:
         elif step.kind == "execute":
             if not step.ok:  # code that was stopped midway keeps what it had done
                 blocks = tuple(Block(*block) for block in step.data.get("ran", ()))
-            kept += [Survivor(step, blocks)] if blocks else []
+            kept += [CommittedAction(step, blocks)] if blocks else []
             blocks = ()
         elif step.ok:
-            kept.append(Survivor(step))
+            kept.append(CommittedAction(step))
         state.add(step)
     return kept

@@ -1,33 +1,21 @@
-"""Where injected faults meet a team's models and actions."""
+"""Where injected faults meet an action."""
 
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
 
 from agentkernel.agents.base import Actor, Report, Turn
 from agentkernel.core.snapshots import left_out
-from agentkernel.core.step import Step
-from agentkernel.models.base import Model
-from agentkernel.replay.recording import Replay
-from agentkernel.safety.faults import ACTION_KINDS, FaultyModel, cut_short, dirtied
+from agentkernel.engine.agent_context import AgentContext
+from agentkernel.safety.faults import ACTION_KINDS, cut_short, dirtied
 from agentkernel.safety.risk import Action, Risk
-
-if TYPE_CHECKING:
-    from agentkernel.team.desk import Desk
 
 _DENIED = "PermissionError: permission denied (an injected fault)."
 _FAILED = "OSError: input/output error (an injected fault)."
 
 
-def faulty(desk: "Desk", model: Model) -> Model:
-    if desk.team.faults is None or isinstance(model, Replay):
-        return model
-    return cast(Model, FaultyModel(model, desk.injector))
-
-
-def perform(desk: "Desk", agent: Actor, action: Action, turn: Turn) -> Report:
+def perform(run: AgentContext, agent: Actor, action: Action, turn: Turn) -> Report:
     """Carry out an action, with the fault that is drawn for it, if any."""
-    fault = desk.injector.draw(ACTION_KINDS)
+    fault = run.injector.draw(ACTION_KINDS)
     if fault is None:
         return agent.perform(action, turn)
     if fault.kind == "slow_action":
@@ -36,7 +24,7 @@ def perform(desk: "Desk", agent: Actor, action: Action, turn: Turn) -> Report:
     if fault.kind == "dirty_data":
         report = agent.perform(action, turn)
         return replace(report, content=dirtied(report.content, fault.chance))
-    if fault.kind == "failing_action" and _can_be_taken_back(desk, action):
+    if fault.kind == "failing_action" and _can_be_taken_back(run, action):
         # With no leave to do harm, it also stops at any that reading the code did not show.
         report = agent.perform(replace(cut_short(action, fault.chance), risk=Risk()), turn)
         data = {key: value for key, value in report.data.items() if key not in ("held", "next")}
@@ -46,20 +34,15 @@ def perform(desk: "Desk", agent: Actor, action: Action, turn: Turn) -> Report:
     return Report(error, ok=False, data={"error": error, **tool})
 
 
-def marked(desk: "Desk", step: Step) -> Step:
-    kinds = desk.injector.take()
-    return replace(step, data={**step.data, "faults": kinds}) if kinds else step
-
-
-def _can_be_taken_back(desk: "Desk", action: Action) -> bool:
+def _can_be_taken_back(run: AgentContext, action: Action) -> bool:
     """Only code whose effects the snapshots hold is left half done. Anything else fails before it starts."""
-    worlds = desk.team.worlds
+    worlds = run.driver.worlds
     # ask="never" raises every action's level, and leaves its reason as it was.
-    is_harmless = action.risk.level == "reversible" or (desk.team.ask == "never" and not action.risk.reason)
+    is_harmless = action.risk.level == "reversible" or (run.driver.ask == "never" and not action.risk.reason)
     return (
         "blocks" in action.arguments
         and is_harmless
         and worlds.snapshots
         and worlds.only is None
-        and not any(change.name in action.text for change in left_out(desk.journal.snapshot))
+        and not any(change.name in action.text for change in left_out(run.journal.snapshot))
     )

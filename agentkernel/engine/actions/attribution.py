@@ -7,7 +7,7 @@ from agentkernel.core.snapshots import changes
 from agentkernel.core.step import Change, Step
 from agentkernel.core.transfer import MOVED_IN
 from agentkernel.core.world import Name
-from agentkernel.team.desk import Desk
+from agentkernel.engine.agent_context import AgentContext
 from agentkernel.world.variables import Variables
 from agentkernel.world.variables.tracking import ActionTracker
 
@@ -15,15 +15,15 @@ _UNSEEN = "was not seen to be written by the action, and may be another program'
 _CONTESTED = "was in use by another thread as well"
 
 
-def changes_to_keep(desk: Desk, step: Step, tracker: ActionTracker | None) -> dict[Name, str | None]:
+def changes_to_keep(run: AgentContext, step: Step, tracker: ActionTracker | None) -> dict[Name, str | None]:
     """What changed during the step's action but must not be taken back, with the reason.
 
     A change that only another thread can have made gets `None`, as it is no part of the run.
     """
-    journal = desk.journal
+    journal = run.journal
     changed = changes(journal.store.snapshots.load(step.before), journal.snapshot)
     kept = _files(changed, step, is_users_folder=not journal.record.in_copy)
-    return kept | (_variables(changed, desk.variables, tracker) if tracker and desk.variables else {})
+    return kept | (_variables(changed, run.variables, tracker) if tracker and run.variables else {})
 
 
 def _files(changed: Iterable[Change], step: Step, is_users_folder: bool) -> dict[Name, str | None]:

@@ -1,6 +1,6 @@
 import pytest
 
-from agentkernel.team.numbers import unsupported
+from agentkernel.team.answer_check import unsupported
 
 
 @pytest.mark.parametrize(

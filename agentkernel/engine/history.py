@@ -5,8 +5,8 @@ import math
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, fit, one_line, tokens
 
-MOST_WHOLE = 32
-MOST_IN_A_LINE = 24
+MAX_WHOLE = 32
+MAX_IN_A_LINE = 24
 STRIDE = 8
 """Old steps leave this many at a time, so that requests in between share a prefix."""
 
@@ -37,7 +37,7 @@ class History:
             self._fitted.clear()
         fitted = self._fitted.setdefault(limit, {})
         room = limit - limit // 6
-        for position in reversed(range(max(count - MOST_WHOLE, 0), count)):
+        for position in reversed(range(max(count - MAX_WHOLE, 0), count)):
             if position not in fitted:
                 text = fit(self._entries[position], limit * 2 // 5)
                 fitted[position] = text, tokens(text) + 2
@@ -53,7 +53,7 @@ class History:
         if self._earlier[0] != (count, limit):
             lines: list[str] = []
             room = limit - 16
-            for entry in reversed(self._entries[max(count - MOST_IN_A_LINE, 0) : count]):
+            for entry in reversed(self._entries[max(count - MAX_IN_A_LINE, 0) : count]):
                 if (room := room - tokens(line := f"- {one_line(entry, 120)}")) < 0:
                     break
                 lines.insert(0, line)

@@ -1,4 +1,4 @@
-"""What the team is told about the notebook, and what of it a stored reply depends on."""
+"""What the models are told about the notebook, and what of it a stored reply depends on."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ _ABOUT_AN_ERROR = re.compile(
 )
 
 
-class Briefing:
+class NotebookContext:
     """The notebook as it is at one moment, for one task. Only a run in the notebook itself sees its cells."""
 
     def __init__(self, kernel: Kernel, share: Share, task: str, in_notebook: bool) -> None:

@@ -1,0 +1,1 @@
+"""The engine: it carries out what a driver asks for, one step at a time. Start at engine.py."""

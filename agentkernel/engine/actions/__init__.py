@@ -1,0 +1,1 @@
+"""Actions on the world: approval, snapshots and rollback. Start at approval.py."""

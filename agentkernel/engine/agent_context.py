@@ -1,0 +1,232 @@
+"""The context of a run whose agents work in a kernel: their view of the notebook, and their requests."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+from agentkernel.agents.base import Agent
+from agentkernel.core.errors import Error, UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.step import Step
+from agentkernel.core.text import tokens
+from agentkernel.engine import request_layout
+from agentkernel.engine.conversation import Conversation
+from agentkernel.engine.notebook_state import ItemizedNotebookContext, NotebookState
+from agentkernel.engine.options import AgentOptions
+from agentkernel.engine.ownership import Ownership
+from agentkernel.engine.request_layout import Preamble
+from agentkernel.engine.rerun import NOTEBOOK, Rerun
+from agentkernel.engine.run_context import RunContext, as_usage_error, user_step
+from agentkernel.engine.step_request import StepRequest
+from agentkernel.models.base import Message, Model, is_small
+from agentkernel.models.caller import REQUEST_KEYS, Question
+from agentkernel.replay.reuse import Reuse
+from agentkernel.safety.risk import Action
+from agentkernel.world.kernel import Kernel, Share
+from agentkernel.world.kernel.fingerprints import fingerprint
+from agentkernel.world.kernel.notebook import current_shell
+from agentkernel.world.variables import Variables
+
+T = TypeVar("T")
+
+_AGENT_KINDS = ("code", "execute", "browse", "read")
+
+
+@dataclass(frozen=True)
+class _View:
+    """What the models are told of the notebook, taken apart for reuse."""
+
+    notebook: ItemizedNotebookContext
+    state: NotebookState
+    """Its cells and variables."""
+    rest: ItemizedNotebookContext
+    """The same without them."""
+    rerun: Rerun
+
+
+class AgentContext(RunContext):
+    state_type: Callable[[], Conversation] = Conversation
+    state: Conversation
+    driver: AgentOptions
+
+    def __init__(self, driver: AgentOptions, journal: Journal) -> None:
+        super().__init__(driver, journal)
+        self.agents = dict(driver.agents)
+        self.ownership = Ownership(journal)
+        self._notebook: tuple[object, ItemizedNotebookContext] | None = None
+        self._latest_view: _View | None = None
+
+    def add(self, step: Step) -> None:
+        super().add(step)
+        self.ownership.add(step)
+
+    def agent(self, name: str) -> Agent:
+        if name not in self.agents:
+            raise UsageError(f"This run needs the agent {name}, which its {self.driver.noun} does not have.")
+        return self.agents[name]
+
+    def tripped_tools(self) -> list[str]:
+        """The tools that are not to be offered, because they keep failing."""
+        return []
+
+    # The notebook
+
+    @property
+    def kernel(self) -> Kernel:
+        return cast(Kernel, self.journal.world.parts["kernel"])
+
+    @property
+    def variables(self) -> Variables | None:
+        """The run's variables, if they are snapshotted and in this process."""
+        part = self.journal.world.parts.get("variable")
+        return part if isinstance(part, Variables) and self.driver.worlds.snapshots else None
+
+    @property
+    def notebook(self) -> ItemizedNotebookContext:
+        """Made again only when the user has had control or the work starts afresh, so that caches hit."""
+        moment = (self.journal.visits, self.state.history)
+        if self._notebook is None or self._notebook[0] != moment:
+            self._notebook = moment, self.notebook_for(self.state.task)
+        return self._notebook[1]
+
+    def notebook_for(self, task: str, share: Share | None = None) -> ItemizedNotebookContext:
+        shell = current_shell()
+        in_notebook = shell is not None and self.journal.world.namespace is shell.user_ns
+        return ItemizedNotebookContext(self.kernel, share or self.driver.share, task, in_notebook)
+
+    @property
+    def _view(self) -> _View:
+        notebook, share = self.notebook, self.driver.share
+        if self._latest_view is None or self._latest_view.notebook is not notebook:
+            state = NotebookState.capture(self.journal, self.kernel, notebook)
+            rest = self.notebook_for(self.state.task, replace(share, variables=[], cells=0))
+            self._latest_view = _View(notebook, state, rest, Rerun(self.journal, state, self.reuse))
+        return self._latest_view
+
+    def _new_reuse(self) -> Reuse:
+        return Reuse(
+            self.journal,
+            lambda name: self.notebook.fingerprint(name),
+            lambda earlier, steps: self._view.rerun.matches(earlier, steps),
+        )
+
+    # Requests
+
+    def prompt(self, role: str, name: str, **values: Any) -> str:
+        return self.driver.prompts.render(name, **values, small=is_small(self.model(role)))
+
+    def room(self, role: str) -> int:
+        model = self.model(role)
+        return request_layout.prompt_room(self._opening(model), self.state, self.asker.room(model))
+
+    def ask(
+        self,
+        role: str,
+        purpose: str,
+        prompt: str,
+        parse: Callable[[str], T],
+        *,
+        agent: str | None = None,
+        images: Sequence[str] = (),
+        history: bool = True,
+        **options: Any,
+    ) -> T:
+        """Ask the model of `role`, after the notebook, the task and the steps unless `history` is false."""
+
+        def messages(model: Model, room: int, for_key: bool = False) -> list[Message]:
+            seen = images if getattr(model, "vision", False) else ()
+            steps, notebook = self.state.history, self.notebook
+            if for_key:  # cells, variables and notes are compared by `Rerun`
+                steps, notebook = steps.without_notes, self._view.rest
+            if not history:
+                alone = Preamble(self._opening(model)[:1])
+                return request_layout.messages(alone, self.state, steps, None, prompt, seen, room)
+            preamble = self._preamble(model, room - request_layout.IMAGE_TOKENS * len(seen), for_key)
+            return request_layout.messages(preamble, self.state, steps, notebook, prompt, seen, room)
+
+        def key_messages(model: Model, room: int) -> list[Message]:
+            # A stored reply has been through the hook of its day.
+            hook = self.driver.after_call
+            source = [{"after_call": fingerprint(hook)}] if isinstance(hook, FunctionType) else []
+            return [*messages(model, room, for_key=True), *source]
+
+        if history:
+            options["opening"] = lambda model: len(self._opening(model))
+        question = Question(
+            purpose,
+            agent or role,
+            messages,
+            parse,
+            seed=self._seed(role),
+            key_messages=key_messages,
+            **options,
+        )
+        return self.asker.ask(self.models(role), question)
+
+    def _opening(self, model: Model) -> list[Message]:
+        """The messages that every request starts with."""
+        return [{"role": "system", "content": self.driver.prompts.render("agent_system")}]
+
+    def _preamble(self, model: Model, room: int, for_key: bool) -> Preamble:
+        return Preamble(self._opening(model))
+
+    def _seed(self, role: str) -> int | None:
+        return self.journal.record.seed
+
+    def completed(self, step: Step) -> Step:
+        step = super().completed(step)
+        if REQUEST_KEYS not in step.data:
+            return step
+        seen = self._view.state.to_data()
+        noted = (each.data[NOTEBOOK] for each in reversed(self.journal.steps) if NOTEBOOK in each.data)
+        return step if seen == next(noted, None) else replace(step, data={**step.data, NOTEBOOK: seen})
+
+    def failure(self, error: Error, request: StepRequest | None) -> Step:
+        step, purpose = super().failure(error, request), self.asker.purpose
+        return replace(step, kind=purpose) if step.kind == "tool" and purpose in _AGENT_KINDS else step
+
+    # The user's input
+
+    def start(self, task: str) -> Step:
+        step = super().start(task)
+        inputs = self.notebook_for(task).inputs(lambda name: not self.ownership.is_result(name))
+        return replace(step, data={**step.data, "inputs": inputs})
+
+    def say(self, text: str) -> Step:
+        going_on = "" if self.state.has_ended else self.state.task
+        # It would be part of every later request, so the run could never go on.
+        if not self.driver.lacks and tokens(going_on + text) > self.asker.room(self.driver.model) * 2 // 3:
+            raise UsageError(
+                "That is too long for the model's window. Put it in a variable or a file, and name it."
+            )
+        return user_step("say", text, inputs=self.notebook_for(text).inputs())
+
+    def approve(self, text: str, edit: Any) -> Step:
+        pending = self._pending_decision()
+        if edit is None:
+            return user_step("approve", "Approved.", action=asdict(pending))
+        with as_usage_error():
+            action = getattr(self.agent(self.state.pending_agent), "revise", _with_arguments)(pending, edit)
+        return user_step("approve", f"Do this instead:\n{action.text}", action=asdict(action), edited=True)
+
+    def deny(self, reason: str) -> Step:
+        what = "this plan" if self._pending_decision().kind == "plan" else "that action, and it was not done"
+        return user_step("deny", f"I do not allow {what}. {reason}".strip())
+
+    def _pending_decision(self) -> Action:
+        pending = self.state.pending
+        if pending is None:
+            raise UsageError("Nothing is waiting for a decision.")
+        if pending.kind == "human":
+            raise UsageError(
+                f"The {self.driver.noun} has a question, which say(text) answers: {pending.text}"
+            )
+        return pending
+
+
+def _with_arguments(action: Action, edit: Any) -> Action:
+    if not isinstance(edit, Mapping) or edit.keys() - action.arguments.keys():
+        raise UsageError(f"The edit must be a dict with some of: {', '.join(action.arguments)}.")
+    changed = ", ".join(f"{key}={value!r}" for key, value in edit.items())
+    return replace(action, arguments=action.arguments | dict(edit), text=f"{action.text} (with {changed})")

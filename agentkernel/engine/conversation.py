@@ -1,0 +1,68 @@
+"""Where a run of agents stands: what the user has asked for, and the steps that its models read."""
+
+from agentkernel.core.step import Step
+from agentkernel.engine.history import History
+from agentkernel.engine.state import RunState
+
+
+class Conversation(RunState):
+    def __init__(self) -> None:
+        super().__init__()
+        self.requests: list[str] = []
+        """The task, then all that the user has said."""
+        self.current = 0
+        """Which of `requests` is being worked on: the task, or the last follow-up."""
+        self.history = History()
+        self.steps: list[Step] = []
+        """Since the last fresh start."""
+        self.not_reverted: set[str] = set()
+        """Variables that a failed action changed for good, and about which nobody has been asked."""
+        self.added_rounds = 0
+        """By `extend`, for the current request."""
+
+    @property
+    def task(self) -> str:
+        return "\n".join(self.requests[self.current :])
+
+    def add(self, step: Step) -> None:
+        if step.status != "failed":
+            self.steps.append(step)
+            self.not_reverted.update(step.data.get("not_reverted", ()))
+        super().add(step)
+
+    def _on_start(self, step: Step) -> None:
+        super()._on_start(step)
+        self._take_request(step)
+
+    def _on_say(self, step: Step) -> None:
+        super()._on_say(step)
+        if self.has_ended:
+            self._take_request(step)
+        else:
+            self.requests.append(step.content)
+        self.history.add(step)
+
+    def _on_approve(self, step: Step) -> None:
+        super()._on_approve(step)
+        if self.approval:
+            self.not_reverted.clear()
+            if step.data.get("edited"):
+                self.history.add(step)
+
+    def _on_deny(self, step: Step) -> None:
+        super()._on_deny(step)
+        self.history.add(step)
+
+    def _on_extend(self, step: Step) -> None:
+        super()._on_extend(step)
+        self.added_rounds += step.data["rounds"] or 0
+
+    def _on_step(self, step: Step) -> None:
+        super()._on_step(step)
+        if step.kind not in ("plan", "progress") and step.status != "gave_up":
+            self.history.add(step)
+
+    def _take_request(self, step: Step) -> None:
+        self.current, self.added_rounds = len(self.requests), 0
+        self.requests.append(step.content)
+        self.not_reverted.clear()

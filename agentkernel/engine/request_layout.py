@@ -1,0 +1,100 @@
+"""Laying out a request within a model's window.
+
+Every role's request is the same up to its last paragraph, and grows only at the end, so caches hit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agentkernel.core.errors import ModelError
+from agentkernel.core.secrets import redact
+from agentkernel.core.text import fit, tokens, well_formed
+from agentkernel.engine.conversation import Conversation
+from agentkernel.engine.history import History
+from agentkernel.engine.notebook_context import NotebookContext
+from agentkernel.models.base import Message
+
+# However large the window, a request stops growing here: every round pays for all of it again.
+MAX_HISTORY = 12_000
+MAX_PROMPT = 8_000
+MAX_NOTEBOOK = 4_000
+IMAGE_TOKENS = 1_500
+EXAMPLE_WINDOW = 4_096  # a smaller one has no room for the worked example
+
+_SHORT_PROMPT = 400  # up to this size, a prompt does not shift what comes before it
+_LEAST_ROOM = 200
+_EARLIER_REQUESTS = 8
+
+
+@dataclass(frozen=True)
+class Preamble:
+    """What a driver adds to a request."""
+
+    opening: list[Message]
+    recalled: str = ""
+    """It comes before the task."""
+    plan: str = ""
+    """It comes after the task."""
+
+
+def prompt_room(opening: list[Message], state: Conversation, room: int) -> int:
+    return min(max(room - _size(opening) - tokens(state.task), 0) * 2 // 5, MAX_PROMPT)
+
+
+def memory_room(opening: list[Message], state: Conversation, room: int) -> int:
+    """What is recalled never crowds out the task."""
+    return max(room - _size(opening) - tokens(state.task) - _LEAST_ROOM * 2, 0) // 5
+
+
+def messages(
+    preamble: Preamble,
+    state: Conversation,
+    history: History,
+    context: NotebookContext | None,
+    prompt: str,
+    images: Sequence[str],
+    room: int,
+) -> list[Message]:
+    """The task is never shortened. With no `context`, the request is the prompt alone."""
+    room -= _size(preamble.opening) + IMAGE_TOKENS * len(images) + 24
+    paragraphs = (
+        _paragraphs(state, history, context, preamble, redact(prompt), room)
+        if context
+        else [fit(redact(prompt), room)]
+    )
+    text = well_formed("\n\n".join(filter(None, paragraphs)))
+    pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
+    return [
+        *preamble.opening,
+        {"role": "user", "content": [{"type": "text", "text": text}, *pictures] if pictures else text},
+    ]
+
+
+def _size(opening: list[Message]) -> int:
+    return sum(tokens(message["content"]) + 6 for message in opening)
+
+
+def _paragraphs(
+    state: Conversation,
+    history: History,
+    context: NotebookContext,
+    preamble: Preamble,
+    prompt: str,
+    room: int,
+) -> list[str]:
+    recalled = preamble.recalled
+    first, *later = state.requests[state.current :]
+    task = "\n".join([f"Task: {first}", *(f"The user then said: {text}" for text in later)])
+    room -= tokens(task) + (tokens(recalled) if recalled else 0)
+    if room < _LEAST_ROOM:
+        raise ModelError(
+            f"The task does not fit in the model's window: it is about {_LEAST_ROOM - room:,} tokens over. "
+            "Put long material in a variable or file, or use a larger model."
+        )
+    prompt = fit(prompt, room // 2)
+    earlier = state.requests[: state.current][-_EARLIER_REQUESTS:]
+    notebook = context.text(min(room // 4, MAX_NOTEBOOK))
+    said = fit("\n".join(f"Earlier, the user said: {text}" for text in earlier), room // 16)
+    plan = fit(preamble.plan, room // 6)
+    room -= sum(map(tokens, (notebook, said, plan))) + max(tokens(prompt), min(_SHORT_PROMPT, room // 4))
+    return [notebook, said, recalled, task, plan, *history.render(min(room, MAX_HISTORY)), prompt]

@@ -1,0 +1,233 @@
+"""What the engine does for a run of any driver: model calls, budgets, failures and the user's input."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from agentkernel.core.errors import Error, UsageError
+from agentkernel.core.journal import Activity, Journal
+from agentkernel.core.step import USER, Step
+from agentkernel.core.text import counted
+from agentkernel.engine.options import Options
+from agentkernel.engine.state import RunState
+from agentkernel.engine.step_request import StepRequest
+from agentkernel.models.base import MalformedReply, Model, Request, prompt_tokens
+from agentkernel.models.caller import Asker
+from agentkernel.replay.recording import Replay
+from agentkernel.replay.reuse import Reuse
+from agentkernel.safety.budget import OverBudget, checked_extension
+from agentkernel.safety.faults import FaultyModel, Injector
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+
+
+class Refused(Error):
+    """A hook stopped a call. Unlike a `ModelError`, it is not got round by asking another model."""
+
+
+class RunContext:
+    """One run of one driver. A driver extends it with its own state and the steps that a person may add."""
+
+    state_type: Callable[[], RunState] = RunState
+    speaker = "Driver"
+    """The agent of the steps that are the driver's own, such as giving up."""
+    round_noun = "round"
+    """What `extend(rounds=...)` adds."""
+
+    def __init__(self, driver: Options, journal: Journal) -> None:
+        self.driver = driver
+        self.journal = journal
+        self.state = self.state_type()
+        self.started = time.time()
+        """When work on the coming step began."""
+        self.reuse = self._new_reuse()
+        self.asker = Asker(
+            self.reuse,
+            lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
+            self._before_call,
+            lambda request, reply: _hooked(driver.after_call, "after_call", reply, request),
+            lambda request: _hooked(driver.before_call, "before_call", request),
+            persist=driver.heal,
+        )
+        self.injector = Injector(
+            driver.faults, journal.record.seed, lambda: (len(journal.steps), len(self.asker.calls))
+        )
+
+    def add(self, step: Step) -> None:
+        self.state.add(step)
+
+    def reset(self) -> None:
+        """Forget the steps, which are about to be added again."""
+        self.state = self.state_type()
+
+    def table(self, name: str) -> "pd.DataFrame | None":
+        import pandas as pd
+
+        rows = self.state.tables.get(name)
+        return None if rows is None else pd.DataFrame(rows)
+
+    def require_whole(self) -> None:
+        if self.driver.lacks:
+            noun = self.driver.noun
+            raise UsageError(
+                f"This run cannot go on without {' and '.join(self.driver.lacks)}. "
+                f"Supply its {noun}: ak.load({self.journal.record.id!r}, driver={noun})."
+            )
+
+    def require_program(self) -> None:
+        """Raise if the driver's program was not stored with the run."""
+
+    # Models
+
+    def model(self, role: str) -> Model:
+        return self._candidates(role)[0]
+
+    def models(self, role: str) -> list[Model]:
+        """The models to ask in turn, with any faults that are to be injected."""
+        is_faulty = self.driver.faults is not None
+        return [
+            cast(Model, FaultyModel(model, self.injector))
+            if is_faulty and not isinstance(model, Replay)
+            else model
+            for model in self._candidates(role)
+        ]
+
+    def check_budget(self, next_tokens: int = 0) -> None:
+        spent = self.state.spent.plus(self.asker.calls, time.time() - self.started)
+        self.state.budget.check(spent, next_tokens)
+
+    def _candidates(self, role: str) -> list[Model]:
+        model, fallback = self._model_for(role), self.driver.fallback
+        if fallback is None:
+            return [model]
+        is_tripped = model.name in self.state.models.open(len(self.journal.steps))
+        return [fallback] if is_tripped else [model, fallback]
+
+    def _model_for(self, role: str) -> Model:
+        return self.driver.models.get(role) or self.driver.model
+
+    def _new_reuse(self) -> Reuse:
+        return Reuse(self.journal)
+
+    def _before_call(self, request: Request) -> None:
+        self.check_budget(1 if self.state.budget.tokens is None else prompt_tokens(request))
+
+    # Around each step
+
+    def before_request(self, stored: Step | None) -> None:
+        """Called before the program is resumed. `stored` is the step that its request will get, if any."""
+
+    def limit_step(self) -> Step | None:
+        """The step with which the run gives up, if it has hit a limit of the driver's."""
+        return None
+
+    def with_request(self, step: Step, request: StepRequest, like: Step | None = None) -> Step:
+        """`step` with what a replay needs. `like` is the stored step that it replaces."""
+        return replace(step, data={**step.data, "asked": request.key}) if request.key else step
+
+    def completed(self, step: Step) -> Step:
+        """`step` with its calls, its injected faults and its time."""
+        if kinds := self.injector.take():
+            step = replace(step, data={**step.data, "faults": kinds})
+        step = self.asker.with_keys(step)
+        calls = (*step.calls, *self.asker.take_calls())
+        return replace(step, calls=calls, started=self.started, seconds=time.time() - self.started)
+
+    def after(self, step: Step) -> None:
+        """Called once a new step is stored."""
+        if step.data.get("interrupted"):
+            raise KeyboardInterrupt
+
+    def failure(self, error: Error, request: StepRequest | None) -> Step:
+        """A step of the kind that was being tried. It changes nothing, so the run can try again."""
+        kind, agent = (request.kind, request.agent) if request else ("failure", self.speaker)
+        return Step(kind, agent, str(error), ok=False, status="failed", reason=str(error))
+
+    def over_budget(self, limit: OverBudget) -> Step:
+        return self.gave_up(str(limit))
+
+    def gave_up(self, limit: str, found: str = "") -> Step:
+        """The closing words are ours, so that no model can turn a limit into a success."""
+        text = f"The work is unfinished: {limit}." + (f" Found so far:\n\n{found}" if found else "")
+        return Step("answer", self.speaker, text, False, "gave_up", f"Stopped because {limit}.")
+
+    # The user's input
+
+    def on_user_input(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
+        """The step for a call of `start`, `say`, `approve`, `deny`, `extend`, or a verb of the driver's."""
+        step: Step = getattr(self, verb)(text, **details)
+        return step
+
+    def start(self, task: str) -> Step:
+        return Step("task", USER, task, data={"verb": "start", "budget": asdict(self.driver.budget)})
+
+    def say(self, text: str) -> Step:
+        return user_step("say", text)
+
+    def approve(self, text: str, edit: Any) -> Step:
+        raise UsageError("Nothing is waiting for a decision.")
+
+    def deny(self, reason: str) -> Step:
+        raise UsageError("Nothing is waiting for a decision.")
+
+    def extend(self, text: str, rounds: Any, budget: Any) -> Step:
+        rounds, budget = checked_extension(rounds, budget, example=10)
+        state, last = self.state, self.journal.steps[-1]
+        if last.status == "done":
+            raise UsageError("This run is done, and hit no limit. say(text) gives it a follow-up.")
+        added = [*([counted(rounds, self.round_noun)] if rounds else []), *budget.amounts()]
+        total = asdict(state.budget.extended(budget, state.spent))
+        step = user_step("extend", f"Added {' and '.join(added) or 'nothing'}.", rounds=rounds, budget=total)
+        return replace(step, status="waiting", reason=last.reason) if last.status == "waiting" else step
+
+    def revise(self, step: Step, content: Any, request: StepRequest | None) -> Step:
+        """The step keeps its place and its effect on the world. Its model calls were the parent's."""
+        is_decision = "waiting" in step.data or step.data.get("verb") not in (None, "start", "say")
+        if step.status == "failed" or is_decision:
+            raise UsageError(
+                f"Step {step.index} holds a decision or a failure, not content. Replace an earlier one."
+            )
+        if request and request.revise:
+            with as_usage_error():
+                return request.revise(step, content)
+        text = checked_text(step, content)
+        return (
+            self.start(text)
+            if step.kind == "task"
+            else replace(step, content=text, calls=(), outputs=(), seconds=0.0)
+        )
+
+
+def user_step(verb: str, content: str, **data: Any) -> Step:
+    return Step("human", USER, content, data={"verb": verb, **data})
+
+
+def checked_text(step: Step, content: Any) -> str:
+    if not isinstance(content, str) or not content.strip():
+        raise UsageError(f"A step of kind {step.kind} is replaced with some text, not {content!r}.")
+    return content
+
+
+@contextmanager
+def as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except MalformedReply as error:
+        raise UsageError(f"That edit cannot be used. {error}") from None
+
+
+def _hooked(hook: Callable[..., T | None] | None, name: str, value: T, *before: object) -> T:
+    if hook is None:
+        return value
+    try:
+        result = hook(*before, value)
+    except Exception as error:
+        raise Refused(f"{name} stopped the call: {error!r}") from error
+    if not isinstance(result, type(value) | None):
+        raise Refused(f"{name} must return a {type(value).__name__} or None, not {type(result).__name__}.")
+    return value if result is None else result

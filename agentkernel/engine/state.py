@@ -1,0 +1,77 @@
+"""Where a run stands, as far as every driver needs to know: a fold over its steps."""
+
+from typing import Any
+
+from agentkernel.core.step import USER, Step
+from agentkernel.safety.breaker import Breaker
+from agentkernel.safety.budget import Budget, Spent
+from agentkernel.safety.risk import Action
+
+
+class RunState:
+    """A driver with more to keep extends the `_on_` methods. The user's steps go to that of their verb."""
+
+    def __init__(self) -> None:
+        self.budget, self.spent = Budget(), Spent()
+        self.models = Breaker(failures=2, pause=20)
+        self.answer: str | None = None
+        self.has_ended = False
+        self.pending: Action | None = None
+        self.pending_agent = ""
+        self.approval: Step | None = None
+        """The user's approval of an action that has yet to be carried out."""
+        self._rows: dict[str, list[dict[str, Any]]] = {}
+        self._rows_of_failure: dict[str, list[dict[str, Any]]] = {}
+
+    @property
+    def tables(self) -> dict[str, list[dict[str, Any]]]:
+        """The rows that the driver has recorded. Those of a failed try last until the next try."""
+        names = {**self._rows, **self._rows_of_failure}
+        return {name: [*self._rows.get(name, ()), *self._rows_of_failure.get(name, ())] for name in names}
+
+    def add(self, step: Step) -> None:
+        self.spent = self.spent.plus(step.calls, step.seconds)
+        for call in step.calls:
+            self.models.note(call.model, failed=call.reply is None, now=step.index)
+        if step.agent != USER:
+            self._add_rows(step)
+        if step.status == "failed":
+            return
+        if step.agent == USER:
+            getattr(self, f"_on_{step.data['verb']}")(step)
+        else:
+            self._on_step(step)
+        self.has_ended = step.status in ("done", "gave_up")
+
+    def _on_start(self, step: Step) -> None:
+        self.budget = Budget(**step.data["budget"])
+
+    def _on_say(self, step: Step) -> None:
+        self.pending = self.approval = None
+        self.answer = None if self.has_ended else self.answer
+
+    def _on_approve(self, step: Step) -> None:
+        self.pending, self.approval = None, step if "action" in step.data else None
+
+    def _on_deny(self, step: Step) -> None:
+        self.pending = None
+
+    def _on_extend(self, step: Step) -> None:
+        self.answer = None if self.has_ended else self.answer
+        self.budget = Budget(**step.data["budget"])
+
+    def _on_step(self, step: Step) -> None:
+        if step.status != "gave_up":
+            self.approval = None
+        if step.status in ("done", "gave_up"):
+            self.answer = step.content
+        elif "waiting" in step.data:
+            self.pending, self.pending_agent = Action.from_data(step.data["waiting"]), step.agent
+        elif step.data.get("question"):
+            self.pending = Action("human", "question", {}, step.content)
+
+    def _add_rows(self, step: Step) -> None:
+        self._rows_of_failure = {}
+        tables = self._rows_of_failure if step.status in ("failed", "gave_up") else self._rows
+        for table, row in step.data.get("rows", ()):
+            tables.setdefault(table, []).append({"step": step.index, **row})

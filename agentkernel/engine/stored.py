@@ -1,0 +1,48 @@
+"""Making the driver of a stored run again, as far as data can."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from agentkernel.engine.options import AgentOptions
+from agentkernel.models.specs import resolve
+from agentkernel.models.stored import Absent, model_from
+from agentkernel.safety.budget import Budget
+from agentkernel.safety.faults import Faults
+from agentkernel.world.kernel import Share
+from agentkernel.world.sandbox import Sandbox, SandboxWorlds
+
+D = TypeVar("D", bound=AgentOptions)
+
+
+class StoredSettings:
+    """Reads a run's settings, and notes in `lacks` what they cannot give back."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._settings = settings
+        self.lacks = {f"the function given as {name}": name for name in settings.get("functions", ())}
+
+    def model(
+        self, stored: Mapping[str, Any], argument: str = "model", make: Callable[[str], Any] = resolve
+    ) -> Any:
+        if isinstance(made := model_from(stored, make), Absent):
+            self.lacks[f"the {argument} {made.label}"] = argument
+        return made
+
+    def driver(self, make: Callable[..., D], **arguments: Any) -> D:
+        """Call `make` with the stored `AgentOptions`, and with `arguments`."""
+        settings = self._settings
+        driver = make(
+            model=self.model(settings["model"]),
+            models={role: self.model(stored) for role, stored in settings["models"].items()},
+            fallback=settings["fallback"] and self.model(settings["fallback"], "fallback"),
+            share=Share(**settings["share"]),
+            budget=Budget(**settings["budget"]),
+            faults=Faults(**settings["faults"]) if settings.get("faults") else None,
+            **settings["options"],
+            **arguments,
+        )
+        if "sandbox" in settings:  # unchecked, so that the run can be read where its code cannot run
+            driver.sandbox = Sandbox(**settings["sandbox"])
+            driver.worlds = SandboxWorlds.around(driver.worlds, driver.sandbox)
+        driver.lacks = self.lacks
+        return driver
