@@ -1,88 +1,114 @@
-"""A table of what an agent can do, from which come its reply's schema, its prompt and its validation."""
+"""An agent's commands as pydantic classes, from which come its reply's schema, its prompt and its parser."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from agentkernel.core.text import one_line
-from agentkernel.models.base import MalformedReply
+from agentkernel.models.fields import FromContext, Lenient, complaint, from_context
+from agentkernel.models.structured import FROM_CONTEXT, Context, Schema, object_schema, schema_of, validate
 
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
-_CHOICES_NAMED = 20
+_MAX_CHOICES_NAMED = 20
 
 
-@dataclass(frozen=True)
-class Argument:
-    kind: type[str] | type[int] | type[bool] = str
-    length: int = 200
-    """Stops a small model that would ramble on. It is in the schema only: a longer text is still accepted."""
-    choices: Sequence[str] = ()
-    """The only values allowed, if any are given."""
-    default: Any = None
-    """The value when the reply has none. Without a default, the argument is required."""
-
-    def schema(self) -> dict[str, Any]:
-        if self.choices:
-            return {"type": "string", "enum": list(self.choices)}
-        return {"type": _JSON_TYPES[self.kind]} | ({"maxLength": self.length} if self.kind is str else {})
-
-    def read(self, name: str, value: Any) -> Any:
-        """`value` as this argument's type. Models write 3 for "3", and "true" for true."""
-        if value is None:
-            if self.default is None:
-                raise MalformedReply(f'"{name}" is missing.')
-            return self.default
-        if self.kind is str and type(value) in (int, float):
-            value = str(value)
-        elif self.kind is int and isinstance(value, str) and value.isdecimal() and len(value) < 19:
-            value = int(value)
-        elif self.kind is bool and value in ("true", "false"):
-            value = value == "true"
-        if type(value) is not self.kind:
-            raise MalformedReply(f'"{name}" must be a JSON {_JSON_TYPES[self.kind]}.')
-        if self.choices and value not in self.choices:
-            more = ", ..." if len(self.choices) > _CHOICES_NAMED else "."
-            named = ", ".join(self.choices[:_CHOICES_NAMED]) + more
-            raise MalformedReply(f'"{name}" cannot be "{one_line(str(value), 60)}". Use one of: {named}')
+def _argument(kind: type, **keywords: Any) -> Lenient:
+    def parse(value: Any, context: Context) -> Any:
+        value = _as_type(kind, value)
+        choices = keywords.get("enum")
+        if isinstance(choices, dict):
+            choices = context.get(choices[FROM_CONTEXT])
+        if choices and value not in choices:
+            more = ", ..." if len(choices) > _MAX_CHOICES_NAMED else "."
+            named = ", ".join(choices[:_MAX_CHOICES_NAMED]) + more
+            raise complaint(f'cannot be "{one_line(value, 60)}". Use one of: {named}')
         return value
 
+    return Lenient({"type": _JSON_TYPES[kind], **keywords}, parse)
 
-@dataclass(frozen=True)
-class Command:
-    name: str
-    help: str = ""
-    arguments: Mapping[str, Argument] = field(default_factory=dict)
+
+def _as_type(kind: type, value: Any) -> Any:
+    """Models write 3 for "3", and "true" for true."""
+    if value is None:
+        raise complaint("is missing.")
+    if kind is str and type(value) in (int, float):
+        return str(value)
+    if kind is int and isinstance(value, str) and value.isdecimal() and len(value) < 19:
+        return int(value)
+    if kind is bool and value in ("true", "false"):
+        return value == "true"
+    if type(value) is not kind:
+        raise complaint(f"must be a JSON {_JSON_TYPES[kind]}.")
+    return value
+
+
+def up_to(length: int) -> Lenient:
+    """A text. The limit stops a small model from rambling, and a longer text is still accepted."""
+    return _argument(str, maxLength=length)
+
+
+def one_of(choices: list[str] | FromContext) -> Lenient:
+    """Exactly one of `choices`, or any text if they are to come from a context that has none."""
+    return _argument(str, enum=choices)
+
+
+Text = Annotated[str, up_to(200)]
+Integer = Annotated[int, _argument(int)]
+Boolean = Annotated[bool, _argument(bool)]
+
+
+class Command(BaseModel):
+    """A subclass is a command, and its fields are the arguments. `CloseTab` is the action `close_tab`."""
+
+    model_config = ConfigDict(defer_build=True)
+    action: ClassVar[str]
+    help: ClassVar[str] = ""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.action = re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).lower()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, reply: Mapping[str, Any]) -> dict[str, Any]:
+        """A null takes the default. Without one it reaches the argument's parser, which complains."""
+        given = {name: reply.get(name) for name in cls.model_fields}
+        return {name: v for name, v in given.items() if v is not None or cls.model_fields[name].is_required()}
+
+
+class _Choice(BaseModel):
+    action: Annotated[str, one_of(from_context("actions"))]
 
 
 @dataclass(frozen=True)
 class Commands:
     """The commands on offer. A reply chooses one as `{"action": NAME, ARGUMENT: VALUE, ...}`."""
 
-    offered: Sequence[Command]
+    offered: Sequence[type[Command]]
+    contexts: Mapping[str, Context] = field(default_factory=dict)
+    """By action, the choices that its arguments have at the moment."""
 
-    def schema(self) -> dict[str, Any]:
-        return {"anyOf": [_schema(command) for command in self.offered]}
+    def schema(self) -> Schema:
+        return {"anyOf": [self._schema(command) for command in self.offered]}
 
     def lines(self) -> str:
         """A line for each command: `find(text): look for words`."""
         return "\n".join(
-            f"{command.name}({', '.join(command.arguments)})" + (f": {command.help}" if command.help else "")
+            f"{command.action}({', '.join(command.model_fields)})" + f": {command.help}" * bool(command.help)
             for command in self.offered
         )
 
     def check(self, reply: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-        """The chosen command's name and all its arguments. Keys that it does not take are ignored."""
-        names = Argument(choices=[command.name for command in self.offered])
-        name = names.read("action", reply.get("action"))
-        arguments = next(command.arguments for command in self.offered if command.name == name)
-        return name, {key: argument.read(key, reply.get(key)) for key, argument in arguments.items()}
+        """The chosen action and all its arguments. Keys that it does not take are ignored."""
+        by_action = {command.action: command for command in self.offered}
+        action = validate({"action": reply.get("action")}, _Choice, {"actions": [*by_action]}).action
+        return action, dict(validate(reply, by_action[action], self.contexts.get(action)))
 
-
-def _schema(command: Command) -> dict[str, Any]:
-    properties = {"action": Argument(choices=[command.name]), **command.arguments}
-    return {
-        "type": "object",
-        "properties": {name: argument.schema() for name, argument in properties.items()},
-        "required": [name for name, argument in properties.items() if argument.default is None],
-        "additionalProperties": False,
-    }
+    def _schema(self, command: type[Command]) -> Schema:
+        arguments = schema_of(command, self.contexts.get(command.action))["properties"]
+        required = [name for name, argument in command.model_fields.items() if argument.is_required()]
+        schema = object_schema({"action": {"type": "string", "enum": [command.action]}, **arguments})
+        return schema | {"required": ["action", *required]}

@@ -1,36 +1,106 @@
 """What WebSurfer's model may ask for."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from typing import Annotated
 
-from agentkernel.agents.commands import Argument, Command, Commands
+from agentkernel.agents.commands import Boolean, Command, Commands, Integer, Text, one_of, up_to
+from agentkernel.models.fields import from_context
 from agentkernel.world.browser.observation import Observation
 from agentkernel.world.browser.tree import FIELDS
 
-_REF = Argument(length=12)
-_NO = Argument(bool, default=False)
+Ref = Annotated[str, one_of(from_context("refs"))]
+
+
+class Click(Command):
+    ref: Ref
+
+
+class Type(Command):
+    help = "fill a field"
+    ref: Ref
+    text: Annotated[str, up_to(1000)]
+    enter: Boolean = False
+
+
+class Select(Command):
+    ref: Ref
+    option: Annotated[str, up_to(100)]
+
+
+class Upload(Command):
+    help = "a workspace file"
+    ref: Ref
+    path: Text
+
+
+class Hover(Command):
+    ref: Ref
+
+
+class Drag(Command):
+    ref: Ref
+    to: Ref
+
+
+class Press(Command):
+    key: Annotated[str, up_to(20)]
+
+
+class Scroll(Command):
+    help = "up or down"
+    direction: Annotated[str, one_of(["down", "up"])] = "down"
+
+
+class Find(Command):
+    help = "in this page"
+    text: Annotated[str, up_to(80)]
+
+
+class Answer(Command):
+    help = "from the whole page"
+    question: Text
+
+
+class Summarise(Command):
+    pass
+
+
+class Wait(Command):
+    pass
+
+
+class Back(Command):
+    pass
+
+
+class Tab(Command):
+    help = "switch"
+    number: Integer
+
+
+class CloseTab(Command):
+    pass
+
+
+class Visit(Command):
+    url: Annotated[str, up_to(500)]
+
+
+class Search(Command):
+    help = "the web"
+    query: Annotated[str, up_to(120)]
+
+
+class Dialog(Command):
+    help = "answer it"
+    accept: Boolean
+    text: Text = ""
+
 
 EVERYTHING = Commands(
     [
-        Command("click", arguments={"ref": _REF}),
-        Command("type", "fill a field", {"ref": _REF, "text": Argument(length=1000), "enter": _NO}),
-        Command("select", arguments={"ref": _REF, "option": Argument(length=100)}),
-        Command("upload", "a workspace file", {"ref": _REF, "path": Argument()}),
-        Command("hover", arguments={"ref": _REF}),
-        Command("drag", arguments={"ref": _REF, "to": _REF}),
-        Command("press", arguments={"key": Argument(length=20)}),
-        Command("scroll", "up or down", {"direction": Argument(choices=("down", "up"), default="down")}),
-        Command("find", "in this page", {"text": Argument(length=80)}),
-        Command("answer", "from the whole page", {"question": Argument()}),
-        Command("summarise"),
-        Command("wait"),
-        Command("back"),
-        Command("tab", "switch", {"number": Argument(int)}),
-        Command("close_tab"),
-        Command("visit", arguments={"url": Argument(length=500)}),
-        Command("search", "the web", {"query": Argument(length=120)}),
-        Command("dialog", "answer it", {"accept": Argument(bool), "text": Argument(default="")}),
+        *(Click, Type, Select, Upload, Hover, Drag, Press, Scroll, Find, Answer, Summarise, Wait),
+        *(Back, Tab, CloseTab, Visit, Search, Dialog),
     ]
 )
 
@@ -49,14 +119,9 @@ def offered(view: Observation) -> Commands:
     elif not view.url:
         useful = {"visit", "search"}
     else:
-        useful = {command.name for command in EVERYTHING.offered} - {"dialog"}
+        useful = {command.action for command in EVERYTHING.offered} - {"dialog"}
         useful -= {name for name, choices in refs.items() if not choices}
         if len(view.tabs) < 2:
             useful -= {"tab", "close_tab"}
-    commands = [command for command in EVERYTHING.offered if command.name in useful]
-    return Commands([_with_refs(command, refs.get(command.name, ())) for command in commands])
-
-
-def _with_refs(command: Command, refs: Sequence[str]) -> Command:
-    choice = Argument(choices=refs)
-    return replace(command, arguments={k: choice if a is _REF else a for k, a in command.arguments.items()})
+    commands = [command for command in EVERYTHING.offered if command.action in useful]
+    return Commands(commands, {action: {"refs": choices} for action, choices in refs.items()})

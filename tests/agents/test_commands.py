@@ -1,23 +1,28 @@
+from typing import Annotated
+
 import pytest
 
-from agentkernel.agents.commands import Argument, Command, Commands
+from agentkernel.agents.commands import Boolean, Command, Commands, Integer, Text, one_of
 from agentkernel.models.base import MalformedReply
 
-COMMANDS = Commands(
-    [
-        Command("back"),
-        Command("page", "turn to a page", {"number": Argument(int)}),
-        Command(
-            "type",
-            "fill a field",
-            {
-                "ref": Argument(choices=["e1", "e2"]),
-                "text": Argument(),
-                "enter": Argument(bool, default=False),
-            },
-        ),
-    ]
-)
+
+class Back(Command):
+    pass
+
+
+class Page(Command):
+    help = "turn to a page"
+    number: Integer
+
+
+class Type(Command):
+    help = "fill a field"
+    ref: Annotated[str, one_of(["e1", "e2"])]
+    text: Text
+    enter: Boolean = False
+
+
+COMMANDS = Commands([Back, Page, Type])
 
 
 def test_lines_name_each_command_and_its_arguments():

@@ -41,7 +41,7 @@ def test_a_bad_entry_is_named(change, complaint):
 
 def test_an_action_comes_with_its_own_arguments_only():
     actions = field_for(EVERYTHING.schema())
-    assert [group.name for group in actions.fields] == [command.name for command in EVERYTHING.offered]
+    assert [group.name for group in actions.fields] == [command.action for command in EVERYTHING.offered]
     reply = value_of(actions, {"chosen": "type", "entered": {"ref": "e1", "text": "hi", "url": "stale"}})
     assert EVERYTHING.check(reply) == ("type", {"ref": "e1", "text": "hi", "enter": False})
     assert value_of(actions, {"chosen": "back", "entered": {}}) == {"action": "back"}

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.agents.base import Report, Turn
-from agentkernel.agents.commands import Argument, Command, Commands
+from agentkernel.agents.commands import Command, Commands
+from agentkernel.agents.file_surfer.commands import ALWAYS, FindNext, Page
 from agentkernel.agents.file_surfer.media import Transcriber
 from agentkernel.agents.file_surfer.pages import words
 from agentkernel.agents.file_surfer.reader import Reader
@@ -18,25 +19,6 @@ from agentkernel.safety.risk import Action
 from agentkernel.world.documents import DocumentError
 
 _NAMES_SHOWN = 60
-_WORDS = Argument(length=80)
-
-_ALWAYS = (
-    Command("open", "read a file", {"path": Argument(), "page": Argument(int, default=1)}),
-    Command("find", "go to a word or two in a file", {"text": _WORDS, "path": Argument(default="")}),
-    Command("search", "look for a word or two in all files", {"text": _WORDS}),
-    Command(
-        "load_table",
-        "load a CSV or spreadsheet as a DataFrame, for the Coder to calculate with",
-        {
-            "path": Argument(),
-            "name": Argument(length=40, default=""),
-            "sheet": Argument(length=40, default=""),
-        },
-    ),
-    Command("list", "show what a folder holds", {"path": Argument(default=".")}),
-)
-_PAGE = Command("page", "turn to a page of the open file", {"page": Argument(int, default=0)})
-_FIND_NEXT = Command("find_next", "go to the next page with the last words found")
 
 _ACTIONS: dict[str, Callable[..., Report]] = {
     "open": Reader.open,
@@ -74,9 +56,9 @@ class FileSurfer:
     def act(self, turn: Turn) -> Action:
         reader = Reader(turn, self.name, self._transcriber)
         place = reader.place
-        offered = [*_ALWAYS]
+        offered: list[type[Command]] = [*ALWAYS]
         if place and place.pages > 1:
-            offered += [_PAGE, _FIND_NEXT] if place.search else [_PAGE]
+            offered += [Page, FindNext] if place.search else [Page]
         commands = Commands(offered)
         known, complete = reader.workspace.tree
         names = _likeliest(known, f"{turn.instruction} {turn.task}", turn.room // 8)
@@ -91,7 +73,7 @@ class FileSurfer:
 
         def check(reply: dict[str, Any]) -> tuple[str, dict[str, Any]]:
             # Paging that was not offered still gets a true answer: "its pages are 1 to 1".
-            name, arguments = Commands([*_ALWAYS, _PAGE, _FIND_NEXT]).check(reply)
+            name, arguments = Commands([*ALWAYS, Page, FindNext]).check(reply)
             if "text" in arguments and not arguments["text"].strip():
                 raise MalformedReply('"text" is empty. Give the words to look for.')
             return name, arguments
