@@ -11,6 +11,8 @@ from agentkernel.core.comparison import compare
 from agentkernel.core.errors import Error
 from agentkernel.core.run import Run, last
 from agentkernel.core.step import Step
+from agentkernel.engine.functions.context import Context
+from agentkernel.engine.functions.decorator import driver
 from agentkernel.evals import benchmarks, scorers
 from agentkernel.evals.ablation import ablations
 from agentkernel.evals.diagnosis.blame import blame, resample
@@ -47,6 +49,7 @@ __all__ = [
     "Coder",
     "Company",
     "ComputerTerminal",
+    "Context",
     "Employee",
     "Error",
     "Faults",
@@ -81,6 +84,7 @@ __all__ = [
     "collect",
     "compare",
     "delete",
+    "driver",
     "evaluate",
     "last",
     "load",

@@ -26,6 +26,7 @@ Folder = str | os.PathLike[str] | None
 Runs = Run | str | Iterable[Run | str | None]
 
 _DRIVERS = {
+    "function": "agentkernel.engine.functions.decorator:driver_from",
     "team": "agentkernel.team.stored:team_from",
     "network": "agentkernel.network.stored:network_from",
     "workday": "agentkernel.workplace.day.stored:workday_from",

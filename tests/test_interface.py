@@ -37,7 +37,7 @@ MODULES = [
 RETURNED = """
     evals.benchmarks.miniwob_tasks:Episode evals.benchmarks.webarena_tasks:Sites
     core.run:Run core.step:Step core.step:Call core.step:Change core.journal:Activity
-    core.comparison:Comparison
+    core.comparison:Comparison engine.functions.context:Context
     evals.results.results:Results evals.diagnosis.findings:Resampling evals.diagnosis.findings:Blame
     evals.benchmarks.company_tasks:CompanyTask evals.benchmarks.workday_tasks:Study memory.records:Record
     network.run:NetworkRun network.scoring:Verdict workplace.day.run:DayRun workplace.scoring:Completion
@@ -52,7 +52,7 @@ RETURNED = """
 INTERNAL = set(
     """
     loop settings worlds lacks run_type with_inputs for_trial in_trial scored as_data from_data
-    parts follows changes_nothing prompts Action.fenced Request.opening
+    noun ComputerTerminal.propose parts follows changes_nothing prompts Action.fenced Request.opening
     Change.old Change.new Step.before Step.after
     Network.chat Network.speaker Problem.choices_on Problem.judge Problem.require_fit Problem.rounds_on
     Observation.lines Observation.start Observation.end Observation.shown Observation.held
@@ -87,7 +87,8 @@ def attributes(cls):
 
 
 def members(cls):
-    for name in sorted({*vars(cls), *attributes(cls)}):
+    owners = [cls, *(base for base in cls.__mro__ if base.__module__.startswith("agentkernel.engine"))]
+    for name in sorted({name for owner in owners for name in [*vars(owner), *attributes(owner)]}):
         if not name.startswith("_") and not {name, f"{cls.__name__}.{name}"} & INTERNAL:
             member = getattr(cls, name, None)
             is_method = inspect.isroutine(member) and name not in attributes(cls)

@@ -39,15 +39,20 @@ class ComputerTerminal:
         latest = next((step for step in reversed(turn.steps) if step.kind in ("code", "execute")), None)
         if latest is None or latest.kind != "code" or not (blocks := code_blocks(latest.content)):
             return Report("There is no new code to run. The Coder writes it.", ok=False, kind="execute")
-        if any(HIDDEN in block.code for block in blocks):
-            error = f"The code was not run, as a key in it is hidden as {HIDDEN}. Read keys from variables."
-            return Report(error, ok=False, kind="execute", data={"error": error})
-        replaced = [] if latest.data.get("edited") else _replaced_unread(blocks, turn)
-        if replaced and not _was_sent_back(turn):
+        is_models = not latest.data.get("edited")
+        if is_models and (replaced := _replaced_unread(blocks, turn)) and not _was_sent_back(turn):
             reason = turn.prompt("sent_back", names=replaced)
             return Report(
                 reason, ok=False, kind="execute", data={"sent_back": replaced}, handoff=latest.agent
             )
+        return self.propose(blocks, turn, guard_variables=is_models)
+
+    def propose(self, blocks: list[Block], turn: Turn, guard_variables: bool) -> Action | Report:
+        """With `guard_variables`, code that replaces one of the user's without reading it needs approval."""
+        if any(HIDDEN in block.code for block in blocks):
+            error = f"The code was not run, as a key in it is hidden as {HIDDEN}. Read keys from variables."
+            return Report(error, ok=False, kind="execute", data={"error": error})
+        replaced = _replaced_unread(blocks, turn) if guard_variables else []
         action = Execution(blocks, turn).proposal()
         if replaced and action.risk.level != "irreversible":
             reason = f"replaces your variable {', '.join(replaced)} without reading it"

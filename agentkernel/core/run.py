@@ -1,5 +1,6 @@
 """A run, as its user sees it."""
 
+import asyncio
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -45,6 +46,17 @@ class Run:
         if self.status not in _WAYS_ON:
             self._advance(float("inf"))
         return self
+
+    async def afinish(self) -> "Run":
+        """`finish` in a thread, so that the event loop goes on. Cancelling it pauses the run."""
+        work = asyncio.ensure_future(asyncio.to_thread(self.finish))
+        try:
+            return await asyncio.shield(work)
+        except asyncio.CancelledError:
+            while not work.done():  # `finish` forgets a pause that came before it began
+                self.pause()
+                await asyncio.wait([work], timeout=0.05)
+            raise
 
     def pause(self) -> None:
         """From a watcher or another thread: make `step` or `finish` return early.
@@ -191,11 +203,18 @@ class Run:
 
     @property
     def task_ledger(self) -> "pd.DataFrame":
-        return self._table("task_ledger")
+        return self.table("task_ledger")
 
     @property
     def progress_ledger(self) -> "pd.DataFrame":
-        return self._table("progress_ledger")
+        return self.table("progress_ledger")
+
+    def table(self, name: str) -> "pd.DataFrame":
+        """One of the driver's tables, such as the rows that it gave to `ctx.record`."""
+        table = self._journal.loop.table(name)
+        if table is None:
+            raise UsageError(f"This kind of run has no {name}, or no row of it yet.")
+        return table
 
     def __getitem__(self, index: int) -> Step:
         return self._journal.steps[index]
@@ -234,12 +253,6 @@ class Run:
         with self._journal.visit():
             self._journal.append(self._journal.loop.hear(verb, text, details))
         return self
-
-    def _table(self, name: str) -> "pd.DataFrame":
-        table = self._journal.loop.table(name)
-        if table is None:
-            raise UsageError(f"This kind of run has no {name}.")
-        return table
 
 
 def run_of(journal: Journal) -> Run:

@@ -158,7 +158,7 @@ class AgentContext(RunContext):
             agent or role,
             messages,
             parse,
-            seed=self._seed(role),
+            seed=self.seed(role),
             key_messages=key_messages,
             **options,
         )
@@ -171,7 +171,7 @@ class AgentContext(RunContext):
     def _preamble(self, model: Model, room: int, for_key: bool) -> Preamble:
         return Preamble(self._opening(model))
 
-    def _seed(self, role: str) -> int | None:
+    def seed(self, role: str) -> int | None:
         return self.journal.record.seed
 
     def completed(self, step: Step) -> Step:

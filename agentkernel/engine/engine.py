@@ -63,8 +63,7 @@ class Engine:
             return self.run.revise(step, content, None)
         self.run.require_program()
         request = self._next_request(step)
-        revised = self.run.revise(step, content, request)
-        return self.run.with_request(revised, request, like=step)
+        return self.run.with_request(self.run.revise(step, content, request), request)
 
     @property
     def answer(self) -> str | None:

@@ -46,6 +46,17 @@ def agents_from(
     return agents
 
 
+def enrol(agents: dict[str, Agent], member: str | Agent) -> str:
+    """The name of one of `agents`. An object joins them, unless it needs a part of the world of its own."""
+    if isinstance(member, str):
+        return _named(member, list(agents), "agent")
+    agent = agent_from(member)
+    if hasattr(agent, "parts") and agents.get(agent.name) is not agent:
+        raise UsageError(f"{agent.name} must be known from the start. Give it to the driver: agents=[...].")
+    agents |= agents_from([agent])
+    return agent.name
+
+
 def by_role(models: Mapping[str, T], roles: Sequence[str]) -> dict[str, T]:
     """The same with each role spelt as in `roles`."""
     if not isinstance(models, Mapping):

@@ -126,8 +126,8 @@ class RunContext:
         """The step with which the run gives up, if it has hit a limit of the driver's."""
         return None
 
-    def with_request(self, step: Step, request: StepRequest, like: Step | None = None) -> Step:
-        """`step` with what a replay needs. `like` is the stored step that it replaces."""
+    def with_request(self, step: Step, request: StepRequest) -> Step:
+        """`step` with what a replay needs."""
         return replace(step, data={**step.data, "asked": request.key}) if request.key else step
 
     def completed(self, step: Step) -> Step:

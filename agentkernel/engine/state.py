@@ -74,4 +74,4 @@ class RunState:
         self._rows_of_failure = {}
         tables = self._rows_of_failure if step.status in ("failed", "gave_up") else self._rows
         for table, row in step.data.get("rows", ()):
-            tables.setdefault(table, []).append({"step": step.index, **row})
+            tables.setdefault(table, []).append(row)

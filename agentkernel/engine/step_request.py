@@ -1,9 +1,11 @@
 """What a driver's program yields to the engine."""
 
+import json
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from agentkernel.core.chunks import digest
 from agentkernel.core.step import Step
 
 T = TypeVar("T")
@@ -29,3 +31,7 @@ class StepRequest:
 
 Program = Generator[StepRequest, Step, T]
 """It must make the same requests whenever it is given the same steps."""
+
+
+def key_of(*asked: Any) -> str:
+    return digest(json.dumps(asked).encode())[:12]

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from agentkernel.agents.base import Agent
+from agentkernel.core.errors import Error
 from agentkernel.engine.options import AgentOptions
+from agentkernel.engine.roster import BUILT_IN
 from agentkernel.models.specs import resolve
 from agentkernel.models.stored import Absent, model_from
 from agentkernel.safety.budget import Budget
@@ -27,6 +30,20 @@ class StoredSettings:
         if isinstance(made := model_from(stored, make), Absent):
             self.lacks[f"the {argument} {made.label}"] = argument
         return made
+
+    def agents(self) -> list[Agent]:
+        return [self._agent(name, arguments) for name, arguments in self._settings["agents"].items()]
+
+    def _agent(self, name: str, arguments: Mapping[str, Any] | None) -> Agent:
+        if arguments is None:
+            tools = ", ".join(self._settings.get("tools", ())) if name == "Tools" else ""
+            self.lacks[f"the tools {tools}" if tools else f"the agent {name}"] = "agents"
+            return Absent(name)
+        try:
+            return BUILT_IN[name](**arguments)
+        except Error as error:
+            self.lacks[f"the agent {name} ({error})"] = "agents"
+            return Absent(name)
 
     def driver(self, make: Callable[..., D], **arguments: Any) -> D:
         """Call `make` with the stored `AgentOptions`, and with `arguments`."""

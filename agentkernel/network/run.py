@@ -38,7 +38,7 @@ class NetworkRun(Run):
     @property
     def messages(self) -> "pd.DataFrame":
         """`round`, `sender`, `receiver` and `text`. With delays or losses, also the round it `arrives` in."""
-        return self._table("messages")
+        return self.table("messages")
 
     @property
     def answers(self) -> dict[str, str | None]:

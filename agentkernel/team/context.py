@@ -76,7 +76,7 @@ class TeamContext(AgentContext):
             ORCHESTRATOR if role == PLANNER and role not in self.driver.models else role
         )
 
-    def _seed(self, role: str) -> int | None:
+    def seed(self, role: str) -> int | None:
         """Without a new seed, a small model answers a failure with the very code that failed."""
         seed, state = self.journal.record.seed, self.state
         retrying = role in self.agents and (state.replans or not all(step.ok for step in state.round.replies))

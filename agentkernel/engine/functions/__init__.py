@@ -1,0 +1,1 @@
+"""Drivers that are written as generator functions: `@ak.driver`, and its `ctx`."""

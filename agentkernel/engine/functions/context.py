@@ -1,0 +1,110 @@
+"""`ctx`: all that a driver's function is given."""
+
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from agentkernel.agents.base import Agent, Report
+from agentkernel.core.errors import UsageError
+from agentkernel.core.secrets import redact
+from agentkernel.core.step import USER
+from agentkernel.engine import roster
+from agentkernel.engine.functions import agent_turns
+from agentkernel.engine.functions.model_calls import ModelCall, chat_messages
+from agentkernel.engine.functions.operation import Operation, with_each
+from agentkernel.engine.functions.run import FunctionRun
+from agentkernel.engine.request_layout import MAX_NOTEBOOK
+from agentkernel.engine.step_request import Program
+
+
+class Context:
+    """`ask`, `execute`, `act` and `parallel` do nothing by themselves: `yield` what they give."""
+
+    def __init__(self, run: FunctionRun) -> None:
+        self._run = run
+        self._read = run.state.current + 1
+        self.task: str = run.state.requests[run.state.current]
+        """The task. For a follow-up the function is run again, and this is the follow-up."""
+        self.rng: random.Random = run.rng
+        """It draws the same numbers when the function is run again."""
+
+    @property
+    def notebook(self) -> str:
+        """What a team would be told of the notebook."""
+        run = self._run
+        limit = min(run.driver.model.context // 5, MAX_NOTEBOOK)
+        return run.observe("notebook", lambda: redact(run.notebook_for(run.state.task).text(limit)))
+
+    def ask(
+        self,
+        agent: str,
+        prompt: str | Sequence[Mapping[str, str]],
+        *,
+        output: type | None = None,
+        images: Sequence[str] = (),
+        purpose: str = "ask",
+    ) -> Operation[Any]:
+        """One model call in the name of `agent`. Gives a text, or an instance of the pydantic class `output`.
+
+        The model is sent `prompt` alone. `images` are data URLs, and are dropped for a text-only model.
+        """
+        if not isinstance(agent, str) or not agent.strip() or agent == USER:
+            raise UsageError(f"ctx.ask takes an agent's name and then a prompt. {agent!r} is no such name.")
+        if output is not None and not (isinstance(output, type) and hasattr(output, "model_json_schema")):
+            raise UsageError(f"output takes a pydantic class, not {output!r}.")
+        if isinstance(images, str) or not all(str(url).startswith("data:image/") for url in images):
+            raise UsageError('images takes a list of data URLs, such as "data:image/png;base64,...".')
+        call = ModelCall(self._run, agent, purpose, chat_messages(prompt), output, list(images))
+        return Operation("ask", call.program)
+
+    def execute(self, code: str) -> Operation[Report]:
+        """Run Python, or the fenced blocks in a reply, with approval, snapshots and rollback as in a team."""
+        if not isinstance(code, str):
+            raise UsageError(f"ctx.execute takes code as a text, not {code!r}.")
+        return Operation("execute", partial(agent_turns.execute, self._run, code))
+
+    def act(self, agent: str | Agent, instruction: str) -> Operation[Report]:
+        """Give an agent a turn. The report is that of the last agent that it hands off to."""
+        if not isinstance(instruction, str):
+            raise UsageError(f"ctx.act takes an instruction as a text, not {instruction!r}.")
+        name = roster.enrol(self._run.agents, agent)
+        return Operation("act", partial(agent_turns.act, self._run, name, instruction))
+
+    def parallel(self, operations: Iterable[Operation[Any]]) -> Operation[list[Any]]:
+        """Gives their results in order. Each is a step, and one `run.step()` takes them all."""
+        listed = list(operations) if isinstance(operations, Iterable) else [None]
+        if not all(isinstance(each, Operation) for each in listed):
+            raise UsageError("ctx.parallel takes a list of what ctx.ask, execute or act gives, not yielded.")
+
+        def program() -> Program[list[Any]]:
+            results = []
+            for number, operation in enumerate(listed, 1):
+                more = partial(replace, has_next=True) if number < len(listed) else replace
+                results.append((yield from with_each(operation.program(), more)))
+            return results
+
+        return Operation("parallel", program)
+
+    def messages(self) -> list[str]:
+        """What the user has said since this was last called."""
+        said = self._run.state.requests[self._read :]
+        self._read += len(said)
+        return said
+
+    def record(self, table: str, /, **row: Any) -> None:
+        """Add a row to `run.table(table)`. It is stored with the next step, as JSON."""
+        from pydantic_core import to_jsonable_python
+
+        if not isinstance(table, str) or not table.strip():
+            raise UsageError(f"ctx.record takes a table's name and then its columns, not {table!r}.")
+        self._run.rows.append((table, to_jsonable_python(row, fallback=_plain)))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Operation):
+        str(value)  # raises, and says that it must be yielded
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise UsageError(f"A row holds JSON data, such as texts and numbers, not a {type(value).__name__}.")

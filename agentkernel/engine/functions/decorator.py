@@ -1,0 +1,174 @@
+"""`@ak.driver`, the drivers that it makes, and finding their functions again for a stored run."""
+
+import ast
+import copy
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial, wraps
+from typing import Any
+
+from agentkernel.agents.base import Agent
+from agentkernel.agents.terminal import ComputerTerminal
+from agentkernel.agents.tools import Tools
+from agentkernel.core.errors import UsageError
+from agentkernel.core.journal import Journal
+from agentkernel.core.secrets import redact
+from agentkernel.core.step import Step
+from agentkernel.engine import roster
+from agentkernel.engine.driver import Driver
+from agentkernel.engine.engine import Engine
+from agentkernel.engine.functions.context import Context
+from agentkernel.engine.functions.operation import as_program
+from agentkernel.engine.functions.run import FunctionRun
+from agentkernel.engine.options import AgentOptions
+from agentkernel.engine.step_request import Program, StepRequest
+from agentkernel.engine.stored import StoredSettings
+from agentkernel.world.kernel.fingerprints import fingerprint
+
+_RESERVED = ("model", "models", "budget", "ask", "snapshots", "sandbox", "share")
+_SHARED = {*inspect.signature(AgentOptions).parameters, "tools"}
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {}
+"""Those that have been decorated in this process. A stored run never causes an import."""
+
+
+def driver(function: Callable[..., Any]) -> Callable[..., "FunctionDriver"]:
+    """Make a generator function into a driver, whose runs can be stepped, forked, resumed and evaluated.
+
+    Calling the result gives the driver. It takes the function's parameters after `ctx`, and those that
+    all drivers share, such as `model` and `budget`. docs/extending.md describes `ctx`.
+    """
+    is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+    if not inspect.isfunction(function) or is_async or not inspect.signature(function).parameters:
+        raise UsageError("@ak.driver goes on a plain function whose first parameter is ctx.")
+    name, signature = function.__name__, inspect.signature(function)
+    own = list(signature.parameters)[1:]
+    if taken := [each for each in own if each in _RESERVED]:
+        raise UsageError(
+            f"Every driver already takes {taken[0]}. Give that parameter of {name} another name."
+        )
+    identity = _identity(function)
+    _FUNCTIONS[identity] = function
+
+    @wraps(function)
+    def make(*args: Any, **keywords: Any) -> FunctionDriver:
+        shared = {key: keywords.pop(key) for key in list(keywords) if key in _SHARED and key not in own}
+        try:
+            signature.bind(None, *args, **keywords)
+        except TypeError as error:
+            takes = ", ".join([*own, *_RESERVED])
+            raise UsageError(f"{name}() cannot be called so: {error}. It takes {takes}.") from None
+        return FunctionDriver(function, name, identity, args, keywords, **shared)
+
+    return make
+
+
+class FunctionDriver(AgentOptions, Driver):
+    def __init__(
+        self,
+        function: Callable[..., Any] | None,
+        name: str,
+        identity: str,
+        args: Sequence[Any],
+        keywords: Mapping[str, Any],
+        *,
+        model: Any = None,
+        agents: Sequence[str | Agent] | None = None,
+        tools: Sequence[Any] | None = None,
+        **shared: Any,
+    ) -> None:
+        self.function, self.name, self._identity = function, name, identity
+        self._args, self._keywords = list(args), dict(keywords)
+        self.tools = Tools(tools) if tools else None
+        members = roster.agents_from(agents, self.tools)
+        members.setdefault(ComputerTerminal.name, ComputerTerminal())
+        # The world is made before the function runs, so it must know now of agents that bring a part of it.
+        members |= {agent.name: agent for agent in _agents_among([*args, *keywords.values()])}
+        super().__init__(model, members, **shared)
+
+    def loop(self, journal: Journal) -> Engine:
+        run = FunctionRun(self, journal, self.name)
+        return Engine(run, None if self.lacks else lambda: self._program(run))
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {
+            "driver": "function",
+            "name": self.name,
+            "function": self._identity,
+            "args": [_literal(value) for value in self._args],
+            "keywords": {key: _literal(value) for key, value in self._keywords.items()},
+            "agents": {name: roster.agent_settings(agent) for name, agent in self.agents.items()},
+            "tools": [source.name for source in self.tools.sources] if self.tools else [],
+        }
+
+    def __repr__(self) -> str:
+        return f"<Driver {self.name} on {self.model.name}>"
+
+    def _program(self, run: FunctionRun) -> Program[None]:
+        """It never returns: after an answer, a follow-up runs the function again."""
+
+        def call() -> Any:
+            assert self.function
+            keywords = {key: _fresh(value) for key, value in self._keywords.items()}
+            return self.function(Context(run), *map(_fresh, self._args), **keywords)
+
+        while True:
+            answer = yield from as_program(self.name, call, lambda: run.next_index)
+            make = partial(_answer_step, self.name, answer)
+            yield StepRequest("answer", self.name, make, "answer", origin=f"the end of {self.name}")
+
+
+def driver_from(settings: Mapping[str, Any]) -> FunctionDriver:
+    stored, name = StoredSettings(settings), settings["name"]
+    function = _FUNCTIONS.get(settings["function"])
+    if function is None:
+        stored.lacks[f"the function {name}"] = "function"
+
+    def argument(which: object, literal: str | None) -> Any:
+        if literal is None:
+            stored.lacks[f"the argument {which} of {name}"] = "arguments"
+        return literal and ast.literal_eval(literal)
+
+    args = [argument(number, literal) for number, literal in enumerate(settings["args"], 1)]
+    keywords = {key: argument(key, literal) for key, literal in settings["keywords"].items()}
+    make = partial(FunctionDriver, function, name, settings["function"], args, keywords)
+    return stored.driver(make, agents=stored.agents())
+
+
+def _answer_step(name: str, answer: Any) -> Step:
+    if hasattr(answer, "model_dump_json"):
+        answer = answer.model_dump_json()
+    text = getattr(answer, "content", answer)  # a report stands for its text
+    return Step("answer", name, "" if text is None else str(text), status="done")
+
+
+def _identity(function: Callable[..., Any]) -> str:
+    """In a notebook or a closure, many functions come to have one name."""
+    name = f"{function.__module__}.{function.__qualname__}"
+    is_unique = function.__module__ not in ("__main__", None) and "<locals>" not in name
+    return name if is_unique else f"{name} {fingerprint(function)}"
+
+
+def _literal(value: Any) -> str | None:
+    """Python's notation for a value, if that gives it back and holds no key."""
+    if isinstance(value, str | int | float | list | tuple | dict | set | None):
+        text = repr(value)
+        with suppress(ValueError, SyntaxError):
+            if ast.literal_eval(text) == value and redact(text) == text:
+                return text
+    return None
+
+
+def _fresh(value: Any) -> Any:
+    """A function that changes its argument must find it unchanged when it is run again."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_fresh, value))
+    if type(value) is dict:
+        return {key: _fresh(each) for key, each in value.items()}
+    return copy.copy(value) if type(value) is set else value
+
+
+def _agents_among(values: Sequence[Any]) -> list[Agent]:
+    flat = [each for value in values for each in (value if isinstance(value, list | tuple) else [value])]
+    return [roster.agent_from(each) for each in flat if hasattr(type(each), "act") and hasattr(each, "name")]

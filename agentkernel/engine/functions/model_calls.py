@@ -1,0 +1,88 @@
+"""`ctx.ask`: one model call, with the prompt as the driver wrote it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from agentkernel.core.errors import ModelError, UsageError
+from agentkernel.core.secrets import redact
+from agentkernel.core.step import Step
+from agentkernel.core.text import tokens, well_formed
+from agentkernel.engine.functions.run import FunctionRun
+from agentkernel.engine.request_layout import IMAGE_TOKENS
+from agentkernel.engine.run_context import checked_text
+from agentkernel.engine.step_request import Program, StepRequest, key_of
+from agentkernel.models.base import Message, Model
+from agentkernel.models.caller import Question
+from agentkernel.models.structured import parse_reply, schema_of, validate
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    run: FunctionRun
+    agent: str
+    purpose: str
+    messages: list[Message]
+    output: Any
+    """A pydantic class, or `None` for a text."""
+    images: Sequence[str]
+
+    def program(self) -> Program[Any]:
+        key = key_of(self.agent, self.purpose, self.messages, self._schema, self.images)
+        step = yield StepRequest(self.purpose, self.agent, self._make, key, self._revise)
+        return parse_reply(step.content, self.output) if self.output else step.content
+
+    @cached_property
+    def _schema(self) -> dict[str, Any] | None:
+        return schema_of(self.output) if self.output else None
+
+    def _make(self) -> Step:
+        seed = self.run.seed(self.agent)
+        question = Question(self.purpose, self.agent, self._sent_to, self._checked, self._schema, seed=seed)
+        return Step(self.purpose, self.agent, self.run.asker.ask(self.run.models(self.agent), question))
+
+    def _checked(self, text: str) -> str:
+        if self.output:
+            parse_reply(text, self.output)
+        return text
+
+    def _revise(self, step: Step, content: Any) -> Step:
+        if self.output and isinstance(content, Mapping):
+            content = validate(content, self.output)
+        if self.output and isinstance(content, self.output):
+            content = content.model_dump_json(by_alias=True)
+        return Step(step.kind, step.agent, self._checked(checked_text(step, content)), data={"edited": True})
+
+    def _sent_to(self, model: Model, room: int) -> list[Message]:
+        messages = [{**each, "content": well_formed(redact(each["content"]))} for each in self.messages]
+        last = messages[-1]
+        if self._schema:
+            rule = self.run.driver.prompts.render("structured", schema=json.dumps(self._schema))
+            last["content"] += f"\n\n{rule}"
+        images = self.images if getattr(model, "vision", False) else ()
+        size = sum(tokens(each["content"]) + 6 for each in messages) + IMAGE_TOKENS * len(images)
+        if size > room:
+            raise ModelError(
+                f"The prompt for {self.agent} does not fit in the window of {model.name}: it is about "
+                f"{size - room:,} tokens over. Shorten it, or use a larger model: run.fork(model=...)."
+            )
+        if images:
+            pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
+            last["content"] = [{"type": "text", "text": last["content"]}, *pictures]
+        return messages
+
+
+def chat_messages(prompt: Any) -> list[Message]:
+    messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+    if not (isinstance(messages, Sequence) and messages and all(map(_is_message, messages))):
+        raise UsageError(
+            'A prompt is a text, or a list of chat messages such as {"role": "user", "content": "..."}.'
+        )
+    return [{"role": each["role"], "content": each["content"]} for each in messages]
+
+
+def _is_message(message: Any) -> bool:
+    is_known = isinstance(message, Mapping) and message.get("role") in ("system", "user", "assistant")
+    return is_known and isinstance(message.get("content"), str)
