@@ -1,4 +1,4 @@
-"""Teams that differ from one team in one thing each."""
+"""Builds ablations: variants of a team that each differ from it in one way."""
 
 from collections.abc import Mapping, Sequence
 
@@ -16,7 +16,7 @@ LEDGERS = "ledgers"
 def ablations(
     team: Team, drop: str | Sequence[str] | None = None, *, models: Mapping[str, str | Model] | None = None
 ) -> dict[str, Team]:
-    """Teams for `evaluate`: `team` itself as "full", and then a variant for each change.
+    """Return teams for `evaluate`: `team` itself as "full", and then a variant for each change.
 
     `drop` names agents, or "ledgers". `models` gives a role another model. With neither, the ledgers and
     each agent are dropped in turn. An agent that only follows another, as the terminal does, leaves with it.

@@ -17,22 +17,22 @@ from agentkernel.core.store import open_store, store_folder
 from agentkernel.core.text import counted
 from agentkernel.evals.results.results import Results
 from agentkernel.evals.tasks.loading import checked_tasks
-from agentkernel.evals.trials.job import Rules
-from agentkernel.evals.trials.plan import Plan, pickled
-from agentkernel.evals.trials.pools import Cluster, Threads, checked_client
+from agentkernel.evals.trials.job import TrialSettings
+from agentkernel.evals.trials.plan import TrialPlan, pickled
+from agentkernel.evals.trials.pools import DaskPool, ThreadPool, checked_client
 from agentkernel.evals.trials.progress import progress_bar
-from agentkernel.evals.trials.scheduler import Redo, Schedule
-from agentkernel.evals.trials.trial_store import Finished
+from agentkernel.evals.trials.scheduler import Redo, Scheduler
+from agentkernel.evals.trials.trial_store import TrialStore
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
 from agentkernel.world.sandbox import Sandbox, require
 
-MOST_TRIALS = 1_000_000
+MAX_TRIALS = 1_000_000
 
 
 class Interrupted(KeyboardInterrupt):
-    """`results` has the trials that had ended."""
+    """Raised when an evaluation is interrupted. `results` has the trials that had ended."""
 
     def __init__(self, results: Results) -> None:
         ended = counted(int((results.df["status"] != "skipped").sum()), "finished trial")
@@ -75,8 +75,8 @@ def evaluate(
         whole("workers", workers, 1),
         whole("seed", seed, 0),
     )
-    if (count := len(tasks) * len(teams) * repeats) > MOST_TRIALS:
-        raise UsageError(f"That is {count:,} trials, and the limit for one call is {MOST_TRIALS:,}.")
+    if (count := len(tasks) * len(teams) * repeats) > MAX_TRIALS:
+        raise UsageError(f"That is {count:,} trials, and the limit for one call is {MAX_TRIALS:,}.")
     if not isinstance(name, str | None):
         raise UsageError(f"name is a text, not {name!r}.")
     if not (isinstance(redo, bool) or redo == "errors"):
@@ -87,25 +87,26 @@ def evaluate(
     home = Path(workspace or ".").expanduser().resolve()
     if not home.is_dir():
         raise UsageError(f"The workspace {home} is not a folder. Make it, or name another.")
-    rules = Rules(
+    settings = TrialSettings(
         uuid.uuid4().hex,
         _positive("timeout", timeout),
         Budget.of(budget),
         _checked_sandbox(sandbox, is_here=client is None),
-        _private(home),
+        _private_folders(home),
         _positive("requests_per_minute", requests_per_minute),
         _default_model(),
     )
-    plan = Plan(tasks, teams, repeats, seed, name, rules)
-    schedule = Schedule(plan, Finished(open_store(store_folder(home))), total, redo, name)
-    done = [row for row in schedule.rows() if row["status"] != "skipped"]
+    plan = TrialPlan(tasks, teams, repeats, seed, name, settings)
+    scheduler = Scheduler(plan, TrialStore(open_store(store_folder(home))), total, redo, name)
+    done = [row for row in scheduler.rows() if row["status"] != "skipped"]
     results = partial(Results, name=name, workspace=home, teams=teams, tasks=tasks)
     try:
         with progress_bar(name, count, done, progress) as on_row:
-            schedule.run(Cluster(rules, workers, client) if client else Threads(rules, workers), on_row)
+            pool = DaskPool(settings, workers, client) if client else ThreadPool(settings, workers)
+            scheduler.run(pool, on_row)
     except KeyboardInterrupt:
-        raise Interrupted(results(schedule.rows())) from None
-    return results(schedule.rows())
+        raise Interrupted(results(scheduler.rows())) from None
+    return results(scheduler.rows())
 
 
 def _checked_teams(teams: Any, faults: Faults | None) -> dict[str, Any]:
@@ -130,7 +131,7 @@ def _checked_teams(teams: Any, faults: Faults | None) -> dict[str, Any]:
 
 
 def _checked_sandbox(sandbox: Any, is_here: bool) -> Sandbox | bool | None:
-    """`None` is left for each machine to decide."""
+    """Validate the `sandbox` argument. `None` is left for each machine to decide."""
     if sandbox is False:
         return False
     asked = None if sandbox is None else Sandbox.of(sandbox)
@@ -153,8 +154,11 @@ def _refuse_shared_memory(teams: Mapping[str, Any]) -> None:
             )
 
 
-def _private(home: Path) -> tuple[str, ...]:
-    """A sandbox sees none of these, unless they lie in a system folder, as /usr/src/app does."""
+def _private_folders(home: Path) -> tuple[str, ...]:
+    """The folders to hide from trials.
+
+    A sandbox would otherwise see any that lie in a system folder, as /usr/src/app does.
+    """
     python = Path(sys.executable).parent, Path(os.__file__).parent
     folders = {home, Path.cwd(), store_folder(home)}
     return tuple(sorted(str(folder) for folder in folders if folder not in python))

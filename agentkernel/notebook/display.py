@@ -1,4 +1,4 @@
-"""Showing runs in whatever way the host allows: a widget, ordinary outputs, or plain text."""
+"""Displays runs in the best form that the host allows: a widget, ordinary outputs, or plain text."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,25 +13,25 @@ from agentkernel.notebook.widget.cell_output import current_cell
 
 
 class Interrupted(KeyboardInterrupt):
-    """Still an interrupt, so that the cells queued after this one do not run."""
+    """An interrupt with a short message. It is a `KeyboardInterrupt`, so that queued cells do not run."""
 
     def _render_traceback_(self) -> list[str]:
         return ["Interrupted. The run is whole: %agent finish goes on with it."]
 
 
-def show_work(run: Run, first: int, work: Callable[[], object], may_hold: bool) -> None:
+def show_work(run: Run, first: int, work: Callable[[], object], may_block: bool) -> None:
     """Show the steps from `first` on, and those that `work` adds.
 
-    With `may_hold`, and someone at a widget, the cell lasts while the run is paused or waits for them.
+    With `may_block`, and a connected widget, the cell keeps running while the run is paused or waiting.
     """
     cell = current_cell()
     try:
         if cell is None:
             _print_work(run, first, work)
-        elif cell.has_person:
+        elif cell.is_interactive:
             from agentkernel.notebook.widget.run_widget import RunWidget
 
-            RunWidget(cell, [run], first).work(work, may_hold)
+            RunWidget(cell, [run], first).work(work, may_block)
         else:
             from agentkernel.notebook.widget.transcript import Transcript
 
@@ -42,9 +42,9 @@ def show_work(run: Run, first: int, work: Callable[[], object], may_hold: bool) 
 
 
 def _print_work(run: Run, first: int, work: Callable[[], object]) -> None:
-    def show(news: Step | Activity) -> None:
-        if isinstance(news, Step):
-            print(wording.step_text(news), end="\n\n")
+    def show(event: Step | Activity) -> None:
+        if isinstance(event, Step):
+            print(wording.step_text(event), end="\n\n")
 
     for index in range(first, len(run)):
         show(run[index])
@@ -75,7 +75,7 @@ class View:
         cell = current_cell()
         if cell is None:
             print(self)
-        elif cell.has_person:
+        elif cell.is_interactive:
             from agentkernel.notebook.widget.run_widget import RunWidget
 
             RunWidget(cell, self._runs, 0).end_transcripts()

@@ -7,10 +7,10 @@ from agentkernel.evals.trials import host
 
 @pytest.fixture(scope="module")
 def warm_templates():
-    """A module's evaluations pass their template processes on, since warming one is most of a test's time."""
+    """A module's evaluations pass their fork servers on, since warming one is most of a test's time."""
     spare = []
 
-    class Kept(host.Template):
+    class Kept(host.ForkServer):
         def __init__(self):
             self.environment = environment()
             super().__init__()
@@ -24,12 +24,12 @@ def warm_templates():
     def environment():
         return {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
 
-    def template():
+    def fork_server():
         found = next((kept for kept in spare if kept.environment == environment()), None)
         return spare.pop(spare.index(found)) if found else Kept()
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(host, "Template", template)
+        patch.setattr(host, "ForkServer", fork_server)
         yield
     for kept in spare:
-        host.Template.close(kept)
+        host.ForkServer.close(kept)

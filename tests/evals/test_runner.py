@@ -10,8 +10,8 @@ import agentkernel as ak
 from agentkernel.evals.tasks import launch
 from agentkernel.evals.trials import host, processes
 from agentkernel.evals.trials.identity import identity
-from agentkernel.evals.trials.job import Rules
-from agentkernel.evals.trials.shared_services import local_board
+from agentkernel.evals.trials.job import TrialSettings
+from agentkernel.evals.trials.shared_services import local_rate_limit_state
 from tests.support import mcp_server
 from tests.support.kernel import Kernel
 from tests.support.scripts import Script, go_on, plan
@@ -125,7 +125,7 @@ def test_nobody_is_there_and_faults_are_an_option():
         "stubborn": Script(progress=go_on()).team(ask="always", max_rounds=99, max_stalls=99),
     }
     df = evaluate([coding("a", "open('made', 'w')")], teams).df.set_index("team")
-    assert list(df.interventions) == [1, 1, 1, launch.MOST_INTERVENTIONS + 1]
+    assert list(df.interventions) == [1, 1, 1, launch.MAX_INTERVENTIONS + 1]
     assert list(df.status) == ["done", "done", "done", "waiting"]
     assert [listing(ak.load(df.run_id[team]).workspace) for team in ("plan", "action")] == [["made"], []]
 
@@ -191,8 +191,10 @@ def test_from_a_notebook_with_a_bar_and_an_interrupt(tmp_path):
 
 def test_a_trial_that_arrives_after_the_end_starts_no_process(monkeypatch):
     started = []
-    monkeypatch.setattr(host, "Template", lambda: started.append("a process"))
-    ended = host.Host(Rules("late", None, ak.Budget(), False, (), None, None), local_board())
+    monkeypatch.setattr(host, "ForkServer", lambda: started.append("a process"))
+    ended = host.Host(
+        TrialSettings("late", None, ak.Budget(), False, (), None, None), local_rate_limit_state()
+    )
     ended.close()
     with pytest.raises(ak.Error, match="ended before this trial began"):
         ended.run_trial(None)

@@ -186,4 +186,4 @@ def test_pausing_from_a_watcher_drops_only_the_unfinished_reply():
 
 def test_html_that_is_nested_without_end_is_refused():
     assert "more than 20,000 HTML tags" in markup.sanitised("<div>" * 500_000)
-    assert markup.sanitised("<b>a</b>" * markup.MOST_TAGS).count("<b>") == markup.MOST_TAGS
+    assert markup.sanitised("<b>a</b>" * markup.MAX_TAGS).count("<b>") == markup.MAX_TAGS

@@ -6,7 +6,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.evals.benchmarks.data_files import HIDDEN, Overrides, find, tasks_from
 from agentkernel.evals.scorers import assistantbench_rules
-from agentkernel.evals.tasks.records import Record, read_records
+from agentkernel.evals.tasks.records import TaskRecord, read_records
 from agentkernel.evals.tasks.task import AnyPath, Task
 from agentkernel.grading import Score
 
@@ -15,7 +15,7 @@ _FILES = ("assistant_bench_v1.0_dev.jsonl", "assistant_bench_v1.0_test.jsonl")
 
 
 def assistantbench(folder: AnyPath, split: str = "dev", *, prompts: Overrides = None) -> list[Task]:
-    """The answers of the `test` split are hidden, so its scores are missing."""
+    """Load AssistantBench's tasks. The answers of the `test` split are hidden, so its scores are missing."""
     if split not in ("dev", "validation", "test"):
         raise UsageError(f"AssistantBench's split is 'dev' or 'test', not {split!r}.")
     wanted, other = _FILES[::-1] if split == "test" else _FILES
@@ -23,7 +23,7 @@ def assistantbench(folder: AnyPath, split: str = "dev", *, prompts: Overrides = 
         raise UsageError(f"{path} is not of the split {split!r}. Change the one or the other.")
     wording = Prompts(prompts)
 
-    def task(record: Record) -> Task:
+    def task(record: TaskRecord) -> Task:
         return Task(
             record.text("id"),
             wording.render("assistantbench", question=record.text("task")),
@@ -36,7 +36,7 @@ def assistantbench(folder: AnyPath, split: str = "dev", *, prompts: Overrides = 
 
 
 def _score(answer: str, expected: Any) -> Score:
-    """The means of these details are the published answer rate, precision and exact match."""
+    """Score an answer. The means of the details are the published answer rate, precision and exact match."""
     answered = assistantbench_rules.is_answered(answer)
     if expected is None:
         return Score(None, HIDDEN, {"answered": answered})

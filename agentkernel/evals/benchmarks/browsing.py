@@ -1,4 +1,4 @@
-"""What the web benchmarks share: a team whose browser starts at a page, and a look at that page."""
+"""Helpers for web benchmarks: start a team's browser at a page, and inspect that page afterwards."""
 
 import copy
 from collections.abc import Awaitable, Callable, Sequence
@@ -53,7 +53,10 @@ def with_surfer(driver: Any, surfer: SiteSurfer) -> Team:
 
 
 def open_pages(run: Run, urls: Sequence[str]) -> None:
-    """Open each in a tab, and show the first. A site that is down is an error, and not the team's failure."""
+    """Open each URL in a tab, and show the first.
+
+    A site that is down is an error, and not the team's failure.
+    """
     session = session_of(run)
     for number, url in enumerate(urls):
         if number:
@@ -77,7 +80,7 @@ def in_window(run: Run, work: Callable[["Window"], Awaitable[T]]) -> T:
 
 
 def _lets_it_browse(action: Action) -> Verdict:
-    """Sending forms is the work, and only the benchmark's own sites can be reached."""
+    """Allow form submissions, which these tasks need. Only the benchmark's own sites can be reached."""
     return "allow" if action.kind == "browse" else verdict("risky", action)
 
 

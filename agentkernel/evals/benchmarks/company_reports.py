@@ -71,7 +71,7 @@ def company_table(*results: Results, by: str | None = "category") -> "pd.DataFra
 
 
 def _figures(trials: "pd.DataFrame") -> dict[str, Any]:
-    """Each task counts once, however often it was repeated."""
+    """Average one group's results. Each task counts once, however often it was repeated."""
 
     def mean(column: "pd.Series[Any]") -> float:
         return float(column.astype(float).groupby(trials["task"]).mean().mean())
@@ -89,7 +89,10 @@ def _figures(trials: "pd.DataFrame") -> dict[str, Any]:
 
 
 def _outcome(file: Path) -> dict[str, Any]:
-    """Checkpoints are stored before any bonus, and the strategy is not, so the final score is taken as is."""
+    """Read one result file.
+
+    Checkpoints are stored before any bonus, and the strategy is not, so the final score is taken as is.
+    """
     with named(str(file)), parsing("JSON"):
         stored = json.loads(decode(load(file), []))
     try:

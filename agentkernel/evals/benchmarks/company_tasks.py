@@ -123,7 +123,7 @@ def _score(task: CompanyTask, run: Run) -> Score:
 
 
 def _refuse_faults(assignment: Assignment) -> None:
-    """A mistake in a user's `set_up` shows now, and not in every trial."""
+    """Run a user's `set_up` once, so that a mistake in it is reported now and not in every trial."""
     _ = assignment.checkpoints
 
 

@@ -8,7 +8,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.evals.benchmarks.data_files import Overrides, attachment, find, tasks_from
 from agentkernel.evals.scorers import dabench_rules
-from agentkernel.evals.tasks.records import Record, read_records
+from agentkernel.evals.tasks.records import TaskRecord, read_records
 from agentkernel.evals.tasks.scoring import NO_ANSWER_KEY
 from agentkernel.evals.tasks.task import AnyPath, Task
 from agentkernel.grading import Score
@@ -22,12 +22,12 @@ _SOURCE = "DABench (the InfiAgent/InfiAgent repository on GitHub)"
 
 
 def dabench(folder: AnyPath, *, prompts: Overrides = None) -> list[Task]:
-    """Each task has its table as a file, and as the DataFrame `df`."""
+    """Load DABench's tasks. Each has its table as a file, and as the DataFrame `df`."""
     questions = find(folder, "examples/DA-Agent/data", ["da-dev-questions.jsonl"], _SOURCE)
     labels, wording = _labels(questions.with_name("da-dev-labels.jsonl")), Prompts(prompts)
     table_in = cache(_table)
 
-    def task(record: Record) -> Task:
+    def task(record: TaskRecord) -> Task:
         table = attachment(record, "file_name", questions.with_name("da-dev-tables"))
         prompt = wording.render(
             "dabench",
@@ -65,7 +65,7 @@ def _labels(path: Path) -> dict[str, dict[str, str]]:
 
 
 def _table(path: Path) -> "pd.DataFrame":
-    """As pandas reads it, since that is how the labels were made."""
+    """Read a table with pandas' defaults, since that is how the labels were made."""
     import pandas as pd
 
     try:

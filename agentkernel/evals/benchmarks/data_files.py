@@ -1,4 +1,4 @@
-"""Finding a benchmark's files, and making tasks of their records."""
+"""Finds a benchmark's files, and makes tasks of their records."""
 
 import importlib.util
 import os
@@ -8,7 +8,7 @@ from typing import Any
 
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.evals.tasks.loading import refuse_duplicates
-from agentkernel.evals.tasks.records import Record
+from agentkernel.evals.tasks.records import TaskRecord
 from agentkernel.evals.tasks.task import AnyPath, Task
 
 Overrides = Mapping[str, str] | AnyPath | None
@@ -21,7 +21,7 @@ def one_or_several(given: Any) -> list[Any]:
 
 
 def find(given: AnyPath, within: str, names: Sequence[str], source: str) -> Path:
-    """One of `names`, given the file itself or any folder on the way to it, as in `within`."""
+    """Return the path of one of `names`, given that file or any folder on the way to it, as in `within`."""
     if not isinstance(given, str | os.PathLike):
         raise UsageError(f"Give the path of your copy of {source}, not {given!r}.")
     path, inner = Path(given).expanduser(), Path(within).parts
@@ -36,14 +36,14 @@ def find(given: AnyPath, within: str, names: Sequence[str], source: str) -> Path
 
 
 def package_folder(module: str, distribution: str) -> Path:
-    """Found without importing it, since only its data is needed."""
+    """Return an installed package's folder without importing it, since only its data is needed."""
     spec = importlib.util.find_spec(module)
     if spec is None or spec.origin is None:
         raise SetupError(f"This benchmark comes from a package: pip install --no-deps {distribution}")
     return Path(spec.origin).parent
 
 
-def attachment(record: Record, field: str, folder: Path) -> Path:
+def attachment(record: TaskRecord, field: str, folder: Path) -> Path:
     name = PureWindowsPath(record.text(field))
     if name.anchor or ".." in name.parts:
         raise record.error(field, f"must name a file in {folder}, not {record.text(field)!r}.")
@@ -55,7 +55,7 @@ def attachment(record: Record, field: str, folder: Path) -> Path:
     return path
 
 
-def tasks_from(path: Path, records: Sequence[Record], make: Callable[[Record], Task]) -> list[Task]:
+def tasks_from(path: Path, records: Sequence[TaskRecord], make: Callable[[TaskRecord], Task]) -> list[Task]:
     if not records:
         raise UsageError(f"{path} has no tasks.")
     tasks = list(map(make, records))

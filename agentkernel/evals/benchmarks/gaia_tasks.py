@@ -6,7 +6,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.evals import scorers
 from agentkernel.evals.benchmarks.data_files import HIDDEN, Overrides, attachment, find, tasks_from
-from agentkernel.evals.tasks.records import Record, read_records
+from agentkernel.evals.tasks.records import TaskRecord, read_records
 from agentkernel.evals.tasks.task import AnyPath, Task
 from agentkernel.grading import Score
 
@@ -17,7 +17,7 @@ _MARKED = re.compile(r"FINAL ANSWER:(.*)")
 
 
 def gaia(folder: AnyPath, split: str = "validation", *, prompts: Overrides = None) -> list[Task]:
-    """The answers of the `test` split are hidden, so its scores are missing."""
+    """Load GAIA's tasks. The answers of the `test` split are hidden, so its scores are missing."""
     if split not in _SPLITS:
         raise UsageError(f"GAIA's split is 'validation' or 'test', not {split!r}.")
     path = find(folder, f"2023/{split}", ["metadata.jsonl", "metadata.parquet"], _SOURCE)
@@ -25,7 +25,7 @@ def gaia(folder: AnyPath, split: str = "validation", *, prompts: Overrides = Non
         raise UsageError(f"{path} is of GAIA's {found} split, and split is {split!r}. Change one of them.")
     wording = Prompts(prompts)
 
-    def task(record: Record) -> Task:
+    def task(record: TaskRecord) -> Task:
         file = attachment(record, "file_name", path.parent) if record.get("file_name") else None
         answer = record.optional_text("Final answer")
         return Task(
@@ -41,7 +41,7 @@ def gaia(folder: AnyPath, split: str = "validation", *, prompts: Overrides = Non
     return tasks_from(path, records, task)
 
 
-def _level(record: Record) -> int:
+def _level(record: TaskRecord) -> int:
     if (level := record.text("Level")) not in ("1", "2", "3"):
         raise record.error("Level", f"must be 1, 2 or 3, not {level!r}.")
     return int(level)

@@ -27,7 +27,7 @@ _CHILD = Path(__file__).with_name("hidden_tests_child.py")
 
 
 def run_tests(stub: str, statements: Sequence[str], tests: str) -> Score:
-    """1 if `tests` run to their end after `stub` and `statements`."""
+    """Score 1 if `tests` run to their end after `stub` and `statements`."""
     # Only a process that reaches the end prints this, so an early exit fails whatever its code.
     passed = secrets.token_hex(16)
     job = {"stub": stub, "statements": statements, "tests": tests, "seconds": CPU_SECONDS, "passed": passed}
@@ -79,7 +79,7 @@ def _end(child: "subprocess.Popen[bytes]") -> None:
 
 
 def _confined(command: list[str]) -> list[str] | None:
-    """`None` if bubblewrap does not work here."""
+    """Wrap the command in bubblewrap, or return `None` if bubblewrap does not work here."""
     solutions = []
     with suppress(SetupError):
         solutions.append(package_folder("human_eval", "human-eval"))

@@ -69,7 +69,7 @@ class HiddenTests:
         return isinstance(statement, ast.FunctionDef) and statement.name == self.entry_point
 
     def _is_work(self, statement: ast.stmt, beside_definition: bool) -> bool:
-        """What the function may rest on, as opposed to the team's own trials of it."""
+        """Whether the function may need this statement, as opposed to the team's own tests of it."""
         if isinstance(statement, _DEFINITIONS) or self._defines(statement):
             return True
         if any(getattr(node, "id", None) == self.entry_point for node in ast.walk(statement)):

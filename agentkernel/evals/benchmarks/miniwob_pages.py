@@ -40,7 +40,10 @@ def reward_cookie(page: str, seed: int) -> str:
 
 @cache
 def origin() -> str:
-    """Starts this process's server. It holds no state, so every episode and fork can share it."""
+    """Start this process's server if needed, and return its origin.
+
+    It holds no state, so every episode and fork can share it.
+    """
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=str(_folder())))
     threading.Thread(target=server.serve_forever, name="agentkernel-miniwob", daemon=True).start()
     return f"http://127.0.0.1:{server.server_port}"

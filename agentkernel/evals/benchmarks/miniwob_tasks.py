@@ -42,6 +42,8 @@ def miniwob(
 
 @dataclass(frozen=True)
 class Episode:
+    """One page with one seed. It opens the page for a run, and reads the reward."""
+
     page: str
     seed: int
 
@@ -71,7 +73,7 @@ class Episode:
 
 class _Browser(BrowserPart):
     def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
-        """A run that was stored by another process names that process's port."""
+        """Restore the browser with this process's port, since a stored run may name another's."""
         problems = super().restore(manifest, names)
         if url := self.session.saved.get("url"):
             self.session.saved["url"] = re.sub(r"^http://127\.0\.0\.1:\d+", miniwob_pages.origin(), url)

@@ -16,7 +16,7 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.evals.benchmarks.browsing import in_window
 from agentkernel.evals.benchmarks.webarena_helpers import Shop, call_helper, why_not_callable
-from agentkernel.evals.tasks.records import Record
+from agentkernel.evals.tasks.records import TaskRecord
 from agentkernel.grading import Judge, Score
 from agentkernel.grading.score import judges_spent
 from agentkernel.models.base import Model
@@ -62,7 +62,7 @@ class Spec(BaseModel):
     url_note: Literal["GOLD in PRED"] = "GOLD in PRED"
 
     @classmethod
-    def of(cls, record: Record) -> Self:
+    def of(cls, record: TaskRecord) -> Self:
         try:
             spec = cls.model_validate(record.need("eval", dict, "a JSON object"))
         except ValidationError as error:
@@ -139,7 +139,10 @@ class Checks:
         return Judge(rubric, self.judge, prompts=self.prompts).judge(answer, self.intent, reference)
 
     async def _pages_match(self, window: "Window") -> bool:
-        """Other pages are opened in a tab of our own, so that the team's page stays as it left it."""
+        """Check the pages' contents.
+
+        Other pages are opened in a tab of our own, so that the team's page stays as it left it.
+        """
         if window.dialog:
             await window.answer_dialog(accept=False)
         window.traffic.writes = "scripts"

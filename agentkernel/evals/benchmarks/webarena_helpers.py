@@ -83,7 +83,7 @@ def _parsed(text: str) -> tuple[str, list[str]] | None:
 
 
 async def _post_url(page: "Page", shop: Shop, url: str) -> str:
-    """From anywhere in a forum's post to the post itself."""
+    """Return the URL of the forum post that contains the given address."""
     parts = urlparse(url)
     path = parts.path.split("/")
     return (

@@ -18,7 +18,7 @@ from agentkernel.evals.benchmarks.browsing import SiteSurfer, open_pages, with_s
 from agentkernel.evals.benchmarks.data_files import Overrides, find, tasks_from
 from agentkernel.evals.benchmarks.webarena_checks import Checks, Spec
 from agentkernel.evals.benchmarks.webarena_helpers import Shop
-from agentkernel.evals.tasks.records import Record, read_records
+from agentkernel.evals.tasks.records import TaskRecord, read_records
 from agentkernel.evals.tasks.task import AnyPath, Task
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
@@ -51,7 +51,7 @@ def webarena(
     root = path.resolve().parent.parent if path.resolve().parent.name == "config_files" else path.parent
     cookies, storage_in = Path(auth).expanduser() if auth else root / ".auth", cache(_storage)
 
-    def task(raw: Record) -> Task:
+    def task(raw: TaskRecord) -> Task:
         record = replace(raw, fields=_filled(raw.fields, urls))
         intent, own = record.text("intent"), {name: urls[name] for name in _sites(record)}
         storage = None
@@ -122,11 +122,11 @@ def _login(given: Any) -> tuple[str, str] | None:
     return None if given is None else (str(given[0]), str(given[1]))
 
 
-def _sites(record: Record) -> list[str]:
+def _sites(record: TaskRecord) -> list[str]:
     return [str(name).lower() for name in record.need("sites", list, "a list of names")]
 
 
-def _needs(record: Record) -> set[str]:
+def _needs(record: TaskRecord) -> set[str]:
     return {*_sites(record), *map(str.lower, _PLACEHOLDER.findall(json.dumps(record.fields)))}
 
 
@@ -138,7 +138,7 @@ def _filled(value: Any, urls: Mapping[str, str]) -> Any:
     return _PLACEHOLDER.sub(lambda found: urls[found[1].lower()], value) if isinstance(value, str) else value
 
 
-def _start_urls(record: Record) -> tuple[str, ...]:
+def _start_urls(record: TaskRecord) -> tuple[str, ...]:
     urls = tuple(url.strip() for url in record.text("start_url").split("|AND|"))
     if not all(url.startswith(("http://", "https://")) for url in urls):
         raise record.error("start_url", f"must hold web addresses, not {record.text('start_url')!r}.")
@@ -153,8 +153,11 @@ def _storage(path: Path) -> dict[str, Any] | None:
     return state if isinstance(state, dict) and isinstance(state.get("cookies"), list) else None
 
 
-def _template(record: Record) -> dict[str, str]:
-    """WebArena has no split of its own. This is Magentic-One's, which keeps a template's tasks together."""
+def _template(record: TaskRecord) -> dict[str, str]:
+    """Assign a task's template to a split.
+
+    WebArena has no split of its own. This is Magentic-One's, which keeps a template's tasks together.
+    """
     if (template := record.optional_text("intent_template_id")) is None:
         return {}
     first = hashlib.md5(template.encode(), usedforsecurity=False).hexdigest()[0]

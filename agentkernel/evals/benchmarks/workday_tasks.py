@@ -46,7 +46,10 @@ def workdays(
 
 
 def completion(run: Run) -> Score:
-    """By the files on the drive at the end. A task with nothing to open counts as the board has it."""
+    """Score a day by the files on the drive at its end.
+
+    A task with no file to check counts as the board has it.
+    """
     day = cast("DayRun", run)
     board = day.board
     passed = day.judge()["artifacts"].fillna((board["status"] == "done").astype(float)) == 1

@@ -1,4 +1,4 @@
-"""Why did a run fail? Fork it, and see from which steps it can still succeed."""
+"""`resample` and `blame`: fork a run, and measure from which steps it can still succeed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,7 +60,7 @@ def blame(
 
 @contextmanager
 def _forks(sampler: Sampler, n: Any, progress: bool) -> Iterator[Any]:
-    """Counts up to `n`, with a bar once it is slow. An interrupt carries what had been found."""
+    """Count up to `n`, with a progress bar once that is slow. An interrupt carries the results so far."""
     from tqdm.auto import tqdm
 
     if isinstance(n, bool) or not hasattr(n, "__index__") or n < 1:

@@ -15,7 +15,7 @@ Floats = NDArray[np.floating[Any]]
 _HIGH = (0.2, 0.35, 0.5, 0.65, 0.8, 0.95)
 _LOW = {0.01: 4, 0.05: 1.5, 0.1: 1, 0.2: 1, 0.3: 1, 0.4: 1}
 """Rates after the fall, and their prior weights: most mistakes are not recovered from."""
-_LEAST_FALL = 2
+_MIN_FALL = 2
 _NO_FALL = 0.2
 
 
@@ -23,7 +23,7 @@ class ChangePoint:
     """`suspicion` is a prior weight for each step. Step 0 is the task, and its weight is not used."""
 
     def __init__(self, suspicion: Sequence[float]) -> None:
-        pairs = [(high, low) for high in _HIGH for low in _LOW if high >= low * _LEAST_FALL]
+        pairs = [(high, low) for high in _HIGH for low in _LOW if high >= low * _MIN_FALL]
         self._high, self._low = np.array(pairs).T
         of_rates = np.array([_LOW[low] for _, low in pairs])
         of_steps = np.array(suspicion[1:]) / sum(suspicion[1:]) * (1 - _NO_FALL)
@@ -36,7 +36,10 @@ class ChangePoint:
         return [float(chance) for chance in self._belief.sum(axis=1)]
 
     def add(self, at: int, passed: bool | None) -> None:
-        """Take in a fork from step `at`. One with no outcome makes that step less worth trying."""
+        """Record the outcome of a fork from step `at`.
+
+        One with no outcome makes that step less worth trying.
+        """
         if passed is None:
             self._undecided[at] += 1
             return

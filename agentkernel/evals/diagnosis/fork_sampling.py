@@ -1,4 +1,4 @@
-"""Forks that are made only to see how they end."""
+"""Runs temporary forks of a run, and checks whether each passes."""
 
 import copy
 import inspect
@@ -65,7 +65,10 @@ def table(samples: Sequence[Sample]) -> "pd.DataFrame":
 
 
 class Sampler:
-    """Leaves the run, the user's world and `ak.last()` as they were, and the store too unless `keep`."""
+    """Samples forks of one run.
+
+    The run, the user's world and `ak.last()` stay as they were, and so does the store unless `keep`.
+    """
 
     def __init__(self, run: Run, check: Check, seed: int, keep: bool) -> None:
         self._parent = journal_of(run)
@@ -84,7 +87,7 @@ class Sampler:
             housekeeping.collect(self._parent.store)
 
     def own_verdict(self) -> Verdict:
-        """On a copy of the world as the run left it, since the user's own may have changed since."""
+        """Check the run itself, on a copy of the world as it left it: the user's may have changed since."""
         with self._fork(None, None, keep=False) as ending:
             return _verdict(self._check, ending)
 
@@ -115,7 +118,7 @@ class Sampler:
         return sample
 
     def caveats(self) -> list[str]:
-        """What a reader must know before believing the rates."""
+        """Return warnings about anything that makes the rates unreliable."""
         notes = []
         for meaning, samples in (
             ("had no outcome, and are left out", [s for s in self.samples if s.passed is None]),

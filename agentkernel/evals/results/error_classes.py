@@ -35,7 +35,7 @@ CLASSES = {
 """The names are the paper's, but for the last."""
 
 _LABELS: Columns = dict.fromkeys(["error_class", "reason", "source", "error"], object)
-_LEAST_FOR_A_STEP = 60
+_MIN_FOR_A_STEP = 60
 
 
 class _Label(Structured):
@@ -66,7 +66,7 @@ def classify(
 def _ask(run: Run, model: Model, instructions: str) -> _Label:
     def messages(model: Model, room: int) -> list[Message]:
         room = min(room - tokens(instructions) - 16, profile_of(model).log_tokens)
-        if room < _LEAST_FOR_A_STEP * 3:
+        if room < _MIN_FOR_A_STEP * 3:
             raise ModelError(f"The window of {model.name} is too small to hold a log.")
         return [{"role": "system", "content": instructions}, {"role": "user", "content": _log(run, room)}]
 
@@ -77,8 +77,11 @@ def _ask(run: Run, model: Model, instructions: str) -> _Label:
 
 
 def _log(run: Run, room: int) -> str:
-    """Each step gets a share of the room, so that one long output cannot crowd out the rest."""
-    share = max(room // len(run), _LEAST_FOR_A_STEP)
+    """Render a run for the model.
+
+    Each step gets a share of the space, so that one long output cannot displace the rest.
+    """
+    share = max(room // len(run), _MIN_FOR_A_STEP)
     entries = (
         f"Step {step.index}, {step.kind} by {step.agent}{'' if step.ok else ', failed'}:\n"
         + fit(step.content, share if step.index else max(share, room // 5))

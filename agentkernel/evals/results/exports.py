@@ -1,4 +1,4 @@
-"""Results as files. An export replaces an earlier file only once it is whole."""
+"""Writes results as CSV, Parquet or chat JSONL. A file is replaced only once the new one is complete."""
 
 import csv
 import json
@@ -66,7 +66,7 @@ def _used(step: Step) -> list[Call]:
 
 
 def _cell(value: Any) -> Any:
-    """An apostrophe goes before whatever a spreadsheet would run or alter."""
+    """Escape a CSV cell: an apostrophe goes before whatever a spreadsheet would run or alter."""
     if not isinstance(value, str | int):
         return value
     text = well_formed(str(value))

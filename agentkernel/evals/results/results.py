@@ -1,4 +1,4 @@
-"""What an evaluation found: a row for each trial, and the views of those rows."""
+"""`Results`: a row for each trial of an evaluation, with summaries, plots and exports."""
 
 import copy
 import os
@@ -118,7 +118,7 @@ class Results:
     # Files
 
     def to_csv(self, path: File) -> Path:
-        """For a spreadsheet: an apostrophe goes before any text that it would run or alter."""
+        """Write the rows as CSV. An apostrophe goes before any text that a spreadsheet would run or alter."""
         return exports.to_csv(self.df, path)
 
     def to_parquet(self, path: File) -> Path:
@@ -163,7 +163,7 @@ class Results:
         return words, brief.drop(columns="note", errors="ignore").dropna(axis="columns", how="all")
 
     def _stored(self, trial: Any, trust: bool = False) -> Run:
-        """Enough for reading its steps."""
+        """Load a trial's run for reading its steps only."""
         row: Any = self.df.loc[self._index(trial)]
         if not isinstance(row["run_id"], str):
             cause = row["error"] if isinstance(row["error"], str) else ""

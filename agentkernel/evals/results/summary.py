@@ -1,4 +1,4 @@
-"""From a table of trials to a table of teams."""
+"""Summarises a table of trials as a table of teams."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import get_close_matches

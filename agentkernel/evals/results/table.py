@@ -1,4 +1,4 @@
-"""Trials as a DataFrame."""
+"""Builds DataFrames and HTML tables from trial rows."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -86,7 +86,7 @@ def checkpoints(rows: Sequence[Row]) -> "pd.DataFrame":
 
 
 def as_html(lines: Sequence[str], df: "pd.DataFrame") -> str:
-    """Some words over a table. All of it stays text, even to MathJax."""
+    """Render a caption and a table as HTML, escaped against both scripts and MathJax."""
     words = "".join(f"<p>{escape(line)}</p>" for line in lines)
     cells = df.to_html(float_format=figure, na_rep="", max_rows=40, border=0) if len(df) else ""
     return f'<div class="tex2jax_ignore mathjax_ignore">{words}{cells}</div>'

@@ -14,7 +14,7 @@ _NOT_JSON = object()
 
 
 def assistantbench(answer: Any, expected: Any) -> float:
-    """From 0 to 1. `expected` has a line for each item. An answer is a list only as a JSON array."""
+    """Score from 0 to 1. `expected` has a line for each item. An answer is a list only as a JSON array."""
     items = expected if isinstance(expected, list) else str(expected).split("\n")
     lines = [json.dumps(item) if isinstance(item, dict) else str(item) for item in items]
     lines = [line for line in lines if line.strip()]

@@ -10,7 +10,10 @@ _TAG = re.compile(r"@(\w+)\[(.*?)\]")
 
 
 def dabench(answer: Any, expected: Any) -> bool:
-    """Every labelled value is right. `expected` is a list of [name, value], a dict, or a text of tags."""
+    """Pass if every labelled value is right.
+
+    `expected` is a list of [name, value], a dict, or a text of tags.
+    """
     return all(marks(answer, expected).values())
 
 

@@ -19,7 +19,7 @@ def gaia(answer: Any, expected: Any) -> bool:
 
 
 def as_float(text: Any) -> float | None:
-    """The published scorers all call a number whatever Python's `float` accepts."""
+    """Parse a number as the published scorers do, with Python's `float`."""
     try:
         return float(text)
     except (TypeError, ValueError, OverflowError):

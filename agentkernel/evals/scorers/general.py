@@ -1,4 +1,4 @@
-"""Scorers for anyone's tasks."""
+"""General-purpose scorers: exact match, containment and numeric match."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Starting a driver on a task, and seeing the run to its end with nobody there."""
+"""Starts a driver on a task, and runs it to its end with no user present."""
 
 import shutil
 from collections.abc import Callable, Mapping
@@ -15,14 +15,14 @@ from agentkernel.world.files import handles
 from agentkernel.world.sandbox import Sandbox, confined
 from agentkernel.world.variables import new_namespace
 
-MOST_INTERVENTIONS = 10
+MAX_INTERVENTIONS = 10
 
 _REFUSAL = "Nobody is here to approve it. Find another way."
 _NO_ANSWER = "Nobody is here to answer. Go on with your best judgement."
 
 
 def driver_for(task: Task, driver: Any, sandbox: Sandbox | None = None) -> Any:
-    """`driver` as it works on `task`: with the task's inputs, and in `sandbox` if one is given."""
+    """Return `driver` set up for `task`: with the task's inputs, and in `sandbox` if one is given."""
     if hasattr(driver, "for_trial"):
         driver = driver.for_trial()
     if sandbox:  # first, as the task may have more to hide
@@ -72,9 +72,9 @@ def finish_unattended(task: Task, run: Run, stops: Callable[[Step], bool] = lamb
 
     with run.watch(watcher):
         run.finish()
-        for _ in range(MOST_INTERVENTIONS):
+        for _ in range(MAX_INTERVENTIONS):
             if not status and run.status == "waiting":
-                _stand_in(run)
+                _respond_for_user(run)
                 if not status:
                     run.finish()
     return status or run.status
@@ -93,7 +93,7 @@ def check_fit(task: Task, name: str, driver: Any) -> None:
         )
 
 
-def _stand_in(run: Run) -> None:
+def _respond_for_user(run: Run) -> None:
     match getattr(run.pending, "kind", None):
         case "plan":
             run.approve()

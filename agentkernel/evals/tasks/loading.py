@@ -1,4 +1,4 @@
-"""The user's own tasks, from a file or a DataFrame, checked before anything is spent on them."""
+"""Loads the user's own tasks from a file or a DataFrame, and validates them before any is run."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from typing import Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import counted, one_line
-from agentkernel.evals.tasks.records import Record, frame_records, read_records
+from agentkernel.evals.tasks.records import TaskRecord, frame_records, read_records
 from agentkernel.evals.tasks.scoring import built_in_scorer, check_scorers, why_unsuitable
 from agentkernel.evals.tasks.task import BadField, Scorer, Task, checked_scorer
 from agentkernel.world.documents.errors import warn
@@ -50,12 +50,12 @@ def read_tasks(source: Any, scorer: Scorer | str | None = None) -> list[Task]:
         _task(record, None if has_ids else number, folder, scorer) for number, record in enumerate(records, 1)
     ]
     refuse_duplicates(tasks, records)
-    warn(name, _doubts(tasks, records))
+    warn(name, _warnings(tasks, records))
     return _with_whole_numbers(tasks)
 
 
 def checked_tasks(tasks: Any) -> list[Task]:
-    """What `evaluate` was given, as tasks that can be run."""
+    """Validate the `tasks` argument of `evaluate`, and return it as a list of tasks."""
     if isinstance(tasks, Task):
         tasks = [tasks]
     elif _is_list(tasks):
@@ -75,8 +75,8 @@ def checked_tasks(tasks: Any) -> list[Task]:
     return listed
 
 
-def refuse_duplicates(tasks: Sequence[Task], records: Sequence[Record]) -> None:
-    seen: dict[str, Record] = {}
+def refuse_duplicates(tasks: Sequence[Task], records: Sequence[TaskRecord]) -> None:
+    seen: dict[str, TaskRecord] = {}
     for task, record in zip(tasks, records, strict=True):
         if (first := seen.setdefault(task.id, record)) is not record:
             raise UsageError(
@@ -84,7 +84,7 @@ def refuse_duplicates(tasks: Sequence[Task], records: Sequence[Record]) -> None:
             )
 
 
-def _records(source: Any) -> tuple[str, Path, list[Record]]:
+def _records(source: Any) -> tuple[str, Path, list[TaskRecord]]:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         is_header = lambda names: any(_key(name) in _FIELDS["prompt"] for name in names)  # noqa: E731
@@ -95,13 +95,17 @@ def _records(source: Any) -> tuple[str, Path, list[Record]]:
         return "The DataFrame", Path(), frame_records(frame, "The DataFrame")
     source = list(source) if _is_list(source) else source
     if isinstance(source, list) and all(isinstance(item, Mapping) for item in source):
-        return "The list", Path(), [Record("The list", f"item {at}", item) for at, item in enumerate(source)]
+        return (
+            "The list",
+            Path(),
+            [TaskRecord("The list", f"item {at}", item) for at, item in enumerate(source)],
+        )
     raise UsageError(
         f"Tasks come as a list of ak.Task, a DataFrame or a file's path, not {one_line(repr(source), 60)}."
     )
 
 
-def _task(record: Record, number: int | None, folder: Path, scorer: Scorer | None) -> Task:
+def _task(record: TaskRecord, number: int | None, folder: Path, scorer: Scorer | None) -> Task:
     columns = _columns(record)
     others = [name for name in record.fields if name not in columns.values()]
     _refuse_misspelling(record, columns, others)
@@ -134,8 +138,8 @@ def _task(record: Record, number: int | None, folder: Path, scorer: Scorer | Non
     return task
 
 
-def _columns(record: Record) -> dict[str, str]:
-    """The record's own name for each field that it has."""
+def _columns(record: TaskRecord) -> dict[str, str]:
+    """Map each task field to the record's column for it."""
     keys = {_key(str(name)): name for name in record.fields}
     found = {field: [keys[name] for name in names if name in keys] for field, names in _FIELDS.items()}
     return {field: names[0] for field, names in found.items() if names}
@@ -145,7 +149,7 @@ def _key(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
-def _refuse_misspelling(record: Record, columns: Mapping[str, str], others: Sequence[str]) -> None:
+def _refuse_misspelling(record: TaskRecord, columns: Mapping[str, str], others: Sequence[str]) -> None:
     for name in others:
         lacking = [field for field in ("prompt", "expected", "scorer") if field not in columns]
         close = get_close_matches(_key(str(name)), lacking, 1, 0.8)
@@ -156,7 +160,7 @@ def _refuse_misspelling(record: Record, columns: Mapping[str, str], others: Sequ
         raise record.error("prompt", f"is missing. The fields there are {found}. Name one of them 'prompt'.")
 
 
-def _files(record: Record, field: str, folder: Path) -> Any:
+def _files(record: TaskRecord, field: str, folder: Path) -> Any:
     given = record.get(field)
     if isinstance(given, str) and given.lstrip().startswith(("[", "{")):
         given = _from_json(record, field)
@@ -179,8 +183,8 @@ def _is_object(value: Any) -> bool:
     return isinstance(value, Mapping) or (isinstance(value, str) and value.lstrip().startswith("{"))
 
 
-def _object(record: Record, field: str) -> Any:
-    """In a table's cell, a dict is written as JSON."""
+def _object(record: TaskRecord, field: str) -> Any:
+    """Parse a field that holds a dict, which in a table's cell is written as JSON."""
     value = record.get(field)
     if isinstance(value, str | int | float) and not _is_object(value):
         raise record.error(
@@ -189,7 +193,7 @@ def _object(record: Record, field: str) -> Any:
     return _from_json(record, field) if isinstance(value, str) else value
 
 
-def _from_json(record: Record, field: str) -> Any:
+def _from_json(record: TaskRecord, field: str) -> Any:
     try:
         return json.loads(record.fields[field])
     except (ValueError, RecursionError) as error:
@@ -203,7 +207,7 @@ def _tag(value: Any) -> Any:
 
 
 def _with_whole_numbers(tasks: list[Task]) -> list[Task]:
-    """A tag such as a level sorts and filters as a number, if it is one in every task that has it."""
+    """Convert a tag to integers if it is one in every task that has it, so that it sorts as a number."""
     tags = [(name, tag) for task in tasks for name, tag in task.tags.items() if tag is not None]
     others = {name for name, tag in tags if not _WHOLE_NUMBER.fullmatch(str(tag))}
 
@@ -213,7 +217,7 @@ def _with_whole_numbers(tasks: list[Task]) -> list[Task]:
     return [replace(task, tags={name: typed(name, tag) for name, tag in task.tags.items()}) for task in tasks]
 
 
-def _doubts(tasks: Sequence[Task], records: Sequence[Record]) -> Iterator[str]:
+def _warnings(tasks: Sequence[Task], records: Sequence[TaskRecord]) -> Iterator[str]:
     compared = [
         (task.expected, record.place)
         for task, record in zip(tasks, records, strict=True)

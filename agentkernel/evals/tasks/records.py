@@ -1,4 +1,4 @@
-"""The records of a task file, each of which knows where it was, so that an error can say so."""
+"""Reads a task file as records that keep their location, for use in error messages."""
 
 import json
 import math
@@ -25,7 +25,7 @@ _HEAD_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Record:
+class TaskRecord:
     source: str
     place: str
     """Such as "line 3"."""
@@ -37,7 +37,7 @@ class Record:
         return UsageError(f"{self.source}, {self.place}: the field {field!r} {problem}")
 
     def get(self, field: str) -> Any:
-        """`None` if the field is absent or blank."""
+        """Return a field's value, or `None` if it is absent or blank."""
         value = self.fields.get(field)
         is_blank = (
             not value.strip() if isinstance(value, str) else isinstance(value, float) and math.isnan(value)
@@ -61,8 +61,8 @@ class Record:
         return None if self.get(field) is None else self.text(field)
 
 
-def read_records(path: Path, is_header: Callable[[Sequence[str]], bool] = any) -> list[Record]:
-    """From JSONL, JSON, Parquet, a workbook, or a text table whose header `is_header` accepts."""
+def read_records(path: Path, is_header: Callable[[Sequence[str]], bool] = any) -> list[TaskRecord]:
+    """Read JSONL, JSON, Parquet, a workbook, or a text table whose header `is_header` accepts."""
     if path.suffix.lower() == ".parquet":
         return _parquet(path)
     notes: list[str] = []
@@ -80,11 +80,11 @@ def read_records(path: Path, is_header: Callable[[Sequence[str]], bool] = any) -
     return records
 
 
-def frame_records(frame: "pd.DataFrame", source: str) -> list[Record]:
+def frame_records(frame: "pd.DataFrame", source: str) -> list[TaskRecord]:
     names = _distinct(source, map(str, frame.columns))
     cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
     return [
-        Record(source, f"row {label!r}", dict(zip(names, map(_from_numpy, row), strict=True)))
+        TaskRecord(source, f"row {label!r}", dict(zip(names, map(_from_numpy, row), strict=True)))
         for label, row in zip(frame.index.tolist(), cells, strict=True)
     ]
 
@@ -93,7 +93,7 @@ def _from_numpy(cell: Any) -> Any:
     return cell.tolist() if type(cell).__module__ == "numpy" else cell
 
 
-def _parquet(path: Path) -> list[Record]:
+def _parquet(path: Path) -> list[TaskRecord]:
     import pandas as pd
 
     with named(str(path)), parsing("Parquet"):
@@ -103,7 +103,7 @@ def _parquet(path: Path) -> list[Record]:
             raise SetupError(f"Reading {path.name} needs pyarrow: pip install pyarrow") from None
 
 
-def _json_records(source: str, text: str) -> Iterator[Record]:
+def _json_records(source: str, text: str) -> Iterator[TaskRecord]:
     """Objects one after another, or in one array, however they are spread over lines."""
     decoder, at, line, counted = json.JSONDecoder(strict=False), _skip(_SPACE, text, 0), 1, 0
     end = len(text.rstrip())
@@ -128,7 +128,7 @@ def _json_records(source: str, text: str) -> Iterator[Record]:
             if decimals
             else {}
         )
-        yield Record(source, f"line {line}", fields, {name: written[name] for name in decimals})
+        yield TaskRecord(source, f"line {line}", fields, {name: written[name] for name in decimals})
         at = _skip(_BETWEEN_RECORDS, text, at)
 
 
@@ -137,7 +137,7 @@ def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
     return found.end() if found else at
 
 
-def _text_table(source: str, text: str, is_header: Callable[[Sequence[str]], bool]) -> list[Record]:
+def _text_table(source: str, text: str, is_header: Callable[[Sequence[str]], bool]) -> list[TaskRecord]:
     # Prompts are full of commas, so the header is a better guide to the separator than the rows are.
     readings = (delimited.split(text, separator)[0] for separator in (None, ",", ";", "\t"))
     found = ((sheet, at) for sheet in readings if (at := _header(sheet, is_header)) is not None)
@@ -155,7 +155,7 @@ def _text_table(source: str, text: str, is_header: Callable[[Sequence[str]], boo
 
 def _workbook(
     source: str, found: list[sheets.Sheet], is_header: Callable[[Sequence[str]], bool], notes: list[str]
-) -> list[Record]:
+) -> list[TaskRecord]:
     shown = [sheet for sheet in found if not sheet.hidden] or found
     sheet, *others = [sheet for sheet in shown if _header(sheet, is_header) is not None] or shown[:1]
     notes += sheet.notes + [f"Only the sheet {sheet.name!r} was read, and not {o.name!r}." for o in others]
@@ -164,14 +164,20 @@ def _workbook(
 
 
 def _header(sheet: sheets.Sheet, is_header: Callable[[Sequence[str]], bool]) -> int | None:
-    """The fullest row that will do, since a title above the table may also be a column's name."""
+    """Find the header row.
+
+    The fullest acceptable row wins, since a title above the table may also be a column's name.
+    """
     rows = {at: _names(row) for at, row in enumerate(sheet.rows[:_HEAD_ROWS])}
     candidates = [at for at, names in rows.items() if is_header(names)]
     return next((at for at in candidates if sum(map(bool, rows[at])) > 1), next(iter(candidates), None))
 
 
-def _rows(source: str, rows: list[sheets.Row], places: list[str], header: int | None) -> list[Record]:
-    """With no header to be found, the first row stands in, so that the caller can say what it lacks."""
+def _rows(source: str, rows: list[sheets.Row], places: list[str], header: int | None) -> list[TaskRecord]:
+    """Turn rows into records.
+
+    If no header is found the first row is used, so that the caller can say what it lacks.
+    """
     filled = [at for at, row in enumerate(rows) if any(_names(row)) and at >= (header or 0)]
     if not filled:
         return []
@@ -190,7 +196,7 @@ def _rows(source: str, rows: list[sheets.Row], places: list[str], header: int | 
             )
         if _names(row) != names:
             fields = {name: cell for name, cell in zip(names, row, strict=False) if name}
-            records.append(Record(source, places[at], fields))
+            records.append(TaskRecord(source, places[at], fields))
     return records
 
 

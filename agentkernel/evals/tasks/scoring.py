@@ -1,4 +1,4 @@
-"""From a finished run to its score."""
+"""Scores a finished run against its task."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -16,7 +16,10 @@ _EVIDENCE = ("answer", "expected", "task", "run", "variables", "folder")
 
 
 def score_run(task: Task, run: Run) -> Score:
-    """Call it while the run's world is open. A scorer's fault is a missing score that names the cause."""
+    """Score a run whose world is still open.
+
+    If the scorer raises, the score is missing and names the cause.
+    """
     evidence = evidence_of(task, run)
     if not task.checkpoints:
         return _from_scorer(task, evidence)
@@ -43,7 +46,7 @@ def evidence_of(task: Task, run: Run) -> Evidence:
 
 
 def check_scorers(task: Task) -> None:
-    """Refuse, before any trial, a function that asks for what it will not be given, or cannot use it."""
+    """Raise, before any trial, if a scorer or check has parameters that cannot be supplied."""
     for function in filter(None, [task.scorer, *(checkpoint.check for checkpoint in task.checkpoints)]):
         try:
             wants(function, _EVIDENCE)
@@ -61,7 +64,7 @@ def built_in_scorer(task: Task) -> Scorer | None:
 
 
 def why_unsuitable(task: Task) -> str | None:
-    """Built-in scorers cost nothing, so they can be tried on `expected` beforehand."""
+    """Try a built-in scorer on `expected`, which costs nothing, and return the problem if there is one."""
     if task.expected is not None and (scorer := built_in_scorer(task)):
         try:
             call(scorer, {"answer": lambda: "0", "expected": lambda: task.expected})

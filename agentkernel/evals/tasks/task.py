@@ -18,7 +18,7 @@ Scorer = Callable[..., Any]
 
 
 class BadField(UsageError):
-    """Lets a reader of files say where the field was."""
+    """A task's field is invalid. It carries the field's name, so that a loader can add the location."""
 
     def __init__(self, field: str, problem: str, task: str = "A task") -> None:
         super().__init__(field, problem, task)

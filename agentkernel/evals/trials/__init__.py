@@ -1,7 +1,7 @@
-"""Running trials, each in a process of its own.
+"""Runs trials, each in a process of its own.
 
-In the starter, `plan` turns each trial into an `Order`, which holds all that it needs, and `pools` sends
-that to a thread or to a Dask worker. There, `host.run_trial` has a warm `template` process fork, serves
-the `trial` in the fork and times it, and returns an `Outcome`: a row, and the run as bytes. Back in the
-starter, `finished` stores both.
+In the process that calls `evaluate`, `plan` turns each trial into a self-contained `Job`, and `scheduler`
+submits it to one of the `pools`: a thread or a Dask worker. There a `host` has a warm `fork_server` fork a
+process for the `trial`, which a `supervisor` serves and times. The `TrialResult`, a row and the packed run,
+goes back to the caller's `trial_store`.
 """

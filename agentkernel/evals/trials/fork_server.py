@@ -16,7 +16,7 @@ from typing import NoReturn
 import psutil
 
 from agentkernel.evals.trials import trial
-from agentkernel.evals.trials.ipc import Line
+from agentkernel.evals.trials.ipc import HostPipe
 from agentkernel.evals.trials.processes import command, end_descendants, is_running
 
 _TICK_SECONDS = 0.5
@@ -24,7 +24,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def serve(host_id: int) -> None:
-    line, host = Line(), psutil.Process(host_id)
+    pipe, host = HostPipe(), psutil.Process(host_id)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if sys.platform == "linux":  # what a trial orphans is then still among our descendants
         with suppress(OSError, AttributeError):
@@ -32,20 +32,20 @@ def serve(host_id: int) -> None:
     with suppress(EOFError, BrokenPipeError):
         code: int | None = 0
         while code == 0:  # after any other end, the pipes may hold half a message
-            folder, modules, forks = line.hear()
+            folder, modules, forks = pipe.receive()
             if forks:
                 _import(modules)
-            code = _wait(_fork(line) if forks else _spawn(line), host)
+            code = _wait(_fork(pipe) if forks else _spawn(pipe), host)
             end_descendants(psutil.Process())
             _reap()
             if not is_running(host):
                 shutil.rmtree(folder, ignore_errors=True)
                 return
-            line.tell("exit", code)
+            pipe.send("exit", code)
 
 
 def run_alone() -> NoReturn:
-    trial.main(Line())
+    trial.main(HostPipe())
 
 
 def _import(modules: Iterable[str]) -> None:
@@ -54,18 +54,18 @@ def _import(modules: Iterable[str]) -> None:
             import_module(module)
 
 
-def _fork(line: Line) -> psutil.Process:
+def _fork(pipe: HostPipe) -> psutil.Process:
     if not (child := os.fork()):
-        trial.main(line)
+        trial.main(pipe)
     return psutil.Process(child)
 
 
-def _spawn(line: Line) -> psutil.Process:
-    return psutil.Popen(command("run_alone()"), stdin=line.down, stdout=line.up)
+def _spawn(pipe: HostPipe) -> psutil.Process:
+    return psutil.Popen(command("run_alone()"), stdin=pipe.down, stdout=pipe.up)
 
 
 def _wait(child: psutil.Process, host: psutil.Process) -> int | None:
-    """Its exit code, or `None` if the host has died."""
+    """Wait for the trial's process, and return its exit code, or `None` if the host has died."""
     while is_running(host):
         with suppress(psutil.TimeoutExpired):
             return child.wait(_TICK_SECONDS)

@@ -1,6 +1,6 @@
-"""What a DataFrame or a Series holds, apart from how pandas keeps it.
+"""The content of a DataFrame or a Series, independent of pandas' internal layout.
 
-That changes with its version, with whether pyarrow is installed, and even as a frame is read.
+The layout changes with pandas' version, with whether pyarrow is installed, and even as a frame is read.
 """
 
 import json

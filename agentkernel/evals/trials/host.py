@@ -1,4 +1,4 @@
-"""The one way to run a trial, on a thread of the starter or of a Dask worker."""
+"""Runs trials on one machine, from a local thread or from a Dask worker."""
 
 import shutil
 import tempfile
@@ -11,34 +11,36 @@ from agentkernel.core import moving
 from agentkernel.core.errors import Error
 from agentkernel.core.store import Store, has_store
 from agentkernel.evals.trials import rows
-from agentkernel.evals.trials.job import Order, Outcome, Row, Rules
-from agentkernel.evals.trials.processes import Template
-from agentkernel.evals.trials.shared_services import Board, Pace, Servers
+from agentkernel.evals.trials.job import Job, Row, TrialResult, TrialSettings
+from agentkernel.evals.trials.processes import ForkServer
+from agentkernel.evals.trials.shared_services import EmbeddedServers, RateLimiter, RateLimitState
 from agentkernel.evals.trials.supervisor import Supervisor
 
 IDLE_SECONDS = 60
 
 
 class Host:
-    """This process's part in one evaluation."""
+    """Runs one evaluation's trials for this process, and keeps its fork servers warm."""
 
-    def __init__(self, rules: Rules, board: Board) -> None:
-        self._pace = Pace(board, rules.requests_per_minute)
-        self._servers = Servers(rules.id)
+    def __init__(self, settings: TrialSettings, state: RateLimitState) -> None:
+        self._rate_limiter = RateLimiter(state, settings.requests_per_minute)
+        self._servers = EmbeddedServers(settings.id)
         self._closed = threading.Event()
         self._lock = threading.Lock()
-        self._idle: list[Template] = []
-        self._busy: set[Template] = set()
+        self._idle: list[ForkServer] = []
+        self._busy: set[ForkServer] = set()
         self._expiry: threading.Timer | None = None
         self._modules: dict[str, None] = {}
         """What trials have had to import, in order."""
 
-    def run_trial(self, order: Order) -> Outcome:
+    def run_trial(self, job: Job) -> TrialResult:
         folder = Path(tempfile.mkdtemp(prefix="ak-")).resolve()
         try:
-            with self._template() as template:
-                template.start_trial(folder, list(self._modules))
-                supervisor = Supervisor(template, order, folder, self._pace, self._servers, self._closed)
+            with self._fork_server() as fork_server:
+                fork_server.start_trial(folder, list(self._modules))
+                supervisor = Supervisor(
+                    fork_server, job, folder, self._rate_limiter, self._servers, self._closed
+                )
                 row = supervisor.watch()
             self._modules = self._modules | dict.fromkeys(supervisor.imported)
             return _with_run(row, folder / "store")
@@ -46,42 +48,42 @@ class Host:
             _remove(folder)
 
     def close(self) -> None:
-        """End the trials under way, too."""
+        """Stop the running trials, the fork servers and the embedded models."""
         with self._lock:
             self._closed.set()
             busy = list(self._busy)
-        for template in busy:
-            template.kill()
-        self._rest()
+        for fork_server in busy:
+            fork_server.kill()
+        self._close_idle()
         self._servers.close()
 
     @contextmanager
-    def _template(self) -> Iterator[Template]:
+    def _fork_server(self) -> Iterator[ForkServer]:
         with self._lock:
             if self._closed.is_set():
                 raise Error("The evaluation ended before this trial began.")
-            self._idle = [template for template in self._idle if template.is_alive()]
-            self._busy.add(template := self._idle.pop() if self._idle else Template())
+            self._idle = [fork_server for fork_server in self._idle if fork_server.is_alive()]
+            self._busy.add(fork_server := self._idle.pop() if self._idle else ForkServer())
         try:
-            yield template
+            yield fork_server
         finally:
             with self._lock:
-                self._busy.discard(template)
-                if template.is_alive() and not self._closed.is_set():
-                    self._idle.append(template)
-                    self._rest_later()
+                self._busy.discard(fork_server)
+                if fork_server.is_alive() and not self._closed.is_set():
+                    self._idle.append(fork_server)
+                    self._close_idle_later()
                 else:
-                    template.close()
+                    fork_server.close()
 
-    def _rest_later(self) -> None:
-        """A worker is never told that the starter was killed."""
+    def _close_idle_later(self) -> None:
+        """Close idle fork servers after a delay, since a worker is never told that the caller was killed."""
         if self._expiry:
             self._expiry.cancel()
-        self._expiry = threading.Timer(IDLE_SECONDS, self._rest)
+        self._expiry = threading.Timer(IDLE_SECONDS, self._close_idle)
         self._expiry.daemon = True
         self._expiry.start()
 
-    def _rest(self) -> None:
+    def _close_idle(self) -> None:
         with self._lock:
             if self._expiry:
                 self._expiry.cancel()
@@ -89,26 +91,26 @@ class Host:
                 self._idle.pop().close()
 
 
-def _with_run(row: Row, folder: Path) -> Outcome:
-    """The run is read from its store, which has every step however the trial ended."""
+def _with_run(row: Row, folder: Path) -> TrialResult:
+    """Pack the run from the trial's store, which has every step however the trial ended."""
     run_id = row.pop("run_id", None)
     if not (run_id and has_store(folder)):
-        return Outcome(row)
+        return TrialResult(row)
     try:
         store = Store(folder)
-        return Outcome(rows.spending(store.steps(run_id)) | row, moving.pack(store, run_id))
+        return TrialResult(rows.usage(store.steps(run_id)) | row, moving.pack(store, run_id))
     except Error as error:
-        return Outcome(row | {"error": row.get("error") or f"Its run could not be read back. {error}"})
+        return TrialResult(row | {"error": row.get("error") or f"Its run could not be read back. {error}"})
 
 
 def _remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # a trial may have made a folder that cannot be written to
-        _open_up(folder)
+        _make_writable(folder)
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _open_up(folder: Path) -> None:
+def _make_writable(folder: Path) -> None:
     folders = [folder]
     while folders:
         with suppress(OSError):

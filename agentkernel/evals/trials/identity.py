@@ -31,7 +31,7 @@ from agentkernel.models.openai.model import ProviderModel
 from agentkernel.models.openai.providers import Provider
 from agentkernel.replay.recording import Replay
 
-_PLAIN = (str, int, float, complex, bool, type(None), type(...))
+_SCALARS = (str, int, float, complex, bool, type(None), type(...))
 _BYTES = (bytes, bytearray)
 # What Python and libraries note on an object as it is used.
 _CACHES = (
@@ -51,7 +51,7 @@ def identity(value: Any) -> str:
     waiting = [value]
     while waiting:  # not recursion: a graph or a linked list may be very deep
         value = waiting.pop()
-        if type(value) in _PLAIN:
+        if type(value) in _SCALARS:
             hasher.update(f"{value!r},".encode(errors="backslashreplace"))
         elif type(value) in _BYTES:
             hasher.update(b"%d:" % len(value))
@@ -68,7 +68,10 @@ def identity(value: Any) -> str:
 
 
 def without_defaults(kind: type, attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """In order of name. An attribute's default is that of the argument with its name, or else `None`."""
+    """Return the attributes that differ from their defaults, sorted by name.
+
+    An attribute's default is that of the argument with its name, or else `None`.
+    """
 
     def is_default(name: str) -> bool:
         value, default = attributes[name], _defaults(kind).get(name)
@@ -84,7 +87,7 @@ def _parts(value: Any) -> Iterator[Any]:
         for pair in value.items():
             yield from pair
     elif isinstance(value, set | frozenset):
-        yield from sorted(value, key=lambda item: repr(item) if type(item) in _PLAIN else _rank(item))
+        yield from sorted(value, key=lambda item: repr(item) if type(item) in _SCALARS else _sort_key(item))
     elif isinstance(value, CodeType):
         yield from (
             value.co_code,
@@ -120,8 +123,8 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from _object(value)
 
 
-def _rank(item: Any) -> str:
-    """Orders a set. It cannot look inside an object, which may lead back to the set."""
+def _sort_key(item: Any) -> str:
+    """Order a set's items without looking inside objects, which may lead back to the set."""
     return repr(item) if isinstance(item, tuple) or is_dataclass(item) else type(item).__name__
 
 
@@ -181,14 +184,14 @@ def _object(value: Any) -> Iterator[Any]:
         return
     arguments, state, items, pairs = [*recipe, None, None, None][1:5]
     if type(state) is dict:
-        state = _lasting(kind, state)
+        state = _stable_state(kind, state)
         if _is_ours(kind.__module__):
             state = without_defaults(kind, state) or None
     yield from (arguments, state, list(items or ()), list(pairs or ()))
 
 
-def _lasting(kind: type, state: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Without what is cached, and without keys, which change nothing that a trial does."""
+def _stable_state(kind: type, state: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Drop caches and API keys from an object's state, since they change nothing that a trial does."""
     return {
         name: item
         for name, item in state.items()

@@ -13,8 +13,11 @@ from typing import Any
 from agentkernel.core.errors import Error
 
 
-class Line:
-    """The lower end. It takes over standard input and output, so that no other code can use them."""
+class HostPipe:
+    """The child's end of the pipes.
+
+    It takes over standard input and output, so that no other code can use them.
+    """
 
     def __init__(self) -> None:
         self.down = os.fdopen(os.dup(0), "rb")
@@ -25,20 +28,20 @@ class Line:
         os.close(nowhere)
         os.dup2(sys.stderr.fileno(), 1)
 
-    def tell(self, verb: str, *arguments: Any) -> None:
+    def send(self, verb: str, *arguments: Any) -> None:
         # The first newline ends whatever a process that was killed had half written.
         message = f"\n{json.dumps([verb, *arguments], default=str)}\n".encode()
         with self._lock:
             self.up.write(message)
             self.up.flush()
 
-    def hear(self) -> Any:
+    def receive(self) -> Any:
         reply = pickle.load(self.down)
         if isinstance(reply, Error):
             raise reply
         return reply
 
-    def ask(self, verb: str, *arguments: Any) -> Any:
+    def request(self, verb: str, *arguments: Any) -> Any:
         with self._lock:
-            self.tell(verb, *arguments)
-            return self.hear()
+            self.send(verb, *arguments)
+            return self.receive()

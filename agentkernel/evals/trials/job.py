@@ -1,4 +1,4 @@
-"""What goes to a trial, and what comes back."""
+"""The data that is sent to a trial's process, and the data that comes back."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,28 +9,28 @@ from agentkernel.world.sandbox import Sandbox
 
 Row = dict[str, Any]
 
-CUT_SHORT = "It was stopped part-way, as the evaluation's total budget was spent."
+BUDGET_SPENT = "It was stopped part-way, as the evaluation's total budget was spent."
 
 
 @dataclass(frozen=True)
-class Rules:
-    """The same for every trial of an evaluation."""
+class TrialSettings:
+    """The settings that all trials of an evaluation share."""
 
     id: str
     timeout: float | None
     budget: Budget
     sandbox: Sandbox | bool | None
     hidden: tuple[str, ...]
-    """The starter's folders, which may hold answers."""
+    """The caller's folders, which may hold answers."""
     requests_per_minute: float | None
     default_model: bytes | None
 
 
 @dataclass(frozen=True, repr=False)
-class Order:
-    """The pickles are read only in the trial's own process."""
+class Job:
+    """Everything needed to run one trial. The pickles are read only in the trial's own process."""
 
-    rules: Rules
+    settings: TrialSettings
     task: bytes
     files: Mapping[str, bytes]
     driver: bytes
@@ -40,7 +40,7 @@ class Order:
 
 
 @dataclass(frozen=True, repr=False)
-class Outcome:
+class TrialResult:
     row: Row
     """JSON data."""
     run: bytes | None = None

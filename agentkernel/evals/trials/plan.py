@@ -1,4 +1,4 @@
-"""An evaluation's trials: their order, their seeds, what identifies each, and what is sent for it."""
+"""Lists an evaluation's trials, each with its seed, its key and its job."""
 
 import json
 import pickle
@@ -15,12 +15,12 @@ from agentkernel.core.text import one_line
 from agentkernel.evals.tasks.launch import check_fit
 from agentkernel.evals.tasks.task import Task
 from agentkernel.evals.trials.identity import identity, without_defaults
-from agentkernel.evals.trials.job import Order, Row, Rules
+from agentkernel.evals.trials.job import Job, Row, TrialSettings
 from agentkernel.models.manual import Manual
 from agentkernel.safety.budget import Budget
 from agentkernel.world.files import handles
 
-MOST_FILE_BYTES = 1_000_000_000
+MAX_FILE_BYTES = 1_000_000_000
 """For the files of one task, which travel in memory."""
 
 
@@ -38,8 +38,8 @@ class Trial:
         return about | {"tags": dict(self.task.tags)}
 
 
-class Plan:
-    """Making one refuses whatever could not be run, before anything is."""
+class TrialPlan:
+    """The trials of one evaluation. The constructor raises for anything that could not be run."""
 
     def __init__(
         self,
@@ -48,25 +48,25 @@ class Plan:
         repeats: int,
         seed: int,
         name: str | None,
-        rules: Rules,
+        settings: TrialSettings,
     ) -> None:
-        self.rules = rules
+        self.settings = settings
         self._drivers = {team: _driver(team, driver) for team, driver in teams.items()}
         for task in tasks:
             for team, driver in teams.items():
                 check_fit(task, team, driver)
             pickled(task, f"Task {task.id!r}")
         self._latest: tuple[Task, bytes, dict[str, bytes]] | None = None
-        common = (name, rules.budget, rules.sandbox)
-        marks = {team: identity((team, driver, common)) for team, driver in teams.items()}
-        self.trials = list(_trials(tasks, marks, repeats, seed))
+        common = (name, settings.budget, settings.sandbox)
+        digests = {team: identity((team, driver, common)) for team, driver in teams.items()}
+        self.trials = list(_trials(tasks, digests, repeats, seed))
 
-    def order(self, trial: Trial, left: Budget) -> Order:
+    def job(self, trial: Trial, left: Budget) -> Job:
         task = trial.task
         if self._latest is None or self._latest[0] is not task:
             files = {name: _content(task, path) for name, path in task.files.items()}
             self._latest = task, pickled(task, f"Task {task.id!r}"), files
-        return Order(self.rules, *self._latest[1:], self._drivers[trial.team], trial.seed, left)
+        return Job(self.settings, *self._latest[1:], self._drivers[trial.team], trial.seed, left)
 
 
 def pickled(value: Any, what: str) -> bytes:
@@ -81,20 +81,20 @@ def pickled(value: Any, what: str) -> bytes:
 
 
 def _trials(tasks: Sequence[Task], teams: Mapping[str, str], repeats: int, seed: int) -> Iterator[Trial]:
-    """A task's trials follow one another, so that prompt caches hit and partial results are paired."""
+    """Yield the trials task by task, so that prompt caches hit and partial results are paired."""
     for task in tasks:
-        mark = _task_mark(task)
+        digest = _task_digest(task)
         for repeat in range(repeats):
             own = xxhash.xxh3_64_intdigest(json.dumps([seed, str(task.id), repeat]).encode()) % 2**31
-            for team, team_mark in teams.items():
-                yield Trial(task, team, repeat, own, identity((mark, team_mark, repeat, own)))
+            for team, team_digest in teams.items():
+                yield Trial(task, team, repeat, own, identity((digest, team_digest, repeat, own)))
 
 
-def _task_mark(task: Task) -> str:
-    """Its files count by their content. Its tags change nothing that a trial does."""
-    if sum(path.stat().st_size for path in task.files.values()) > MOST_FILE_BYTES:
+def _task_digest(task: Task) -> str:
+    """Digest a task with its files' content, and without its tags, which do not affect a trial."""
+    if sum(path.stat().st_size for path in task.files.values()) > MAX_FILE_BYTES:
         raise UsageError(
-            f"The files of task {task.id!r} pass the limit of {MOST_FILE_BYTES / 1e9:g} GB. Name their "
+            f"The files of task {task.id!r} pass the limit of {MAX_FILE_BYTES / 1e9:g} GB. Name their "
             "folder in the prompt instead, and show it to the trials: sandbox=ak.Sandbox(read=[folder])."
         )
     files = {name: identity(_content(task, path)) for name, path in task.files.items()}

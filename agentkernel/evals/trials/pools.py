@@ -9,33 +9,33 @@ from typing import Any, Protocol
 from agentkernel.core.errors import UsageError
 from agentkernel.core.processes import uninterrupted
 from agentkernel.evals.trials.host import Host
-from agentkernel.evals.trials.job import Order, Outcome, Rules
-from agentkernel.evals.trials.shared_services import Board, local_board
+from agentkernel.evals.trials.job import Job, TrialResult, TrialSettings
+from agentkernel.evals.trials.shared_services import RateLimitState, local_rate_limit_state
 
 
 class Pool(Protocol):
-    def room(self) -> int:
-        """How many trials to have under way."""
+    def capacity(self) -> int:
+        """How many trials may run at once."""
 
-    def submit(self, order: Order) -> Future[Outcome]: ...
+    def submit(self, job: Job) -> Future[TrialResult]: ...
 
     def close(self) -> None:
-        """End the trials under way, and every process that was started for them."""
+        """Stop the running trials, and every process that was started for them."""
 
 
-class Threads:
-    """A thread only watches its trial's process."""
+class ThreadPool:
+    """Runs trials on this machine. Each thread only supervises its trial's process."""
 
-    def __init__(self, rules: Rules, workers: int) -> None:
+    def __init__(self, settings: TrialSettings, workers: int) -> None:
         self._workers = workers
-        self._host = Host(rules, local_board())
+        self._host = Host(settings, local_rate_limit_state())
         self._executor = ThreadPoolExecutor(workers, "agentkernel-host")
 
-    def room(self) -> int:
+    def capacity(self) -> int:
         return self._workers
 
-    def submit(self, order: Order) -> Future[Outcome]:
-        return self._executor.submit(self._host.run_trial, order)
+    def submit(self, job: Job) -> Future[TrialResult]:
+        return self._executor.submit(self._host.run_trial, job)
 
     def close(self) -> None:
         with uninterrupted():
@@ -43,27 +43,27 @@ class Threads:
         self._executor.shutdown(wait=False)  # one may be downloading a model
 
 
-class Cluster:
-    """Dask runs a trial again if its worker dies."""
+class DaskPool:
+    """Runs trials on a Dask cluster. Dask runs a trial again if its worker dies."""
 
-    def __init__(self, rules: Rules, workers: int, client: Any) -> None:
-        self._rules = rules
+    def __init__(self, settings: TrialSettings, workers: int, client: Any) -> None:
+        self._settings = settings
         self._workers = workers
         self._client = client
         self._executor = client.get_executor(pure=False)
 
-    def room(self) -> int:
+    def capacity(self) -> int:
         # A cluster that scales on demand has no threads until there is work waiting.
         return max(sum(self._client.nthreads().values()), self._workers)
 
-    def submit(self, order: Order) -> Future[Outcome]:
-        future: Future[Outcome] = self._executor.submit(_run_on_worker, order)
+    def submit(self, job: Job) -> Future[TrialResult]:
+        future: Future[TrialResult] = self._executor.submit(_run_on_worker, job)
         return future
 
     def close(self) -> None:
         with suppress(Exception):  # the cluster may be gone, and its processes with it
             self._executor.shutdown(wait=False)
-            self._client.run(_close_on_worker, self._rules, on_error="ignore")
+            self._client.run(_close_on_worker, self._settings, on_error="ignore")
 
 
 def checked_client(client: Any) -> Any:
@@ -84,22 +84,24 @@ def checked_client(client: Any) -> Any:
 _hosts: dict[str, Host] = {}
 
 
-def _run_on_worker(order: Order) -> Outcome:
-    return _host(order.rules).run_trial(order)
+def _run_on_worker(job: Job) -> TrialResult:
+    return _host(job.settings).run_trial(job)
 
 
-def _close_on_worker(rules: Rules) -> None:
-    """The host stays listed, so that a trial which arrives late ends at once."""
-    _host(rules).close()
+def _close_on_worker(settings: TrialSettings) -> None:
+    """Close this worker's host. It stays registered, so that a trial which arrives late ends at once."""
+    _host(settings).close()
 
 
-def _host(rules: Rules) -> Host:
-    return _hosts.setdefault(rules.id, Host(rules, _scheduler_board(f"agentkernel-{rules.id}")))
+def _host(settings: TrialSettings) -> Host:
+    return _hosts.setdefault(
+        settings.id, Host(settings, _cluster_rate_limit_state(f"agentkernel-{settings.id}"))
+    )
 
 
-def _scheduler_board(name: str) -> Board:
+def _cluster_rate_limit_state(name: str) -> RateLimitState:
     @contextmanager
-    def board() -> Iterator[dict[str, float]]:
+    def state() -> Iterator[dict[str, float]]:
         distributed = import_module("distributed")
         client = distributed.get_client()
         with distributed.Lock(name):
@@ -107,4 +109,4 @@ def _scheduler_board(name: str) -> Board:
             yield due
             client.set_metadata([name], due)
 
-    return board
+    return state

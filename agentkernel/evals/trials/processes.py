@@ -1,4 +1,4 @@
-"""A host's hold on a template process, and ending all that one has started."""
+"""Starts and controls a fork server, and kills process trees."""
 
 import json
 import os
@@ -23,7 +23,9 @@ FORKS = sys.platform == "linux"  # macOS has fork too, but its system libraries 
 _DYING_SECONDS = 10
 
 
-class Template:
+class ForkServer:
+    """The host's handle on one fork server process."""
+
     def __init__(self) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
         self._process = subprocess.Popen(
@@ -39,14 +41,17 @@ class Template:
         )
         self._itself = psutil.Process(self._process.pid)
         self._imported: set[str] = set()
-        self._heard: queue.SimpleQueue[list[Any]] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[list[Any]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, name="agentkernel-trial", daemon=True).start()
 
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
     def start_trial(self, folder: Path, modules: Collection[str]) -> None:
-        """`modules` are imported first, so that this trial and all later ones find them loaded."""
+        """Fork a trial.
+
+        `modules` are imported first, so that this trial and all later ones find them loaded.
+        """
         self._log.seek(0)
         self._log.truncate()
         self.send((str(folder), [name for name in modules if name not in self._imported], FORKS))
@@ -60,7 +65,7 @@ class Template:
 
     def receive(self, seconds: float) -> list[Any] | None:
         try:
-            return self._heard.get(timeout=seconds)
+            return self._inbox.get(timeout=seconds)
         except queue.Empty:
             return None
 
@@ -69,10 +74,10 @@ class Template:
         return one_line(self._log.read().decode(errors="replace").strip().rpartition("\n")[2], 300)
 
     def kill(self) -> None:
-        """Safe from any thread."""
+        """Kill the server and its descendants. Safe to call from any thread."""
         end_descendants(self._itself)
         if sys.platform != "win32" and self._process.returncode is None:
-            with suppress(OSError):  # a trial that has outlived the template is still in its group
+            with suppress(OSError):  # a trial that has outlived the fork server is still in its group
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
@@ -90,8 +95,8 @@ class Template:
             for line in lines:
                 with suppress(ValueError, RecursionError):
                     if isinstance(message := json.loads(line), list) and message:
-                        self._heard.put(message)
-        self._heard.put(["exit", None])
+                        self._inbox.put(message)
+        self._inbox.put(["exit", None])
 
 
 def command(call: str) -> list[str]:
@@ -105,7 +110,10 @@ def search_path() -> list[str]:
 
 
 def end_descendants(root: psutil.Process) -> None:
-    """They are all stopped first, so that none starts another or drops out of the tree."""
+    """Kill every descendant of `root`.
+
+    They are all suspended first, so that none starts another or drops out of the tree.
+    """
     found: set[psutil.Process] = set()
     with suppress(psutil.Error):
         while new := set(root.children(recursive=True)) - found:

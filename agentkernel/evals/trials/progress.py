@@ -12,7 +12,7 @@ from agentkernel.evals.trials.job import Row
 def progress_bar(
     name: str | None, total: int, done: list[Row], shown: bool
 ) -> Iterator[Callable[[Row], None]]:
-    """Gives a function to call with each new row. `done` are the rows of earlier calls."""
+    """Show a bar, and yield a function to call with each new row. `done` are the rows of earlier calls."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # without widgets it falls back on text, which is no news
         from tqdm.auto import tqdm

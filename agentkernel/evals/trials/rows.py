@@ -13,7 +13,7 @@ BLANK: Row = {
 }
 
 
-def spending(steps: Sequence[Step]) -> Row:
+def usage(steps: Sequence[Step]) -> Row:
     calls = [call for step in steps for call in step.calls]
     tokens_in, tokens_out = sum(step.tokens_in for step in steps), sum(step.tokens_out for step in steps)
     return {
@@ -30,12 +30,15 @@ def spending(steps: Sequence[Step]) -> Row:
 
 
 def is_final(row: Row) -> bool:
-    """Whether resuming leaves it be. One that left no run, or failed before any reply, never got going."""
+    """Whether a resumed evaluation keeps this row.
+
+    A trial that left no run, or failed before any reply, is run again.
+    """
     is_false_start = row["status"] in ("failed", "crashed") and not row.get("replies")
     return bool(row["run_id"]) and row["status"] != "skipped" and not is_false_start
 
 
-def holds_under(row: Row, timeout: float | None) -> bool:
+def is_valid_under(row: Row, timeout: float | None) -> bool:
     """Whether the trial would have ended in the same way with this timeout."""
     is_over = timeout is not None and (row["seconds"] or 0) >= timeout
     return bool(is_over == (row["status"] == "timeout"))

@@ -1,4 +1,4 @@
-"""Seeing a plan through: skipping what is done, keeping the total budget, and storing trials as they end."""
+"""Runs a plan: skips finished trials, enforces the total budget, and stores trials as they end."""
 
 import time
 from collections import deque
@@ -11,10 +11,10 @@ from agentkernel.core.processes import uninterrupted
 from agentkernel.core.secrets import redact
 from agentkernel.core.text import one_line
 from agentkernel.evals.trials import rows
-from agentkernel.evals.trials.job import Outcome, Row
-from agentkernel.evals.trials.plan import Plan, Trial
+from agentkernel.evals.trials.job import Row, TrialResult
+from agentkernel.evals.trials.plan import Trial, TrialPlan
 from agentkernel.evals.trials.pools import Pool
-from agentkernel.evals.trials.trial_store import Finished
+from agentkernel.evals.trials.trial_store import TrialStore
 from agentkernel.safety.budget import Budget, Spent, in_words
 
 Redo = bool | Literal["errors"]
@@ -23,23 +23,25 @@ _TICK_SECONDS = 0.5  # an endless wait cannot be interrupted on Windows
 _CLOSING_SECONDS = 5
 
 
-class Schedule:
-    def __init__(self, plan: Plan, finished: Finished, total: Budget, redo: Redo, name: str | None) -> None:
+class Scheduler:
+    def __init__(
+        self, plan: TrialPlan, trial_store: TrialStore, total: Budget, redo: Redo, name: str | None
+    ) -> None:
         self._plan = plan
-        self._finished = finished
+        self._trial_store = trial_store
         self._total = total
         self._name = name
         self._started = time.monotonic()
         self._spent = Spent()
         self._rows: dict[str, Row] = {}
-        self._under_way: dict[Future[Outcome], Trial] = {}
+        self._running: dict[Future[TrialResult], Trial] = {}
         self._why_skipped = "The evaluation was interrupted."
         self.waiting: deque[Trial] = deque()
         for trial in plan.trials:
-            row = finished.find(trial.key)
+            row = trial_store.find(trial.key)
             if row and (redo is True or (redo == "errors" and rows.has_error(row))):
-                finished.forget(trial.key)  # so that a call which is interrupted resumes as it began
-            elif row and rows.holds_under(row, plan.rules.timeout):
+                trial_store.forget(trial.key)  # so that a call which is interrupted resumes as it began
+            elif row and rows.is_valid_under(row, plan.settings.timeout):
                 self._count(trial, row)
                 continue
             self.waiting.append(trial)
@@ -47,39 +49,39 @@ class Schedule:
     def run(self, pool: Pool, on_row: Callable[[Row], None]) -> None:
         try:
             while self._submit(pool):
-                for future in wait(self._under_way, _TICK_SECONDS, FIRST_COMPLETED).done:
+                for future in wait(self._running, _TICK_SECONDS, FIRST_COMPLETED).done:
                     on_row(self._take(future))
         finally:
-            ended = [future for future in self._under_way if future.done()]
+            ended = [future for future in self._running if future.done()]
             pool.close()
             for future in ended:
                 self._take(future)
-            wait(self._under_way, _CLOSING_SECONDS)  # they are removing their folders
+            wait(self._running, _CLOSING_SECONDS)  # they are removing their folders
 
     def rows(self) -> list[Row]:
-        """In the plan's order."""
+        """Return a row for each trial, in the plan's order."""
         skipped = rows.BLANK | {"status": "skipped", "error": self._why_skipped}
         return [self._rows.get(trial.key, skipped) | trial.labels() for trial in self._plan.trials]
 
     def _submit(self, pool: Pool) -> bool:
-        """Returns whether any trial is under way."""
-        while self.waiting and len(self._under_way) < pool.room() and (left := self._left()):
+        """Fill the pool, and return whether any trial is running."""
+        while self.waiting and len(self._running) < pool.capacity() and (left := self._left()):
             trial = self.waiting.popleft()
-            order = self._plan.order(trial, left)
+            job = self._plan.job(trial, left)
             with uninterrupted():  # or a trial could start that nothing waits for
-                self._under_way[pool.submit(order)] = trial
-        return bool(self._under_way)
+                self._running[pool.submit(job)] = trial
+        return bool(self._running)
 
-    def _take(self, future: Future[Outcome]) -> Row:
+    def _take(self, future: Future[TrialResult]) -> Row:
         try:
-            outcome = future.result()
+            result = future.result()
         except Exception as error:  # noqa: BLE001 - such as workers that kept dying, or lack the package
             why = f"Its worker failed: {type(error).__name__}: {one_line(redact(str(error)), 400)}"
-            outcome = Outcome({"status": "crashed", "error": why})
+            result = TrialResult({"status": "crashed", "error": why})
         with uninterrupted():
-            trial = self._under_way.pop(future)
+            trial = self._running.pop(future)
             name = " / ".join(filter(None, [self._name, trial.team, f"{trial.task.id} #{trial.repeat}"]))
-            return self._count(trial, self._finished.add(trial.key, name, outcome))
+            return self._count(trial, self._trial_store.add(trial.key, name, result))
 
     def _count(self, trial: Trial, row: Row) -> Row:
         spent, details = self._spent, row["details"]

@@ -1,4 +1,4 @@
-"""What the trials of an evaluation share: on each machine an embedded model, and everywhere a rate limit."""
+"""What trials share: an embedded model on each machine, and a rate limit across all machines."""
 
 import json
 import os
@@ -20,41 +20,46 @@ from agentkernel.models.local.model import server_of
 from agentkernel.models.local.server import TIMEOUT
 from agentkernel.models.openai.endpoint import Endpoint
 
-Board = Callable[[], AbstractContextManager[dict[str, float]]]
+RateLimitState = Callable[[], AbstractContextManager[dict[str, float]]]
 """Gives, to one holder at a time, the time from which each server may get its next request."""
 
 
-class Pace:
-    def __init__(self, board: Board, requests_per_minute: float | None) -> None:
-        self._board = board
+class RateLimiter:
+    """Spaces out the requests of all trials to each server."""
+
+    def __init__(self, state: RateLimitState, requests_per_minute: float | None) -> None:
+        self._state = state
         self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
 
     def claim(self, url: str) -> float:
         """Take the next request if it is due, and return 0. Otherwise return the seconds until it is."""
-        with self._board() as due:
+        with self._state() as due:
             wait = max(due.get(_name(url), 0.0) - time.time(), 0.0)
             if not wait:
                 due[_name(url)] = time.time() + self._gap
         return wait
 
-    def hold(self, url: str, seconds: float) -> None:
-        with self._board() as due:
+    def delay(self, url: str, seconds: float) -> None:
+        with self._state() as due:
             due[_name(url)] = max(due.get(_name(url), 0.0), time.time() + seconds)
 
 
-def local_board() -> Board:
+def local_rate_limit_state() -> RateLimitState:
     lock, due = threading.Lock(), dict[str, float]()
 
     @contextmanager
-    def board() -> Iterator[dict[str, float]]:
+    def state() -> Iterator[dict[str, float]]:
         with lock:
             yield due
 
-    return board
+    return state
 
 
-class Servers:
-    """The embedded models on this machine. The first host to need one starts it, and leaves a note."""
+class EmbeddedServers:
+    """The embedded models on this machine.
+
+    The first host to need one starts it, and writes its address to a file.
+    """
 
     def __init__(self, evaluation: str) -> None:
         self._folder = Path(tempfile.gettempdir()) / f"ak-models-{evaluation}"
@@ -74,7 +79,7 @@ class Servers:
             return address
 
     def turn(self, path: str) -> BaseFileLock:
-        """The system releases it if its holder is killed."""
+        """Return the lock on a model's server. The system releases it if its holder is killed."""
         return FileLock(self._file(path, ".turn"))
 
     def close(self) -> None:
@@ -94,5 +99,5 @@ def _is_serving(address: dict[str, Any]) -> bool:
 
 
 def _name(text: str) -> str:
-    """An address may hold a password."""
+    """Hash an address for use as a key, since it may hold a password."""
     return digest(text.encode(errors="replace"))

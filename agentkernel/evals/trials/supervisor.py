@@ -1,4 +1,4 @@
-"""Watching one trial from outside: answering its requests, keeping its time, and saying how it ended."""
+"""Supervises one trial's process: answers its requests, enforces its timeout, and reports how it ended."""
 
 import math
 import signal
@@ -13,9 +13,9 @@ from filelock import Timeout
 
 from agentkernel.core.errors import Error
 from agentkernel.core.secrets import redact
-from agentkernel.evals.trials.job import CUT_SHORT, Order, Row
-from agentkernel.evals.trials.processes import Template, search_path
-from agentkernel.evals.trials.shared_services import Pace, Servers
+from agentkernel.evals.trials.job import BUDGET_SPENT, Job, Row
+from agentkernel.evals.trials.processes import ForkServer, search_path
+from agentkernel.evals.trials.shared_services import EmbeddedServers, RateLimiter
 
 GRACE_SECONDS = 300.0
 """The least time allowed for each of starting, scoring and closing, where there is a timeout."""
@@ -27,63 +27,66 @@ class _Stopped(Exception):
 
 
 class Supervisor:
-    """Each `_on_` method answers a verb of the trial's."""
+    """Each `_on_VERB` method handles one kind of message from the trial."""
 
     def __init__(
         self,
-        template: Template,
-        order: Order,
+        fork_server: ForkServer,
+        job: Job,
         folder: Path,
-        pace: Pace,
-        servers: Servers,
+        rate_limiter: RateLimiter,
+        servers: EmbeddedServers,
         closed: threading.Event,
     ) -> None:
         self.imported: list[str] = []
-        self._template = template
-        self._order = order
+        self._fork_server = fork_server
+        self._job = job
         self._folder = folder
-        self._pace = pace
+        self._rate_limiter = rate_limiter
         self._servers = servers
         self._closed = closed
         self._turn = ExitStack()
         self._row: Row = {}
         self._raised: str | None = None
-        self._all_over = time.monotonic() + (math.inf if order.left.seconds is None else order.left.seconds)
+        self._total_deadline = time.monotonic() + (math.inf if job.left.seconds is None else job.left.seconds)
         self._stage, self._since = "starting", time.monotonic()
 
     def watch(self) -> Row:
-        is_sound = False
+        is_reusable = False
         try:
             with self._turn:
-                is_sound = self._serve()
+                is_reusable = self._serve()
         except _Stopped:
             if self._stage != "closing":
                 self._enter("closing")
-                self._row |= {"status": "skipped", "error": CUT_SHORT}
+                self._row |= {"status": "skipped", "error": BUDGET_SPENT}
         finally:
-            if not is_sound:  # its pipes may hold half a message
-                self._template.kill()
+            if not is_reusable:  # its pipes may hold half a message
+                self._fork_server.kill()
         return self._row
 
     def _serve(self) -> bool:
         while True:
             self._check()
             if (left := self._limit() - self._seconds()) <= 0:
-                self._lost("timeout", f"It was stopped at its time limit of {self._limit():g} s.")
+                self._record_end("timeout", f"It was stopped at its time limit of {self._limit():g} s.")
                 return False
-            verb, *arguments = self._template.receive(min(left, self._left_of_all(), _TICK_SECONDS)) or [None]
+            wait = min(left, self._total_seconds_left(), _TICK_SECONDS)
+            verb, *arguments = self._fork_server.receive(wait) or [None]
             if verb == "exit":
                 self._check()
-                self._lost("crashed", self._raised or _ending(arguments[0], self._template.last_words()))
+                self._record_end(
+                    "crashed", self._raised or _describe_exit(arguments[0], self._fork_server.last_words())
+                )
                 return bool(arguments[0] == 0 and self._row["status"] != "crashed")
             if verb:
                 try:
                     getattr(self, f"_on_{verb}")(*arguments)
                 except Error as error:
-                    self._template.send(error)
+                    self._fork_server.send(error)
 
-    def _lost(self, status: str, why: str) -> None:
-        """The trial has ended. That is news unless it had its score."""
+    def _record_end(self, status: str, why: str) -> None:
+        """Record how the process ended, unless the trial already has its score."""
         if self._stage == "scoring" and self._row["status"] != "skipped":
             self._row["error"] = f"The scorer did not finish. {why}"
         elif self._stage in ("starting", "working"):
@@ -91,7 +94,7 @@ class Supervisor:
             self._enter("closing")
             self._row |= {"status": status, "error": why}
             if status == "timeout":
-                self._row["seconds"] = self._order.rules.timeout
+                self._row["seconds"] = self._job.settings.timeout
 
     # The clock
 
@@ -104,31 +107,31 @@ class Supervisor:
         return time.monotonic() - self._since
 
     def _limit(self) -> float:
-        timeout = self._order.rules.timeout or math.inf
+        timeout = self._job.settings.timeout or math.inf
         return timeout if self._stage == "working" else max(timeout, GRACE_SECONDS)
 
     @contextmanager
-    def _off_the_clock(self) -> Iterator[None]:
-        """Waiting for what is shared says nothing about the team."""
+    def _clock_paused(self) -> Iterator[None]:
+        """Leave time spent waiting for shared services out of the trial's time."""
         started = time.monotonic()
         try:
             yield
         finally:
             self._since += time.monotonic() - started
 
-    def _left_of_all(self) -> float:
-        """Of the total budget's seconds. A trial that is being scored finishes."""
+    def _total_seconds_left(self) -> float:
+        """The seconds left in the total budget. A trial that is being scored is not cut short."""
         is_cut = self._stage in ("starting", "working")
-        return max(self._all_over - time.monotonic(), 0.0) if is_cut else math.inf
+        return max(self._total_deadline - time.monotonic(), 0.0) if is_cut else math.inf
 
     def _check(self) -> None:
-        if self._closed.is_set() or not self._left_of_all():
+        if self._closed.is_set() or not self._total_seconds_left():
             raise _Stopped
 
     # What a trial says
 
-    def _on_order(self) -> None:
-        self._template.send((self._order, self._folder, search_path()))
+    def _on_job(self) -> None:
+        self._fork_server.send((self._job, self._folder, search_path()))
 
     def _on_begin(self) -> None:
         self._enter("working")
@@ -151,33 +154,33 @@ class Supervisor:
         self.imported = modules
 
     def _on_pace(self, url: str) -> None:
-        with self._off_the_clock():
-            while wait := self._pace.claim(url):
+        with self._clock_paused():
+            while wait := self._rate_limiter.claim(url):
                 self._closed.wait(min(wait, 1.0))
                 self._check()
-        self._template.send(None)
+        self._fork_server.send(None)
 
     def _on_back_off(self, url: str, seconds: float) -> None:
-        self._pace.hold(url, seconds)
+        self._rate_limiter.delay(url, seconds)
 
     def _on_server(self, source: str | None, is_path: bool) -> None:
-        with self._off_the_clock():
-            self._template.send(self._servers.address(Path(str(source)) if is_path else source))
+        with self._clock_paused():
+            self._fork_server.send(self._servers.address(Path(str(source)) if is_path else source))
 
     def _on_take_turn(self, path: str) -> None:
         lock = self._servers.turn(path)
-        with self._off_the_clock():
+        with self._clock_paused():
             while not lock.is_locked:
                 self._check()
                 with suppress(Timeout):
                     self._turn.enter_context(lock.acquire(timeout=1.0, poll_interval=0.1))
-        self._template.send(None)
+        self._fork_server.send(None)
 
     def _on_end_turn(self) -> None:
         self._turn.close()
 
 
-def _ending(code: Any, last_words: str) -> str:
+def _describe_exit(code: Any, last_words: str) -> str:
     how = "was killed" if code is None else f"ended with exit code {code}"
     if code is not None and code < 0:
         how = f"was ended by a signal ({signal.strsignal(-code)})"

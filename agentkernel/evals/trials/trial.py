@@ -1,4 +1,4 @@
-"""One trial, in its own process: from an order to a score."""
+"""Runs and scores one job, in the trial's own process."""
 
 import copy
 import os
@@ -21,8 +21,8 @@ from agentkernel.evals.tasks import launch
 from agentkernel.evals.tasks.scoring import score_run
 from agentkernel.evals.tasks.task import Task
 from agentkernel.evals.trials import model_proxy
-from agentkernel.evals.trials.ipc import Line
-from agentkernel.evals.trials.job import CUT_SHORT, Order
+from agentkernel.evals.trials.ipc import HostPipe
+from agentkernel.evals.trials.job import BUDGET_SPENT, Job
 from agentkernel.models import specs
 from agentkernel.safety.budget import Budget, OverBudget, Spent
 from agentkernel.world.sandbox import Sandbox, SandboxWorlds, require
@@ -37,23 +37,23 @@ _PACKAGES_WITH_ANSWERS = ("human_eval", "miniwob")
 _LONGEST_TEMPORARY_PATH = 48  # sockets go there, and their whole path has about 104 bytes
 
 
-def main(line: Line) -> NoReturn:
-    """Never returns to the template's loop, and leaves the template's exit handlers alone."""
+def main(pipe: HostPipe) -> NoReturn:
+    """Run a trial and exit, without returning to the fork server's loop or running its exit handlers."""
     code = 1
     try:
-        order, folder, search_path = line.ask("order")
-        _move_in(folder, search_path)
-        model_proxy.join(line)
-        _run(line, order, folder)
-        line.tell("imported", [name for name in list(sys.modules) if name.split(".")[0] in _WORTH_PRELOADING])
+        job, folder, search_path = pipe.request("job")
+        _enter_folder(folder, search_path)
+        model_proxy.install(pipe)
+        _run(pipe, job, folder)
+        pipe.send("imported", [name for name in list(sys.modules) if name.split(".")[0] in _WORTH_PRELOADING])
         code = 0
     except BaseException as error:  # noqa: BLE001 - a trial's end is a row, whatever it was
-        line.tell("raised", redact(_explained(error)))
+        pipe.send("raised", redact(_explained(error)))
     finally:
         os._exit(code)
 
 
-def _move_in(folder: Path, search_path: list[str]) -> None:
+def _enter_folder(folder: Path, search_path: list[str]) -> None:
     for name in ("work", "tmp"):
         (folder / name).mkdir()
     os.chdir(folder / "work")
@@ -63,37 +63,40 @@ def _move_in(folder: Path, search_path: list[str]) -> None:
         os.environ["TMPDIR"] = tempfile.tempdir = str(folder / "tmp")
 
 
-def _run(line: Line, order: Order, folder: Path) -> None:
-    if order.rules.default_model:
+def _run(pipe: HostPipe, job: Job, folder: Path) -> None:
+    if job.settings.default_model:
         with suppress(Exception):  # only a judge with no model of its own would use it
-            specs.set_default(pickle.loads(order.rules.default_model))
-    task, driver = _task(order, folder / "given"), _driver(order)
-    sandbox = _sandbox(order, driver)
-    seed_generators(order.seed)
-    line.tell("begin")
-    run = launch.start_task(task, driver, folder / "work", order.seed, sandbox)
-    forget_last()  # or its messages would call it `ak.last()`, which in the starter's process it is not
+            specs.set_default(pickle.loads(job.settings.default_model))
+    task, driver = _task(job, folder / "given"), _driver(job)
+    sandbox = _sandbox(job, driver)
+    seed_generators(job.seed)
+    pipe.send("begin")
+    run = launch.start_task(task, driver, folder / "work", job.seed, sandbox)
+    forget_last()  # or its messages would call it `ak.last()`, which in the caller's process it is not
     try:
         is_sandboxed = isinstance(journal_of(run).driver.worlds, SandboxWorlds)
-        line.tell("note", {"run_id": run.id, "sandboxed": is_sandboxed})
-        own, total = _Meter(Budget() if hasattr(driver, "budget") else order.rules.budget), _Meter(order.left)
+        pipe.send("note", {"run_id": run.id, "sandboxed": is_sandboxed})
+        own, total = (
+            _BudgetMeter(Budget() if hasattr(driver, "budget") else job.settings.budget),
+            _BudgetMeter(job.left),
+        )
         status = launch.finish_unattended(task, run, lambda step: own.add(step) | total.add(step))
         if status == "gave_up" and total.is_over:
-            line.tell("ended", {"status": "skipped", "error": CUT_SHORT})
+            pipe.send("ended", {"status": "skipped", "error": BUDGET_SPENT})
             return
         error = run.reason if status == "failed" else None
-        line.tell("ended", {"status": status, "answer": redact(run.answer), "error": error})
+        pipe.send("ended", {"status": status, "answer": redact(run.answer), "error": error})
         score = score_run(task, run)
         scored = {"score": score.value, "details": dict(score.details), "error": error or score.error}
-        line.tell("scored", redact(scored))
-        if hear := getattr(journal_of(run).driver, "scored", None):
-            hear(run, score.value)
+        pipe.send("scored", redact(scored))
+        if on_scored := getattr(journal_of(run).driver, "scored", None):
+            on_scored(run, score.value)
     finally:
         run.close()
 
 
-class _Meter:
-    """Keeps a budget of tokens or dollars between steps, whatever the driver."""
+class _BudgetMeter:
+    """Checks a budget of tokens or dollars between steps, for any driver."""
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
@@ -109,26 +112,26 @@ class _Meter:
         return self.is_over
 
 
-def _task(order: Order, given: Path) -> Task:
-    """Its scorer may read its files, so they are kept where the team cannot change them."""
-    for name, content in order.files.items():
+def _task(job: Job, given: Path) -> Task:
+    """Unpickle the task. Its files go where the team cannot change them, since the scorer may read them."""
+    for name, content in job.files.items():
         (given / name).parent.mkdir(parents=True, exist_ok=True)
         (given / name).write_bytes(content)
-    task: Task = pickle.loads(order.task)
-    return replace(task, files={name: given / name for name in order.files})
+    task: Task = pickle.loads(job.task)
+    return replace(task, files={name: given / name for name in job.files})
 
 
-def _driver(order: Order) -> Any:
-    driver = copy.copy(pickle.loads(order.driver))
+def _driver(job: Job) -> Any:
+    driver = copy.copy(pickle.loads(job.driver))
     if hasattr(driver, "budget"):
-        pairs = zip(vars(driver.budget or Budget()).values(), vars(order.rules.budget).values(), strict=True)
+        pairs = zip(vars(driver.budget or Budget()).values(), vars(job.settings.budget).values(), strict=True)
         driver.budget = Budget(*(min((x for x in pair if x is not None), default=None) for pair in pairs))
     return driver
 
 
-def _sandbox(order: Order, driver: Any) -> Sandbox | None:
+def _sandbox(job: Job, driver: Any) -> Sandbox | None:
     """The driver's own, else the one asked for, else the default if this machine can make it."""
-    asked = getattr(driver, "sandbox", None) or order.rules.sandbox
+    asked = getattr(driver, "sandbox", None) or job.settings.sandbox
     if asked is False:
         return None
     sandbox = asked if isinstance(asked, Sandbox) else Sandbox()
@@ -138,12 +141,12 @@ def _sandbox(order: Order, driver: Any) -> Sandbox | None:
         if asked:
             raise
         return None
-    hide = [] if sandbox.kernel else [*sandbox.hide, *order.rules.hidden, *_folders_with_answers()]
-    return replace(sandbox, hide=hide, seed=order.seed if sandbox.seed is None else sandbox.seed)
+    hide = [] if sandbox.kernel else [*sandbox.hide, *job.settings.hidden, *_folders_with_answers()]
+    return replace(sandbox, hide=hide, seed=job.seed if sandbox.seed is None else sandbox.seed)
 
 
 def _folders_with_answers() -> list[str]:
-    """The sandbox sees installed packages, and these hold their benchmark's solutions."""
+    """The installed packages that hold a benchmark's solutions, which the sandbox would otherwise see."""
     found = filter(None, map(find_spec, _PACKAGES_WITH_ANSWERS))
     return [folder for spec in found for folder in spec.submodule_search_locations or ()]
 

@@ -1,4 +1,4 @@
-"""The trials that have ended, in the starter's store, so that none is run twice."""
+"""Stores finished trials, so that a resumed evaluation does not run them again."""
 
 import json
 
@@ -6,10 +6,10 @@ from agentkernel.core import moving
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.store import Store
 from agentkernel.evals.trials import rows
-from agentkernel.evals.trials.job import Outcome, Row
+from agentkernel.evals.trials.job import Row, TrialResult
 
 
-class Finished:
+class TrialStore:
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -18,15 +18,15 @@ class Finished:
         return rows.BLANK | json.loads(found[0][0]) if found else None
 
     def forget(self, key: str) -> None:
-        """Its run stays, as it may have been opened and forked."""
+        """Delete a trial's row. Its run stays, as it may have been opened and forked."""
         self._store.database.query("DELETE FROM trials WHERE key = ?", (key,))
 
-    def add(self, key: str, name: str, outcome: Outcome) -> Row:
-        """The run and its row are stored together or not at all."""
-        row = rows.BLANK | outcome.row
+    def add(self, key: str, name: str, result: TrialResult) -> Row:
+        """Store a trial's run and its row in one transaction, and return the row."""
+        row = rows.BLANK | result.row
         with uninterrupted(), self._store.database.transaction():
-            if outcome.run:
-                row["run_id"] = moving.unpack(self._store, outcome.run, name)
+            if result.run:
+                row["run_id"] = moving.unpack(self._store, result.run, name)
             is_final = rows.is_final(row)
             row.pop("replies", None)
             if is_final:

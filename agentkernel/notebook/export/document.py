@@ -1,4 +1,4 @@
-"""A run laid out as the cells of a notebook, or as a page."""
+"""Lays out a run as the cells of a notebook, or as an HTML page."""
 
 import ast
 from typing import Any
@@ -11,12 +11,12 @@ from agentkernel.core.text import one_line
 from agentkernel.notebook.export.effective_steps import (
     WORKDAY_CODE,
     comment,
+    effective_steps,
     is_sandboxed,
     python_source,
-    work_of,
 )
 from agentkernel.notebook.export.inputs import Inputs
-from agentkernel.notebook.export.markdown import fenced, plain, prose
+from agentkernel.notebook.export.markdown import escaped, fenced, safe_markdown
 from agentkernel.notebook.export.outputs import outputs_of
 from agentkernel.notebook.render import markup, wording
 from agentkernel.notebook.render.static import static_html
@@ -44,32 +44,34 @@ def html_page(run: Run) -> str:
 
 
 def why_no_notebook(run: Run) -> str | None:
-    if not (manner := wording.manner(run)).runs_code:
-        return f"A {manner.who} runs no code, so there is no notebook to make of it."
+    if not (driver_style := wording.driver_style(run)).runs_code:
+        return f"A {driver_style.who} runs no code, so there is no notebook to make of it."
     return WORKDAY_CODE if is_workday(run) else None
 
 
 def notebook_of(run: Run, full: bool, folder: str | None) -> tuple[Any, Inputs]:
-    """`folder` is where the notebook finds `inputs.files`. With none, no variable is restored."""
+    """Build the notebook. `folder` is where it finds `inputs.files`; with none, no variable is restored."""
     inputs, cells = Inputs(run, folder), []
-    kept = {work.step.index: work for work in work_of(run)}
+    kept = {work.step.index: work for work in effective_steps(run)}
     written = _code_steps_behind(run, kept)
     last_plans = _last_plans(run)
     for step in list(run)[1:]:
         if work := kept.get(step.index):
-            cells += [_told(step, with_content=not work.blocks)] if full else []
+            cells += [_narrated(step, with_content=not work.blocks)] if full else []
             cells += _code_cells(work, inputs.before(work))
         elif full:
-            cells.append(_told(step, with_content=step.index not in written))
+            cells.append(_narrated(step, with_content=step.index not in written))
         elif step.index in last_plans:
-            items = (f"1. **{plain(item['agent'])}:** {plain(item['goal'])}" for item in step.data["plan"])
+            items = (
+                f"1. **{escaped(item['agent'])}:** {escaped(item['goal'])}" for item in step.data["plan"]
+            )
             cells.append(_section("Plan", "\n".join(items)))
         elif step.data.get("verb") == "say":
-            cells.append(_section("Message", prose(step.content)))
+            cells.append(_section("Message", safe_markdown(step.content)))
         elif step.kind == "answer" and step.status in ("done", "gave_up"):
-            cells.append(_section("Answer", prose(step.content)))
+            cells.append(_section("Answer", safe_markdown(step.content)))
     if run.status != "done" or "unsupported" in run[-1].data:
-        cells.append(new_markdown_cell(f"*The run's status is {plain(run.status)}.* {plain(run.reason)}"))
+        cells.append(new_markdown_cell(f"*The run's status is {escaped(run.status)}.* {escaped(run.reason)}"))
 
     opening = [new_code_cell(code)] if (code := inputs.opening()) else []
     cells = [new_markdown_cell(_introduction(run, inputs)), *opening, *cells]
@@ -80,8 +82,14 @@ def notebook_of(run: Run, full: bool, folder: str | None) -> tuple[Any, Inputs]:
 
 def _introduction(run: Run, inputs: Inputs) -> str:
     needs = [
-        *(f"- **{plain(name)}** {plain(why)}. **Set it yourself.**" for name, why in inputs.missing.items()),
-        *(f"- **{plain(name)}** ({plain(what)}) is loaded below." for name, what in inputs.loaded.items()),
+        *(
+            f"- **{escaped(name)}** {escaped(why)}. **Set it yourself.**"
+            for name, why in inputs.missing.items()
+        ),
+        *(
+            f"- **{escaped(name)}** ({escaped(what)}) is loaded below."
+            for name, what in inputs.loaded.items()
+        ),
         *(_file_line(name, name in inputs.written_files) for name in sorted(inputs.workspace_files)),
     ]
     cautions = [
@@ -90,28 +98,30 @@ def _introduction(run: Run, inputs: Inputs) -> str:
     ]
     parts = [
         "# Task",
-        prose(run[0].content),
+        safe_markdown(run[0].content),
         "## Inputs",
         "\n".join(needs) or "The code reads none of your variables.",
-        f"*Run {plain(run.id)} · {plain(wording.totals(run))}. {' '.join(filter(None, cautions))}*",
+        f"*Run {escaped(run.id)} · {escaped(wording.totals(run))}. {' '.join(filter(None, cautions))}*",
     ]
     return "\n\n".join(parts)
 
 
 def _file_line(name: str, is_written: bool) -> str:
     caution = " **The code changes it, so another run of this code can give other values.**" * is_written
-    return f"- **{plain(name)}** is read from the working folder.{caution}"
+    return f"- **{escaped(name)}** is read from the working folder.{caution}"
 
 
 def _section(title: str, body: str) -> Any:
     return new_markdown_cell(f"## {title}\n\n{body}")
 
 
-def _told(step: Step, with_content: bool) -> Any:
-    """A step that is not run again."""
-    title = f"**{plain(f'{step.index} · {step.agent} · {step.kind}')}{'' if step.ok else ' · not ok'}**"
+def _narrated(step: Step, with_content: bool) -> Any:
+    """Render a step that the notebook describes and does not run again."""
+    title = f"**{escaped(f'{step.index} · {step.agent} · {step.kind}')}{'' if step.ok else ' · not ok'}**"
     is_prose = step.kind in ("code", "answer", "human") and step.status != "failed"
-    body = (prose if is_prose else fenced)(step.content) if with_content and step.content.strip() else ""
+    body = (
+        (safe_markdown if is_prose else fenced)(step.content) if with_content and step.content.strip() else ""
+    )
     return new_markdown_cell(f"{title}\n\n{body}".strip())
 
 
@@ -132,7 +142,7 @@ def _code_cells(work: CommittedAction, loading: list[str]) -> list[Any]:
 
 
 def _showing_result(code: str) -> str:
-    """The terminal shows a last assignment if nothing was printed. A notebook has to be told to."""
+    """Make a cell display its last assignment, as the terminal does when nothing was printed."""
     try:
         last = ast.parse(code).body[-1:]
     except (SyntaxError, ValueError):

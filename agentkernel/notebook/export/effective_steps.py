@@ -1,4 +1,4 @@
-"""Which of a run's steps left their mark, and the code that they ran."""
+"""Finds the steps of a run whose effects lasted, and the code that they ran."""
 
 import ast
 import re
@@ -18,8 +18,8 @@ _TABLE_LOAD = re.compile(r"Loaded (.+) into the variable `(\w+)`")
 _SHEET = re.compile(r"""sheet=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""")
 
 
-def work_of(run: Run) -> list[CommittedAction]:
-    """The code that left its mark, and the actions of other agents that set variables in their own way."""
+def effective_steps(run: Run) -> list[CommittedAction]:
+    """The steps whose code had a lasting effect, and other agents' actions that set variables."""
     if journal_of(run).record.settings.get("driver") != "team":
         return []
     return [each for each in committed_actions(run) if each.blocks or variables_set(each.step)]
@@ -35,10 +35,12 @@ def is_sandboxed(run: Run) -> bool:
 
 
 def working_code(run: Run) -> str:
-    """For one cell of the notebook in which the run began, where its inputs already are."""
+    """Return the run's code as one cell, for the notebook in which it began and which has its inputs."""
     if is_workday(run):
         raise UsageError(f"{WORKDAY_CODE} run.steps has it all.")
-    parts = ["\n\n".join(map(_inline, work.blocks)) or _stand_in(work.step) for work in work_of(run)]
+    parts = [
+        "\n\n".join(map(_inline, work.blocks)) or _code_for_action(work.step) for work in effective_steps(run)
+    ]
     if not parts:
         raise UsageError(f"Run {run.id} has no code that worked. run.steps shows what it did.")
     warning = ["# This ran in a sandbox. Here it runs with all your rights."] * is_sandboxed(run)
@@ -52,14 +54,14 @@ def _inline(block: Block) -> str:
 
 
 def python_source(block: Block) -> str:
-    """In the run, `exit()` ended the block. In a notebook it would shut the kernel down."""
+    """Return a step's code without calls to `exit()`, which in a notebook would shut the kernel down."""
     read = bindings([block]).read
     called = (name for name in _EXITS if name in read and re.search(rf"(?<![\w.]){name}\s*\(", block.code))
     guards = [f"{_EXITS[name]}  # ends this cell, and not the kernel" for name in called]
     return "\n".join([*guards, block.code.strip("\n")])
 
 
-def _stand_in(step: Step) -> str:
+def _code_for_action(step: Step) -> str:
     if step.kind != "read" or not (loaded := _TABLE_LOAD.match(step.content)):
         return comment(f"Here {step.agent} set {', '.join(variables_set(step))}.")
     sheet = _SHEET.search(step.data.get("action", ""))
@@ -68,5 +70,5 @@ def _stand_in(step: Step) -> str:
 
 
 def comment(text: str) -> str:
-    """On one line, so that no part of `text` becomes code."""
+    """Return `text` as a one-line comment, so that no part of it becomes code."""
     return f"# {' '.join(text.split())}"

@@ -1,4 +1,4 @@
-"""A DataFrame in the plainest format from which it comes back the same."""
+"""Stores a DataFrame in the simplest format from which it loads unchanged."""
 
 import io
 import warnings
@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 
-_MOST_CSV_CELLS = 2_000_000
+_MAX_CSV_CELLS = 2_000_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredFrame:
     format: str
     """Also the file's suffix, and the end of the name of pandas' reader."""
     data: bytes
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def stored_frame(frame: pd.DataFrame) -> Stored | None:
-    ways: list[Callable[[pd.DataFrame], Stored]] = [_parquet, _json]
+def stored_frame(frame: pd.DataFrame) -> StoredFrame | None:
+    ways: list[Callable[[pd.DataFrame], StoredFrame]] = [_parquet, _json]
     if _suits_csv(frame):
         ways = [_csv, _typed_csv, _exact_csv, *ways]
     for way in ways:
@@ -44,36 +44,36 @@ def texts_in(frame: pd.DataFrame) -> Iterator[str]:
 
 
 def _suits_csv(frame: pd.DataFrame) -> bool:
-    """A spreadsheet would run a cell that looks like a formula."""
-    if frame.size > _MOST_CSV_CELLS or not all(type(label) is str for label in frame.columns):
+    """Whether CSV is safe for this frame. A spreadsheet would run a cell that looks like a formula."""
+    if frame.size > _MAX_CSV_CELLS or not all(type(label) is str for label in frame.columns):
         return False
     return not any(text.startswith(_FORMULA_STARTS) for text in texts_in(frame))
 
 
-def _csv(frame: pd.DataFrame) -> Stored:
+def _csv(frame: pd.DataFrame) -> StoredFrame:
     has_index = frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame)))
     options = {"index_col": list(range(frame.index.nlevels))} if has_index else {}
-    return Stored("csv", frame.to_csv(index=has_index, lineterminator="\n").encode(), options)
+    return StoredFrame("csv", frame.to_csv(index=has_index, lineterminator="\n").encode(), options)
 
 
-def _typed_csv(frame: pd.DataFrame) -> Stored:
+def _typed_csv(frame: pd.DataFrame) -> StoredFrame:
     plain = _csv(frame)
     dates = [label for label, dtype in frame.dtypes.items() if dtype.kind == "M"]
     types = {label: str(dtype) for label, dtype in frame.dtypes.items() if label not in dates}
     options = {"dtype": types, "keep_default_na": False, "na_values": [""]}
-    return Stored("csv", plain.data, plain.options | options | ({"parse_dates": dates} if dates else {}))
+    return StoredFrame("csv", plain.data, plain.options | options | ({"parse_dates": dates} if dates else {}))
 
 
-def _exact_csv(frame: pd.DataFrame) -> Stored:
-    """Older versions of pandas get a float's last digit right only when asked."""
+def _exact_csv(frame: pd.DataFrame) -> StoredFrame:
+    """CSV with round-trip float parsing, without which older versions of pandas lose the last digit."""
     typed = _typed_csv(frame)
-    return Stored("csv", typed.data, typed.options | {"float_precision": "round_trip"})
+    return StoredFrame("csv", typed.data, typed.options | {"float_precision": "round_trip"})
 
 
-def _parquet(frame: pd.DataFrame) -> Stored:
-    return Stored("parquet", frame.to_parquet())
+def _parquet(frame: pd.DataFrame) -> StoredFrame:
+    return StoredFrame("parquet", frame.to_parquet())
 
 
-def _json(frame: pd.DataFrame) -> Stored:
+def _json(frame: pd.DataFrame) -> StoredFrame:
     text = frame.to_json(orient="table", double_precision=15, date_unit="ns")
-    return Stored("json", text.encode(), {"orient": "table", "precise_float": True})
+    return StoredFrame("json", text.encode(), {"orient": "table", "precise_float": True})

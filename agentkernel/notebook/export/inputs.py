@@ -18,7 +18,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.snapshots import digest_of
 from agentkernel.models.parsing import Block
 from agentkernel.notebook.export.effective_steps import comment, variables_set
-from agentkernel.notebook.export.values import NotPlain, Writer
+from agentkernel.notebook.export.values import NotExportable, Writer
 from agentkernel.team.committed_actions import CommittedAction
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.variables import Variables, new_namespace, randomness
@@ -31,7 +31,10 @@ _MODULE = re.compile(r"module (\w+(?:\.\w+)*)")
 
 
 class Inputs:
-    """Give `before` each piece of work in order. With no `folder` for files, nothing is unpickled."""
+    """Collects a notebook's inputs.
+
+    Call `before` for each step in order. With no `folder` for files, nothing is unpickled.
+    """
 
     def __init__(self, run: Run, folder: str | None) -> None:
         self.loaded: dict[str, str] = {}
@@ -87,7 +90,10 @@ class Inputs:
         return lines
 
     def _submodule_imports(self, source: str, read: set[str]) -> Iterator[str]:
-        """`import urllib.request` leaves the variable `urllib`, yet `import urllib` does not replace it."""
+        """The submodules to import.
+
+        `import urllib.request` binds `urllib`, yet `import urllib` does not load it.
+        """
         for dotted in _DOTTED.findall(source):
             package = dotted.partition(".")[0]
             entry = self._first.get(package)
@@ -115,7 +121,7 @@ class Inputs:
                     waiting += sorted(bindings([Block("python", line)]).read)
                 if name not in randomness.NAMES and not _is_import(line):
                     self.loaded[name] = summary
-            except NotPlain as why:
+            except NotExportable as why:
                 if name in randomness.NAMES:
                     continue
                 self.missing[name] = f"{summary and f'({summary}) '}{why}"
@@ -133,25 +139,25 @@ class Inputs:
         given: dict[int, str],
     ) -> str:
         if name not in manifest:
-            raise NotPlain("was not kept, because the run took no snapshots")
+            raise NotExportable("was not kept, because the run took no snapshots")
         entry = manifest[name]
         if not name.isidentifier() and name not in randomness.NAMES:
-            raise NotPlain("has a name that code cannot set")
+            raise NotExportable("has a name that code cannot set")
         if module := _MODULE.fullmatch(str(entry.detail.get("summary"))):
             return f"import {module[1]}" + f" as {name}" * (name != module[1])
         if entry.problem:
-            raise NotPlain(entry.problem)
+            raise NotExportable(entry.problem)
         if entry.digest.startswith("sandbox "):
-            raise NotPlain("stayed in the sandbox")
+            raise NotExportable("stayed in the sandbox")
         if self._refusal:
             return f"{name} = {_scalar(entry, self._refusal)!r}"
         if name not in namespace:  # else it came with a variable that shares an object with it
             try:
                 problems = variables.restore(manifest, [name])
             except StoreError:
-                raise NotPlain("is missing or corrupt in the store") from None
+                raise NotExportable("is missing or corrupt in the store") from None
             if name in problems:
-                raise NotPlain(problems[name])
+                raise NotExportable(problems[name])
         if name in randomness.NAMES:
             with variables.active():
                 return self._writer.random_state(randomness.NAMES[name])
@@ -181,10 +187,10 @@ def _refusal(run: Run, folder: str | None) -> str | None:
 
 
 def _scalar(entry: Entry, refusal: str) -> object:
-    """A number or a short text is whole in its summary."""
+    """Read a number or a short text from its summary, which holds it in full."""
     with suppress(ValueError, SyntaxError):
         return ast.literal_eval(str(entry.detail.get("summary")))
-    raise NotPlain(refusal)
+    raise NotExportable(refusal)
 
 
 def _is_import(line: str) -> bool:

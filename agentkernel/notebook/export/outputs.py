@@ -14,14 +14,14 @@ _NOTHING = "The code ran, and printed nothing."
 
 
 def outputs_of(step: Step) -> list[Any]:
-    """The text of each display stands in the step's content where it was shown."""
+    """Return a step's cell outputs. Each display replaces its text in the step's content."""
     outputs, rest = [], "" if step.content == _NOTHING else step.content
     for bundle in step.outputs:
         text = well_formed(str(bundle.get("text/plain", "")))
         if text.strip() and text.strip() in rest:
             printed, _, rest = rest.partition(text.strip())
             outputs += _stream(printed)
-        outputs.append(new_output("display_data", {"text/plain": text, **_inert(bundle)}))
+        outputs.append(new_output("display_data", {"text/plain": text, **_sanitized(bundle)}))
     return outputs + _stream(rest)
 
 
@@ -29,7 +29,7 @@ def _stream(text: str) -> list[Any]:
     return [new_output("stream", text=text.strip("\n") + "\n")] if text.strip() else []
 
 
-def _inert(bundle: Mapping[str, Any]) -> dict[str, str]:
+def _sanitized(bundle: Mapping[str, Any]) -> dict[str, str]:
     """The richest form that runs no script and loads nothing."""
     if picture := markup.picture(bundle):
         return {picture[0]: picture[1]}

@@ -1,4 +1,4 @@
-"""Writing an export. It carries a digest of itself, so that only one that nobody has edited is replaced."""
+"""Writes an export with a digest of itself, so that an edited one is never overwritten."""
 
 import json
 import os
@@ -43,7 +43,7 @@ def _marked(page: bytes) -> bytes:
 
 
 def _digest_of(cells: list[Any]) -> str:
-    """Running a notebook and saving it is no edit."""
+    """Digest a notebook, ignoring what running and saving it changes."""
     return digest(json.dumps(["".join(cell["source"]) for cell in cells]).encode())
 
 

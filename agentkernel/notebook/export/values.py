@@ -1,4 +1,4 @@
-"""A value as code that makes it again, with a file in a plain format where it is large. Never a pickle."""
+"""Turns a value into code that recreates it, with a data file if it is large. It never uses pickle."""
 
 import datetime
 import inspect
@@ -19,16 +19,16 @@ import pandas as pd
 from agentkernel.core.secrets import SECRET_NAME, redact, redact_source
 from agentkernel.notebook.export.frames import stored_frame, texts_in
 
-MOST_BYTES = 500_000_000
-_MOST_INLINE = 2_000
+MAX_BYTES = 500_000_000
+_MAX_INLINE = 2_000
 _LONG = 200
 _ALIASES = {"pandas": "pd", "numpy": "np"}
 _TIMES = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
 _SECRET = "seems to hold a secret"
 
 
-class NotPlain(Exception):
-    """A value cannot be written. The message is worded to follow a variable's name."""
+class NotExportable(Exception):
+    """A value cannot be exported. The message is worded to follow a variable's name."""
 
 
 class Writer:
@@ -57,7 +57,7 @@ class Writer:
             return f"{self._module('random')}.setstate({self._data('random_state', random.getstate())})"
         state: Any = np.random.get_state(legacy=False)
         if state["bit_generator"] != "MT19937":
-            raise NotPlain("is not NumPy's usual generator")
+            raise NotExportable("is not NumPy's usual generator")
         state["state"]["key"] = state["state"]["key"].tolist()
         return f"{self._module('numpy')}.random.set_state({self._data('numpy_random_state', state)})"
 
@@ -68,10 +68,10 @@ class Writer:
         labels = [table.name] if is_series else frame.columns
         cells = "\n".join(texts_in(frame))
         if redact(cells) != cells or any(SECRET_NAME.search(str(label)) for label in labels):
-            raise NotPlain(_SECRET)
+            raise NotExportable(_SECRET)
         ending = f"['values'].rename({self._literal(table.name)})" if is_series else ""
         if (stored := stored_frame(frame)) is None:
-            raise NotPlain("does not come back the same from CSV, Parquet or JSON")
+            raise NotExportable("does not come back the same from CSV, Parquet or JSON")
         options = "".join(f", {key}={value!r}" for key, value in stored.options.items())
         path = self._file(name, stored.format, stored.data)
         return f"{self._module('pandas')}.read_{stored.format}({path}{options}){ending}"
@@ -79,7 +79,7 @@ class Writer:
     def _array(self, name: str, array: Any) -> str:
         _require_size(array.nbytes)
         if array.dtype.kind in "SU" and redact(texts := array.ravel().astype(str).tolist()) != texts:
-            raise NotPlain(_SECRET)
+            raise NotExportable(_SECRET)
         np.save(buffer := io.BytesIO(), array, allow_pickle=False)
         return f"{self._module('numpy')}.load({self._file(name, 'npy', buffer.getvalue())})"
 
@@ -88,11 +88,11 @@ class Writer:
         try:
             source = self._literal(value, modules)
         except RecursionError:
-            raise NotPlain("holds itself, or is nested too deep") from None
+            raise NotExportable("holds itself, or is nested too deep") from None
         _require_size(len(source))
         if redact_source(source) != source:
-            raise NotPlain(_SECRET)
-        if len(source) <= (_MOST_INLINE if modules else _LONG):
+            raise NotExportable(_SECRET)
+        if len(source) <= (_MAX_INLINE if modules else _LONG):
             return source
         if text := _as_json(value):
             reader, path = f"{self._module('json')}.loads", self._file(name, "json", text.encode())
@@ -103,7 +103,7 @@ class Writer:
         return f"{reader}({self._module('pathlib')}.Path({path}).read_text('utf-8'))"
 
     def _literal(self, value: Any, modules: set[str] | None = None) -> str:
-        """`modules` collects those that the source needs."""
+        """Return the value as a Python expression, and add the modules that it needs to `modules`."""
 
         def inner(item: Any) -> str:
             return self._literal(item, modules)
@@ -137,7 +137,7 @@ class Writer:
             return f"{of('pandas')}.Timestamp({value.isoformat()!r}, tz={value.tz and str(value.tz)!r})"
         if isinstance(value, np.generic) and value.dtype.kind in "biuf" and value.itemsize <= 8:
             return f"{of('numpy')}.{'bool_' if value.dtype == bool else value.dtype}({inner(value.item())})"
-        raise NotPlain(f"is or holds a {kind.__name__}, which has no plain form")
+        raise NotExportable(f"is or holds a {kind.__name__}, which has no plain form")
 
     def _module(self, module: str) -> str:
         """The name by which the notebook has `module`, clear of the run's own variables."""
@@ -156,8 +156,8 @@ class Writer:
 
 
 def _require_size(size: int) -> None:
-    if size > MOST_BYTES:
-        raise NotPlain(f"is larger than {MOST_BYTES // 10**6} MB")
+    if size > MAX_BYTES:
+        raise NotExportable(f"is larger than {MAX_BYTES // 10**6} MB")
 
 
 def _as_json(value: Any) -> str | None:
@@ -189,10 +189,13 @@ def _definition_of(name: str, value: Any) -> str | None:
     except (OSError, SyntaxError):
         return None
     # A cell's number, and so its file name, can have come to mean another cell.
-    is_same = any(inspect.iscode(code) and _essence(code) == _essence(value.__code__) for code in constants)
+    is_same = any(
+        inspect.iscode(code) and _code_signature(code) == _code_signature(value.__code__)
+        for code in constants
+    )
     return source if is_same and source.startswith("def ") and redact_source(source) == source else None
 
 
-def _essence(code: Any) -> object:
-    constants = [_essence(each) if inspect.iscode(each) else each for each in code.co_consts]
+def _code_signature(code: Any) -> object:
+    constants = [_code_signature(each) if inspect.iscode(each) else each for each in code.co_consts]
     return code.co_name, code.co_names, code.co_varnames, constants

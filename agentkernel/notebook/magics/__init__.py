@@ -1,4 +1,4 @@
-"""`%%agent` and `%agent`, as IPython sees them. What they do is imported on first use."""
+"""Registers `%%agent` and `%agent` with IPython. Their implementation is imported on first use."""
 
 from typing import Any
 
@@ -12,9 +12,9 @@ class AgentMagics(Magics):
     @no_var_expand
     @line_cell_magic
     def agent(self, line: str, cell: str | None = None) -> Any:
-        from agentkernel.notebook.magics.commands import Commands
+        from agentkernel.notebook.magics.commands import MagicCommands
 
-        commands = Commands(self.shell)
+        commands = MagicCommands(self.shell)
         if cell is None:
             return commands.run_command(arguments.command(line))
         return commands.run_cell(arguments.cell_flags(line), self._as_typed(line, cell))
@@ -22,7 +22,7 @@ class AgentMagics(Magics):
     agent.__doc__ = arguments.HELP
 
     def _as_typed(self, line: str, cell: str) -> str:
-        """IPython strips `>>>` from a cell before a magic sees it."""
+        """Return the cell as it was typed, since IPython strips `>>>` before a magic sees it."""
         shell: Any = self.shell
         typed = shell.history_manager.input_hist_raw[-1].lstrip()
         call = f"get_ipython().run_cell_magic('agent', {line!r}, {cell!r})"

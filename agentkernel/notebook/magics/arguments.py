@@ -1,4 +1,4 @@
-"""The grammar of the magics' lines."""
+"""Parses the magics' arguments."""
 
 import argparse
 import re
@@ -95,7 +95,7 @@ def command(line: str) -> argparse.Namespace:
 
 
 def add_team_flags(parser: "argparse._ActionsContainer") -> None:
-    """The command line has these too."""
+    """Add the flags that configure a team. The command line shares them."""
     add = parser.add_argument
     add("--agents", metavar="A,B", help="the team's members")
     add("--share", metavar="A,B", help='describe only these variables to the model; "none" for nothing')

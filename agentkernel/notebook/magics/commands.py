@@ -1,4 +1,4 @@
-"""What the magics do: each is a few calls on the Python interface, with the run on show."""
+"""Implements the magics, as thin wrappers that call the Python interface and display the run."""
 
 import keyword
 from argparse import Namespace
@@ -17,7 +17,7 @@ from agentkernel.team import recall
 from agentkernel.team.team import Team
 
 
-class Commands:
+class MagicCommands:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         self._variables: dict[str, Any] = shell.user_ns
@@ -39,7 +39,7 @@ class Commands:
             first = 1
         for line in recall.lines(run[-1]):
             print(line)
-        self._go_on(run, run.step if flags.step else run.finish, first, flags.name)
+        self._continue(run, run.step if flags.step else run.finish, first, flags.name)
 
     def run_command(self, command: Namespace) -> Any:
         match command.verb:
@@ -62,7 +62,7 @@ class Commands:
             case "fork":
                 self._check_name(command.name)
                 fork = self._fork(self._run(command.run), command, None, reuse=True)
-                self._go_on(fork, lambda: None, len(fork) - 1, command.name)
+                self._continue(fork, lambda: None, len(fork) - 1, command.name)
             case _:
                 self._step(self._run(command.run), command)
         return None
@@ -75,13 +75,15 @@ class Commands:
             run.deny(" ".join(command.words))
         elif command.verb == "extend":
             run.extend(rounds=command.count)
-        self._go_on(run, (lambda: run.step(command.count)) if command.verb == "step" else run.finish, first)
+        self._continue(
+            run, (lambda: run.step(command.count)) if command.verb == "step" else run.finish, first
+        )
 
-    def _go_on(self, run: Run, work: Callable[[], object], first: int, name: str | None = None) -> None:
+    def _continue(self, run: Run, work: Callable[[], object], first: int, name: str | None = None) -> None:
         bound = {name: run} if name else {}
         self._variables.update(bound)
         try:
-            show_work(run, first, work, may_hold=work == run.finish)
+            show_work(run, first, work, may_block=work == run.finish)
         finally:
             self._variables.update(bound)  # the team's code may have used the name
 

@@ -11,7 +11,7 @@ _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 
 @cache
 def script(entry: str) -> str:
-    """A module joined with its imports, for a host that takes one text. Top-level names must not clash."""
+    """Bundle a module with its imports, for a host that takes one text. Top-level names must not clash."""
     sources: dict[str, str] = {}
 
     def add(name: str) -> None:
@@ -26,6 +26,9 @@ def script(entry: str) -> str:
 
 @cache
 def styles(*names: str) -> str:
-    """`run.css` styles a run's content, and `live.css` adds what `mount` needs."""
+    """Join and minify style sheets.
+
+    `run.css` styles a run's content, and `live.css` adds what `mount` needs.
+    """
     text = "".join((FOLDER / name).read_text(encoding="utf-8") for name in names)
     return re.sub(r"\s+", " ", re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL))

@@ -1,4 +1,4 @@
-"""Text from models, pages and files as HTML in which it stays text: no script, style or remote image."""
+"""Renders untrusted text as safe HTML, with no script, style or remote image."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ from pygments.lexers import get_lexer_by_name
 
 from agentkernel.core.text import well_formed
 
-MOST_TAGS = 20_000  # the time to parse HTML grows with the square of its depth
+MAX_TAGS = 20_000  # the time to parse HTML grows with the square of its depth
 
 _OPENING_TAG = re.compile("<[A-Za-z]")
 _LANGUAGES = {"python": "python", "py": "python", "sh": "bash", "bash": "bash", "json": "json", "sql": "sql"}
@@ -49,13 +49,13 @@ def code(source: str, language: str) -> str:
 
 
 def markdown(source: str) -> str:
-    """HTML in the source is shown as it was written, and an image becomes a link."""
+    """Render Markdown. HTML in the source is shown as it was written, and an image becomes a link."""
     return f'<div class="ak-prose">{_parser().render(well_formed(source))}</div>'
 
 
 def sanitised(html: str) -> str:
-    if len(_OPENING_TAG.findall(html)) > MOST_TAGS:
-        return note(f"An output with more than {MOST_TAGS:,} HTML tags is not shown.")
+    if len(_OPENING_TAG.findall(html)) > MAX_TAGS:
+        return note(f"An output with more than {MAX_TAGS:,} HTML tags is not shown.")
     return f'<div class="ak-prose ak-output">{_CLEANER.clean(well_formed(html))}</div>'
 
 
@@ -72,14 +72,14 @@ def image(mime: str, data: str, description: object) -> str:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are HTML already."""
+    """Render a table whose cells are HTML already."""
     head = "".join(f"<th>{text(heading)}</th>" for heading in headings)
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
 def tag(label: object, tone: str = "") -> str:
-    """`tone` is `good`, `warn` or `bad`."""
+    """Render a badge. `tone` is `good`, `warn` or `bad`."""
     return f'<span class="ak-tag{f" ak-{tone}" if tone else ""}">{text(label)}</span>'
 
 

@@ -11,7 +11,7 @@ from agentkernel.network.scene import MOST_DRAWN, MOST_LABELLED, Dot, Line, Scen
 from agentkernel.notebook.render import markup
 
 _WIDTH, _MARGIN = 640, 48
-_MOST_MESSAGES = 60
+_MAX_MESSAGES = 60
 
 
 def is_drawn(run: Run) -> bool:
@@ -19,7 +19,7 @@ def is_drawn(run: Run) -> bool:
 
 
 def graph_html(run: NetworkRun, choices: Mapping[str, str]) -> str:
-    """`choices` may hold a `round`, and the position of a `node`."""
+    """Render the network's panel. `choices` may hold a `round`, and the position of a `node`."""
     state, last = state_of(run), run.round
     round = _chosen(choices, "round", last + 1)
     round = last if round is None else round
@@ -107,16 +107,16 @@ def _messages(letters: list[Letter], round: int, picked: str | None) -> str:
         [
             str(letter.round),
             f"<b>{markup.text(letter.sender)}</b> → {markup.text(letter.receiver)}",
-            f"{markup.text(shorten(letter.text, 1000))} {_fate(letter)}",
+            f"{markup.text(shorten(letter.text, 1000))} {_delivery_status(letter)}",
         ]
-        for letter in shown[:_MOST_MESSAGES]
+        for letter in shown[:_MAX_MESSAGES]
     )
-    cut = f"The first {_MOST_MESSAGES} of {len(shown):,}. run.messages has them all."
+    cut = f"The first {_MAX_MESSAGES} of {len(shown):,}. run.messages has them all."
     table = markup.table(["Round", "Link", "Text"], rows) if shown else markup.note("There are none.")
-    return markup.note(title) + table + markup.note(cut) * (len(shown) > _MOST_MESSAGES)
+    return markup.note(title) + table + markup.note(cut) * (len(shown) > _MAX_MESSAGES)
 
 
-def _fate(letter: Letter) -> str:
+def _delivery_status(letter: Letter) -> str:
     if letter.arrives is None:
         return markup.tag("lost", "bad")
     return markup.tag(f"arrives in {letter.arrives}", "warn") * (letter.arrives > letter.round + 1)

@@ -15,7 +15,7 @@ from agentkernel.network import NetworkRun
 from agentkernel.notebook.render import markup, network_graph, wording, workday_panels
 from agentkernel.notebook.render.timeline import changes_html
 
-_MOST_ROWS = 100
+_MAX_ROWS = 100
 _HEADS = """
     SELECT runs.id, status, position FROM runs JOIN steps ON steps.id = head WHERE ? IN (runs.id, family)"""
 
@@ -109,7 +109,7 @@ def progress_ledger(run: Run) -> Panel | None:
         ]
 
     def html() -> str:
-        rows = map(cells, table.tail(_MOST_ROWS).itertuples())
+        rows = map(cells, table.tail(_MAX_ROWS).itertuples())
         headings = ["Round", "Step", "Verdict", "Stalls", "Reason", "Next"]
         return _cut(len(table), "run.progress_ledger") + markup.table(headings, rows)
 
@@ -121,7 +121,7 @@ def changes(run: Run) -> Panel | None:
 
     def html() -> str:
         rows = (
-            [markup.text(s.index), markup.text(s.agent), changes_html(s.changes)] for s in steps[-_MOST_ROWS:]
+            [markup.text(s.index), markup.text(s.agent), changes_html(s.changes)] for s in steps[-_MAX_ROWS:]
         )
         return _cut(len(steps), "run.changes") + markup.table(["Step", "Agent", "What changed"], rows)
 
@@ -130,7 +130,10 @@ def changes(run: Run) -> Panel | None:
 
 
 def forks(run: Run) -> Panel | None:
-    """The front end gives each element with `data-run` buttons that open that run and compare with it."""
+    """The panel of related runs.
+
+    The front end gives each element with `data-run` buttons that open that run and compare with it.
+    """
     journal = journal_of(run)
     family = {record.id: record for record in journal.store.family(journal.record)}
     if len(family) < 2:
@@ -162,7 +165,7 @@ def forks(run: Run) -> Panel | None:
 
 
 def _cut(count: int, whole: str) -> str:
-    return markup.note(f"The last {_MOST_ROWS} of {count:,}. {whole} has them all.") * (count > _MOST_ROWS)
+    return markup.note(f"The last {_MAX_ROWS} of {count:,}. {whole} has them all.") * (count > _MAX_ROWS)
 
 
 PANELS: list[Callable[[Run], Panel | None]] = [network, task_ledger, progress_ledger, changes, forks]

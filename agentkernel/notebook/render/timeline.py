@@ -1,4 +1,4 @@
-"""A step as HTML, for the live view and the static one alike. A step of any kind has a rendering."""
+"""Renders a step of any kind as HTML, for both the live and the static view."""
 
 import base64
 import json
@@ -9,15 +9,18 @@ from agentkernel.core.step import Call, Change, Step
 from agentkernel.core.text import counted, one_line, shorten
 from agentkernel.notebook.render import markup, wording
 
-MOST_CHARACTERS = 12_000
-_MOST_CHANGES = 12
+MAX_CHARACTERS = 12_000
+_MAX_CHANGES = 12
 _OPEN_KINDS = ("plan", "code", "execute")
 _PROSE_KINDS = ("code", "answer")
 _SIGNS = {"created": ("+", "good"), "changed": ("~", "warn"), "deleted": ("-", "bad"), "left out": ("", "")}
 
 
 def step_html(step: Step, pictures: bool = True) -> str:
-    """One line that opens. Without `pictures`, the caller shows the step's PNGs and JPEGs in its own way."""
+    """Render a step as a collapsible line.
+
+    Without `pictures`, the caller shows the step's PNGs and JPEGs in its own way.
+    """
     is_open = step.kind in _OPEN_KINDS and step.status not in ("waiting", "failed")  # the outcome shows those
     problem = "asked" if step.status == "waiting" else "" if step.ok else step.data.get("problem", "not ok")
     line = [
@@ -25,7 +28,7 @@ def step_html(step: Step, pictures: bool = True) -> str:
         f"<b>{markup.text(step.agent)}</b>",
         f'<span class="ak-kind">{markup.text(wording.step_kind(step))}</span>',
         problem and markup.tag(problem, "warn" if step.status == "waiting" else "bad"),
-        f'<span class="ak-gist">{"" if is_open else markup.text(_gist(step))}</span>',
+        f'<span class="ak-gist">{"" if is_open else markup.text(_preview(step))}</span>',
         f'<span class="ak-spent">{markup.text(wording.spent(step))}</span>',
     ]
     found = [(markup.picture(bundle), bundle.get("text/plain", "Picture")) for bundle in step.outputs]
@@ -39,17 +42,17 @@ def step_html(step: Step, pictures: bool = True) -> str:
 
 def changes_html(changes: tuple[Change, ...]) -> str:
     tags = []
-    for change in changes[:_MOST_CHANGES]:
+    for change in changes[:_MAX_CHANGES]:
         sign, tone = _SIGNS[change.change]
         label = f"{sign} {'file ' * (change.what == 'file')}{change.name}".strip()
         tags.append(markup.tag(label if change.restorable else f"{label} (not restorable)", tone))
-    if len(changes) > _MOST_CHANGES:
-        tags.append(markup.tag(f"and {len(changes) - _MOST_CHANGES:,} more"))
+    if len(changes) > _MAX_CHANGES:
+        tags.append(markup.tag(f"and {len(changes) - _MAX_CHANGES:,} more"))
     return f'<div class="ak-changes">{" ".join(tags)}</div>' if tags else ""
 
 
 def call_html(call: Call) -> str:
-    """A request whole, as it was sent, and its reply."""
+    """Render a model call: the full request as it was sent, and its reply."""
     facts = [
         call.model,
         call.purpose,
@@ -64,7 +67,7 @@ def call_html(call: Call) -> str:
     return f'<div class="ak-call">{markup.note(" · ".join(facts))}<dl>{rows}</dl></div>'
 
 
-def _gist(step: Step) -> str:
+def _preview(step: Step) -> str:
     if step.kind == "message" and isinstance(sent := step.data.get("sent"), Mapping):
         return one_line(" ".join(f"→ {name}: {text}" for name, text in sent.items()), 160) or "(silent)"
     if step.kind == "decide" and step.data.get("answer"):
@@ -78,7 +81,7 @@ def _gist(step: Step) -> str:
 
 
 def _body(step: Step) -> str:
-    content = shorten(step.content, MOST_CHARACTERS)
+    content = shorten(step.content, MAX_CHARACTERS)
     if step.kind in _PROSE_KINDS and step.status != "failed":
         return markup.markdown(content)
     if step.kind == "plan" and isinstance(step.data.get("plan"), list):
@@ -109,7 +112,7 @@ def _rich(bundle: Mapping[str, Any]) -> str:
     if "text/html" in texts:
         return markup.sanitised(texts["text/html"])
     return (
-        markup.markdown(shorten(texts["text/markdown"], MOST_CHARACTERS)) if "text/markdown" in texts else ""
+        markup.markdown(shorten(texts["text/markdown"], MAX_CHARACTERS)) if "text/markdown" in texts else ""
     )
 
 

@@ -27,11 +27,11 @@ PAGE = 50
 
 
 def view_data(run: Run, start: int | None = None, stop: int | None = None) -> dict[str, Any]:
-    """Where the run stands, with at most `PAGE` steps: the last of those from `start` up to `stop`."""
+    """Return the run's status, with at most `PAGE` steps: the last of those from `start` up to `stop`."""
     length = len(run)
     stop = length if stop is None else min(stop, length)
     steps = [run[index] for index in range(max(start or 0, stop - PAGE, 0), stop)]
-    pending, manner = run.pending, wording.manner(run)
+    pending, driver_style = run.pending, wording.driver_style(run)
     return {
         "id": run.id,
         "length": length,
@@ -39,8 +39,8 @@ def view_data(run: Run, start: int | None = None, stop: int | None = None) -> di
         "forked_at": journal_of(run).record.forked_at,
         "waits_for": None if pending is None else "answer" if pending.kind == "human" else "decision",
         "left_recording": {"live": _live_model()} if divergence.has_left(run) else None,
-        "who": manner.who,
-        "goes_on": manner.goes_on,
+        "who": driver_style.who,
+        "goes_on": driver_style.can_continue,
         "status_html": markup.tag(*wording.STATUSES[run.status]),
         "heading_html": heading_html(run),
         "totals": wording.totals(run),
@@ -68,7 +68,7 @@ def step_detail(run: Run, index: int) -> dict[str, str]:
 
 
 def panel_html(run: Run, title: str) -> str:
-    """`title` may end with the reader's choices, as in `Network?round=2`."""
+    """Render one panel. `title` may end with the reader's choices, as in `Network?round=2`."""
     title, _, query = title.partition("?")
     for panel in panels(run):
         if panel.title == title:
@@ -77,7 +77,7 @@ def panel_html(run: Run, title: str) -> str:
 
 
 def comparison_html(run: Run, other: Run) -> str:
-    """Where two runs part, and the variables and files that differ."""
+    """Render the first step at which two runs differ, and the variables and files that differ."""
     comparison = compare(run, other)
     part_at = comparison.part_at
     parts = [
@@ -109,7 +109,7 @@ def outcome_html(run: Run) -> str:
     elif run.status == "failed":
         card = markup.preformatted(run.reason)
     elif run.status in ("done", "gave_up"):
-        answer = shorten(run.answer or "", wording.manner(run).answer_characters)
+        answer = shorten(run.answer or "", wording.driver_style(run).answer_characters)
         card = answer and markup.markdown(answer)
     else:
         card = ""
@@ -120,7 +120,7 @@ def outcome_html(run: Run) -> str:
 
 
 def _pending_html(action: Action, reason: str) -> str:
-    """Whole, and never as Markdown, which could hide part of what is approved."""
+    """Render what awaits approval in full, and never as Markdown, which could hide part of it."""
     blocks = action.arguments.get("blocks", ()) if action.kind == "execute" else ()
     code = "".join(markup.code(source, language) for language, source in blocks)
     title = "The team asks:" if action.kind == "human" else reason

@@ -1,4 +1,4 @@
-"""A run in words, for every kind of display."""
+"""Plain-text descriptions of runs and steps, shared by every display."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ STATUSES = {
 }
 """Each status's label and tone."""
 
-_MOST_CHARACTERS = 4000
+_MAX_CHARACTERS = 4000
 _ACTIVITY_CHARACTERS = 1500
 _ACTIVITY_LINES = 15
 _NEXT = {
@@ -31,26 +31,28 @@ _NEXT = {
 
 
 @dataclass(frozen=True)
-class Manner:
-    """How the runs of one driver are spoken of and shown."""
+class DriverStyle:
+    """Display settings for the runs of one driver."""
 
     who: str = "team"
     runs_code: bool = True
-    goes_on: bool = True
+    can_continue: bool = True
     """Whether a message or more rounds make an ended run go on."""
     answer_characters: int = 120_000
     saved_steps: int | None = None
     """How many of the latest steps a notebook keeps, if not all."""
 
 
-MANNERS = {
-    "network": Manner("network", runs_code=False, goes_on=False, answer_characters=400, saved_steps=12),
-    "workday": Manner("employees", saved_steps=24),
+DRIVER_STYLES = {
+    "network": DriverStyle(
+        "network", runs_code=False, can_continue=False, answer_characters=400, saved_steps=12
+    ),
+    "workday": DriverStyle("employees", saved_steps=24),
 }
 
 
-def manner(run: Run) -> Manner:
-    return MANNERS.get(str(journal_of(run).record.settings.get("driver")), Manner())
+def driver_style(run: Run) -> DriverStyle:
+    return DRIVER_STYLES.get(str(journal_of(run).record.settings.get("driver")), DriverStyle())
 
 
 def step_kind(step: Step) -> str:
@@ -62,7 +64,7 @@ def step_kind(step: Step) -> str:
 def step_text(step: Step) -> str:
     title = f"{step.index} · {step.agent} · {step_kind(step)}{'' if step.ok else ' · not ok'}"
     # What waits for approval is shown whole.
-    return f"{title}\n{step.content if step.status == 'waiting' else shorten(step.content, _MOST_CHARACTERS)}"
+    return f"{title}\n{step.content if step.status == 'waiting' else shorten(step.content, _MAX_CHARACTERS)}"
 
 
 def activity(work: Activity) -> tuple[str, str]:
@@ -74,7 +76,7 @@ def activity(work: Activity) -> tuple[str, str]:
 def ending_text(run: Run) -> str:
     """Why the run stopped, what to do next, and what it has spent."""
     asks = run.reason if run.pending is not None and run.pending.kind != "human" else ""
-    return "\n".join(filter(None, [asks, *remarks(run), way_on(run), totals(run)]))
+    return "\n".join(filter(None, [asks, *remarks(run), next_command(run), totals(run)]))
 
 
 def duration(seconds: float) -> str:
@@ -102,11 +104,11 @@ def totals(run: Run) -> str:
     return " · ".join(filter(None, parts))
 
 
-def way_on(run: Run) -> str:
-    """The magic that goes on from here."""
+def next_command(run: Run) -> str:
+    """Say which magic continues the run."""
     if has_left(run):
         return ""  # its reason has the lines, and trying again would not help
-    if run.status == "gave_up" and not manner(run).goes_on:
+    if run.status == "gave_up" and not driver_style(run).can_continue:
         return "Allow more with run.extend(budget=...)."
     is_question = run.pending is not None and run.pending.kind == "human"
     return "Answer with %%agent --continue." if is_question else _NEXT[run.status]
@@ -120,7 +122,7 @@ def remarks(run: Run) -> list[str]:
     if reused := sum(call.reused for call in own):
         recorded = str(_model(run).get("spec")).startswith("replay:")
         source = "a recording" if recorded else "an earlier run of this cell (--fresh asks anew)"
-        ran = " The code really ran again." * manner(run).runs_code
+        ran = " The code really ran again." * driver_style(run).runs_code
         lines.append(f"Reused {reused} of {len(own)} replies from {source}.{ran}")
     return lines
 

@@ -11,7 +11,7 @@ from agentkernel.notebook.render import markup
 if TYPE_CHECKING:
     from agentkernel.workplace.day.run import DayRun
 
-_MOST_ROWS = 100
+_MAX_ROWS = 100
 _TONES = {"working": "", "waiting": "warn", "set aside": "bad", "blocked": "bad", "open": "", "done": "good"}
 """In the order in which a long board shows them."""
 
@@ -43,17 +43,20 @@ def timeline_figure(run: Run) -> dict[str, str] | None:
 
 
 def is_workday(run: Run) -> bool:
-    """Asked of the settings, so that showing any other run does not import the company."""
+    """Whether the run is a workday.
+
+    It reads the settings, so that showing other runs does not import the company.
+    """
     return journal_of(run).record.settings.get("driver") == "workday"
 
 
 def _board(day: "DayRun") -> str:
     board, order = day.board, [*_TONES, "upcoming"]
     shown = board
-    if len(board) > _MOST_ROWS:
-        shown = board.iloc[board["status"].map(order.index).argsort(kind="stable")[:_MOST_ROWS]]
+    if len(board) > _MAX_ROWS:
+        shown = board.iloc[board["status"].map(order.index).argsort(kind="stable")[:_MAX_ROWS]]
     headings = ["Task", "Employee", "Status", "Priority", "Needs", "Due", "Note"]
-    cut = markup.note(f"{_MOST_ROWS} of {len(board):,}, the unfinished first. run.board has them all.")
+    cut = markup.note(f"{_MAX_ROWS} of {len(board):,}, the unfinished first. run.board has them all.")
     return cut * (shown is not board) + markup.table(headings, map(_task_cells, shown.itertuples()))
 
 
@@ -81,9 +84,9 @@ def _messages(day: "DayRun") -> str:
         ]
 
     table = day.messages
-    cut = markup.note(f"The last {_MOST_ROWS} of {len(table):,}. run.messages has them all.")
-    rows = markup.table(["Time", "Who", "Channel", "Text"], map(cells, table.tail(_MOST_ROWS).itertuples()))
-    return _picture(day, "messages") + cut * (len(table) > _MOST_ROWS) + rows
+    cut = markup.note(f"The last {_MAX_ROWS} of {len(table):,}. run.messages has them all.")
+    rows = markup.table(["Time", "Who", "Channel", "Text"], map(cells, table.tail(_MAX_ROWS).itertuples()))
+    return _picture(day, "messages") + cut * (len(table) > _MAX_ROWS) + rows
 
 
 def _picture(day: "DayRun", view: str) -> str:

@@ -12,30 +12,34 @@ MORE_ROUNDS = 10
 
 
 @dataclass(frozen=True)
-class Deed:
+class ButtonAction:
+    """What a button does, with the equivalent line of Python."""
+
     python: str
     begin: Callable[[], Run]
-    """The quick part. It gives the run that is then at hand: the same one, or a fork."""
+    """The quick part. It returns the run to continue: the same one, or a fork."""
     go_on: Callable[[Run], object] = Run.finish
 
 
-def deed(run: Run, verb: str, details: Mapping[str, Any], variables: dict[str, Any]) -> Deed:
+def button_action(run: Run, verb: str, details: Mapping[str, Any], variables: dict[str, Any]) -> ButtonAction:
     name, text = expression_for(run, variables), str(details.get("text") or "")
     if verb in ("approve", "deny") and details.get("seen") != len(run):
         raise UsageError("The run has gone on since this was shown. Look again at what waits.")
     match verb:
         case "run":
-            return Deed(f"{name}.finish()", lambda: run)
+            return ButtonAction(f"{name}.finish()", lambda: run)
         case "step":
-            return Deed(f"{name}.step()", lambda: run, Run.step)
+            return ButtonAction(f"{name}.step()", lambda: run, Run.step)
         case "approve":
-            return Deed(f"{name}.approve().finish()", run.approve)
+            return ButtonAction(f"{name}.approve().finish()", run.approve)
         case "deny":
-            return Deed(f"{name}.deny({repr(text) if text else ''}).finish()", lambda: run.deny(text))
+            return ButtonAction(f"{name}.deny({repr(text) if text else ''}).finish()", lambda: run.deny(text))
         case "say":
-            return Deed(f"{name}.say({text!r}).finish()", lambda: run.say(text))
+            return ButtonAction(f"{name}.say({text!r}).finish()", lambda: run.say(text))
         case "extend":
-            return Deed(f"{name}.extend(rounds={MORE_ROUNDS}).finish()", lambda: run.extend(MORE_ROUNDS))
+            return ButtonAction(
+                f"{name}.extend(rounds={MORE_ROUNDS}).finish()", lambda: run.extend(MORE_ROUNDS)
+            )
         case "fork":
             return _fork(run, name, details.get("at"), details.get("text"), variables)
         case "switch":
@@ -43,7 +47,9 @@ def deed(run: Run, verb: str, details: Mapping[str, Any], variables: dict[str, A
     raise UsageError(f"There is no action {verb!r}.")
 
 
-def _fork(run: Run, name: str, at: int | None, content: str | None, variables: dict[str, Any]) -> Deed:
+def _fork(
+    run: Run, name: str, at: int | None, content: str | None, variables: dict[str, Any]
+) -> ButtonAction:
     free = divergence.free_name(variables)
 
     def begin() -> Run:
@@ -51,18 +57,18 @@ def _fork(run: Run, name: str, at: int | None, content: str | None, variables: d
         return fork
 
     edit = "" if content is None else f", replace={content!r}"
-    return Deed(f"{free} = {name}.fork(at={at}{edit})", begin, lambda fork: None)
+    return ButtonAction(f"{free} = {name}.fork(at={at}{edit})", begin, lambda fork: None)
 
 
-def _switch(run: Run, name: str, model: str, variables: dict[str, Any]) -> Deed:
-    """Go on with another model, from where the run left its recording."""
+def _switch(run: Run, name: str, model: str, variables: dict[str, Any]) -> ButtonAction:
+    """Continue with another model, from the step at which the run diverged from its recording."""
     free, at = divergence.free_name(variables), divergence.last_good_step(journal_of(run))
 
     def begin() -> Run:
         variables[free] = fork = run.fork(at, model=model, name=free)
         return fork
 
-    return Deed(f"{free} = {name}.fork(at={at}, model={model!r}).finish()", begin)
+    return ButtonAction(f"{free} = {name}.fork(at={at}, model={model!r}).finish()", begin)
 
 
 def runs_in(variables: Mapping[str, Any]) -> dict[str, Run]:

@@ -1,4 +1,4 @@
-"""The notebook cell that is running, as a place that can be written to from any thread, then or later."""
+"""Writes to a notebook cell's output from any thread, also after the cell has ended."""
 
 import sys
 import uuid
@@ -16,7 +16,7 @@ class Cell:
         """Ties a widget to the saved copy that it hides."""
         self._request = shell.get_parent()
         self._publisher = shell.display_pub
-        self.has_person = bool(self._request.get("content", {}).get("allow_stdin"))
+        self.is_interactive = bool(self._request.get("content", {}).get("allow_stdin"))
         """False under nbclient and papermill."""
         self.id: str | None = self._request.get("metadata", {}).get("cellId")
         self.execution: str | None = self._request.get("header", {}).get("msg_id")
@@ -49,6 +49,6 @@ class Cell:
 
 
 def current_cell() -> Cell | None:
-    """`None` in a terminal, and under `%%capture`."""
+    """Return the running cell, or `None` in a terminal and under `%%capture`."""
     shell = current_shell()
     return Cell(shell) if hasattr(getattr(shell, "display_pub", None), "pub_socket") else None

@@ -1,4 +1,4 @@
-"""The kernel's end of frontend/channel.js: a widget whose questions are heard while a cell runs."""
+"""The kernel's end of frontend/channel.js: a widget whose requests are handled while a cell runs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,11 +14,11 @@ Reply = Callable[..., None]
 """Takes a result, or `error=`."""
 
 
-class Channel(anywidget.AnyWidget):
+class WidgetChannel(anywidget.AnyWidget):
     _css = assets.styles("run.css", "live.css")
 
     def listen(self, owner: object) -> None:
-        """The question `x` goes to `owner._on_x(reply, **details)`, on whichever thread it arrives."""
+        """Send each request `x` to `owner._on_x(reply, **details)`, on whichever thread it arrives."""
 
         def receive(message: dict[str, Any]) -> None:
             data = message["content"]["data"]
@@ -36,13 +36,13 @@ class Channel(anywidget.AnyWidget):
         # Past the comm's own handler, which fires IPython's end-of-cell events and so flushes figures.
         self.comm.handle_msg = message_pump.receivers[self.model_id] = receive
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         del message_pump.receivers[self.model_id]
         self.layout.close()
         self.close()
 
     def bundle(self, text: str = "") -> dict[str, Any]:
-        """What to display. `text` is for a front end that has neither widgets nor HTML."""
+        """Return the MIME bundle to display. `text` is for a front end that has neither widgets nor HTML."""
         view = {"version_major": 2, "version_minor": 1, "model_id": self.model_id}
         return {
             "application/vnd.jupyter.widget-view+json": view,

@@ -16,7 +16,7 @@ from agentkernel.models.caller import WRITE_AGAIN
 from agentkernel.notebook.render import assets, markup, static
 from agentkernel.notebook.widget import message_pump
 from agentkernel.notebook.widget.cell_output import Cell, current_cell
-from agentkernel.notebook.widget.channel import Channel, Reply
+from agentkernel.notebook.widget.channel import Reply, WidgetChannel
 from agentkernel.notebook.widget.form_fields import Field, field_for, value_of
 
 GREETING_SECONDS = 20.0
@@ -41,7 +41,7 @@ _HELP = {
 }
 
 
-class _Channel(Channel):
+class _Channel(WidgetChannel):
     _esm = assets.script("form.js")
     _css = assets.styles("run.css", "live.css", "form.css")
     form = traitlets.Dict().tag(sync=True)
@@ -66,14 +66,14 @@ _slot = _Slot()
 
 
 def fill_in(request: Request) -> str | None:
-    """Wait for the reply. `None` if no form can be shown here, or none could be heard."""
+    """Show a form and wait for the reply. Returns `None` if no form can be shown, or none connects."""
     global _slot
     cell = current_cell()
-    if cell is None or not cell.has_person:
+    if cell is None or not cell.is_interactive:
         return None
     if _slot.execution != cell.execution:
         _slot = _Slot(cell.execution)
-    with message_pump.Pump(cell.shell.kernel).running():
+    with message_pump.MessagePump(cell.shell.kernel).running():
         return _Form(request, cell, _slot).wait() if _slot.has_widgets and message_pump.is_running() else None
 
 
@@ -81,7 +81,7 @@ class _Form:
     def __init__(self, request: Request, cell: Cell, slot: _Slot) -> None:
         self._request, self._cell, self._slot = request, cell, slot
         self._field = _field_for(request)
-        self._greeted, self._sent = threading.Event(), threading.Event()
+        self._connected, self._sent = threading.Event(), threading.Event()
         self._text: str | None = None
 
     def wait(self) -> str | None:
@@ -93,7 +93,7 @@ class _Form:
             channel.form = self._description()  # only now, since the front end answers it at once
             slot.show(self._cell, channel.bundle("If no form appears, you can type the reply in a moment."))
             while not self._sent.wait(_POLL_SECONDS):
-                if not self._greeted.is_set() and time.monotonic() > deadline:
+                if not self._connected.is_set() and time.monotonic() > deadline:
                     slot.has_widgets = False
                     break
                 if request.on_text:  # which is also where a run that is asked to pause stops waiting
@@ -104,7 +104,7 @@ class _Form:
             slot.show(
                 self._cell, {"text/html": static.framed(note and markup.note(note)), "text/plain": note}
             )
-            channel.hang_up()
+            channel.disconnect()
 
     def _description(self) -> dict[str, Any]:
         request = self._request
@@ -122,7 +122,7 @@ class _Form:
         }
 
     def _on_hello(self, reply: Reply) -> None:
-        self._greeted.set()
+        self._connected.set()
         reply()
 
     def _on_send(self, reply: Reply, entered: Any) -> None:
@@ -147,7 +147,7 @@ def _field_for(request: Request) -> Field:
 
 
 def _first_entries(request: Request) -> dict[str, Any] | None:
-    """An unticked box would count as a stall."""
+    """The form's initial values. "progressing" starts ticked, since unticked it counts as a stall."""
     return {"progressing": True} if request.purpose == "progress" and request.schema else None
 
 
@@ -161,7 +161,7 @@ def _reply_text(request: Request, field: Field, entered: Any) -> str:
 
 
 def _asked_html(messages: list[tuple[str, str]], has_schema: bool) -> str:
-    """The task and the latest steps are open, and what comes before them is folded."""
+    """Render the request, with the task and the latest steps open and all before them folded."""
     *earlier, (_, text) = messages or [("user", "")]
     start = max(text.find("\n\nTask: "), 0)
     if len(text) - start > _OPEN_CHARACTERS:

@@ -36,12 +36,12 @@ class Field:
     fields: tuple["Field", ...] = ()
     """A group's fields, the one that rows repeat, or the groups of an either."""
     least: int = 0
-    most: int | None = None
+    max_steps: int | None = None
     whole: bool = False
 
 
 def field_for(schema: Any, name: str = "", optional: bool = False) -> Field:
-    """Whatever has no field of its own is typed as JSON."""
+    """Return the form field for a schema. Whatever has no field of its own is typed as JSON."""
     schema = schema if isinstance(schema, Mapping) else {}
     plain = Field("json", name, str(schema.get("description", "")), optional)
     match schema:
@@ -74,7 +74,7 @@ def field_for(schema: Any, name: str = "", optional: bool = False) -> Field:
 
 
 def value_of(field: Field, entered: Any, label: str = "The reply") -> Any:
-    """Raises `UsageError`, in words for the person, at the first field that will not do."""
+    """Convert what was entered to the reply's value. Raises `UsageError` at the first invalid field."""
     if field.kind == "flag":
         return bool(entered)
     if field.kind == "group":
@@ -106,8 +106,8 @@ def _rows(rows: Field, entered: list[Any], label: str) -> list[Any]:
     filled = [(n, row) for n, row in enumerate(entered, 1) if not _is_blank(item, row)]
     if len(filled) < rows.least:
         raise UsageError(f"{label} needs at least {counted(rows.least, 'row')} filled in.")
-    if rows.most is not None and len(filled) > rows.most:
-        raise UsageError(f"{label} takes at most {counted(rows.most, 'row')}.")
+    if rows.max_steps is not None and len(filled) > rows.max_steps:
+        raise UsageError(f"{label} takes at most {counted(rows.max_steps, 'row')}.")
     return [value_of(item, row, f"{label}, row {n},") for n, row in filled]
 
 

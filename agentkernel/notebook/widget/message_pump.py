@@ -1,4 +1,4 @@
-"""Hearing from widgets while the kernel is busy. All that depends on ipykernel's insides is here.
+"""Receives widget messages while the kernel is busy. All use of ipykernel's internals is here.
 
 A kernel reads its shell socket only between cells. While our work blocks its event loop, a thread reads
 the socket instead: it hands over our widgets' messages, and keeps all others for the kernel, in order.
@@ -21,17 +21,17 @@ _POLL_MILLISECONDS = 20
 _reading = threading.Lock()
 
 
-class Pump:
+class MessagePump:
     def __init__(self, kernel: Any) -> None:
         self.cells_queued = 0
         self._session = kernel.session
         self._stream = _main_stream(kernel)
-        self._kept: list[Any] = []
+        self._deferred: list[Any] = []
         self._ended = threading.Event()
 
     @contextmanager
     def running(self) -> Iterator[bool]:
-        """Gives whether messages will be heard within the block."""
+        """Pump messages during the block. Yields whether that is possible."""
         if self._stream is None or not _reading.acquire(blocking=False):
             yield False
             return
@@ -44,7 +44,7 @@ class Pump:
                 self._ended.set()
                 thread.join()
                 _reading.release()
-                for frames in self._kept:
+                for frames in self._deferred:
                     self._stream._run_callback(self._stream._recv_callback, frames)
                 self._stream.flush(zmq.POLLIN)  # we may have used up the signal that wakes the kernel
 
@@ -54,7 +54,7 @@ class Pump:
             if socket.poll(_POLL_MILLISECONDS):
                 frames = socket.recv_multipart(copy=False)
                 if not self._deliver(frames):
-                    self._kept.append(frames)
+                    self._deferred.append(frames)
 
     def _deliver(self, frames: list[Any]) -> bool:
         try:
@@ -73,7 +73,7 @@ class Pump:
 
 
 def is_running() -> bool:
-    """Whether messages are being heard now, by any pump."""
+    """Whether any pump is running."""
     return _reading.locked()
 
 
@@ -87,7 +87,7 @@ def between_cells(kernel: Any, work: Callable[[], None]) -> None:
 
 @contextmanager
 def as_a_cell(kernel: Any) -> Iterator[None]:
-    """Between cells: show the kernel as busy, and let the Stop button interrupt."""
+    """Run the block as if it were a cell: show the kernel as busy, and let the Stop button interrupt."""
 
     def announce(state: str) -> None:
         kernel.session.send(kernel.iopub_socket, "status", {"execution_state": state}, ident=b"status")

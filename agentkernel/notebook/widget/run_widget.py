@@ -1,7 +1,7 @@
 """The live view of a run in a cell: the kernel's end of frontend/widget.js.
 
-Questions are answered on whichever thread they arrive. Actions wait in one queue for the main thread,
-where the team's code must run: a cell that is being held does them, or else the kernel between cells.
+Requests are answered on whichever thread they arrive. Actions wait in one queue for the main thread, where
+the team's code must run: a blocking cell runs them, or else the kernel does between cells.
 """
 
 import queue
@@ -19,18 +19,18 @@ from agentkernel.core.run import Run, journal_of, last
 from agentkernel.notebook.render import assets, viewdata
 from agentkernel.notebook.widget import actions, message_pump
 from agentkernel.notebook.widget.cell_output import Cell
-from agentkernel.notebook.widget.channel import Channel, Reply, reporting
+from agentkernel.notebook.widget.channel import Reply, WidgetChannel, reporting
 from agentkernel.notebook.widget.transcript import Transcript
-from agentkernel.notebook.widget.updates import Feed
+from agentkernel.notebook.widget.updates import RunUpdates
 
-_GREETING_SECONDS = 3.0
+_CONNECT_SECONDS = 3.0
 _POLL_SECONDS = 0.1
 
 _widgets: dict[str, "RunWidget"] = {}
 _jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
 
 
-class _Channel(Channel):
+class _Channel(WidgetChannel):
     _esm = assets.script("widget.js")
 
 
@@ -38,12 +38,12 @@ class RunWidget:
     def __init__(self, cell: Cell, runs: Sequence[Run], first: int) -> None:
         self._cell = cell
         start = first if first > 1 else 0  # the task alone is not worth folding away
-        self._greeting = {"runs": [run.id for run in runs], "start": start, "marker": cell.marker}
-        self._greeted = threading.Event()
+        self._initial_state = {"runs": [run.id for run in runs], "start": start, "marker": cell.marker}
+        self._connected = threading.Event()
         self._run = runs[0]
         self._holding = False
         self._channel = _Channel()
-        self._feeds = {run.id: Feed(run, self._channel.send) for run in runs}
+        self._updates = {run.id: RunUpdates(run, self._channel.send) for run in runs}
         self._channel.listen(self)
         self._register()
         cell.show(self._channel.bundle())
@@ -55,20 +55,23 @@ class RunWidget:
         for transcript in self._transcripts.values():
             transcript.end()
 
-    def work(self, work: Callable[[], object], may_hold: bool) -> None:
-        """Do the cell's own work. With `may_hold`, the cell lasts while the run is paused or waits."""
-        listener = message_pump.Pump(self._cell.shell.kernel)
-        with listener.running() as is_heard:
+    def work(self, work: Callable[[], object], may_block: bool) -> None:
+        """Do the cell's work. With `may_block`, the cell keeps running while the run is paused or waiting."""
+        listener = message_pump.MessagePump(self._cell.shell.kernel)
+        with listener.running() as is_pumping:
             with self._working(self._run):
                 work()
-            if may_hold and is_heard and self._is_unfinished() and self._greeted.wait(_GREETING_SECONDS):
-                self._hold(listener)
+            if may_block and is_pumping and self._is_unfinished() and self._connected.wait(_CONNECT_SECONDS):
+                self._block_cell(listener)
 
     def _is_unfinished(self) -> bool:
         return self._run.status in ("ready", "waiting")
 
-    def _hold(self, listener: message_pump.Pump) -> None:
-        """Cells that are queued already must not run on half-done work. One that is run now is wanted."""
+    def _block_cell(self, listener: message_pump.MessagePump) -> None:
+        """Keep the cell running, so that queued cells do not see half-done work.
+
+        Running a new cell ends the wait.
+        """
         queued = listener.cells_queued
         self._set_holding(True)
         try:
@@ -80,111 +83,117 @@ class RunWidget:
 
     def _set_holding(self, holding: bool) -> None:
         self._holding = holding
-        for feed in list(self._feeds.values()):
-            feed.set(holding=holding)
+        for updates in list(self._updates.values()):
+            updates.set(holding=holding)
 
     @contextmanager
     def _working(self, run: Run) -> Iterator[None]:
-        feed = self._feeds[run.id]
-        feed.set(working=True)
+        updates = self._updates[run.id]
+        updates.set(working=True)
         try:
             with self._transcripts[run.id].following():
                 yield
         finally:
-            _settle()
-            feed.set(working=False, pausing=False)
+            _clear_activity()
+            updates.set(working=False, pausing=False)
 
     # The front end's messages
 
     def _on_hello(self, reply: Reply) -> None:
-        self._greeted.set()
-        reply(self._greeting)
+        self._connected.set()
+        reply(self._initial_state)
 
     def _on_view(self, reply: Reply, run: str, start: int | None = None, stop: int | None = None) -> None:
-        self._feed(run).answer(start, stop, reply)
+        self._updates_for(run).answer(start, stop, reply)
         if transcript := self._transcripts.get(run):
             transcript.shows_activity = False
 
     def _on_detail(self, reply: Reply, run: str, index: int) -> None:
-        reply(viewdata.step_detail(self._feed(run).run, index))
+        reply(viewdata.step_detail(self._updates_for(run).run, index))
 
     def _on_panel(self, reply: Reply, run: str, title: str) -> None:
-        reply(viewdata.panel_html(self._feed(run).run, title))
+        reply(viewdata.panel_html(self._updates_for(run).run, title))
 
     def _on_comparison(self, reply: Reply, run: str, other: str) -> None:
-        reply(viewdata.comparison_html(self._feed(run).run, self._feed(other).run))
+        reply(viewdata.comparison_html(self._updates_for(run).run, self._updates_for(other).run))
 
     def _on_act(self, reply: Reply, run: str, verb: str, details: dict[str, Any]) -> None:
-        feed, shell = self._feed(run), self._cell.shell
+        updates, shell = self._updates_for(run), self._cell.shell
         if verb in ("pause", "say", "fork"):  # the last two are done as soon as the run has paused
-            feed.pause()
+            updates.pause()
         if verb == "pause":
-            feed.set(python=f"{actions.expression_for(feed.run, shell.user_ns)}.pause()")
+            updates.set(python=f"{actions.expression_for(updates.run, shell.user_ns)}.pause()")
             reply()
         elif verb == "release":
             self._holding = False
             reply()
         else:
-            _jobs.put(partial(self._do, feed.run, verb, details, reply))
+            _jobs.put(partial(self._do, updates.run, verb, details, reply))
             message_pump.between_cells(shell.kernel, partial(_do_jobs, shell.kernel))
 
     def _do(self, run: Run, verb: str, details: dict[str, Any], reply: Reply) -> None:
         with self._cell.resumed(), reporting(reply):
-            deed = actions.deed(run, verb, details, self._cell.shell.user_ns)
-            run = deed.begin()
-            feed = self._adopt(run)
-            feed.set(python=deed.python, problem="")
+            action = actions.button_action(run, verb, details, self._cell.shell.user_ns)
+            run = action.begin()
+            updates = self._adopt(run)
+            updates.set(python=action.python, problem="")
             if run.id not in self._transcripts:
                 self._transcripts[run.id] = Transcript(self._cell, run, len(run) - 1)
                 self._transcripts[run.id].shows_activity = False
             reply(run.id if verb in ("fork", "switch") else None)
-            with reporting(lambda error: feed.set(problem=error)), self._working(run):
-                deed.go_on(run)
+            with reporting(lambda error: updates.set(problem=error)), self._working(run):
+                action.go_on(run)
 
     # The runs on show
 
-    def _feed(self, run_id: str) -> Feed:
-        """For a relative of the cell's run, the object that the user has, if there is one."""
-        if feed := self._feeds.get(run_id):
-            return feed
+    def _updates_for(self, run_id: str) -> RunUpdates:
+        """Return a run's updater. For a related run, it uses the user's own `Run` object if there is one."""
+        if updates := self._updates.get(run_id):
+            return updates
         known = [*actions.runs_in(self._cell.shell.user_ns).values()]
-        known += [feed.run for widget in list(_widgets.values()) for feed in list(widget._feeds.values())]
+        known += [
+            updates.run for widget in list(_widgets.values()) for updates in list(widget._updates.values())
+        ]
         with suppress(Error):
             known.append(last())
         found = next((run for run in known if run.id == run_id), None)
         return self._adopt(found or stored.load(run_id, workspace=journal_of(self._run).record.workspace))
 
-    def _adopt(self, run: Run) -> Feed:
-        if run.id not in self._feeds:
-            self._feeds[run.id] = Feed(run, self._channel.send)
-            self._feeds[run.id].set(holding=self._holding)
-        return self._feeds[run.id]
+    def _adopt(self, run: Run) -> RunUpdates:
+        if run.id not in self._updates:
+            self._updates[run.id] = RunUpdates(run, self._channel.send)
+            self._updates[run.id].set(holding=self._holding)
+        return self._updates[run.id]
 
     def _register(self) -> None:
         cell = self._cell
         for widget in list(_widgets.values()):
             if cell.id and widget._cell.id == cell.id and widget._cell.execution != cell.execution:
                 widget._close()  # its output is gone, and it would keep its runs in memory
-        if _settle not in cell.shell.events.callbacks["post_execute"]:
-            cell.shell.events.register("post_execute", _settle)
+        if _clear_activity not in cell.shell.events.callbacks["post_execute"]:
+            cell.shell.events.register("post_execute", _clear_activity)
         _widgets[self._channel.model_id] = self
 
     def _close(self) -> None:
         del _widgets[self._channel.model_id]
-        for feed in self._feeds.values():
-            feed.close()
-        self._channel.hang_up()
+        for updates in self._updates.values():
+            updates.close()
+        self._channel.disconnect()
 
 
 def _do_jobs(kernel: Any) -> None:
     if _jobs.empty():
         return
-    with suppress(KeyboardInterrupt), message_pump.as_a_cell(kernel), message_pump.Pump(kernel).running():
+    with (
+        suppress(KeyboardInterrupt),
+        message_pump.as_a_cell(kernel),
+        message_pump.MessagePump(kernel).running(),
+    ):
         while not _jobs.empty():
             _jobs.get()()
 
 
-def _settle() -> None:
+def _clear_activity() -> None:
     for widget in list(_widgets.values()):
-        for feed in list(widget._feeds.values()):
-            feed.settle()
+        for updates in list(widget._updates.values()):
+            updates.clear_activity()

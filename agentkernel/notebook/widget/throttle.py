@@ -1,11 +1,11 @@
-"""Doing one thing for a burst of news."""
+"""Coalesces a burst of events into one call."""
 
 import threading
 from collections.abc import Callable
 
 
 class Throttle:
-    """Calls `action` with `lock` held, and at most once in `seconds` unless told `now`."""
+    """Calls `action` with `lock` held: at most once in `seconds` through `soon`, or at once through `now`."""
 
     def __init__(self, action: Callable[[], None], seconds: float) -> None:
         self.lock = threading.RLock()

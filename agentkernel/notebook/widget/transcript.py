@@ -27,7 +27,7 @@ class Transcript:
         self._cell = cell
         self._run = run
         self._next = first
-        self._most = wording.manner(run).saved_steps
+        self._max_steps = wording.driver_style(run).saved_steps
         self._figure_ids: dict[object, str] = {}
         self._throttle = Throttle(self._refresh, _REFRESH_SECONDS)
         self._tail = ("", "")
@@ -36,10 +36,10 @@ class Transcript:
 
     @contextmanager
     def following(self) -> Iterator[None]:
-        """Take down the steps so far and those that the block adds, and then the ending."""
-        self.hear(self._run[-1])
+        """Record the steps so far and those that the block adds, and then the ending."""
+        self.on_event(self._run[-1])
         try:
-            with self._run.watch(self.hear):
+            with self._run.watch(self.on_event):
                 yield
         finally:
             self.end()
@@ -49,16 +49,16 @@ class Transcript:
         with self._throttle.lock:
             self._catch_up()
             self._show_figures()
-            self._tail = static.ending(run, wording.way_on(run)), wording.ending_text(run)
+            self._tail = static.ending(run, wording.next_command(run)), wording.ending_text(run)
             self._throttle.now()
 
-    def hear(self, news: Step | Activity) -> None:
+    def on_event(self, event: Step | Activity) -> None:
         with self._throttle.lock:
-            if isinstance(news, Step):
+            if isinstance(event, Step):
                 self._tail = ("", "")
                 self._catch_up()
             elif self.shows_activity:
-                title, text = wording.activity(news)
+                title, text = wording.activity(event)
                 html = f'<div class="ak-outcome">{markup.note(title)}{markup.preformatted(text)}</div>'
                 self._tail = html, f"{title}\n{text}"
             else:
@@ -66,7 +66,7 @@ class Transcript:
             self._throttle.soon()
 
     def _show_figures(self) -> None:
-        """Those of the run as a whole. Each is shown once, and from then on changed in its place."""
+        """Show the figures of the whole run. Each is displayed once, and then updated in place."""
         for draw in FIGURES:
             if not (figure := draw(self._run)):
                 continue
@@ -76,18 +76,18 @@ class Transcript:
                 closing = static.framed("", f"ak-saved-{self._cell.marker}")
                 self._cell.show({"text/html": closing, "text/plain": ""})
 
-    def _keep_latest(self, most: int) -> None:
-        """One section that moves along with the run, whose steps may be thousands."""
+    def _keep_latest(self, max_steps: int) -> None:
+        """Show only the latest steps, in one section, since the run may have thousands."""
         count = len(self._run)
-        steps = [self._run[index] for index in range(max(self._next, count - most), count)]
-        earlier = [f"The last {most} of {count:,} steps. run.steps has them all."] * (
-            count - self._next > most
+        steps = [self._run[index] for index in range(max(self._next, count - max_steps), count)]
+        earlier = [f"The last {max_steps} of {count:,} steps. run.steps has them all."] * (
+            count - self._next > max_steps
         )
         self._html[1:] = [*map(markup.note, earlier), *map(step_html, steps)]
         self._text = [*earlier, *map(wording.step_text, steps)]
 
     def _catch_up(self) -> None:
-        while self._most is None and self._next < len(self._run):
+        while self._max_steps is None and self._next < len(self._run):
             step = self._run[self._next]
             self._next += 1
             self._html.append(step_html(step, pictures=False))
@@ -108,8 +108,8 @@ class Transcript:
         self._cell.show(self._bundle(), self._display_id)
 
     def _refresh(self) -> None:
-        if self._most:
-            self._keep_latest(self._most)
+        if self._max_steps:
+            self._keep_latest(self._max_steps)
         self._cell.show(self._bundle(), self._display_id, update=True)
 
     def _bundle(self) -> dict[str, str]:

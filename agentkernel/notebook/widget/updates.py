@@ -1,4 +1,4 @@
-"""Keeping a front end up to date with one run, by sending only what has changed."""
+"""Keeps a front end up to date with one run, by sending only what has changed."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,8 +13,8 @@ from agentkernel.notebook.widget.throttle import Throttle
 _REFRESH_SECONDS = 0.1
 
 
-class Feed:
-    """It follows the run whoever steps it, and is silent until the front end has asked for a view."""
+class RunUpdates:
+    """Watches a run, whoever steps it. It sends nothing until the front end has asked for a view."""
 
     def __init__(self, run: Run, send: Callable[[dict[str, Any]], None]) -> None:
         self.run = run
@@ -25,10 +25,10 @@ class Feed:
         self._sent: dict[str, Any] = {}
         self._sent_steps: int | None = None
         self._throttle = Throttle(self._push, _REFRESH_SECONDS)
-        journal_of(run).watchers.append(self._hear)
+        journal_of(run).watchers.append(self._on_event)
 
     def answer(self, start: int | None, stop: int | None, reply: Callable[[object], None]) -> None:
-        with self._throttle.lock:  # no news may slip between making the view and sending it
+        with self._throttle.lock:  # no update may slip between making the view and sending it
             view = view_data(self.run, start, stop)
             reply(view)
             if stop is None:
@@ -46,22 +46,22 @@ class Feed:
             self.run.pause()
             self.set(pausing=self.state["working"])
 
-    def settle(self) -> None:
-        """Nothing is in progress any more."""
+    def clear_activity(self) -> None:
+        """Stop showing work in progress."""
         if self._activity:
             self._activity = None
             self._throttle.now()
 
     def close(self) -> None:
-        journal_of(self.run).watchers.remove(self._hear)
+        journal_of(self.run).watchers.remove(self._on_event)
 
-    def _hear(self, news: Step | Activity) -> None:
+    def _on_event(self, event: Step | Activity) -> None:
         if self.state["pausing"]:
             self.run.pause()  # the click may have come just before the run set off
-        if isinstance(news, Step):
+        if isinstance(event, Step):
             self._activity = None
         else:
-            self._activity = dict(zip(("title", "text"), wording.activity(news), strict=True))
+            self._activity = dict(zip(("title", "text"), wording.activity(event), strict=True))
         if self._sent_steps is not None:
             self._throttle.soon()
 
@@ -69,10 +69,10 @@ class Feed:
         if self._sent_steps is None:
             return
         current = {"state": self.state, "activity": self._activity}
-        news = {key: value for key, value in current.items() if self._sent.get(key, ...) != value}
+        changes = {key: value for key, value in current.items() if self._sent.get(key, ...) != value}
         self._sent = current
         if len(self.run) > self._sent_steps:
-            news["view"] = view = view_data(self.run, self._sent_steps)
+            changes["view"] = view = view_data(self.run, self._sent_steps)
             self._sent_steps = view["length"]
-        if news:
-            self._send({"news": {"id": self.run.id, **news}})
+        if changes:
+            self._send({"news": {"id": self.run.id, **changes}})

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals.trials.shared_services import Pace, local_board
+from agentkernel.evals.trials.shared_services import RateLimiter, local_rate_limit_state
 from agentkernel.models.local.model import _clients, server_of
 from agentkernel.models.specs import resolve
 from tests.support.chat_server import ChatServer, Refuse
@@ -82,12 +82,12 @@ def test_workers_keep_a_rate_limit_together_and_no_key_is_stored(tmp_path):
 def test_requests_are_spaced_and_one_refusal_holds_everyone(monkeypatch):
     clock = [1000.0]
     monkeypatch.setattr(time, "time", lambda: clock[0])
-    board = local_board()
-    workers, sent = [Pace(board, 60), Pace(board, 60)], []
+    state = local_rate_limit_state()
+    workers, sent = [RateLimiter(state, 60), RateLimiter(state, 60)], []
     for tick in range(12):
         clock[0] = 1000 + tick / 4
         sent += [clock[0] for pace in workers if not pace.claim("one")]
     assert [later - earlier for earlier, later in pairwise(sent)] == [1, 1]
-    workers[0].hold("one", 30)
+    workers[0].delay("one", 30)
     assert workers[1].claim("one") == 30
     assert workers[1].claim("another") == 0

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from nbconvert.filters.markdown import markdown2html
 
-from agentkernel.notebook.export.markdown import plain, prose
+from agentkernel.notebook.export.markdown import escaped, safe_markdown
 
 PIECES = [
     *("<img src=x>", "<script>", "![a](http://x.invalid/a)", "![a]", "[a]: http://x.invalid", "!", "[a]"),
@@ -22,7 +22,7 @@ RENDERERS = [MarkdownIt("commonmark").enable("table").render, markdown2html]
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_no_text_becomes_html_an_image_or_a_script_link(text):
     for render in RENDERERS:
-        for source in (prose(text), plain(text)):
+        for source in (safe_markdown(text), escaped(text)):
             assert not re.search('<img|<script|href="javascript', render(source))
 
 
@@ -37,10 +37,10 @@ def test_no_text_becomes_html_an_image_or_a_script_link(text):
     ],
 )
 def test_ordinary_markdown_keeps_its_meaning(text, html):
-    assert html in RENDERERS[0](prose(text))
+    assert html in RENDERERS[0](safe_markdown(text))
 
 
 def test_a_long_line_of_backslashes_is_read_in_one_pass():
     line = "\\" * 200_000
-    assert prose(line) == line
-    assert prose("\\\\[ \\\\$5") == "&#92;&#92;[ `$5`"
+    assert safe_markdown(line) == line
+    assert safe_markdown("\\\\[ \\\\$5") == "&#92;&#92;[ `$5`"
