@@ -32,6 +32,7 @@ from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
 from agentkernel.safety.risk import Action, Risk
 from agentkernel.stored import collect, delete, load, record, runs, store_size
+from agentkernel.team.ledgers import ProgressLedger, TaskLedger
 from agentkernel.team.team import Team
 from agentkernel.workplace import Company, Employee, Workday
 from agentkernel.world.browser import Browser
@@ -60,6 +61,7 @@ __all__ = [
     "Model",
     "Network",
     "OpenAI",
+    "ProgressLedger",
     "ReadingWarning",
     "Reply",
     "Report",
@@ -73,6 +75,7 @@ __all__ = [
     "Share",
     "Step",
     "Task",
+    "TaskLedger",
     "Team",
     "Tool",
     "Turn",

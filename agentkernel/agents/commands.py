@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, model_validator
 
 from agentkernel.core.text import one_line
-from agentkernel.models.fields import FromContext, Lenient, complaint, from_context
-from agentkernel.models.structured import FROM_CONTEXT, Context, Schema, object_schema, schema_of, validate
+from agentkernel.models.fields import FromContext, Lenient, complaint, from_context, resolved
+from agentkernel.models.structured import Context, Schema, object_schema, schema_of, validate
 
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
 _MAX_CHOICES_NAMED = 20
@@ -18,9 +18,7 @@ _MAX_CHOICES_NAMED = 20
 def _argument(kind: type, **keywords: Any) -> Lenient:
     def parse(value: Any, context: Context) -> Any:
         value = _as_type(kind, value)
-        choices = keywords.get("enum")
-        if isinstance(choices, dict):
-            choices = context.get(choices[FROM_CONTEXT])
+        choices = resolved(keywords.get("enum"), context)
         if choices and value not in choices:
             more = ", ..." if len(choices) > _MAX_CHOICES_NAMED else "."
             named = ", ".join(choices[:_MAX_CHOICES_NAMED]) + more
@@ -63,7 +61,6 @@ Boolean = Annotated[bool, _argument(bool)]
 class Command(BaseModel):
     """A subclass is a command, and its fields are the arguments. `CloseTab` is the action `close_tab`."""
 
-    model_config = ConfigDict(defer_build=True)
     action: ClassVar[str]
     help: ClassVar[str] = ""
 

@@ -19,8 +19,9 @@ from agentkernel.engine.request_layout import Preamble
 from agentkernel.engine.rerun import NOTEBOOK, Rerun
 from agentkernel.engine.run_context import RunContext, as_usage_error, user_step
 from agentkernel.engine.step_request import StepRequest
-from agentkernel.models.base import Message, Model, is_small
+from agentkernel.models.base import Message, Model
 from agentkernel.models.caller import REQUEST_KEYS, Question
+from agentkernel.models.profile import profile_of
 from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.risk import Action
 from agentkernel.world.kernel import Kernel, Share
@@ -114,7 +115,7 @@ class AgentContext(RunContext):
     # Requests
 
     def prompt(self, role: str, name: str, **values: Any) -> str:
-        return self.driver.prompts.render(name, **values, small=is_small(self.model(role)))
+        return self.driver.prompts.render(name, **values, **profile_of(self.model(role)).prompt_values)
 
     def room(self, role: str) -> int:
         model = self.model(role)

@@ -79,10 +79,6 @@ class MalformedReply(ModelError):
     """A reply cannot be used. The message is addressed to the model, which is asked again."""
 
 
-def is_small(model: Model) -> bool:
-    return bool(getattr(model, "small", model.context <= 16_384))
-
-
 def is_reusable(model: Model) -> bool:
     return bool(getattr(model, "reusable", True))
 

@@ -7,7 +7,7 @@ over a length, and asking it again would cost more than reading what it meant.
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
@@ -20,16 +20,20 @@ FromContext = dict[str, str]
 
 
 class Structured(BaseModel):
-    """A structured reply, in which a null counts as a missing field."""
+    """A structured reply, in which a null counts as a missing field unless the field's type allows it."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
     @model_validator(mode="before")
     @classmethod
     def _drop_nulls(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        return {key: value for key, value in fields.items() if value is not None}
+        nulls = {key for key, value in fields.items() if value is None}
+        for name, field in cls.model_fields.items() if nulls else ():
+            if type(None) in get_args(field.annotation):
+                nulls.discard(field.alias or name)
+        return {key: value for key, value in fields.items() if key not in nulls}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,8 @@ def from_context(name: str) -> FromContext:
 
 
 def resolved(setting: Any, context: Context) -> Any:
-    return context[setting[FROM_CONTEXT]] if isinstance(setting, dict) else setting
+    """`None` if the context lacks it, as when a user makes an instance."""
+    return context.get(setting[FROM_CONTEXT]) if isinstance(setting, dict) else setting
 
 
 def complaint(words: str) -> PydanticCustomError:
@@ -75,7 +80,7 @@ def choice(options: Sequence[str] | FromContext) -> Lenient:
     """One of `options`, whatever its case and spacing."""
 
     def parse(value: Any, context: Context) -> str:
-        names = resolved(options, context)
+        names = resolved(options, context) or [str(value)]
         if (option := find_option(str(value), names)) is None:
             raise complaint(f"must be one of {', '.join(names)}, not {_quoted(value)}.")
         return option
@@ -83,12 +88,16 @@ def choice(options: Sequence[str] | FromContext) -> Lenient:
     return Lenient({"type": "string", "enum": options if isinstance(options, dict) else [*options]}, parse)
 
 
-def _parse_flag(value: Any, context: Context) -> bool:
+def as_flag(value: Any) -> bool | None:
     if isinstance(value, str):
-        value = {"true": True, "false": False}.get(value.strip().lower(), value)
-    if not isinstance(value, bool):
+        return {"true": True, "false": False}.get(value.strip().lower())
+    return value if isinstance(value, bool) else None
+
+
+def _parse_flag(value: Any, context: Context) -> bool:
+    if (flag := as_flag(value)) is None:
         raise complaint(f"must be true or false, not {_quoted(value)}.")
-    return value
+    return flag
 
 
 def _quoted(value: Any) -> str:

@@ -53,29 +53,9 @@ def json_object(text: str, check: Callable[[dict[str, Any]], T]) -> T:
     raise max(complaints)[2] if complaints else MalformedReply("The reply holds no JSON object.")
 
 
-def flag(fields: dict[str, Any], key: str) -> bool:
-    value = fields[key]
-    if isinstance(value, str):
-        value = {"true": True, "false": False}.get(value.strip().lower(), value)
-    if not isinstance(value, bool):
-        raise MalformedReply(f'"{key}" must be true or false, not {json.dumps(value)[:60]}.')
-    return value
-
-
 def find_option(text: str, options: Sequence[str]) -> str | None:
     """The option that `text` spells, whatever its case and spacing."""
     return next((option for option in options if _plain(option) == _plain(text)), None)
-
-
-def choice(value: Any, options: Sequence[str], key: str) -> str:
-    if (option := find_option(str(value), options)) is None:
-        raise MalformedReply(f'"{key}" must be one of {", ".join(options)}, not {json.dumps(value)[:60]}.')
-    return option
-
-
-def require(fields: dict[str, Any], *keys: str) -> None:
-    if missing := [key for key in keys if fields.get(key) is None]:
-        raise MalformedReply(f"The JSON object lacks {', '.join(map(json.dumps, missing))}.")
 
 
 def code_blocks(text: str) -> list[Block]:

@@ -111,8 +111,12 @@ def _without_docstring(schema: Schema) -> Schema:
 
 
 def _complaint(errors: "list[ErrorDetails]") -> str:
-    if missing := [f'"{error["loc"][-1]}"' for error in errors if error["type"] == "missing"]:
-        return f"The JSON object lacks {', '.join(dict.fromkeys(missing))}."
+    """What is missing from the reply itself, or else from an object in its first bad field, comes first."""
+    missing = [error["loc"] for error in errors if error["type"] == "missing"]
+    for path in sorted(missing, key=lambda path: len(path) > 1):
+        if len(path) == 1 or path[:1] == errors[0]["loc"][:1]:
+            keys = (f'"{other[-1]}"' for other in missing if other[:-1] == path[:-1])
+            return f"The JSON object lacks {', '.join(keys)}."
     if errors[0]["type"] == COMPLAINT:
         return _sentence(errors[0])
     return " ".join(map(_sentence, errors[:_MAX_COMPLAINTS]))

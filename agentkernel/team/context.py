@@ -16,9 +16,12 @@ from agentkernel.engine.request_layout import Preamble
 from agentkernel.engine.run_context import as_usage_error, user_step
 from agentkernel.engine.step_request import StepRequest
 from agentkernel.memory import Memory
-from agentkernel.models.base import Message, Model, is_small
+from agentkernel.models.base import Message, Model
+from agentkernel.models.profile import profile_of
 from agentkernel.team import recall
-from agentkernel.team.state import ORCHESTRATOR, PLANNER, Limits, TeamState
+from agentkernel.team.ledger_text import edit_plan, plan_text
+from agentkernel.team.ledgers import ProgressLedger, TaskLedger, added_hints
+from agentkernel.team.state import ORCHESTRATOR, PLANNER, Limits, TeamState, plan_data
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +44,9 @@ class TeamOptions(AgentOptions):
     """What a team's run reads of its `Team`."""
 
     limits: Limits
+    task_ledger: type[TaskLedger] | None
+    progress_ledger: type[ProgressLedger] | None
+    """The user's subclasses, if any."""
     max_retries: int
     review_plan: bool
     verify: Callable[[Run], bool | str] | None
@@ -61,13 +67,23 @@ class TeamContext(AgentContext):
             name for name, agent in self.agents.items() if getattr(agent, "follows", None) not in self.agents
         ]
 
+    @property
+    def task_ledger_class(self) -> type[TaskLedger]:
+        return (self.driver.limits.ledgers and self.driver.task_ledger) or TaskLedger
+
+    @property
+    def progress_ledger_class(self) -> type[ProgressLedger]:
+        return (self.driver.limits.ledgers and self.driver.progress_ledger) or ProgressLedger
+
     def tripped_tools(self) -> list[str]:
         return self.state.tools.open(self.state.rounds) if self.driver.heal else []
 
     def table(self, name: str) -> "pd.DataFrame | None":
         if name == "task_ledger":
-            return frame(_TASK_LEDGER, self.state.task_rows)
-        return frame(_PROGRESS_LEDGER, self.state.progress_rows) if name == "progress_ledger" else None
+            return _ledger_table(_TASK_LEDGER, self.task_ledger_class, self.state.task_rows)
+        if name == "progress_ledger":
+            return _ledger_table(_PROGRESS_LEDGER, self.progress_ledger_class, self.state.progress_rows)
+        return None
 
     # Requests
 
@@ -77,13 +93,16 @@ class TeamContext(AgentContext):
         )
 
     def seed(self, role: str) -> int | None:
-        """Without a new seed, a small model answers a failure with the very code that failed."""
         seed, state = self.journal.record.seed, self.state
         retrying = role in self.agents and (state.replans or not all(step.ok for step in state.round.replies))
-        return (seed or 0) + len(self.journal.steps) if retrying and is_small(self.model(role)) else seed
+        if retrying and profile_of(self.model(role)).reseed_retries:
+            return (seed or 0) + len(self.journal.steps)
+        return seed
 
     def _opening(self, model: Model) -> list[Message]:
-        example = is_small(model) and self.asker.window(model) >= request_layout.EXAMPLE_WINDOW
+        example = (
+            profile_of(model).worked_example and self.asker.window(model) >= request_layout.EXAMPLE_WINDOW
+        )
         return self._system_and_example if example else self._system_and_example[:1]
 
     @cached_property
@@ -101,7 +120,9 @@ class TeamContext(AgentContext):
         spare = request_layout.memory_room(opening, state, room)
         turns, recalled = recall.shown(records, self.driver.prompts, spare, len(opening) > 1)
         return Preamble(
-            [*opening, *turns], recalled, f"Facts and plan:\n{state.ledger}" if state.ledger else ""
+            [*opening, *turns],
+            recalled,
+            f"Facts and plan:\n{plan_text(state.ledger)}" if state.ledger else "",
         )
 
     # Memory
@@ -137,5 +158,16 @@ class TeamContext(AgentContext):
         if edit is None or self.state.ledger is None:
             return user_step("approve", "Approved the plan.")
         with as_usage_error():
-            ledger = self.state.ledger.edited(edit, list(self.agents))
-        return user_step("approve", f"Approved this plan instead:\n{ledger}", **vars(ledger))
+            ledger = edit_plan(self.state.ledger, edit, self.task_ledger_class, list(self.agents))
+        return user_step("approve", f"Approved this plan instead:\n{plan_text(ledger)}", **plan_data(ledger))
+
+
+def _ledger_table(
+    columns: Columns, cls: type[TaskLedger | ProgressLedger], rows: list[dict[str, Any]]
+) -> "pd.DataFrame":
+    """`columns`, and then one for each field that a user added. The rows name them even without `cls`."""
+    table = frame(columns, rows)
+    for name in dict.fromkeys(chain(added_hints(cls), *rows)):
+        if name not in columns:
+            table[name] = [row.get(name) for row in rows]
+    return table

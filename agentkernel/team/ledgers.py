@@ -1,168 +1,183 @@
-"""The two ledgers: their schemas, and reading them from a model's reply or a person's edit."""
+"""The two ledgers as pydantic classes: their schemas, and parsing a model's reply into one.
+
+A step stores a ledger's fields as plain JSON, so that a run can be read without a user's subclass.
+"""
 
 import json
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar
 
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic_core import PydanticSerializationError
+
+from agentkernel.core.errors import UsageError
 from agentkernel.models.base import MalformedReply
-from agentkernel.models.parsing import choice, flag, json_object, require
+from agentkernel.models.fields import (
+    Flag,
+    Lenient,
+    Structured,
+    as_flag,
+    choice,
+    complaint,
+    from_context,
+    line,
+)
+from agentkernel.models.parsing import json_object
+from agentkernel.models.profile import Profile
+from agentkernel.models.structured import Schema, object_schema, schema_of, validate
 
 FACT_KINDS = ("given", "look_up", "derive", "guess")
+Fields = dict[str, Any]
+L = TypeVar("L", bound=Structured)
 
-_FACT_LINE = re.compile(rf"({'|'.join(FACT_KINDS)}):\s*(.*)")
-_PLAN_LINE = re.compile(r"(?:\d+[.)]\s*|[-*]\s+)?(?:([^:]{1,60}):\s*)?(.*)")
+# The tables' other columns, and the words that start a line of a task ledger's text.
+_RESERVED = {"version", "step", "kind", "agent", "text", "round", "stalls", *FACT_KINDS}
+_Line = Annotated[str, line(from_context("length"))]
+_AGENT = choice(from_context("agents"))
+_AGENT_OR_NONE = Lenient(
+    _AGENT.schema, lambda name, context: None if name is None else _AGENT.parse(name, context)
+)
+_INSTRUCTION = Lenient(line(from_context("length")).schema, lambda text, context: str(text).strip())
+_MAX_ITEMS: dict[str, Any] = {"maxItems": from_context("items")}
 
 
-@dataclass(frozen=True)
-class TaskLedger:
-    facts: Sequence[Mapping[str, str]]
-    plan: Sequence[Mapping[str, str]]
+class Fact(Structured):
+    kind: Annotated[str, choice(FACT_KINDS)]
+    text: _Line
 
+
+class PlanItem(Structured):
+    agent: Annotated[str, _AGENT]
+    goal: _Line
+
+
+class TaskLedger(Structured):
+    """The Orchestrator's facts and plan. To add a field, give `Team(task_ledger=)` a subclass."""
+
+    facts: list[Fact] = Field(default_factory=list, json_schema_extra=_MAX_ITEMS)
+    plan: list[PlanItem] = Field(json_schema_extra={"minItems": 1, **_MAX_ITEMS})
+
+    @field_validator("facts", "plan", mode="before")
     @classmethod
-    def read(cls, fields: dict[str, Any], agents: Sequence[str]) -> "TaskLedger":
-        require(fields, "plan")
-        facts = [
-            {"kind": choice(fact["kind"], FACT_KINDS, "kind"), "text": _line(fact["text"])}
-            for fact in _items(fields, "facts", "kind", "text")
-        ]
-        plan = [
-            {"agent": choice(item["agent"], agents, "agent"), "goal": _line(item["goal"])}
-            for item in _items(fields, "plan", "agent", "goal")
-        ]
-        if not plan:
-            raise MalformedReply('"plan" needs at least one item.')
-        return cls([fact for fact in facts if fact["text"]], plan)
+    def _check_list(cls, value: Any, info: ValidationInfo) -> Any:
+        items = value or []
+        if not isinstance(items, list) or not all(isinstance(item, dict | Structured) for item in items):
+            keys = " and ".join(
+                map(json.dumps, (Fact if info.field_name == "facts" else PlanItem).model_fields)
+            )
+            raise complaint(f"must be a list of objects, each with {keys}.")
+        if not items and info.field_name == "plan":
+            raise complaint("needs at least one item.")
+        return items
 
-    def edited(self, edit: Any, agents: Sequence[str]) -> "TaskLedger":
-        """`edit` is the ledger's text as a step shows it, or its fields, as a dict or as JSON."""
-        if isinstance(edit, dict):
-            return self.read(vars(self) | edit, agents)
-        if not isinstance(edit, str):
-            raise MalformedReply("A plan is given as a text or a dict.")
-        if edit.lstrip().startswith(("{", "```")):
-            return json_object(edit, lambda fields: self.edited(fields, agents))
-        facts, plan = [], []
-        for line in filter(None, map(str.strip, edit.splitlines())):
-            if fact := _FACT_LINE.fullmatch(line):
-                facts.append({"kind": fact[1], "text": fact[2]})
-            elif item := _PLAN_LINE.fullmatch(line):
-                named = item[1] and item[1].casefold() in map(str.casefold, agents)
-                goal = item[2] if named or not item[1] else f"{item[1]}: {item[2]}"
-                plan.append({"agent": item[1] if named else self.plan[0]["agent"], "goal": goal})
-        return self.read({"facts": facts or self.facts, "plan": plan}, agents)
-
-    def __str__(self) -> str:
-        facts = [f"{fact['kind']}: {fact['text']}" for fact in self.facts]
-        return "\n".join(
-            facts + [f"{n}. {item['agent']}: {item['goal']}" for n, item in enumerate(self.plan, 1)]
-        )
-
-
-@dataclass(frozen=True)
-class ProgressLedger:
-    reason: str
-    done: bool
-    looping: bool
-    progressing: bool
-    next_agent: str | None
-    instruction: str
-
+    @field_validator("facts")
     @classmethod
-    def read(cls, fields: dict[str, Any], agents: Sequence[str]) -> "ProgressLedger":
-        done = fields.get("done") is not None and flag(fields, "done")
-        require(fields, "done", *([] if done else ["looping", "progressing", "next_agent", "instruction"]))
-        given = {key: value for key, value in fields.items() if value is not None}
-        fields = {"reason": "", "looping": False, "progressing": True, "instruction": ""} | given
-        return cls(
-            _line(fields["reason"]),
-            done,
-            flag(fields, "looping"),
-            flag(fields, "progressing"),
-            None if done else choice(fields["next_agent"], agents, "next_agent"),
-            "" if done else str(fields["instruction"]).strip(),
-        )
+    def _drop_blanks(cls, facts: list[Fact]) -> list[Fact]:
+        return [fact for fact in facts if fact.text]
 
+
+class ProgressLedger(Structured):
+    """The Orchestrator's judgement of a round. To add a field, give `Team(progress_ledger=)` a subclass."""
+
+    reason: _Line = ""
+    done: Flag
+    looping: Flag
+    progressing: Flag
+    next_agent: Annotated[str | None, _AGENT_OR_NONE]
+    instruction: Annotated[str, _INSTRUCTION]
+
+    @model_validator(mode="before")
     @classmethod
-    def read_speaker(cls, fields: dict[str, Any], agents: Sequence[str], started: bool) -> "ProgressLedger":
-        """Without ledgers, the Orchestrator says only who is next, or that the work is done."""
+    def _complete_if_done(cls, fields: Any) -> Any:
+        """Once the work is done, the rest need not be given, and nobody is next."""
+        if not isinstance(fields, dict):
+            return fields
+        given = {key: value for key, value in fields.items() if value is not None or key not in _BUILT_IN}
+        if as_flag(given.get("done", False)) is False:
+            return given
+        return {"looping": False, "progressing": True} | given | {"next_agent": None, "instruction": ""}
+
+
+_BUILT_IN = {*TaskLedger.model_fields, *ProgressLedger.model_fields}
+
+
+def checked_class(argument: str, cls: type[L] | None, base: type[L]) -> type[L] | None:
+    """`cls`, if it only adds fields to `base`. `None` stands for `base` itself."""
+    if cls is None or cls is base:
+        return None
+    if not (isinstance(cls, type) and issubclass(cls, base)):
+        raise UsageError(f"{argument} takes a subclass of ak.{base.__name__}, not {cls!r}.")
+    try:
+        properties, built_in = schema_of(cls)["properties"], schema_of(base)["properties"]
+    except Exception as error:  # pydantic has several for a type without a JSON schema
+        raise UsageError(
+            f"The fields of {cls.__name__} must have types that JSON can hold. {error}"
+        ) from error
+    changed = [name for name, schema in built_in.items() if properties.get(name) != schema]
+    if taken := changed + [name for name in properties if name in (_RESERVED | _BUILT_IN) - {*built_in}]:
+        raise UsageError(f"The ledgers already use {', '.join(taken)}. Rename that field of {cls.__name__}.")
+    return cls
+
+
+def added(fields: Fields) -> Fields:
+    """Of a ledger's fields, or its schema's properties, those that a user's subclass added."""
+    return {name: value for name, value in fields.items() if name not in _BUILT_IN}
+
+
+def added_hints(cls: type[Structured]) -> dict[str, str]:
+    """The description and type of each added field, for the prompt. A server may hide the schema."""
+    hints = {}
+    for name, schema in added(schema_of(cls)["properties"]).items():
+        description = schema.pop("description", "")
+        hints[name] = f"{description} {json.dumps(schema, ensure_ascii=False)}".strip()
+    return hints
+
+
+def validated(fields: Fields, cls: type[Structured], agents: Sequence[str]) -> Fields:
+    """`fields` as `cls` parses them, in the form that a step stores. Raises `MalformedReply`."""
+    ledger = validate(fields, cls, {"agents": agents})
+    try:
+        own = ledger.model_dump(mode="json", by_alias=True, exclude=_BUILT_IN)
+    except (PydanticSerializationError, UnicodeError) as error:
+        raise MalformedReply(f"A value cannot be stored: {error}") from None
+    return ledger.model_dump(include=_BUILT_IN) | own  # JSON mode would refuse half of an emoji
+
+
+def parse_ledger(text: str, cls: type[Structured], agents: Sequence[str]) -> Fields:
+    return json_object(text, lambda fields: validated(fields, cls, agents))
+
+
+def parse_speaker(text: str, agents: Sequence[str], started: bool) -> Fields:
+    """Without ledgers, the Orchestrator says only who is next, or that the work is done."""
+
+    def check(fields: Fields) -> Fields:
         done = (started or not fields.get("next_agent")) and fields.get("done", False)
-        kept = {"done": done, "next_agent": fields.get("next_agent")}
-        return cls.read(kept | {"looping": False, "progressing": True, "instruction": ""}, agents)
-
-    def edited(self, edit: Any, agents: Sequence[str]) -> "ProgressLedger":
-        """`edit` is the ledger's text as a step shows it, or some of its fields, as a dict or as JSON."""
-        if isinstance(edit, str) and edit.lstrip().startswith(("{", "```")):
-            return json_object(edit, lambda fields: self.edited(fields, agents))
-        if isinstance(edit, str):
-            pieces = re.split(rf"^({'|'.join(vars(self))}): ?", edit, flags=re.MULTILINE)
-            edit = dict(zip(pieces[1::2], map(str.strip, pieces[2::2]), strict=True))
-        if not edit or not isinstance(edit, dict) or edit.keys() - vars(self).keys():
-            raise MalformedReply(f"A progress ledger is edited with a dict of: {', '.join(vars(self))}.")
-        return self.read(vars(self) | {"next_agent": self.next_agent or agents[0]} | edit, agents)
-
-    def __str__(self) -> str:
-        shown = {key: value for key, value in vars(self).items() if value not in (None, "")}
-        return "\n".join(
-            f"{key}: {value if isinstance(value, str) else json.dumps(value)}" for key, value in shown.items()
+        unasked = {"looping": False, "progressing": True, "instruction": ""}
+        return validated(
+            {"done": done, "next_agent": fields.get("next_agent"), **unasked}, ProgressLedger, agents
         )
 
-
-def plan_schema(agents: Sequence[str], brief: bool) -> dict[str, Any]:
-    """`brief` keeps a small model from rambling."""
-    most, length = (2, 160) if brief else (12, 600)
-    fact = _object(kind=_one_of(FACT_KINDS), text=_text(length))
-    item = _object(agent=_one_of(agents), goal=_text(length))
-    return _object(
-        facts={"type": "array", "items": fact, "maxItems": most},
-        plan={"type": "array", "items": item, "minItems": 1, "maxItems": most},
-    )
+    return json_object(text, check)
 
 
-def progress_schema(agents: Sequence[str], brief: bool, failed: bool) -> dict[str, Any]:
-    """A `brief` ledger ends as soon as it says done: on a CPU, the rest would take seconds.
-
-    It cannot say so just after a failure, which a small model would take for an answer.
-    """
-    reason, instruction = _text(160 if brief else 1200), _text(160 if brief else 1200)
-    yes_or_no = {"type": "boolean"}
-    rest = {"looping": yes_or_no, "progressing": yes_or_no, "next_agent": _one_of(agents)}
-    if not brief:
-        return _object(reason=reason, done=yes_or_no, **rest, instruction=instruction)
-    unfinished = _object(reason=reason, done={"const": False}, **rest, instruction=instruction)
-    return unfinished if failed else {"anyOf": [_object(reason=reason, done={"const": True}), unfinished]}
+def plan_schema(cls: type[TaskLedger], agents: Sequence[str], profile: Profile) -> Schema:
+    return schema_of(cls, {"agents": agents, "length": profile.plan_text_length, "items": profile.plan_items})
 
 
-def speaker_schema(agents: Sequence[str], started: bool) -> dict[str, Any]:
-    return _object(**({"done": {"type": "boolean"}} if started else {}), next_agent=_one_of(agents))
+def progress_schema(
+    cls: type[ProgressLedger], agents: Sequence[str], profile: Profile, failed: bool
+) -> Schema:
+    """A short ledger cannot say done just after a failure, which a small model would take for an answer."""
+    schema = schema_of(cls, {"agents": agents, "length": profile.progress_text_length})
+    if not profile.short_done_ledger:
+        return schema
+    properties = schema["properties"]
+    unfinished = object_schema(properties | {"done": {"const": False}})
+    done = object_schema({"reason": properties["reason"], "done": {"const": True}, **added(properties)})
+    definitions = {"$defs": schema["$defs"]} if "$defs" in schema else {}
+    return (unfinished if failed else {"anyOf": [done, unfinished]}) | definitions
 
 
-def _items(fields: dict[str, Any], key: str, *keys: str) -> list[dict[str, Any]]:
-    items = fields.get(key) or []
-    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise MalformedReply(f'"{key}" must be a list of objects, each with "{keys[0]}" and "{keys[1]}".')
-    for item in items:
-        require(item, *keys)
-    return items
-
-
-def _line(value: object) -> str:
-    return " ".join(str(value).split())
-
-
-def _object(**properties: Any) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
-def _text(length: int) -> dict[str, Any]:
-    return {"type": "string", "maxLength": length}
-
-
-def _one_of(options: Sequence[str]) -> dict[str, Any]:
-    return {"type": "string", "enum": list(options)}
+def speaker_schema(agents: Sequence[str], started: bool) -> Schema:
+    asked = {"done", "next_agent"} if started else {"next_agent"}
+    return schema_of(ProgressLedger, {"agents": agents}, omit=_BUILT_IN - asked)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agentkernel.core.step import USER, Step
 from agentkernel.memory import Record
 from agentkernel.team.committed_actions import CommittedAction, committed_actions
-from agentkernel.team.ledgers import TaskLedger
+from agentkernel.team.ledger_text import plan_text
 from agentkernel.team.state import TeamState
 from agentkernel.world.kernel.bindings import bindings
 
@@ -38,7 +38,7 @@ def experience_of(steps: Sequence[Step]) -> Record | None:
         for each in committed_actions(steps)
         if each.step.index > begun and (each.blocks or _is_action(each.step))
     ]
-    plan = str(TaskLedger((), state.ledger.plan)) if state.ledger else ""
+    plan = plan_text({"plan": state.ledger["plan"]}) if state.ledger else ""
     return Record(state.task, "experience", plan=plan, actions=_needed(done))
 
 

@@ -10,7 +10,7 @@ from agentkernel.engine.history import History
 from agentkernel.memory import Record
 from agentkernel.safety.breaker import Breaker
 from agentkernel.safety.risk import Action
-from agentkernel.team.ledgers import ProgressLedger, TaskLedger
+from agentkernel.team.ledgers import Fields, added
 
 ORCHESTRATOR = "Orchestrator"
 PLANNER = "planner"
@@ -46,6 +46,16 @@ class Round:
         return digest("\0".join(parts).encode())
 
 
+def plan_data(ledger: Fields) -> dict[str, Any]:
+    """A task ledger as a step's data. A user's fields are kept apart from the engine's keys."""
+    own = added(ledger)
+    return {"facts": ledger["facts"], "plan": ledger["plan"], **({"ledger_fields": own} if own else {})}
+
+
+def plan_of(step: Step) -> Fields:
+    return {"facts": step.data["facts"], "plan": step.data["plan"], **step.data.get("ledger_fields", {})}
+
+
 class TeamState(Conversation):
     def __init__(self) -> None:
         super().__init__()
@@ -58,7 +68,7 @@ class TeamState(Conversation):
         self.limits = Limits()
         self.recalled: list[Record] = []
         """From memory, for the current request."""
-        self.ledger: TaskLedger | None = None
+        self.ledger: Fields | None = None
         self.round = Round()
         self.rounds = self.first_round = self.stalls = self.replans = 0
         self._forget_failures()
@@ -150,35 +160,38 @@ class TeamState(Conversation):
             self.pending = Action("plan", "plan", {}, step.content)
 
     def _adopt(self, step: Step) -> None:
-        self.ledger = ledger = TaskLedger(step.data["facts"], step.data["plan"])
+        self.ledger = ledger = plan_of(step)
         shared = {"version": self.task_rows[-1]["version"] + 1 if self.task_rows else 1, "step": step.index}
+        shared |= added(ledger)
         self.task_rows += [
             shared | {"kind": "recalled", "agent": None, "text": r.text} for r in self.recalled
         ]
-        self.task_rows += [shared | {"agent": None, **fact} for fact in ledger.facts]
-        self.task_rows += [shared | {"kind": "plan", "text": item["goal"], **item} for item in ledger.plan]
-        self._assign(ledger.plan[0]["agent"], ledger.plan[0]["goal"])
+        self.task_rows += [shared | {"agent": None, **fact} for fact in ledger["facts"]]
+        self.task_rows += [
+            shared | {"kind": "plan", "text": item["goal"], "agent": item["agent"]} for item in ledger["plan"]
+        ]
+        self._assign(ledger["plan"][0]["agent"], ledger["plan"][0]["goal"])
 
     def _on_progress(self, step: Step) -> None:
-        ledger = ProgressLedger(**step.data["ledger"])
+        ledger = step.data["ledger"]
         if self.round.agent:
             self._close_round(ledger)
         if self.limits.ledgers:
             shared = {"round": self.rounds, "step": step.index, "stalls": self.stalls}
-            self.progress_rows.append(shared | vars(ledger))
-        if ledger.done:
-            self.conclusion = ledger.reason
+            self.progress_rows.append(shared | ledger)
+        if ledger["done"]:
+            self.conclusion = ledger["reason"]
         elif self.limits.ledgers and (self.retries_spent or self.stalls >= self.limits.max_stalls):
             self.replan = "stalled"
         else:
-            self._assign(ledger.next_agent or "", ledger.instruction or self.task)
+            self._assign(ledger["next_agent"] or "", ledger["instruction"] or self.task)
 
-    def _close_round(self, ledger: ProgressLedger) -> None:
+    def _close_round(self, ledger: Fields) -> None:
         self.rounds += 1
         signature, replies = self.round.signature(), self.round.replies
         repeated = signature in self._seen or not any(step.content.strip() for step in replies)
         self._seen.add(signature)
-        stalled = repeated or ledger.looping or not ledger.progressing
+        stalled = repeated or ledger["looping"] or not ledger["progressing"]
         self.stalls = self.stalls + 1 if stalled else max(self.stalls - 1, 0)
         if not stalled and replies[-1].ok:
             self.unverified = []

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from agentkernel.agents.coder import is_long
@@ -11,74 +12,69 @@ from agentkernel.core.run import Run
 from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, fit, shorten
 from agentkernel.engine.actions.rollback import revert
-from agentkernel.models.base import is_small
-from agentkernel.models.parsing import json_object
+from agentkernel.models.profile import profile_of
 from agentkernel.replay.matching import Framer
 from agentkernel.replay.recording import Replay
 from agentkernel.replay.stale import stale_values
 from agentkernel.safety.budget import OverBudget
 from agentkernel.team import answer_check, ledgers
 from agentkernel.team.context import TeamContext
-from agentkernel.team.ledgers import ProgressLedger, TaskLedger
-from agentkernel.team.state import ORCHESTRATOR, PLANNER
+from agentkernel.team.ledger_text import edit_plan, edit_progress, plan_text, progress_text
+from agentkernel.team.ledgers import Fields
+from agentkernel.team.state import ORCHESTRATOR, PLANNER, plan_data, plan_of
 
 Maker = Callable[[TeamContext], Step]
 Reviser = Callable[[TeamContext, Step, Any], Step]
 
 
 def plan(run: TeamContext) -> Step:
-    agents = list(run.agents)
+    cls, why = run.task_ledger_class, run.state.replan
     ledger = run.ask(
         PLANNER,
         "plan",
-        run.prompt(PLANNER, "plan", why=run.state.replan, agents=run.assignable),
-        lambda text: json_object(text, lambda fields: TaskLedger.read(fields, agents)),
-        schema=ledgers.plan_schema(run.assignable, is_small(run.model(PLANNER))),
+        run.prompt(PLANNER, "plan", why=why, agents=run.assignable, fields=ledgers.added_hints(cls)),
+        lambda text: ledgers.parse_ledger(text, cls, list(run.agents)),
+        schema=ledgers.plan_schema(cls, run.assignable, profile_of(run.model(PLANNER))),
         agent=ORCHESTRATOR,
     )
     return _plan_step(ledger, run.driver.review_plan)
 
 
 def revise_plan(run: TeamContext, step: Step, content: Any) -> Step:
-    return _plan_step(TaskLedger(step.data["facts"], step.data["plan"]).edited(content, list(run.agents)))
+    return _plan_step(edit_plan(plan_of(step), content, run.task_ledger_class, list(run.agents)))
 
 
-def _plan_step(ledger: TaskLedger, waits: bool = False) -> Step:
-    if waits:
-        reason = "The plan waits for your approval."
-        return Step("plan", ORCHESTRATOR, str(ledger), status="waiting", reason=reason, data=vars(ledger))
-    return Step("plan", ORCHESTRATOR, str(ledger), data=vars(ledger))
+def _plan_step(ledger: Fields, waits: bool = False) -> Step:
+    step = Step("plan", ORCHESTRATOR, plan_text(ledger), data=plan_data(ledger))
+    return replace(step, status="waiting", reason="The plan waits for your approval.") if waits else step
 
 
 def check_progress(run: TeamContext) -> Step:
     state, agents = run.state, list(run.agents)
     tripped = state.agents.open(state.rounds) if run.driver.heal else []
     offered = [name for name in run.assignable if name not in tripped] or run.assignable
-    started = bool(state.round.agent)
-
-    def read(fields: dict[str, Any]) -> ProgressLedger:
-        if state.limits.ledgers:
-            return ProgressLedger.read(fields, agents)
-        return ProgressLedger.read_speaker(fields, agents, started)
-
     if state.limits.ledgers:
-        prompt = run.prompt(ORCHESTRATOR, "progress", agents=offered, benched=tripped, request=_request(run))
+        cls, profile = run.progress_ledger_class, profile_of(run.model(ORCHESTRATOR))
+        values = {"agents": offered, "benched": tripped, "request": _request(run)}
+        prompt = run.prompt(ORCHESTRATOR, "progress", **values, fields=ledgers.added_hints(cls))
         failed = bool(state.round.replies) and not state.round.replies[-1].ok
-        schema = ledgers.progress_schema(offered, is_small(run.model(ORCHESTRATOR)), failed)
+        schema = ledgers.progress_schema(cls, offered, profile, failed)
+        parse = partial(ledgers.parse_ledger, cls=cls, agents=agents)
     else:
+        started = bool(state.round.agent)
         prompt = run.prompt(ORCHESTRATOR, "speaker", agents=offered, started=started)
         schema = ledgers.speaker_schema(offered, started)
-    return _progress_step(
-        run.ask(ORCHESTRATOR, "progress", prompt, lambda text: json_object(text, read), schema=schema)
-    )
+        parse = partial(ledgers.parse_speaker, agents=agents, started=started)
+    return _progress_step(run.ask(ORCHESTRATOR, "progress", prompt, parse, schema=schema))
 
 
 def revise_progress(run: TeamContext, step: Step, content: Any) -> Step:
-    return _progress_step(ProgressLedger(**step.data["ledger"]).edited(content, list(run.agents)))
+    ledger = edit_progress(step.data["ledger"], content, run.progress_ledger_class, list(run.agents))
+    return _progress_step(ledger)
 
 
-def _progress_step(ledger: ProgressLedger) -> Step:
-    return Step("progress", ORCHESTRATOR, str(ledger), data={"ledger": vars(ledger)})
+def _progress_step(ledger: Fields) -> Step:
+    return Step("progress", ORCHESTRATOR, progress_text(ledger), data={"ledger": ledger})
 
 
 def roll_back_to_verified(run: TeamContext) -> Step:
@@ -125,7 +121,7 @@ def _flagged(step: Step, unsupported: list[str]) -> Step:
 def _grounded_answer(run: TeamContext, limit: str | None) -> tuple[str, list[str]]:
     long = is_long(run.state.task)
     task = {"request": _request(run), "long": long, "closing": _closing(run.state.task) if long else ""}
-    stop = ("\n\n",) if long and is_small(run.model(ORCHESTRATOR)) else ()  # or it writes the code again
+    stop = profile_of(run.model(ORCHESTRATOR)).long_answer_stop if long else ()
 
     def ask(draft: str, unsupported: list[str]) -> str:
         prompt = run.prompt(ORCHESTRATOR, "answer", limit=limit, draft=draft, unsupported=unsupported, **task)

@@ -11,6 +11,7 @@ from agentkernel.team.team import Team
 
 def team_from(settings: Mapping[str, Any]) -> Team:
     stored = StoredSettings(settings)
+    stored.lacks |= {f"the class given as {name}": name for name in settings.get("classes", ())}
     team = stored.driver(Team, agents=stored.agents())
     if "memory" in settings:
         try:

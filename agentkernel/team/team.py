@@ -25,6 +25,7 @@ from agentkernel.safety.budget import Budget, OverBudget
 from agentkernel.safety.faults import Faults
 from agentkernel.team import recall, steps
 from agentkernel.team.context import TeamContext, TeamOptions
+from agentkernel.team.ledgers import ProgressLedger, TaskLedger, checked_class
 from agentkernel.team.orchestrator import orchestrate
 from agentkernel.team.state import ORCHESTRATOR, PLANNER, Limits
 from agentkernel.world.kernel import LocalKernel, Share
@@ -61,6 +62,8 @@ class Team(TeamOptions, Driver):
         max_replans: int = 3,
         max_retries: int = 2,
         ledgers: bool = True,
+        task_ledger: type[TaskLedger] | None = None,
+        progress_ledger: type[ProgressLedger] | None = None,
         heal: bool = True,
         faults: Faults | None = None,
         ask: Policy = "risky",
@@ -99,6 +102,8 @@ class Team(TeamOptions, Driver):
             whole("max_replans", max_replans, 0),
             bool(ledgers),
         )
+        self.task_ledger = checked_class("task_ledger", task_ledger, TaskLedger)
+        self.progress_ledger = checked_class("progress_ledger", progress_ledger, ProgressLedger)
         self.max_retries = whole("max_retries", max_retries, 0)
         self.review_plan = bool(review_plan)
         if not isinstance(memory, Memory | bool | None):
@@ -130,10 +135,12 @@ class Team(TeamOptions, Driver):
     def settings(self) -> dict[str, Any]:
         shared = super().settings()
         own = {**asdict(self.limits), "max_retries": self.max_retries, "review_plan": self.review_plan}
+        classes = [name for name in ("task_ledger", "progress_ledger") if getattr(self, name)]
         return shared | {
             "driver": "team",
             "agents": {name: roster.agent_settings(agent) for name, agent in self.agents.items()},
             **({"memory": self.memory.settings() | {"in_trial": self.in_trial}} if self.memory else {}),
+            **({"classes": classes} if classes and self.limits.ledgers else {}),
             "tools": [source.name for source in self.tools.sources] if self.tools else [],
             "options": own | shared["options"],
         }

@@ -1,11 +1,12 @@
 import pytest
 
 from agentkernel.models.base import MalformedReply
-from agentkernel.models.parsing import Block, code_blocks, json_object, require, without_reasoning
+from agentkernel.models.parsing import Block, code_blocks, json_object, without_reasoning
 
 
 def with_done(fields):
-    require(fields, "done")
+    if "done" not in fields:
+        raise MalformedReply('The JSON object lacks "done".')
     return fields["done"]
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.core.step import Step
-from agentkernel.models.base import is_small
+from agentkernel.models.profile import SMALL, profile_of
 from agentkernel.replay import recording
 from agentkernel.replay.matching import Frame, RecordedRun
 from agentkernel.workplace import WorkTask, rehearsal, work_tasks
@@ -182,7 +182,7 @@ def test_a_recording_replays_with_no_model():
 )
 def test_a_recording_keeps_whether_its_model_was_small(tmp_path, small, window, replayed):
     recording.write(tmp_path / "day.json", window, [RecordedRun([Frame("task", "User", "", "")])], small)
-    assert is_small(recording.Replay(tmp_path / "day.json")) == replayed
+    assert (profile_of(recording.Replay(tmp_path / "day.json")) is SMALL) == replayed
 
 
 def test_an_interrupt_leaves_the_run_whole():
