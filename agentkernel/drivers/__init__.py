@@ -1,0 +1,1 @@
+"""The baselines. Each is written with `@ak.driver` and public names only, so it is also an example."""
