@@ -20,7 +20,7 @@ from agentkernel.engine.rerun import NOTEBOOK, Rerun
 from agentkernel.engine.run_context import RunContext, as_usage_error, user_step
 from agentkernel.engine.step_request import StepRequest
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import REQUEST_KEYS, Question
+from agentkernel.models.caller import REQUEST_KEYS, Query
 from agentkernel.models.profile import profile_of
 from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.risk import Action
@@ -119,7 +119,7 @@ class AgentContext(RunContext):
 
     def room(self, role: str) -> int:
         model = self.model(role)
-        return request_layout.prompt_room(self._opening(model), self.state, self.asker.room(model))
+        return request_layout.prompt_room(self._opening(model), self.state, self.caller.room(model))
 
     def ask(
         self,
@@ -154,7 +154,7 @@ class AgentContext(RunContext):
 
         if history:
             options["opening"] = lambda model: len(self._opening(model))
-        question = Question(
+        question = Query(
             purpose,
             agent or role,
             messages,
@@ -163,7 +163,7 @@ class AgentContext(RunContext):
             key_messages=key_messages,
             **options,
         )
-        return self.asker.ask(self.models(role), question)
+        return self.caller.ask(self.models(role), question)
 
     def _opening(self, model: Model) -> list[Message]:
         """The messages that every request starts with."""
@@ -184,7 +184,7 @@ class AgentContext(RunContext):
         return step if seen == next(noted, None) else replace(step, data={**step.data, NOTEBOOK: seen})
 
     def failure(self, error: Error, request: StepRequest | None) -> Step:
-        step, purpose = super().failure(error, request), self.asker.purpose
+        step, purpose = super().failure(error, request), self.caller.purpose
         return replace(step, kind=purpose) if step.kind == "tool" and purpose in _AGENT_KINDS else step
 
     # The user's input
@@ -197,7 +197,7 @@ class AgentContext(RunContext):
     def say(self, text: str) -> Step:
         going_on = "" if self.state.has_ended else self.state.task
         # It would be part of every later request, so the run could never go on.
-        if not self.driver.lacks and tokens(going_on + text) > self.asker.room(self.driver.model) * 2 // 3:
+        if not self.driver.lacks and tokens(going_on + text) > self.caller.room(self.driver.model) * 2 // 3:
             raise UsageError(
                 "That is too long for the model's window. Put it in a variable or a file, and name it."
             )

@@ -14,7 +14,7 @@ from agentkernel.engine.options import Options
 from agentkernel.engine.state import RunState
 from agentkernel.engine.step_request import StepRequest
 from agentkernel.models.base import MalformedReply, Model, Request, prompt_tokens
-from agentkernel.models.caller import Asker
+from agentkernel.models.caller import Caller
 from agentkernel.replay.recording import Replay
 from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.budget import OverBudget, checked_extension
@@ -46,7 +46,7 @@ class RunContext:
         self.started = time.time()
         """When work on the coming step began."""
         self.reuse = self._new_reuse()
-        self.asker = Asker(
+        self.caller = Caller(
             self.reuse,
             lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
             self._before_call,
@@ -55,7 +55,7 @@ class RunContext:
             persist=driver.heal,
         )
         self.injector = Injector(
-            driver.faults, journal.record.seed, lambda: (len(journal.steps), len(self.asker.calls))
+            driver.faults, journal.record.seed, lambda: (len(journal.steps), len(self.caller.calls))
         )
 
     def add(self, step: Step) -> None:
@@ -98,7 +98,7 @@ class RunContext:
         ]
 
     def check_budget(self, next_tokens: int = 0) -> None:
-        spent = self.state.spent.plus(self.asker.calls, time.time() - self.started)
+        spent = self.state.spent.plus(self.caller.calls, time.time() - self.started)
         self.state.budget.check(spent, next_tokens)
 
     def _candidates(self, role: str) -> list[Model]:
@@ -134,8 +134,8 @@ class RunContext:
         """`step` with its calls, its injected faults and its time."""
         if kinds := self.injector.take():
             step = replace(step, data={**step.data, "faults": kinds})
-        step = self.asker.with_keys(step)
-        calls = (*step.calls, *self.asker.take_calls())
+        step = self.caller.with_keys(step)
+        calls = (*step.calls, *self.caller.take_calls())
         return replace(step, calls=calls, started=self.started, seconds=time.time() - self.started)
 
     def after(self, step: Step) -> None:

@@ -11,7 +11,7 @@ from agentkernel.core.step import total_cost
 from agentkernel.core.text import fit, one_line, tokens, well_formed
 from agentkernel.grading.score import Score
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import Asker, Question, without_advice
+from agentkernel.models.caller import Caller, Query, without_advice
 from agentkernel.models.fields import Structured, choice, line
 from agentkernel.models.parsing import Block
 from agentkernel.models.specs import resolve
@@ -62,10 +62,10 @@ class Judge:
             )
             return [{"role": "user", "content": well_formed(redact(prompt))}]
 
-        asker = Asker()
+        caller = Caller()
         value, error = None, None
         try:
-            asked = Question(
+            asked = Query(
                 "judge",
                 "Judge",
                 messages,
@@ -73,13 +73,13 @@ class Judge:
                 schema_of(_Verdict),
                 seed=0,
             )
-            said = asker.ask([self.model], asked)
+            said = caller.ask([self.model], asked)
             value, details["judge_reason"] = said.verdict == "pass", said.reason
         except Error as failure:
             error = f"The judge failed: {one_line(redact(without_advice(str(failure))), 400)}"
         details["judge_model"] = self.model.name
-        details["judge_tokens"] = sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in asker.calls)
-        details["judge_cost"] = total_cost(asker.calls)
+        details["judge_tokens"] = sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in caller.calls)
+        details["judge_cost"] = total_cost(caller.calls)
         return Score(value, error, details)
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""What a model is: something that turns a request into a reply."""
+"""The `Model` protocol, with its requests, replies and errors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -84,7 +84,7 @@ def is_reusable(model: Model) -> bool:
 
 
 def message_text(message: Message) -> str:
-    """The words of a message, whose content is a text or a list of parts."""
+    """The text of a message, whose content is a text or a list of parts."""
     content = message.get("content") or ""
     if isinstance(content, str):
         return content
@@ -92,7 +92,7 @@ def message_text(message: Message) -> str:
 
 
 def prompt_tokens(request: Request) -> int:
-    """An estimate that errs high. Images are not counted."""
+    """An estimate of a request's tokens that errs high. Images are not counted."""
     return sum(tokens(message_text(message)) for message in request.messages)
 
 

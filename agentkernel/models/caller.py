@@ -1,4 +1,4 @@
-"""Getting a usable reply: fitting the window, correcting a bad reply, and falling over to another model."""
+"""Calling a model for a usable reply: fitting its window, correcting a bad reply, and falling back."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -24,8 +24,8 @@ from agentkernel.models.request_key import request_key
 
 T = TypeVar("T")
 
-ATTEMPTS = 3
-"""Requests for one usable reply, and also the tries after an overflow or a passing failure."""
+MAX_ATTEMPTS = 3
+"""Requests for one usable reply, and also the tries after an overflow or a transient failure."""
 WRITE_AGAIN = "Write the whole reply again."
 REQUEST_KEYS = "request_keys"
 """In a step's data, the key of the request behind each of its replies."""
@@ -33,7 +33,7 @@ _ADVICE = " run.calls has its replies; finish() tries again, and fork(model=...)
 _MARGIN = 32  # for the chat template's own tokens
 
 
-class PassingFailure(ModelError):
+class TransientFailure(ModelError):
     """The same request may well succeed after `wait` seconds."""
 
     def __init__(self, message: str, wait: float = 0.0) -> None:
@@ -41,7 +41,7 @@ class PassingFailure(ModelError):
         self.wait = wait
 
 
-class Unusable(ModelError):
+class UnusableReply(ModelError):
     """A model replied, but never as asked. `fault` is what was wrong with its last reply."""
 
     def __init__(self, message: str, fault: MalformedReply | None = None) -> None:
@@ -50,7 +50,9 @@ class Unusable(ModelError):
 
 
 @dataclass(frozen=True)
-class Question(Generic[T]):
+class Query(Generic[T]):
+    """What to ask a model and how to parse its reply. It may take several requests to answer."""
+
     purpose: str
     agent: str
     messages: Callable[[Model, int], list[Message]]
@@ -76,7 +78,7 @@ class StoredReply:
 
 class StoredReplies(Protocol):
     def find(self, model: Model, purpose: str, number: int, key: Callable[[], str]) -> StoredReply | None:
-        """What stands in for reply `number` of the coming step, whose request has `key`, if anything does."""
+        """The stored reply to use as reply `number` of the next step, whose request has `key`, if any."""
 
 
 @dataclass
@@ -84,7 +86,7 @@ class _Draft:
     """One request, made and shown to the user's hook only if it is needed, and then only once."""
 
     model: Model
-    question: Question[Any]
+    query: Query[Any]
     correction: list[Message]
     window: int
     longer: bool
@@ -93,18 +95,18 @@ class _Draft:
 
     @cached_property
     def request(self) -> Request:
-        question = self.question
+        query = self.query
         return Request(
-            question.purpose,
-            question.agent,
-            self._messages(question.messages),
-            question.schema,
+            query.purpose,
+            query.agent,
+            self._messages(query.messages),
+            query.schema,
             self._max_tokens,
-            question.seed,
-            lambda text: self.on_text(question.agent, question.purpose, text),
-            question.prefill,
-            question.stop,
-            question.opening(self.model),
+            query.seed,
+            lambda text: self.on_text(query.agent, query.purpose, text),
+            query.prefill,
+            query.stop,
+            query.opening(self.model),
         )
 
     @cached_property
@@ -113,12 +115,12 @@ class _Draft:
         opening = self.request.messages[: self.request.opening]
         # A hook may edit the messages in place, and the key needs them as they were.
         sent = self.rewrite(replace(self.request, messages=[dict(m) for m in self.request.messages]))
-        # An opening is kept on disk, so it must not come to cover the task when messages are moved.
+        # The first messages are cached on disk, so they must not come to include the task.
         return sent if sent.messages[: sent.opening] == opening else replace(sent, opening=0)
 
     @cached_property
     def key(self) -> str:
-        make = self.question.key_messages
+        make = self.query.key_messages
         messages = self._messages(make) if make else self.request.messages
         return request_key(self.model, self.request, messages, self.sent)
 
@@ -132,8 +134,8 @@ class _Draft:
 
 
 @dataclass
-class Asker:
-    """Asks on behalf of one run, and keeps each request until a step takes it."""
+class Caller:
+    """Calls models for one run, and keeps a record of each call until a step takes it."""
 
     reuse: StoredReplies | None = None
     on_text: Callable[[str, str, str], None] = lambda agent, purpose, text: None
@@ -143,11 +145,11 @@ class Asker:
     rewrite: Callable[[Request], Request] = lambda request: request
     """The user's hook, which may change a request or raise."""
     persist: bool = True
-    """Whether to try again after a `PassingFailure`."""
-    attempts: int = ATTEMPTS
+    """Whether to try again after a `TransientFailure`."""
+    attempts: int = MAX_ATTEMPTS
     calls: list[Call] = field(default_factory=list)
     purpose: str | None = None
-    """Of the first question since the calls were taken, even if it was never sent."""
+    """Of the first query since the calls were taken, even if it was never sent."""
     _keys: list[str] = field(default_factory=list, init=False)
     _windows: dict[str, int] = field(default_factory=dict)
 
@@ -166,23 +168,23 @@ class Asker:
         """Tokens for a request's messages."""
         return self.window(model) - _reply_room(self.window(model)) - _MARGIN
 
-    def ask(self, models: Sequence[Model], question: Question[T]) -> T:
+    def ask(self, models: Sequence[Model], query: Query[T]) -> T:
         """Ask each model in turn until one gives a usable reply."""
-        self.purpose = self.purpose or question.purpose
+        self.purpose = self.purpose or query.purpose
         for model in models[:-1]:
             try:
-                return self._ask(model, question)
+                return self._ask(model, query)
             except ModelError:
                 continue  # its calls record why
-        return self._ask(models[-1], question)
+        return self._ask(models[-1], query)
 
-    def _ask(self, model: Model, question: Question[T]) -> T:
+    def _ask(self, model: Model, query: Query[T]) -> T:
         correction: list[Message] = []
         longer = False
         for attempt in range(self.attempts):
-            reply = self._reply(model, question, correction, attempt, longer)
+            reply = self._reply(model, query, correction, attempt, longer)
             try:
-                return question.parse(_usable_text(reply))
+                return query.parse(_usable_text(reply))
             except MalformedReply as error:
                 fault, complaint = error, str(error)
             self.calls[-1] = replace(self.calls[-1], error=complaint)
@@ -192,17 +194,17 @@ class Asker:
                 {"role": "assistant", "content": redact(said)},
                 {"role": "user", "content": f"{complaint} {WRITE_AGAIN}"},
             ]
-        raise Unusable(
-            f"{model.name} gave no usable {question.purpose} reply in {self.attempts} tries. {complaint}"
+        raise UnusableReply(
+            f"{model.name} gave no usable {query.purpose} reply in {self.attempts} tries. {complaint}"
             + _ADVICE,
             fault,
         )
 
     def _reply(
-        self, model: Model, question: Question[T], correction: list[Message], attempt: int, longer: bool
+        self, model: Model, query: Query[T], correction: list[Message], attempt: int, longer: bool
     ) -> Reply:
         def new_draft() -> _Draft:
-            return _Draft(model, question, correction, self.window(model), longer, self.rewrite, self.on_text)
+            return _Draft(model, query, correction, self.window(model), longer, self.rewrite, self.on_text)
 
         first = new_draft()
         if reply := self._stored_reply(first, attempt):
@@ -213,14 +215,14 @@ class Asker:
                 reply := self._stored_reply(first := new_draft(), attempt)
             ):
                 return reply
-        for tries_left in reversed(range(ATTEMPTS + 1)):
-            draft = first if tries_left == ATTEMPTS else new_draft()
+        for tries_left in reversed(range(MAX_ATTEMPTS + 1)):
+            draft = first if tries_left == MAX_ATTEMPTS else new_draft()
             self.before(draft.request)
             sent = draft.sent
             # A later run looks for the request as it is at first, before any server has refused it.
             key = first.key if is_reusable(model) else ""
             try:
-                reply = self._call(model, sent, attempt + ATTEMPTS - tries_left)
+                reply = self._call(model, sent, attempt + MAX_ATTEMPTS - tries_left)
             except ContextOverflow as overflow:
                 if not tries_left:
                     raise
@@ -228,7 +230,7 @@ class Asker:
                 window = self.window(model)
                 named = overflow.window or window
                 self._windows[model.name] = named if named < window else window // 2
-            except PassingFailure as failure:
+            except TransientFailure as failure:
                 if not (tries_left and self.persist):
                     raise
                 time.sleep(failure.wait)
@@ -239,7 +241,7 @@ class Asker:
 
     def _stored_reply(self, draft: _Draft, attempt: int) -> Reply | None:
         model, number = draft.model, sum(call.reply is not None for call in self.calls)
-        stored = self.reuse and self.reuse.find(model, draft.question.purpose, number, lambda: draft.key)
+        stored = self.reuse and self.reuse.find(model, draft.query.purpose, number, lambda: draft.key)
         if not stored:
             return None
         reply = Reply(stored.text, stored.cut_off, tokens_in=0, tokens_out=0, cost=0.0)
@@ -248,7 +250,7 @@ class Asker:
         if stored.window and stored.window < draft.window:
             self._windows[model.name] = stored.window
         request = draft.sent if is_keyed else draft.request
-        self._note(request, stored.model, self.window(model), time.time(), reply, attempt, reused=True)
+        self._record_call(request, stored.model, self.window(model), time.time(), reply, attempt, reused=True)
         return reply
 
     def _call(self, model: Model, request: Request, retries: int) -> Reply:
@@ -258,16 +260,18 @@ class Asker:
             reply = self.after(request, model.complete(request))
         except Exception as error:
             cause = str(error) if isinstance(error, Error) else f"{model.name} raised {error!r}"
-            self._note(request, model.name, self.window(model), started, Reply(None, cost=0.0), retries)
+            self._record_call(
+                request, model.name, self.window(model), started, Reply(None, cost=0.0), retries
+            )
             self.calls[-1] = replace(self.calls[-1], error=redact(cause))
             if isinstance(error, Error):
                 raise
             raise ModelError(cause) from error
         reply = replace(reply, text=well_formed(redact(reply.text or "")))
-        self._note(request, model.name, self.window(model), started, reply, retries)
+        self._record_call(request, model.name, self.window(model), started, reply, retries)
         return reply
 
-    def _note(
+    def _record_call(
         self,
         request: Request,
         model: str,
@@ -295,7 +299,7 @@ class Asker:
 
 
 def without_advice(message: str) -> str:
-    """For a reader who has no run to act on."""
+    """An error's message without its advice about the run, for a reader who has none."""
     return message.replace(_ADVICE, "")
 
 

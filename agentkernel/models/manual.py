@@ -1,4 +1,4 @@
-"""A person plays the model: the way to see what each role is asked."""
+"""A model whose replies a person types, to see what each role is asked."""
 
 import json
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from agentkernel.core.errors import SetupError
 from agentkernel.models.base import Reply, Request, message_text
 
 form: Callable[[Request], str | None] | None = None
-"""Set from above this layer. It gives the reply, or `None` where no form can be shown."""
+"""Shows a notebook form and returns its reply, or `None` if it cannot. `agentkernel` sets it."""
 
 
 class Manual:

@@ -1,4 +1,4 @@
-"""Reading what models write: JSON among prose, flags as words, and fenced code."""
+"""Extracting JSON objects and fenced code from a model's reply."""
 
 import io
 import json
@@ -42,7 +42,7 @@ def without_reasoning(text: str) -> str:
 
 
 def json_object(text: str, check: Callable[[dict[str, Any]], T]) -> T:
-    """What `check` makes of the last JSON object in `text` that it accepts."""
+    """The result of `check` for the last JSON object in `text` for which it raises no `MalformedReply`."""
     complaints: list[tuple[int, int, MalformedReply]] = []
     for candidate in _objects(without_reasoning(text)):
         try:

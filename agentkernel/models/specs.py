@@ -1,4 +1,4 @@
-"""From a spec such as `openai:NAME` to a model."""
+"""Resolving a spec such as `openai:NAME` to a model, and the default model."""
 
 import os
 from difflib import get_close_matches

@@ -1,4 +1,4 @@
-"""What a run stores of a model, and the stand-in for one that cannot be made again, such as a script."""
+"""The settings that a run stores for a model, and a placeholder for one that cannot be rebuilt."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Absent:
 
 
 def model_settings(model: Any) -> dict[str, Any]:
-    """`small` is there only if the model says so itself. Otherwise it follows from the window."""
+    """A model as JSON data. It has `small` only if the model sets that attribute itself."""
     spec = getattr(model, "spec", None)
     size = {"small": bool(model.small)} if hasattr(model, "small") else {}
     return {"spec": spec, "name": spec or model.name, **size}

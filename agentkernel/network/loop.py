@@ -11,7 +11,7 @@ from agentkernel.core.step import Step
 from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import counted
 from agentkernel.models.base import MalformedReply
-from agentkernel.models.caller import Asker
+from agentkernel.models.caller import Caller
 from agentkernel.network import opening, person, speaking
 from agentkernel.network.node import chance
 from agentkernel.network.problems import PROBLEMS, Problem
@@ -39,7 +39,7 @@ class NetworkLoop:
         self._journal = journal
         self._since = time.time()
         self._reuse = Reuse(journal)
-        self._asker = Asker(
+        self._caller = Caller(
             self._reuse,
             lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
             attempts=2,
@@ -54,7 +54,7 @@ class NetworkLoop:
     def advance(self) -> Iterator[Step]:
         self.require_whole()
         self._since = time.time()
-        round = Round(self._network, self._journal, self.state, self._asker, self._reuse)
+        round = Round(self._network, self._journal, self.state, self._caller, self._reuse)
         try:
             try:
                 for name in list(self.state.waiting):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from agentkernel.core.journal import Activity, Journal
 from agentkernel.core.step import Call, Step
 from agentkernel.models.base import Model, Reply, Request, prompt_tokens
-from agentkernel.models.caller import Asker
+from agentkernel.models.caller import Caller
 from agentkernel.network import speaking
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.crowd import Crowd
@@ -25,15 +25,15 @@ if TYPE_CHECKING:
 
 class Round:
     def __init__(
-        self, network: "Network", journal: Journal, state: State, asker: Asker, reuse: Reuse
+        self, network: "Network", journal: Journal, state: State, caller: Caller, reuse: Reuse
     ) -> None:
         self._reuse = reuse
-        self._network, self._journal, self._state, self._asker = network, journal, state, asker
+        self._network, self._journal, self._state, self._caller = network, journal, state, caller
         self._number = state.round
         self._turns = {name: state.turn(name) for name in state.waiting}
         self._indexes = {name: index for index, name in enumerate(state.waiting, len(journal.steps))}
         self._crowd = Crowd[Step](network.concurrency, self._tell_waiting)
-        self._askers: dict[str, Asker] = {}
+        self._askers: dict[str, Caller] = {}
         self._ready: dict[str, Step] = {}
         self._meter = _Meter(state)
 
@@ -47,10 +47,10 @@ class Round:
             step = speaking.step_for(text, state.nodes[name], turn)
             return replace(step, data={**step.data, "baseline": speaker.name})
         if name not in self._crowd and (self._is_asked_here(name) or self._reuse.is_likely(speaker)):
-            self._ready[name] = self._ask(name, self._asker)
+            self._ready[name] = self._ask(name, self._caller)
             return self._ready[name]
         if name not in self._crowd:
-            aside = replace(self._asker, reuse=None, on_text=lambda *_: self._crowd.check())
+            aside = replace(self._caller, reuse=None, on_text=lambda *_: self._crowd.check())
             others = (other for other in state.waiting if not self._is_asked_here(other))
             self._crowd.start({other: partial(self._ask, other, aside) for other in others})
         return self._crowd.result(name)
@@ -64,7 +64,7 @@ class Round:
         ready = self._crowd.abandon() | self._ready
         left = list(self._state.waiting) if self._number == self._state.round else []
         askers = {name: self._askers.pop(name) for name in left if name in self._askers}
-        calls = [call for asker in askers.values() for call in asker.calls]
+        calls = [call for caller in askers.values() for call in caller.calls]
         return {name: ready[name] for name in askers if name in ready}, calls
 
     def _is_asked_here(self, name: str) -> bool:
@@ -72,17 +72,17 @@ class Round:
         alone = self._network.concurrency == 1 or takes_turns(self._network.speaker(name))
         return alone or name in self._state.held
 
-    def _ask(self, name: str, template: Asker) -> Step:
+    def _ask(self, name: str, template: Caller) -> Step:
         network, seed = self._network, self._journal.record.seed
         model = cast(Model, network.speaker(name))
         if not takes_turns(model) and (prepare := getattr(model, "prepare", None)):
             prepare()  # a server's window, on which the schema depends, is known only then
         count = partial(self._meter.count, model.name)
-        asker = self._askers[name] = replace(template, calls=[], before=self._meter.admit, after=count)
-        injector = Injector(network.faults, seed, lambda: (self._indexes[name], len(asker.calls)))
+        caller = self._askers[name] = replace(template, calls=[], before=self._meter.admit, after=count)
+        injector = Injector(network.faults, seed, lambda: (self._indexes[name], len(caller.calls)))
         if network.faults and not isinstance(model, Replay):  # its replies have met their faults already
             model = cast(Model, FaultyModel(model, injector))
-        step = speaking.ask(asker, model, network.chat, self._state.nodes[name], self._turns[name], seed)
+        step = speaking.ask(caller, model, network.chat, self._state.nodes[name], self._turns[name], seed)
         return replace(step, data={**step.data, "faults": met}) if (met := injector.take()) else step
 
     def _tell_waiting(self) -> None:

@@ -6,15 +6,15 @@ from typing import Any
 
 from agentkernel.core.step import Call, Step
 from agentkernel.models.base import Model
-from agentkernel.models.caller import Asker, Question, Unusable
+from agentkernel.models.caller import Caller, Query, UnusableReply
 from agentkernel.network.chat import Chat
 from agentkernel.network.node import Node, Turn, chance
 from agentkernel.network.replies import Misaddressed, read_answer, read_messages
 
 
-def ask(asker: Asker, model: Model, chat: Chat, node: Node, turn: Turn, seed: int | None) -> Step:
+def ask(caller: Caller, model: Model, chat: Chat, node: Node, turn: Turn, seed: int | None) -> Step:
     """A reply that is still unusable after its retry makes a step that is not ok, and stops nothing."""
-    question = Question(
+    question = Query(
         turn.purpose,
         node.name,
         lambda model, room: chat.messages(node, turn, model, room),
@@ -24,10 +24,10 @@ def ask(asker: Asker, model: Model, chat: Chat, node: Node, turn: Turn, seed: in
         seed=None if seed is None else chance("call", seed, turn.round, node.name).getrandbits(31),
     )
     try:
-        step = asker.ask([model], question)
-    except Unusable as failure:
-        step = _unusable(failure, asker.calls, node, turn, chat.message_length)
-    return replace(asker.with_keys(step), calls=tuple(asker.calls))
+        step = caller.ask([model], question)
+    except UnusableReply as failure:
+        step = _unusable(failure, caller.calls, node, turn, chat.message_length)
+    return replace(caller.with_keys(step), calls=tuple(caller.calls))
 
 
 def step_for(reply: str, node: Node, turn: Turn, length: int | None = None) -> Step:
@@ -37,7 +37,9 @@ def step_for(reply: str, node: Node, turn: Turn, length: int | None = None) -> S
     return _step(reply, node, turn, sent=_cut(read_messages(reply, turn.neighbours), length))
 
 
-def _unusable(failure: Unusable, calls: Sequence[Call], node: Node, turn: Turn, length: int | None) -> Step:
+def _unusable(
+    failure: UnusableReply, calls: Sequence[Call], node: Node, turn: Turn, length: int | None
+) -> Step:
     data: dict[str, Any]
     if turn.purpose == "decide":
         data = {"answer": None, "problem": "invalid answer"}

@@ -36,7 +36,7 @@ class EarlierRun:
         if position >= len(self.timeline.steps):
             return None
         keys, calls = _keys(self.timeline.steps[position]), self.timeline.replies[position]
-        # A step may begin with another asker's calls, and an edited one has lost its calls.
+        # A step may begin with another caller's calls, and an edited one has lost its calls.
         return (keys[number], calls[number - len(keys)]) if number < len(keys) <= len(calls) else None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.models.base import Model, Reply, Request
-from agentkernel.models.caller import PassingFailure
+from agentkernel.models.caller import TransientFailure
 from agentkernel.safety.risk import Action
 from agentkernel.world.kernel import python
 
@@ -100,9 +100,9 @@ class FaultyModel:
         if fault is None:
             return self.model.complete(request)
         if fault.kind == "model_error":
-            raise PassingFailure(f"{self.model.name} had a server error (an injected fault).")
+            raise TransientFailure(f"{self.model.name} had a server error (an injected fault).")
         if fault.kind == "rate_limit":
-            raise PassingFailure(f"{self.model.name} hit a rate limit (an injected fault).", fault.delay)
+            raise TransientFailure(f"{self.model.name} hit a rate limit (an injected fault).", fault.delay)
         reply = self.model.complete(request)
         start = (reply.text or "")[: int(fault.chance.random() * len(reply.text or ""))]
         if request.schema:  # with no closing brace, no repair can turn it into a different action

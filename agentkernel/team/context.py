@@ -101,7 +101,7 @@ class TeamContext(AgentContext):
 
     def _opening(self, model: Model) -> list[Message]:
         example = (
-            profile_of(model).worked_example and self.asker.window(model) >= request_layout.EXAMPLE_WINDOW
+            profile_of(model).worked_example and self.caller.window(model) >= request_layout.EXAMPLE_WINDOW
         )
         return self._system_and_example if example else self._system_and_example[:1]
 

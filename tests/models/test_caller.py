@@ -3,7 +3,7 @@ import pytest
 import agentkernel as ak
 from agentkernel.core.errors import ModelError
 from agentkernel.models.base import ContextOverflow, prompt_tokens
-from agentkernel.models.caller import PassingFailure
+from agentkernel.models.caller import TransientFailure
 from tests.support.scripts import DONE, Script, block, go_on, program
 
 
@@ -76,7 +76,7 @@ def test_a_window_smaller_than_stated_is_learned(named):
 
 
 def test_only_passing_failures_are_tried_again():
-    assert finish(Script(answer=[raising(PassingFailure("busy")), "Fine."])).answer == "Fine."
+    assert finish(Script(answer=[raising(TransientFailure("busy")), "Fine."])).answer == "Fine."
     script = Script(answer=[raising(ModelError("No credit.")), "Fine."])
     run = finish(script)
     assert (run.status, run.reason, len(script.asked("answer"))) == ("failed", "No credit.", 1)

@@ -15,7 +15,7 @@ from agentkernel.engine.request_layout import IMAGE_TOKENS
 from agentkernel.engine.run_context import checked_text
 from agentkernel.engine.step_request import Program, StepRequest, key_of
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import Question
+from agentkernel.models.caller import Query
 from agentkernel.models.structured import parse_reply, schema_of, validate
 
 
@@ -40,8 +40,8 @@ class ModelCall:
 
     def _make(self) -> Step:
         seed = self.run.seed(self.agent)
-        question = Question(self.purpose, self.agent, self._sent_to, self._checked, self._schema, seed=seed)
-        return Step(self.purpose, self.agent, self.run.asker.ask(self.run.models(self.agent), question))
+        question = Query(self.purpose, self.agent, self._sent_to, self._checked, self._schema, seed=seed)
+        return Step(self.purpose, self.agent, self.run.caller.ask(self.run.models(self.agent), question))
 
     def _checked(self, text: str) -> str:
         if self.output:

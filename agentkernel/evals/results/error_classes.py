@@ -12,7 +12,7 @@ from agentkernel.core.run import Run
 from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import fit, tokens
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import Asker, Question, without_advice
+from agentkernel.models.caller import Caller, Query, without_advice
 from agentkernel.models.fields import Structured, choice, line
 from agentkernel.models.profile import profile_of
 from agentkernel.models.structured import parse_reply, schema_of
@@ -71,9 +71,7 @@ def _ask(run: Run, model: Model, instructions: str) -> _Label:
         return [{"role": "system", "content": instructions}, {"role": "user", "content": _log(run, room)}]
 
     parse = partial(parse_reply, cls=_Label)
-    return Asker().ask(
-        [model], Question("error_class", "Labeller", messages, parse, schema_of(_Label), seed=0)
-    )
+    return Caller().ask([model], Query("error_class", "Labeller", messages, parse, schema_of(_Label), seed=0))
 
 
 def _log(run: Run, room: int) -> str:

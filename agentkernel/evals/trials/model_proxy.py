@@ -62,5 +62,5 @@ class _SharedServer:
             finally:
                 self._pipe.send("end_turn")
 
-    def last_words(self) -> str:
-        return str(self._pipe.request("server", *self._source)["last_words"])
+    def last_error(self) -> str:
+        return str(self._pipe.request("server", *self._source)["last_error"])

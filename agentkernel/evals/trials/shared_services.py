@@ -72,9 +72,9 @@ class EmbeddedServers:
                 if address["host"] != this_process() and _is_serving(address):
                     return address
             server = server_of(source)
-            last_words, endpoint = server.last_words(), server.endpoint()  # starting again clears its log
+            last_error, endpoint = server.last_error(), server.endpoint()  # starting again clears its log
             address = {"path": str(server.path), "window": server.window(), "host": this_process()}
-            address |= {"url": endpoint.url, "key": endpoint.key, "last_words": last_words}
+            address |= {"url": endpoint.url, "key": endpoint.key, "last_error": last_error}
             note.write_text(json.dumps(address))
             return address
 

@@ -1,4 +1,4 @@
-"""From a repository, a folder or a file to a GGUF file on this machine."""
+"""Finding, downloading or converting the GGUF file for a repository, a folder or a path."""
 
 import hashlib
 import os
@@ -51,7 +51,7 @@ def folder_of(source: str) -> Path:
 
 
 def cached(source: str) -> Path | None:
-    """A file gets its final name only when it is whole."""
+    """The downloaded file for `source`, if any. A file gets its final name only when it is complete."""
     repo, name = _split(source)
     folder = folder_of(source)
     if name:
@@ -77,7 +77,7 @@ def obtain(source: Path | str) -> Path:
 
 
 def memory_for(file_size: float) -> float:
-    """The least that a model takes: its weights and working space."""
+    """The least memory that a model needs, in bytes: its weights and working space."""
     return file_size * 1.2 + 2e8
 
 

@@ -1,4 +1,4 @@
-"""Downloads from the Hugging Face Hub that go on where they stopped.
+"""Resumable downloads from the Hugging Face Hub.
 
 The hub's own `hf_hub_download` throws a partial file away, and these files run to gigabytes.
 """
@@ -46,7 +46,7 @@ class RemoteFile:
         partial = folder / f"{target.name}.{re.sub(r'[^0-9a-zA-Z]', '', self.etag)[:16]}.part"
         with partial.open("ab") as file:
             require_disk(folder, self.size - file.tell())
-            with _talking_to_hub(self.repo):
+            with _explained_errors(self.repo):
                 http_get(
                     hf_hub_url(self.repo, self.name, revision=self.commit),
                     file,
@@ -71,14 +71,14 @@ class RemoteFile:
 def list_files(repo: str) -> list[str]:
     from huggingface_hub import HfApi
 
-    with _talking_to_hub(repo):
+    with _explained_errors(repo):
         return [file.rfilename for file in HfApi().model_info(repo, timeout=30).siblings or []]
 
 
 def find(repo: str, name: str) -> RemoteFile:
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
-    with _talking_to_hub(repo):
+    with _explained_errors(repo):
         found = get_hf_file_metadata(hf_hub_url(repo, name))
     if found.size is None or not found.etag:
         raise DownloadFailed(f"The hub did not describe {name} of {repo}. Check HF_ENDPOINT and any proxy.")
@@ -102,7 +102,7 @@ def require_disk(folder: Path, needed: float) -> None:
 
 
 @contextmanager
-def _talking_to_hub(repo: str) -> Iterator[None]:
+def _explained_errors(repo: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the hub's client lets through the errors of whichever HTTP library it uses

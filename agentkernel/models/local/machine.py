@@ -1,4 +1,4 @@
-"""How much of this machine a model can have. A container's limits count."""
+"""The memory and CPU cores available to a model, within any container's limits."""
 
 import math
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def require_memory(name: str, needed: float) -> None:
 
 
 def cores() -> int:
-    """llama.cpp's threads wait for each other, so one too many costs far more than one too few."""
+    """The number of threads for llama.cpp. They wait for each other, so too many is worse than too few."""
     import psutil
 
     count = psutil.cpu_count(logical=False) or psutil.cpu_count() or 1

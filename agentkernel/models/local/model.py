@@ -13,7 +13,7 @@ from agentkernel.core.errors import Error, ModelError, SetupError
 from agentkernel.models.base import Reply, Request
 from agentkernel.models.local import files, machine, prefix_cache
 from agentkernel.models.local.selection import FALLBACK, model_file
-from agentkernel.models.local.server import CONTEXT, Server, Serving
+from agentkernel.models.local.server import CONTEXT, ModelServer, Server
 from agentkernel.models.openai.dialect import Dialect
 from agentkernel.models.openai.endpoint import Completion, Endpoint
 from agentkernel.models.openai.errors import Failure
@@ -35,12 +35,12 @@ _ON_ONE_LINE = {
 _clients: dict[Path | str | None, "_Client"] = {}
 _preparing = threading.Lock()
 
-borrow: Callable[[Path | str | None], Serving] | None = None
+borrow: Callable[[Path | str | None], ModelServer] | None = None
 """Set in a process that uses another's server, and starts none of its own."""
 
 
 class Local:
-    """Making one is cheap. `prepare` chooses, downloads and starts the model."""
+    """The embedded model. Making one is cheap: `prepare` chooses, downloads and starts it."""
 
     def __init__(self, source: str | None = None) -> None:
         if missing := _missing_packages():
@@ -94,7 +94,7 @@ def _missing_packages() -> list[str]:
     return [name for name in PACKAGES if find_spec(name) is None]
 
 
-def server_of(source: Path | str | None) -> Serving:
+def server_of(source: Path | str | None) -> ModelServer:
     with _preparing:
         if source not in _clients and borrow:
             _clients[source] = _Client(borrow(source))
@@ -110,7 +110,7 @@ def server_of(source: Path | str | None) -> Serving:
 class _Client(OpenAI):
     """The OpenAI back end, with what only llama.cpp's server understands."""
 
-    def __init__(self, server: Serving) -> None:
+    def __init__(self, server: ModelServer) -> None:
         self.server = server
         self._is_cold = not server.is_shared
         super().__init__(server.path.stem, server.endpoint().url, context=server.window())
@@ -156,5 +156,5 @@ class _Client(OpenAI):
             return super()._explain(failure, endpoint)
         return ModelError(
             f"The embedded model keeps stopping, perhaps for lack of memory. It said: "
-            f"{self.server.last_words()}. Free some memory and try again. {machine.ALTERNATIVES}"
+            f"{self.server.last_error()}. Free some memory and try again. {machine.ALTERNATIVES}"
         )

@@ -1,4 +1,4 @@
-"""What the model has made of the messages that every request opens with, kept for the next kernel.
+"""A disk cache of the model's state after the messages that start every request, for the next kernel.
 
 On a CPU, reading them is most of a first question's time. They hold the prompts, and nothing of a task.
 """
@@ -19,7 +19,7 @@ MAX_FILES = 3  # each takes up to 200 MB
 
 
 def folder() -> Path | None:
-    """`None` where it cannot be made, as among models that an administrator has put there."""
+    """The cache's folder, or `None` if it cannot be made, as in a read-only folder of models."""
     with suppress(OSError):
         (path := models_folder().absolute() / "openings").mkdir(parents=True, exist_ok=True)
         return path
@@ -27,22 +27,22 @@ def folder() -> Path | None:
 
 
 def load(endpoint: Endpoint, model: Path, body: dict[str, Any]) -> None:
-    """Give the server this request's prompt: from a file, or else by having it read, and saving one.
+    """Load this request's prompt into the server from the cache, or else process it and cache it.
 
     It only saves time, so it gives up quietly.
     """
-    if (kept := folder()) is None:
+    if (cache := folder()) is None:
         return
     with suppress(OSError, Failure):
         prompt = endpoint.ask("/apply-template", body) or body["messages"]  # a template may add today's date
         identity = [str(model.resolve()), model.stat().st_mtime_ns, version("xllamacpp"), prompt]
-        path = kept / f"{digest(json.dumps(identity).encode())}.opening"
+        path = cache / f"{digest(json.dumps(identity).encode())}.opening"
         if path.exists() and _slot(endpoint, "restore", path):
             path.touch()
             return
         endpoint.chat(body, None)
         _save(endpoint, path)
-        for old in sorted(kept.glob("*.opening"), key=lambda each: each.stat().st_mtime)[:-MAX_FILES]:
+        for old in sorted(cache.glob("*.opening"), key=lambda each: each.stat().st_mtime)[:-MAX_FILES]:
             old.unlink()
 
 

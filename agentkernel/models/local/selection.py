@@ -1,4 +1,4 @@
-"""Which model plain `local` means on this machine."""
+"""Choosing the model for the plain spec `local`, by this machine's free memory."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -22,7 +22,7 @@ CACHE_MIB = 512  # prompts of other roles, kept beside the one in the slot
 TIMEOUT = 1800.0  # a slow machine takes minutes to read a full window
 
 
-class Serving(Protocol):
+class ModelServer(Protocol):
     """A model's server, whichever process started it."""
 
     @property
@@ -37,13 +37,13 @@ class Serving(Protocol):
     def window(self) -> int: ...
 
     def turn(self) -> AbstractContextManager[object]:
-        """It answers one request at a time."""
+        """Wait for the server, which answers one request at a time, and hold it within the block."""
 
-    def last_words(self) -> str: ...
+    def last_error(self) -> str: ...
 
 
 class Server:
-    """It outlives an interrupt, and ends with this process, whose pipe it watches."""
+    """A llama.cpp server in a child process. It survives an interrupt, and ends with this process."""
 
     is_shared = False
 
@@ -74,7 +74,7 @@ class Server:
             process.kill()
             process.communicate()
 
-    def last_words(self) -> str:
+    def last_error(self) -> str:
         self._log.seek(0)
         lines = self._log.read().decode(errors="replace").splitlines()
         errors = [line.partition(" E ")[2] for line in lines if " E " in line]
@@ -114,13 +114,13 @@ class Server:
                 self.stop()
         if not address:
             raise SetupError(
-                f"llama.cpp could not load {self.path}. It said: {self.last_words()}. "
+                f"llama.cpp could not load {self.path}. It said: {self.last_error()}. "
                 f"If the file is damaged, delete it and try again. {machine.ALTERNATIVES}"
             )
         return Endpoint(f"{address}/v1", key, TIMEOUT)
 
 
 def _environment() -> dict[str, str]:
-    """OpenMP's threads spin as they wait for one another, which on a busy machine starves the one awaited."""
+    """The server's environment. It limits OpenMP's spinning, which starves threads on a busy machine."""
     spinning = {} if "OMP_WAIT_POLICY" in os.environ else {"GOMP_SPINCOUNT": "2000"}
     return spinning | dict(os.environ)

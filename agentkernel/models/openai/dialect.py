@@ -1,4 +1,4 @@
-"""What one model on one server accepts. It is learnt from refusals, so no table of models can go stale."""
+"""The request parameters that a model's server accepts, learnt from its errors and not from a table."""
 
 import re
 from dataclasses import dataclass, field
@@ -43,8 +43,13 @@ class Dialect:
         return max(min(THINKING_ROOM, window - prompt_tokens(request) - request.max_tokens), 0)
 
     def learn(self, failure: Failure, request: Request, body: dict[str, Any]) -> None:
-        """Give up whatever in `body` the server objects to."""
-        if failure.status not in (400, 422, 500, 501) or failure.bad_key or failure.spent or failure.too_long:
+        """Stop sending the parameter of `body` that the server rejected."""
+        if (
+            failure.status not in (400, 422, 500, 501)
+            or failure.bad_key
+            or failure.out_of_credit
+            or failure.too_long
+        ):
             return
         if "response_format" in body and _ABOUT_FORMAT.search(failure.details):
             kind, this_use = _format_names(request.purpose, body["response_format"])

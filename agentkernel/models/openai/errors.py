@@ -1,4 +1,4 @@
-"""Reading a failed request: whether to try again, when, and what to tell the user."""
+"""Classifying a failed HTTP request: whether to try again, when, and what to tell the user."""
 
 import json
 import random
@@ -13,13 +13,13 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.text import one_line
 from agentkernel.models.base import ContextOverflow
 
-RETRIES = 5
-RETRIES_UNANSWERED = 2  # a server that is not there, or that used up the timeout, seldom recovers soon
+MAX_RETRIES = 5
+MAX_RETRIES_UNANSWERED = 2  # a server that is not there, or that used up the timeout, seldom recovers soon
 FIRST_PAUSE = 0.5
-LONGEST_PAUSE = 120.0
+MAX_PAUSE = 120.0
 
 _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid|expired)|valid api key", re.I)
-_SPENT = re.compile(
+_OUT_OF_CREDIT = re.compile(
     r"insufficient[_ ](quota|credit|balance)|credit balance|exceeded your current quota", re.I
 )
 _RETRY_IN = re.compile(r"(?:retry|try again) (?:in|after) (\d+(?:\.\d+)?) ?s", re.I)
@@ -50,10 +50,10 @@ class Failure(Exception):
         return self.status == 401 or (self.status in (400, 403) and bool(_BAD_KEY.search(self.details)))
 
     @property
-    def spent(self) -> bool:
+    def out_of_credit(self) -> bool:
         # Gemini words a rate limit as OpenAI words an empty account, but says when to come back.
-        passing = self.retry_after is not None and "insufficient_quota" not in self.details
-        return (self.status == 402 or bool(_SPENT.search(self.details))) and not passing
+        temporary = self.retry_after is not None and "insufficient_quota" not in self.details
+        return (self.status == 402 or bool(_OUT_OF_CREDIT.search(self.details))) and not temporary
 
     @property
     def too_long(self) -> bool:
@@ -66,16 +66,16 @@ class Failure(Exception):
 
     @property
     def transient(self) -> bool:
-        if self.spent or self.too_long:
+        if self.out_of_credit or self.too_long:
             return False
         return self.status is None or self.status in (402, 408, 409, 429) or self.status >= 500
 
     def pause(self, retries: int) -> float | None:
         """Seconds to wait before the next try, or `None` if there should be none."""
-        if not self.transient or retries >= (RETRIES if self.status else RETRIES_UNANSWERED):
+        if not self.transient or retries >= (MAX_RETRIES if self.status else MAX_RETRIES_UNANSWERED):
             return None
         if self.retry_after is not None:
-            return self.retry_after if self.retry_after <= LONGEST_PAUSE else None
+            return self.retry_after if self.retry_after <= MAX_PAUSE else None
         # The module's own generator belongs to the user, who may have seeded it.
         return FIRST_PAUSE * 2.0**retries * random.SystemRandom().uniform(1, 1.25)
 
@@ -88,7 +88,7 @@ class Failure(Exception):
             )
         if self.bad_key:
             return SetupError(f"{url} rejected the key. Check {key_source}, then try again. {said}")
-        if self.spent:
+        if self.out_of_credit:
             return ModelError(f"The account at {url} is out of credit. Add some, or change model. {said}")
         if self.too_long:
             return ContextOverflow(f"The request is too long for {name}. {said}", self.window)

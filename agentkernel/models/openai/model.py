@@ -22,14 +22,14 @@ _dialects: dict[tuple[str, str], Dialect] = {}
 
 
 class Traffic:
-    """When requests may go. A process that shares its servers with others replaces `traffic`."""
+    """Rate limiting. A process that shares its servers with others replaces `traffic`."""
 
     def turn(self, url: str) -> AbstractContextManager[object]:
         """Wait until a request may be sent, within the block."""
         return nullcontext()
 
     def back_off(self, url: str, seconds: float) -> None:
-        """The server has said that it gets too many requests."""
+        """Wait, after the server has reported too many requests."""
         time.sleep(seconds)
 
 

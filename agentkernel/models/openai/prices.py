@@ -1,4 +1,4 @@
-"""What a call cost, from the price list that ships with genai-prices."""
+"""The cost of a call, from the price list that ships with genai-prices."""
 
 from agentkernel.models.base import Reply
 

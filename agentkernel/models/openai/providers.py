@@ -1,4 +1,4 @@
-"""Where each provider's OpenAI-compatible server is, and which variables hold its key."""
+"""Each provider's OpenAI-compatible URL, and the environment variables that hold its key."""
 
 import os
 from dataclasses import dataclass

@@ -73,7 +73,7 @@ class Colleagues:
         self, model: "Model", colleague: Person, mind: Mind, talk: Talk, asker: "Session", said: str
     ) -> str | None:
         """`None` if the model fails, and the rules then answer. What the asker may not hear is never sent."""
-        from agentkernel.models.caller import Asker, Question
+        from agentkernel.models.caller import Caller, Query
 
         system = self.prompts.render(
             "colleague",
@@ -93,10 +93,10 @@ class Colleagues:
                 {"role": r, "content": text} for r, text in [("system", fit(system, room // 2)), *said_so_far]
             ]
 
-        asking = Asker()
+        asking = Caller()
         seed = asker.company.seed % 2**31
         try:
-            return asking.ask([model], Question("colleague", colleague.login, messages, str.strip, seed=seed))
+            return asking.ask([model], Query("colleague", colleague.login, messages, str.strip, seed=seed))
         except Error as error:
             warnings.warn(
                 f"{colleague.name} answered by rules, since the model failed: {error}", stacklevel=2

@@ -99,8 +99,8 @@ class DayLoop:
 
     def _completed(self, step: Step) -> Step:
         premises = self.premises
-        step = premises.asker.with_keys(step)
-        calls = (*step.calls, *premises.asker.take_calls())
+        step = premises.caller.with_keys(step)
+        calls = (*step.calls, *premises.caller.take_calls())
         if step.status == "failed" and premises.overrun:  # a worker knows only that its call was stopped
             step = endings.closing(premises.state, str(premises.overrun))
         started, premises.started = premises.started, time.time()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from agentkernel.core.driver import Driver
 from agentkernel.core.journal import Activity, Journal
 from agentkernel.models.base import Model, Request, prompt_tokens
-from agentkernel.models.caller import Asker
+from agentkernel.models.caller import Caller
 from agentkernel.replay.recording import Replay
 from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.budget import OverBudget
@@ -41,7 +41,7 @@ class Premises:
         self.overrun: OverBudget | None = None
         """What has stopped a call of the coming step."""
         self._reuse = Reuse(journal)
-        self.asker = Asker(
+        self.caller = Caller(
             self._reuse,
             lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
             self._within_budget,
@@ -74,7 +74,7 @@ class Premises:
         cast(desks.Desks, self.journal.world.parts[desks.NAME]).keep(self.state.desks.keys())
 
     def check_budget(self, next_tokens: int = 1) -> None:
-        spent = self.state.spent.plus(self.asker.calls, time.time() - self.started)
+        spent = self.state.spent.plus(self.caller.calls, time.time() - self.started)
         self.state.budget.check(spent, next_tokens)
 
     def worker(self, person: Person) -> Driver:

@@ -10,7 +10,7 @@ from agentkernel.core.text import fit, tokens, well_formed
 from agentkernel.memory import Record
 from agentkernel.memory.summaries import THRESHOLD
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import Question, Unusable
+from agentkernel.models.caller import Query, UnusableReply
 from agentkernel.models.fields import Structured
 from agentkernel.models.profile import Profile, profile_of
 from agentkernel.models.structured import Context, parse_reply, schema_of
@@ -42,7 +42,7 @@ class Shift:
 
     @property
     def room(self) -> int:
-        return self.premises.asker.room(self.premises.model(self.person))
+        return self.premises.caller.room(self.premises.model(self.person))
 
     @property
     def notes_room(self) -> int:
@@ -89,7 +89,7 @@ class Shift:
         prompt, schema = self.render(f"employee_{purpose}", **values), schema_of(output, context, omit)
         try:
             return self.put(purpose, prompt, lambda text: parse_reply(text, output, context), schema)
-        except Unusable:
+        except UnusableReply:
             return None
 
     def put(self, purpose: str, prompt: str, parse: Callable[[str], T], schema: Any = None) -> T:
@@ -100,10 +100,10 @@ class Shift:
             return [{"role": "system", "content": system}, {"role": "user", "content": text}]
 
         premises = self.premises
-        question = Question(
+        question = Query(
             purpose, self.person.name, messages, parse, schema, seed=premises.journal.record.seed
         )
-        return premises.asker.ask([premises.model(self.person)], question)
+        return premises.caller.ask([premises.model(self.person)], question)
 
     def render(self, name: str, **values: Any) -> str:
         person = self.person

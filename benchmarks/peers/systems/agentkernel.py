@@ -27,7 +27,7 @@ class _Metered:
     def turn(self) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def last_words(self) -> str:
+    def last_error(self) -> str:
         return "nothing"
 
 
