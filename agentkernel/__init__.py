@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def load_ipython_extension(shell: Any) -> None:
     """Called by `%load_ext agentkernel`."""
-    shell.register_magics(import_module("agentkernel.notebook.magics").AgentMagics)
+    shell.register_magics(import_module("agentkernel.notebook.magics.extension").AgentMagics)
 
 
 def _form(request: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The package's messages say what to do in Python. These say the same in flags."""
+"""Rewrites the Python advice in the package's messages as command-line flags."""
 
 import re
 

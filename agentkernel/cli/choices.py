@@ -1,4 +1,4 @@
-"""From flags to the things that they name: a team, a budget, a stored run, a file to write."""
+"""Resolves flags to the things that they name: a team, a budget, a stored run, a file to write."""
 
 import sys
 from argparse import Namespace
@@ -20,7 +20,10 @@ HELP = "agentkernel --help"
 
 
 def own_team(named: str, travels: bool = False) -> Any:
-    """What `--team` names. If it `travels` to other machines, its file's functions are sent whole."""
+    """Load the driver that `--team` names.
+
+    If it `travels` to other machines, its file's functions are pickled by value.
+    """
     place, _, name = named.rpartition(":")
     if not place or not name:
         raise UsageError(f"--team takes FILE.py:NAME or MODULE:NAME, not {named!r}.")
@@ -36,7 +39,7 @@ def own_team(named: str, travels: bool = False) -> Any:
 
 
 def _module(place: str) -> ModuleType:
-    """A file is imported by its name, so that a trial's process finds it too."""
+    """Import a file by its module name, so that a trial's process finds it too."""
     if not place.endswith(".py"):
         sys.path.insert(0, str(Path.cwd()))
         return import_module(place)
@@ -49,7 +52,7 @@ def _module(place: str) -> ModuleType:
 
 
 def budget(flags: Namespace, own: Budget | None = None) -> Budget | None:
-    """The limits that the flags set, and the others of a team's `own`."""
+    """Return the budget that the flags set, with any other limits taken from the team's `own`."""
     asked = {unit: limit for unit in vars(Budget()) if (limit := getattr(flags, unit)) is not None}
     return replace(own or Budget(), **asked) if asked else own
 
@@ -66,7 +69,7 @@ def stored_run(id: str, workspace: str | None, **options: Any) -> Run:
 
 
 def new_file(name: str, suffixes: tuple[str, ...], overwrite: bool) -> Path:
-    """Checked before the work, which would be wasted on a file that cannot be written."""
+    """Check an output path before the work begins, which would be wasted on a file that cannot be written."""
     path = Path(name).expanduser()
     if path.suffix.lower() not in suffixes:
         raise UsageError(f"The file's name must end in {' or '.join(suffixes)}, which {name} does not.")

@@ -1,24 +1,21 @@
-"""The two streams: the result on standard output, and all else on standard error."""
+"""Console output: the result goes to standard output, and all else to standard error."""
 
 import io
 import json
 import os
-import re
 import sys
 import warnings
 from contextlib import suppress
 from typing import Any, TextIO
 
 from agentkernel.cli.advice import for_command_line
-from agentkernel.cli.outcome import Exit, Outcome
+from agentkernel.cli.outcome import CommandResult, Exit
 from agentkernel.core.secrets import redact
-
-# A model's text could otherwise move the cursor, and hide part of what is to be approved.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from agentkernel.notebook.render.escaping import printable
 
 
-class _Commentary(io.FileIO):
-    """Standard error. Work goes on when its reader, such as head, has had enough."""
+class _Stderr(io.FileIO):
+    """Standard error that ignores write errors, so that work goes on after a reader such as head exits."""
 
     def write(self, data: Any, /) -> int:
         with suppress(OSError):
@@ -27,7 +24,10 @@ class _Commentary(io.FileIO):
 
 
 def reserve_output() -> TextIO:
-    """Standard output, for the result alone. Whatever else prints, to the process's end, goes to stderr."""
+    """Reserve standard output for the result, and return it.
+
+    From now on, all other prints go to standard error.
+    """
     # A stream that was closed leaves its number free, for the next file that is opened to be printed into.
     while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(spare, True)
@@ -36,18 +36,18 @@ def reserve_output() -> TextIO:
     output = os.fdopen(os.dup(1), "w", encoding=_encoding(sys.stdout), errors="backslashreplace")
     os.dup2(2, 1)
     if not (sys.stderr and sys.stderr.isatty()):
-        stream = io.BufferedWriter(_Commentary(2, "w", closefd=False))
+        stream = io.BufferedWriter(_Stderr(2, "w", closefd=False))
         sys.stderr = io.TextIOWrapper(stream, _encoding(sys.stderr), "backslashreplace", line_buffering=True)
     sys.stdout = sys.stderr
-    warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {for_command_line(str(message))}")
+    warnings.showwarning = lambda message, *_, **__: log(f"Warning: {for_command_line(str(message))}")
     return output
 
 
-def report(outcome: Outcome, output: TextIO) -> int:
-    """Returns the exit code."""
+def report(outcome: CommandResult, output: TextIO) -> int:
+    """Print a command's result and notes, and return its exit code."""
     code, notes = outcome.code, [outcome.note]
     data = redact({"exit_code": int(code), **outcome.data})
-    result = json.dumps(data, indent=2) if outcome.as_json else _harmless(outcome.text)
+    result = json.dumps(data, indent=2) if outcome.as_json else printable(outcome.text)
     try:
         with suppress(BrokenPipeError), output:
             output.write(result and f"{result}\n")
@@ -55,28 +55,24 @@ def report(outcome: Outcome, output: TextIO) -> int:
         code = code or Exit.ERROR
         notes.insert(0, f"agentkernel: The result could not be written: {error.strerror}.")
     for note in filter(None, notes):
-        tell(note)
+        log(note)
     return int(code)
 
 
-def tell(text: str, end: str = "\n") -> None:
-    print(_harmless(text), end=end, file=sys.stderr, flush=True)
+def log(text: str, end: str = "\n") -> None:
+    print(printable(text), end=end, file=sys.stderr, flush=True)
 
 
-def has_person() -> bool:
+def is_interactive() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def ask(question: str) -> str | None:
-    """`None` at the end of the input."""
-    tell(question, end=" ")
+    """Prompt for a line. Returns `None` at the end of the input."""
+    log(question, end=" ")
     line = sys.stdin.readline()
     return line.strip() if line else None
 
 
 def _encoding(stream: TextIO | None) -> str:
     return stream.encoding if stream else "utf-8"
-
-
-def _harmless(text: str) -> str:
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], redact(text).replace("\r\n", "\n"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.cli.advice import for_command_line
-from agentkernel.cli.outcome import Exit, Outcome
+from agentkernel.cli.outcome import CommandResult, Exit
 from agentkernel.core.errors import Error, SetupError, UsageError
 from agentkernel.core.text import one_line
 from agentkernel.models.base import Request
@@ -18,7 +18,7 @@ from agentkernel.world.browser import chromium
 from agentkernel.world.sandbox import bubblewrap
 
 
-def execute(flags: Namespace) -> Outcome:
+def execute(flags: Namespace) -> CommandResult:
     checks: dict[str, Callable[[], str]] = {
         "model": lambda: _model(flags.model, flags.call),
         "browser": _browser,
@@ -27,15 +27,15 @@ def execute(flags: Namespace) -> Outcome:
     }
     if unknown := [name for name in flags.checks if name not in checks]:
         raise UsageError(f"There is no check named {unknown[0]!r}. Choose from: {', '.join(checks)}.")
-    found = {name: _tried(checks[name]) for name in flags.checks or checks}
+    found = {name: _run_check(checks[name]) for name in flags.checks or checks}
     # A team can work without the others, so they count only when they are asked for by name.
     is_well = all(found[name][0] for name in flags.checks or ["model"])
     data = {name: {"ok": ok, "detail": detail} for name, (ok, detail) in found.items()}
     lines = [f"{name:<10}  {'ok' if ok else 'NO'}  {detail}" for name, (ok, detail) in found.items()]
-    return Outcome(Exit.OK if is_well else Exit.SETUP, {"checks": data}, "\n".join(lines))
+    return CommandResult(Exit.OK if is_well else Exit.SETUP, {"checks": data}, "\n".join(lines))
 
 
-def _tried(check: Callable[[], str]) -> tuple[bool, str]:
+def _run_check(check: Callable[[], str]) -> tuple[bool, str]:
     try:
         return True, check()
     except Exception as error:  # noqa: BLE001 - a broken installation is what this command is for

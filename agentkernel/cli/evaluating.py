@@ -14,7 +14,7 @@ import agentkernel
 from agentkernel.cli import choices
 from agentkernel.cli.advice import for_command_line
 from agentkernel.cli.grammar import BENCHMARKS
-from agentkernel.cli.outcome import Exit, Outcome, rows
+from agentkernel.cli.outcome import CommandResult, Exit, rows
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.text import counted, one_line
 from agentkernel.evals import benchmarks
@@ -26,7 +26,7 @@ from agentkernel.evals.tasks.task import Task
 from agentkernel.notebook.magics.arguments import TEAM_FLAGS, refuse, team_options
 
 
-def execute(flags: Namespace) -> Outcome:
+def execute(flags: Namespace) -> CommandResult:
     if flags.no_sandbox:
         refuse(flags, "--no-sandbox", "sandbox", see=choices.HELP)
     if flags.limit is not None and flags.limit < 1:
@@ -65,7 +65,7 @@ def execute(flags: Namespace) -> Outcome:
 
 
 def _benchmark(flags: Namespace) -> str | None:
-    """`None` for a task file."""
+    """Return the loader of the named benchmark, or `None` for a task file."""
     if Path(flags.source).expanduser().is_file():
         return None
     if flags.source.lower() not in BENCHMARKS:
@@ -139,7 +139,10 @@ def _client(address: str | None) -> AbstractContextManager[Any]:
 
 
 def _verdict(results: Results, least: float | None) -> tuple[Exit, str]:
-    """A trial that ran out of time or rounds is a result. One that broke is not."""
+    """Choose the exit code.
+
+    A trial that ran out of time or rounds is a result, and one that broke is an error.
+    """
     df = results.df
     if broken := int(df["status"].isin(["crashed", "failed"]).sum()):
         return Exit.ERROR, f"{counted(broken, 'trial')} broke. --redo errors runs them again."
@@ -151,6 +154,6 @@ def _verdict(results: Results, least: float | None) -> tuple[Exit, str]:
     return Exit.OK, ""
 
 
-def _outcome(results: Results, code: Exit, note: str) -> Outcome:
+def _outcome(results: Results, code: Exit, note: str) -> CommandResult:
     data = {"summary": rows(results.summary().reset_index()), "trials": rows(results.df)}
-    return Outcome(code, data, for_command_line(repr(results)), note)
+    return CommandResult(code, data, for_command_line(repr(results)), note)

@@ -5,11 +5,11 @@ from contextlib import closing
 
 from agentkernel import stored
 from agentkernel.cli import choices
-from agentkernel.cli.outcome import Exit, Outcome
+from agentkernel.cli.outcome import CommandResult, Exit
 from agentkernel.notebook.export import to_notebook
 
 
-def execute(flags: Namespace) -> Outcome:
+def execute(flags: Namespace) -> CommandResult:
     is_recording = flags.file.lower().endswith(".json")
     # A notebook or a page can tell an earlier export, which it replaces, from the user's work.
     path = choices.new_file(flags.file, (".ipynb", ".html", ".json"), flags.overwrite or not is_recording)
@@ -18,4 +18,4 @@ def execute(flags: Namespace) -> Outcome:
             stored.record(run, path, overwrite=flags.overwrite)
         else:
             to_notebook(run, path, full=flags.full, overwrite=flags.overwrite)
-    return Outcome(Exit.OK, {"id": run.id, "path": str(path.resolve())}, str(path))
+    return CommandResult(Exit.OK, {"id": run.id, "path": str(path.resolve())}, str(path))

@@ -1,4 +1,4 @@
-"""How a command ends."""
+"""A command's result and exit code."""
 
 import json
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ class Exit(IntEnum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     code: Exit
     data: Mapping[str, Any]
     """Standard output with --json."""
@@ -35,15 +35,15 @@ class Outcome:
     as_json: bool = False
 
 
-def failure(error: Exception) -> Outcome:
+def failure(error: Exception) -> CommandResult:
     from agentkernel.world.documents.errors import DocumentError
 
     is_usage = isinstance(error, UsageError | ConflictError | DocumentError)
     code = Exit.USAGE if is_usage else Exit.SETUP if isinstance(error, SetupError) else Exit.ERROR
     about = {"type": type(error).__name__, "message": for_command_line(str(error))}
-    return Outcome(code, {"error": about}, note=f"agentkernel: {about['message']}")
+    return CommandResult(code, {"error": about}, note=f"agentkernel: {about['message']}")
 
 
 def rows(table: "pd.DataFrame") -> Any:
-    """As JSON data, with null for what is missing."""
+    """Return a table's rows as JSON data, with null for what is missing."""
     return json.loads(table.to_json(orient="records", date_format="iso", date_unit="s", double_precision=15))

@@ -3,18 +3,19 @@
 import shlex
 import sys
 from argparse import Namespace
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any
 
 from agentkernel.cli import choices, console
 from agentkernel.cli.advice import for_command_line
-from agentkernel.cli.outcome import Exit, Outcome
+from agentkernel.cli.outcome import CommandResult, Exit
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step, total_cost
 from agentkernel.notebook.magics.arguments import TEAM_FLAGS, refuse, team_options
 from agentkernel.notebook.render import wording
+from agentkernel.notebook.terminal import streaming
 from agentkernel.team import recall
 from agentkernel.team.team import Team
 from agentkernel.team.variants import changed
@@ -24,19 +25,20 @@ from agentkernel.world.documents.errors import named
 _CODES = {"done": Exit.OK, "gave_up": Exit.FELL_SHORT, "waiting": Exit.WAITING, "failed": Exit.ERROR}
 
 
-def execute(flags: Namespace) -> Outcome:
+def execute(flags: Namespace) -> CommandResult:
     text = _piped() if flags.task == "-" else flags.task
     run = _resumed(flags, text) if flags.resume else _started(flags, text)
 
-    def show(news: Step | Activity) -> None:
-        if isinstance(news, Step) and not flags.quiet and news.status == "ready":
-            console.tell(f"{wording.step_text(news)}\n")
+    def show(event: Step | Activity) -> None:
+        if isinstance(event, Step) and not flags.quiet and event.status == "ready":
+            console.log(f"{wording.step_text(event)}\n")
 
-    with closing(run), run.watch(show):
+    preview = nullcontext() if flags.quiet or flags.json else streaming(run, sys.stderr)
+    with closing(run), preview, run.watch(show):
         try:
             if not flags.quiet:
-                console.tell("\n".join([f"Run {run.id}", *recall.lines(run[-1]), ""]))
-            while run.finish().status == "waiting" and console.has_person() and _decide(run):
+                console.log("\n".join([f"Run {run.id}", *recall.lines(run[-1]), ""]))
+            while run.finish().status == "waiting" and console.is_interactive() and _decide(run):
                 pass
         except KeyboardInterrupt:
             return _outcome(run, flags, Exit.INTERRUPTED)
@@ -89,9 +91,9 @@ def _own_team(flags: Namespace) -> Team:
 
 
 def _decide(run: Run) -> bool:
-    """Returns whether the person did. Nothing but a yes approves."""
+    """Ask the user about what waits, and return whether they answered. Only a yes approves."""
     is_question = run.pending.kind == "human"
-    console.tell(_waiting(run))
+    console.log(_waiting(run))
     question = "Your answer:" if is_question else "Allow it? Type y, n, or what to do instead:"
     while (reply := console.ask(question)) == "":
         pass
@@ -110,8 +112,8 @@ def _waiting(run: Run) -> str:
     return run.reason if run.pending.kind == "human" else f"{run.pending.text}\n{run.reason}"
 
 
-def _outcome(run: Run, flags: Namespace, code: Exit) -> Outcome:
-    command = _way_on(run, flags)
+def _outcome(run: Run, flags: Namespace, code: Exit) -> CommandResult:
+    command = _continue_command(run, flags)
     cause = for_command_line(run.reason) if run.status == "failed" else run.reason
     reason = "Interrupted." if code == Exit.INTERRUPTED else _waiting(run) if run.pending else cause
     is_decision = run.pending is not None and run.pending.kind != "human"
@@ -129,10 +131,10 @@ def _outcome(run: Run, flags: Namespace, code: Exit) -> Outcome:
     }
     lines = [reason, how] if flags.quiet else [wording.totals(run), reason, how]
     note = "" if flags.quiet and code == Exit.OK else "\n".join(filter(None, lines))
-    return Outcome(code, data, run.answer or "", note)
+    return CommandResult(code, data, run.answer or "", note)
 
 
-def _way_on(run: Run, flags: Namespace) -> str | None:
+def _continue_command(run: Run, flags: Namespace) -> str | None:
     if run.status == "done":
         return None
     words = ["agentkernel", "run", "--continue", run.id]

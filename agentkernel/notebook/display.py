@@ -1,5 +1,6 @@
 """Displays runs in the best form that the host allows: a widget, ordinary outputs, or plain text."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from agentkernel.core.journal import Activity
 from agentkernel.core.run import Run, journal_of, last
 from agentkernel.core.step import Step
 from agentkernel.notebook.render import wording
+from agentkernel.notebook.terminal import streaming
 from agentkernel.notebook.widget.cell_output import current_cell
 
 
@@ -49,7 +51,7 @@ def _print_work(run: Run, first: int, work: Callable[[], object]) -> None:
     for index in range(first, len(run)):
         show(run[index])
     try:
-        with run.watch(show):
+        with streaming(run, sys.stdout), run.watch(show):
             work()
     finally:
         print(wording.ending_text(run))

@@ -120,7 +120,7 @@ def _ways_on(journal: Journal) -> str:
     else:
         cost = "downloads about 3 GB on first use" if spec == "local" else "is paid for with your key"
         lines += [f"Or ask a live model, which {cost}:", *python(spec)]
-    has_magics = "agentkernel.notebook.magics" in sys.modules
+    has_magics = "agentkernel.notebook.magics.extension" in sys.modules
     if has_magics and (name or is_latest(journal)):
         fork = f"%agent fork{f' --run {name}' if name else ''} --at {at} --model manual --as {free}"
         lines += ["The same with magics:", f"    {fork}", "    %agent finish"]

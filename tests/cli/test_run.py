@@ -175,3 +175,8 @@ def test_help_imports_nothing_heavy():
     code, out, imports = command("run", "--help", PYTHONPROFILEIMPORTTIME="1")
     assert (code, "--max-rounds" in out, "agentkernel.cli.grammar" in imports) == (0, True, True)
     assert not any(name in imports for name in ("pandas", "IPython", "agentkernel.team", "sqlite3"))
+
+
+def test_parsing_the_flags_imports_neither_ipython_nor_the_runs():
+    code = "import sys, agentkernel.cli; print({'IPython', 'agentkernel.core.run'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -27,7 +27,14 @@ _INSTALLS = re.compile(r"^\s*(!|%(pip|conda|mamba|uv)\b|%%(bash|sh)\b)", re.MULT
 _MOST_SECONDS = 170
 # Not markitdown: a fork of a process that has it aborts as it ends.
 _PRELOADED = (
-    *("agentkernel.api", "agentkernel.notebook.magics", "anywidget", "dulwich.repo", "flask", "jinja2"),
+    *(
+        "agentkernel.api",
+        "agentkernel.notebook.magics.extension",
+        "anywidget",
+        "dulwich.repo",
+        "flask",
+        "jinja2",
+    ),
     *("matplotlib.figure", "nbformat", "networkx", "pandas"),
 )
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from agentkernel.cli import outcome_of
+from agentkernel.cli import run_command
 from tests.support.scripts import DONE, block, plan
 
 COMMAND = [sys.executable, "-m", "agentkernel"]
@@ -31,7 +31,7 @@ def called(*words):
     files = [Path(word.rpartition(":")[0]).stem for word in words if ".py:" in word]
     imported = set(files) - set(sys.modules)
     try:
-        outcome = outcome_of(words)
+        outcome = run_command(words)
     finally:
         sys.path[:] = search_path
         for name in imported:

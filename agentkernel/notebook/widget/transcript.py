@@ -14,8 +14,8 @@ from agentkernel.core.step import Step
 from agentkernel.notebook.render import markup, static, wording
 from agentkernel.notebook.render.panels import FIGURES
 from agentkernel.notebook.render.timeline import step_html
+from agentkernel.notebook.throttle import Throttle
 from agentkernel.notebook.widget.cell_output import Cell
-from agentkernel.notebook.widget.throttle import Throttle
 
 _SECTION_STEPS = 25  # JupyterLab folds away a cell's outputs after the fiftieth
 _REFRESH_SECONDS = 0.25

@@ -8,7 +8,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step
 from agentkernel.notebook.render import wording
 from agentkernel.notebook.render.viewdata import view_data
-from agentkernel.notebook.widget.throttle import Throttle
+from agentkernel.notebook.throttle import Throttle
 
 _REFRESH_SECONDS = 0.1
 
