@@ -11,10 +11,10 @@ from agentkernel.agents.base import Report, Turn
 from agentkernel.models.parsing import Block
 from agentkernel.safety import code
 from agentkernel.safety.code import Harm, Permit, Possible, Touch
-from agentkernel.safety.code.calls import UNKNOWN_COMMAND
 from agentkernel.safety.code.effects import Alter
 from agentkernel.safety.code.permit import is_creation
-from agentkernel.safety.code.script import Script, accumulates, delegates, has_loop
+from agentkernel.safety.code.source.calls import UNKNOWN_COMMAND
+from agentkernel.safety.code.source.script import Script, accumulates, delegates, has_loop
 from agentkernel.safety.risk import Action, Risk
 from agentkernel.world.kernel import Kernel, Outcome
 

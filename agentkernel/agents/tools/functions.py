@@ -16,7 +16,8 @@ from agentkernel.agents.tools.outcomes import had_no_answer, with_doubt
 from agentkernel.agents.tools.schemas import inlined
 from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import SECRET_NAME, redact
-from agentkernel.safety.code import Effect, Permit, Rules, Touch, Watch, hook
+from agentkernel.safety.code import Effect, Permit, Rules, Touch, Watch
+from agentkernel.safety.code.watch import hook
 from agentkernel.safety.risk import Level
 from agentkernel.world.kernel import python
 from agentkernel.world.kernel.deadline import TimedOut, deadline

@@ -6,11 +6,11 @@ A `permit` holds the ones that a person was shown, and the watch lets only those
 
 from agentkernel.safety.code.effects import Effect, Possible, Touch
 from agentkernel.safety.code.judge import Judge
-from agentkernel.safety.code.parents import Parents
 from agentkernel.safety.code.permit import Harm, Permit, describe
-from agentkernel.safety.code.probes import Probe
-from agentkernel.safety.code.python import read
-from agentkernel.safety.code.watch import Rules, Watch
+from agentkernel.safety.code.source.probes import Probe
+from agentkernel.safety.code.source.python import read
+from agentkernel.safety.code.watch.parents import Parents
+from agentkernel.safety.code.watch.watch import Rules, Watch
 
 __all__ = [
     "Effect",

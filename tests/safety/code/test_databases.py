@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from agentkernel.safety.code.databases import DatabaseWatch, statements
+from agentkernel.safety.code.watch.databases import DatabaseWatch, statements
 from tests.support.databases import connect, execute, go, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:Run .* has no copy")
@@ -167,7 +167,7 @@ def test_the_default_connections_tables_are_the_users(default):
 def test_duckdb_is_watched_from_its_import(outside):
     connect("duckdb", outside / "d.db").close()
     script = f"""
-from agentkernel.safety.code.databases import DatabaseWatch
+from agentkernel.safety.code.watch.databases import DatabaseWatch
 with DatabaseWatch({{}}, lambda effect: effect.verb == "creates", bool):
     from duckdb import connect
     connect({str(outside / "d.db")!r}).execute("DELETE FROM t")

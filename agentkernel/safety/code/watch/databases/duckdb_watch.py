@@ -9,11 +9,11 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakSet
 
-from agentkernel.safety.code import origins
-from agentkernel.safety.code.databases import statements
-from agentkernel.safety.code.databases.duckdb_statements import Catalog, Script, output
-from agentkernel.safety.code.databases.gate import Gate, file_write, from_here, named
 from agentkernel.safety.code.effects import Effect, Touch, irreversible
+from agentkernel.safety.code.watch import origins
+from agentkernel.safety.code.watch.databases import statements
+from agentkernel.safety.code.watch.databases.duckdb_statements import Catalog, Script, output
+from agentkernel.safety.code.watch.databases.gate import Gate, file_write, from_here, named
 from agentkernel.safety.risk import Risk
 from agentkernel.world.databases import Unavailable, duck
 

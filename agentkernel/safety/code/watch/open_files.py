@@ -12,9 +12,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from agentkernel.safety.code import hook
-from agentkernel.safety.code.events import OPEN_FILE
-from agentkernel.safety.code.patches import Patches
+from agentkernel.safety.code.watch import hook
+from agentkernel.safety.code.watch.events import OPEN_FILE
+from agentkernel.safety.code.watch.patches import Patches
 
 _LAYERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 """Outermost first."""

@@ -16,14 +16,14 @@ from typing import Any, Self, cast
 from weakref import WeakSet
 
 from agentkernel.core.processes import uninterrupted
-from agentkernel.safety.code import announcing, databases, events, hook, libraries, origins
-from agentkernel.safety.code.changes import FileChanges
 from agentkernel.safety.code.effects import Effect, Touch, is_opaque, path_of
 from agentkernel.safety.code.judge import Judge
-from agentkernel.safety.code.open_files import OpenFiles
-from agentkernel.safety.code.parents import Parents
 from agentkernel.safety.code.permit import Harm, Permit
-from agentkernel.safety.code.workers import Mailbox, WorkerFiles
+from agentkernel.safety.code.watch import announcing, databases, events, hook, libraries, origins
+from agentkernel.safety.code.watch.changes import FileChanges
+from agentkernel.safety.code.watch.open_files import OpenFiles
+from agentkernel.safety.code.watch.parents import Parents
+from agentkernel.safety.code.watch.workers import Mailbox, WorkerFiles
 from agentkernel.world.files import Files
 
 _SETTLE_SECONDS = 1.0

@@ -11,10 +11,10 @@ from functools import wraps
 from types import FrameType, ModuleType, WrapperDescriptorType
 from typing import Any
 
-from agentkernel.safety.code import hook, origins
-from agentkernel.safety.code.databases import statements
-from agentkernel.safety.code.databases.gate import Gate, file_write, from_here
 from agentkernel.safety.code.effects import Effect, irreversible
+from agentkernel.safety.code.watch import hook, origins
+from agentkernel.safety.code.watch.databases import statements
+from agentkernel.safety.code.watch.databases.gate import Gate, file_write, from_here
 from agentkernel.world.databases import sqlite
 
 # A driver that is loaded already is known by its `paramstyle`. These are watched from their import.

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from agentkernel.core.text import one_line
 from agentkernel.safety.code.effects import Effect, Touch, Verb, absolute, irreversible, request
-from agentkernel.safety.code.words import Command, Word
+from agentkernel.safety.code.shell.words import Command, Word
 
 _READERS = frozenset(
     """: [ basename bc cal cat cksum cmp column comm cut df diff dirname du echo egrep exit expand expr false

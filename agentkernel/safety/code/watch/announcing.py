@@ -9,8 +9,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from agentkernel.safety.code.libraries import OPENERS, Opener
-from agentkernel.safety.code.patches import Patches
+from agentkernel.safety.code.watch.libraries import OPENERS, Opener
+from agentkernel.safety.code.watch.patches import Patches
 
 SEND = "agentkernel.send"
 THREAD = "agentkernel.thread"

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
-from agentkernel.safety.code import announcing, origins
 from agentkernel.safety.code.effects import Effect, irreversible, request
+from agentkernel.safety.code.watch import announcing, origins
 
 _REQUEST = re.compile(rb"([A-Z]+) (\S+) HTTP/1\.[01]\r\n(?:(?i:(?:.*\n)*?host:) *(\S+))?")
 _HEAD_BYTES = 70_000

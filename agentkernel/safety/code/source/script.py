@@ -13,9 +13,9 @@ from typing import Any
 
 from agentkernel.core.chunks import digest
 from agentkernel.models.parsing import Block
-from agentkernel.safety.code.calls import MUTATOR
-from agentkernel.safety.code.constants import Unknown, is_plain
-from agentkernel.safety.code.values import Values
+from agentkernel.safety.code.source.calls import MUTATOR
+from agentkernel.safety.code.source.constants import Unknown, is_plain
+from agentkernel.safety.code.source.values import Values
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.kernel.python import FILE_PREFIX, parse
 

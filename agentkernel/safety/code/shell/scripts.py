@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentkernel.safety.code import commands, git
 from agentkernel.safety.code.effects import Effect, Touch, absolute, irreversible
-from agentkernel.safety.code.words import Command, Word, unwrapped
+from agentkernel.safety.code.shell import commands, git
+from agentkernel.safety.code.shell.words import Command, Word, unwrapped
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Tree

@@ -12,7 +12,7 @@ from pathlib import Path, PosixPath, WindowsPath
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from agentkernel.safety.code.constants import Unknown, evaluate, guarded
+from agentkernel.safety.code.source.constants import Unknown, evaluate, guarded
 
 _LONGEST_TEXT = 100_000
 _COMPUTED = ast.Attribute | ast.BinOp | ast.Call | ast.IfExp | ast.JoinedStr | ast.Subscript

@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentkernel.safety.code import announcing, databases, libraries, network, origins, shell
+from agentkernel.safety.code import shell
 from agentkernel.safety.code.effects import Effect, Touch, Verb, irreversible, path_of
+from agentkernel.safety.code.watch import announcing, databases, libraries, network, origins
 
 OPEN_FILE = "agentkernel.open_file"
 """A write to a file that was open already."""

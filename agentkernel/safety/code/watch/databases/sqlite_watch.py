@@ -12,9 +12,9 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from agentkernel.core.database import Database
-from agentkernel.safety.code import origins
-from agentkernel.safety.code.databases.gate import Gate, file_write, from_here, named
 from agentkernel.safety.code.effects import Effect, Touch, irreversible
+from agentkernel.safety.code.watch import origins
+from agentkernel.safety.code.watch.databases.gate import Gate, file_write, from_here, named
 from agentkernel.world.databases import Unavailable, sqlite
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentkernel.safety.code.effects import InClone, absolute
-from agentkernel.safety.code.words import Command, Word
+from agentkernel.safety.code.shell.words import Command, Word
 from agentkernel.safety.risk import SIMULATED_HOST
 
 STEERING = re.compile(r"\bGIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY)\b")

@@ -21,7 +21,7 @@ from agentkernel.safety.code.effects import (
     request,
     upload,
 )
-from agentkernel.safety.code.values import Thing, Value, Values, text
+from agentkernel.safety.code.source.values import Thing, Value, Values, text
 from agentkernel.safety.risk import Risk
 
 _PATH_KEYWORDS = "path path_or_buf fname file filename name excel_writer buf fp where sink"

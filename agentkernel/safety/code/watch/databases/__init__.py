@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from agentkernel.safety.code.databases.drivers import DriverWatch
-from agentkernel.safety.code.databases.duckdb_watch import DuckDBWatch
-from agentkernel.safety.code.databases.gate import Gate
-from agentkernel.safety.code.databases.imports import ImportWatch
-from agentkernel.safety.code.databases.sqlite_watch import SQLiteWatch, file_of
+from agentkernel.safety.code.watch.databases.drivers import DriverWatch
+from agentkernel.safety.code.watch.databases.duckdb_watch import DuckDBWatch
+from agentkernel.safety.code.watch.databases.gate import Gate
+from agentkernel.safety.code.watch.databases.imports import ImportWatch
+from agentkernel.safety.code.watch.databases.sqlite_watch import SQLiteWatch, file_of
 
 __all__ = ["DatabaseWatch", "file_of"]
 

@@ -11,8 +11,8 @@ from types import FrameType
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
-from agentkernel.safety.code import announcing, origins
 from agentkernel.safety.code.effects import Effect
+from agentkernel.safety.code.watch import announcing, origins
 
 
 class Listener(Protocol):

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.models.parsing import Block
-from agentkernel.safety.code import calls, shell, sql_calls
-from agentkernel.safety.code.constants import MAX_ITEMS, Unknown, is_plain
+from agentkernel.safety.code import shell
 from agentkernel.safety.code.effects import Alter, Effect, Possible, Request, Touch, irreversible
-from agentkernel.safety.code.values import Thing, Value, Values
+from agentkernel.safety.code.source import calls, sql_calls
+from agentkernel.safety.code.source.constants import MAX_ITEMS, Unknown, is_plain
+from agentkernel.safety.code.source.values import Thing, Value, Values
 from agentkernel.safety.risk import Risk
 from agentkernel.world.kernel.bindings import Comprehension, Scope
 from agentkernel.world.kernel.python import parse

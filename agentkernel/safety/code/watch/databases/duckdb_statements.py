@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from agentkernel.safety.code.databases import statements
-from agentkernel.safety.code.databases.gate import from_here
-from agentkernel.safety.code.databases.statements import NAME, bare, parts
 from agentkernel.safety.code.effects import Effect, Touch, irreversible, upload
+from agentkernel.safety.code.watch.databases import statements
+from agentkernel.safety.code.watch.databases.gate import from_here
+from agentkernel.safety.code.watch.databases.statements import NAME, bare, parts
 
 _HARMLESS = ("SELECT", "SET", "VARIABLE_SET", "TRANSACTION", "LOAD", "VACUUM", "ANALYZE")
 _TEXT = r"'(?:[^']|'')*'"

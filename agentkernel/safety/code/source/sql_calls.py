@@ -6,9 +6,9 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from agentkernel.safety.code.calls import Call
 from agentkernel.safety.code.effects import Alter, Effect, Touch, absolute, irreversible
-from agentkernel.safety.code.values import Thing, Value
+from agentkernel.safety.code.source.calls import Call
+from agentkernel.safety.code.source.values import Thing, Value
 from agentkernel.world.databases import sqlite
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from agentkernel.safety.code.effects import Effect, Touch
 
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
-_OWN = str(Path(__file__).parents[2]) + os.sep
+_OWN = str(Path(__file__).parents[3]) + os.sep
 
 # Whatever these do, they do for themselves.
 _HOUSEKEEPERS = (

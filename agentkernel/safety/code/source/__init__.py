@@ -1,0 +1,1 @@
+"""Reading Python source for its effects, before it runs."""

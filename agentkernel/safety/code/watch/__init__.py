@@ -1,0 +1,1 @@
+"""Watching code as it runs. `watch.Watch` is the way in."""
