@@ -153,6 +153,12 @@ class Execution:
         unread = [harm for harm in watch.stopped if not read.covers(harm)]
         # A target that the code works out anew on each run, from the time say, would ask for ever.
         is_moving = permit.note_stop(first.statement)
+        is_other_file = isinstance(first.effect, Touch) and not is_creation(first.effect) and not watch.done
+        if is_moving and is_other_file and not permit.note_stop(again := f"again {first.statement}"):
+            # More likely it changed while the run waited, and the old target is no longer meant.
+            permit, is_moving = Permit(turn.workspace), False
+            permit.note_stop(first.statement)
+            permit.note_stop(again)
         permit.shown = [clause for clause in permit.shown if clause != _MAY_DO_MORE]
         permit.grant([*unread, *(harm for harm in harms if _is_told(harm) and not permit.covers(harm))])
         may_repeat = first.statement is None or folder or _may_repeat(first.statement, turn)

@@ -186,7 +186,7 @@ def _awaited(result: Awaitable[object], watch: Watch) -> object:
         await asyncio.Event().wait()
 
     async def wait() -> object:
-        with watch.on_this_thread():
+        with watch.threads.job():
             return await result
 
     global _loop

@@ -1,6 +1,6 @@
 """Guarding against accidents in generated code. It is no security boundary.
 
-Reading code (`python`, `shell`) and watching it run (`watch`) both give `effects`, which a `judge` weighs.
+Reading code (`source`, `shell`) and watching it run (`watch`) both give `effects`, which a `judge` weighs.
 A `permit` holds the ones that a person was shown, and the watch lets only those through.
 """
 

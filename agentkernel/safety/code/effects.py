@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
 from agentkernel.safety.risk import Risk
+from agentkernel.world.files import handles
 
 Verb = Literal["writes to", "creates", "replaces", "deletes", "moves", "changes", "may change"]
 """`creates` leaves alone what exists, and `changes` is of permissions, owners and times."""
@@ -141,20 +141,18 @@ def absolute(path: str | None, folder: str | None) -> str | None:
 def path_of(path: Any, dir_fd: int | None = None) -> str | None:
     """The absolute path that a running call means by a path or a descriptor."""
     if isinstance(path, int):
-        return _path_of_descriptor(path)
+        return handles.path_of(path)
     folder = None
     with suppress(FileNotFoundError):  # the working directory was deleted
-        folder = str(Path.cwd()) if dir_fd is None or dir_fd < 0 else _path_of_descriptor(dir_fd)
+        folder = str(Path.cwd()) if dir_fd is None or dir_fd < 0 else handles.path_of(dir_fd)
     return absolute(os.fsdecode(path), folder)
 
 
-def _path_of_descriptor(descriptor: int) -> str | None:
+def stamp(path: str | Path) -> tuple[int, int] | None:
+    """A file's time and size, which a write changes. `None` if it is missing."""
     with suppress(OSError):
-        if sys.platform == "darwin":
-            import fcntl
-
-            return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
-        return str(Path(f"/proc/self/fd/{descriptor}").readlink())
+        status = Path(path).stat()
+        return status.st_mtime_ns, status.st_size
     return None
 
 

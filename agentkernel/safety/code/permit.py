@@ -70,9 +70,13 @@ class Permit:
     def grant_more_like(self, harm: Harm, folder: Path | None = None, *, at_once: bool = False) -> None:
         """Also cover the like of `harm` in its statement, for a loop whose targets could not be read."""
         effect = harm.effect
-        if isinstance(effect, Touch) and effect.path:
+        wider: tuple[object, ...]
+        if isinstance(effect, Touch) and effect.path and _is_in_table(effect):
+            folder = folder or effect.real.parent
+            wider, clause = ("tables", self._name(folder)), f"may write to more databases in {folder}"
+        elif isinstance(effect, Touch) and effect.path:
             kind, folder = _kind(effect), folder or effect.real.parent
-            wider: tuple[object, ...] = (kind, self._name(folder))
+            wider = (kind, self._name(folder))
             at_once |= kind == "creates"  # it destroys nothing, and its name may hold the time
             what = {"deletes": "delete", "creates": "create", "writes to": "overwrite"}.get(kind, "change")
             clause = f"may {what} more files in {folder}"
@@ -134,6 +138,8 @@ class Permit:
             kind = _kind(effect)
             for path in (effect.real, *effect.real.parents):
                 yield from ((wider, self._name(path)) for wider in _COVERED_BY.get(kind, (kind,)))
+            if _is_in_table(effect):
+                yield from (("tables", self._name(folder)) for folder in effect.real.parents)
             if effect.verb == "creates":
                 yield "makes", self._name(effect.real)
         elif isinstance(effect, Request):
@@ -195,6 +201,10 @@ def _kind(touch: Touch) -> str:
     if touch.verb in ("changes", "may change"):
         return touch.verb
     return "writes to" if os.path.lexists(touch.real) else "creates"
+
+
+def _is_in_table(touch: Touch) -> bool:
+    return touch.verb.startswith("writes to table")
 
 
 def _opening(risk: Risk) -> str:

@@ -7,6 +7,7 @@ kept, and used again.
 
 import os
 import stat
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -78,6 +79,16 @@ def open_files() -> dict[Identity, list[int]]:
                 if descriptor not in _idle and stat.S_ISREG((status := os.fstat(descriptor)).st_mode):
                     found.setdefault(identity(status), []).append(descriptor)
     return found
+
+
+def path_of(descriptor: int) -> str | None:
+    with suppress(OSError):
+        if sys.platform == "darwin":
+            import fcntl
+
+            return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
+        return os.readlink(f"/proc/self/fd/{descriptor}")  # noqa: PTH115
+    return None
 
 
 def note_paths(prefix: str, files: Mapping[str, os.stat_result]) -> None:

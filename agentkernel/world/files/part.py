@@ -9,7 +9,7 @@ from agentkernel.core.chunks import Chunks
 from agentkernel.core.database import explained
 from agentkernel.core.errors import StoreError, UsageError
 from agentkernel.core.parts import Entry, Manifest
-from agentkernel.world.files import edit, forks, rules
+from agentkernel.world.files import edit, forks, rules, writers
 from agentkernel.world.files.keys import is_key_name
 from agentkernel.world.files.names import ROOT, check, folders_above, relative
 from agentkernel.world.files.scan import Scan, Survey
@@ -33,6 +33,7 @@ class Files:
         self._gaps: tuple[set[str], set[str]] | None = None
 
     def snapshot(self) -> Manifest:
+        writers.flush(self.workspace)
         own_new_notebooks = self._isolated or (self._acted and bool(self._survey.listings))
         scan = Scan(self.workspace, self._store, self._chunks, self._links, self._survey, own_new_notebooks)
         self._survey, self._gaps, self._acted = scan.run(), None, False

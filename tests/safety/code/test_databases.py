@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from agentkernel.safety.code.watch.databases import DatabaseWatch, statements
+from agentkernel.safety.code.watch.databases import DatabaseWatch, drivers, statements
 from tests.support.databases import connect, execute, go, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:Run .* has no copy")
@@ -87,6 +87,33 @@ def test_a_write_outside_the_workspace_waits_and_names_its_target(outside, kind,
     assert (run.status, rows(con)) == ("waiting", [1])
     assert "table t," in run.pending.risk.reason
     assert str(path) in run.pending.risk.reason
+
+
+@pytest.mark.parametrize(
+    "code", ["reset(con)", "blank(target=con)", "[c.blobopen('t', 'x', 1) for c in [con]]"]
+)
+def test_a_write_that_passes_the_authorizer_by_waits(outside, code):
+    con, empty = connect("sqlite", outside / "d.db"), sqlite3.connect(":memory:")
+    run = go({"con": con, "reset": lambda target: empty.backup(target), "blank": empty.backup}, code)
+    assert (run.status, rows(con)) == ("waiting", [1])
+
+
+def test_setting_up_a_database_asks_only_if_that_changes_it(outside):
+    (con := connect("sqlite", outside / "d.db")).execute("PRAGMA journal_mode = WAL")
+    same = "con.execute('PRAGMA journal_mode=wal')\ncon.execute('CREATE TABLE IF NOT EXISTS T(x)')\nprint(1)"
+    assert printed(go({"con": con}, same)) == "1"
+    for sql in ("PRAGMA journal_mode=delete", "CREATE TABLE IF NOT EXISTS u(x)", "PRAGMA user_version=3"):
+        assert go({"con": con}, f"con.execute({sql!r})").status == "waiting"
+
+
+def test_approving_a_loop_over_databases_covers_no_other_file(outside):
+    cons, notes = [connect("sqlite", outside / name) for name in ("a.db", "b.db")], outside / "notes.txt"
+    notes.write_text("precious")
+    code = "for con in cons:\n    execute(con, 'DELETE FROM t')\nelse:\n    note('done')"
+    run = go({"cons": cons, "note": notes.write_text}, code)
+    assert "more databases" in run.pending.risk.reason
+    run.approve().finish()
+    assert (list(map(rows, cons)), notes.read_text()) == ([[], []], "precious")
 
 
 @pytest.mark.parametrize("kind", WRITES)
@@ -168,7 +195,7 @@ def test_duckdb_is_watched_from_its_import(outside):
     connect("duckdb", outside / "d.db").close()
     script = f"""
 from agentkernel.safety.code.watch.databases import DatabaseWatch
-with DatabaseWatch({{}}, lambda effect: effect.verb == "creates", bool):
+with DatabaseWatch({{}}, lambda *effects: all(effect.verb == "creates" for effect in effects), bool):
     from duckdb import connect
     connect({str(outside / "d.db")!r}).execute("DELETE FROM t")
 """
@@ -177,7 +204,7 @@ with DatabaseWatch({{}}, lambda effect: effect.verb == "creates", bool):
 
 def test_nothing_stays_patched():
     def state():
-        kinds = (duckdb, duckdb.DuckDBPyConnection, duckdb.DuckDBPyRelation)
+        kinds = (duckdb, duckdb.DuckDBPyConnection, duckdb.DuckDBPyRelation, sqlite3.Connection)
         listeners = list(sa.create_engine("sqlite://").dispatch.before_cursor_execute)
         return [dict(vars(kind)) for kind in kinds], list(sys.meta_path), sys.getprofile(), listeners
 
@@ -224,6 +251,8 @@ def test_a_mistyped_read_leaves_the_users_transaction(uncommitted):
         "con.commit()",
         "con.rollback()",
         "con.close()",
+        "from contextlib import closing\nwith closing(con):\n    pass",
+        "[finish() for finish in [con.close]]",
         "con.executescript('SELECT 1')",
         "with con:\n    pass",
         "con.execute('DELETE FROM t')",
@@ -272,7 +301,7 @@ def test_a_failed_block_leaves_no_transaction_open(kind):
 @pytest.mark.parametrize("kind", ["sqlite", "duckdb"])
 def test_a_watch_can_roll_back_a_connection_that_no_variable_holds(kind):
     con = connect(kind, "d.db")
-    with (watch := DatabaseWatch({}, lambda effect: True, bool)):
+    with (watch := DatabaseWatch({}, lambda *effects: True, bool)):
         con.execute("BEGIN")
         con.execute("DELETE FROM t")
     watch.roll_back()
@@ -338,6 +367,17 @@ def test_another_drivers_writes_ask_and_its_reads_do_not(monkeypatch):
     code = "import warehouse\nfor q in ['SELECT 1', 'DELETE FROM t']:\n    warehouse.Cursor().execute(q)"
     assert "runs DELETE on table t in a warehouse database" in go({}, code).pending.risk.reason
     assert (driver.sent, driver.Cursor.execute) == (["SELECT 1"], original)
+
+
+def test_a_driver_in_c_is_judged_by_the_statement_that_it_is_given(monkeypatch):
+    # sqlite3's cursor stands in for one, on a connection whose own watch lets a write go ahead.
+    monkeypatch.setattr(drivers, "_WATCHED_ELSEWHERE", ("duckdb", "_duckdb", "sqlalchemy"))
+    con = connect("sqlite", "d.db")
+    code = "unused = 'DROP TABLE t'\nprint(con.cursor().execute(' '.join(words)).fetchall())"
+    assert printed(go({"con": con, "words": ["SELECT x", "FROM t"]}, code)) == "[(1,)]"
+    run = go({"con": con, "words": ["DELETE", "FROM t"]}, code)
+    assert "runs DELETE on table t" in run.pending.risk.reason
+    assert rows(con) == [1]
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,11 @@
 import json
 from dataclasses import asdict
 
+import pandas as pd
 import pytest
 
 from agentkernel.team import work
+from tests.support.databases import go
 from tests.support.scripts import DONE, Script, block
 
 pytestmark = pytest.mark.filterwarnings("ignore:Run .* has no copy")
@@ -253,3 +255,19 @@ def test_a_write_to_a_database_is_made_once_or_not_at_all(researcher, then, rows
     conn = researcher.namespace["conn"]
     approvals(researcher.run(f"conn.execute('INSERT INTO t VALUES (3)')\n{then}"))
     assert (conn.execute("SELECT count(*) FROM t").fetchone(), conn.in_transaction) == ((rows,), False)
+
+
+def test_a_loop_that_is_listed_whole_is_not_said_to_do_more(tmp_path_factory):
+    folder = make(tmp_path_factory.mktemp("outside"), 3)[0].parent
+    run = go({"folder": folder}, "for path in folder.glob('*.tmp'):\n    path.unlink()")
+    assert "3 paths" in run.reason
+    assert "may do more" not in run.reason
+
+
+def test_a_hidden_target_that_changed_replaces_the_one_shown(tmp_path_factory):
+    old, new = make(tmp_path_factory.mktemp("outside"), 2)
+    run = go({"chosen": (chosen := pd.Series([old]))}, "chosen.iloc[0].unlink()")
+    chosen[0] = new
+    [reason] = approvals(run.approve().finish())
+    assert (str(old) in reason, str(new) in reason, "more files" in reason) == (False, True, False)
+    assert (old.exists(), new.exists()) == (True, False)

@@ -19,6 +19,7 @@ from agentkernel.core.chunks import digest
 from agentkernel.core.errors import StoreFull
 from agentkernel.core.parts import Entry
 from agentkernel.world.files import edit, handles, rules
+from tests.support.databases import go
 from tests.support.files import changed, files_in
 
 JOURNALS = ["delete", "truncate", "persist", "memory", "off", "wal"]
@@ -341,3 +342,13 @@ def test_a_file_that_does_not_fit_in_the_store_keeps_its_digest_and_is_tried_aga
     kept = files.snapshot()["data"]
     assert (left_out.problem, kept.problem) == ("does not fit in the store", None)
     assert left_out.digest == kept.digest == digest(f"{0o644} {[digest(b'abc')]}".encode())
+
+
+@pytest.mark.filterwarnings("ignore:Run .* has no copy")
+@pytest.mark.parametrize("code", ["f.write('team')", "print('team', file=f, flush=True)"])
+def test_a_rollback_keeps_what_the_user_had_not_flushed(code):
+    with Path("notes.txt").open("w") as file:
+        file.write("mine ")
+        assert go({"f": file}, f"{code}\nnope").status == "done"
+        file.write("more")
+    assert Path("notes.txt").read_text() == "mine more"

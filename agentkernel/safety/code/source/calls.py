@@ -33,13 +33,12 @@ _KNOWN_WRITERS = ("write_csv", "write_parquet", "write_html", "write_image")
 _OPENERS = frozenset(
     {"open", "io.open", "codecs.open", "gzip.open", "bz2.open", "lzma.open", "zipfile.ZipFile"}
 )
-# The watch cannot wrap a class that is written in C. Each has its mode, where that is not an argument.
+# The watch cannot wrap a constructor that is written in C. Each has its mode, where that is not an argument.
 _UNSEEN_OPENERS = {
     "netCDF4.Dataset": None,
     "pyarrow.OSFile": None,
     "cv2.VideoWriter": "w",
     "pyarrow.csv.CSVWriter": "w",
-    "pyarrow.fs.LocalFileSystem().open_output_stream": "w",
 }
 
 _CHANGERS: dict[str, tuple[Verb, ...]] = {
@@ -105,9 +104,7 @@ def _files(call: Call) -> Iterator[Effect]:
     elif name in _OPENERS or name in _UNSEEN_OPENERS or name == "pathlib.Path().open":
         if set(_UNSEEN_OPENERS.get(name) or text(call.argument(1, "mode")) or "r") & set("wax+"):
             yield from _written(call, unseen=name in _UNSEEN_OPENERS)
-    elif name.startswith("pyarrow.") and method in ("delete_file", "delete_dir", "delete_dir_contents"):
-        yield Touch("deletes", absolute(text(call.argument(0, "path")), call.values.folder), unseen=True)
-    elif method in ("unlink", "write_text", "write_bytes"):
+    elif method in ("unlink", "write_text", "write_bytes") and name not in _CHANGERS:
         yield Possible(Touch("deletes" if method == "unlink" else "writes to", None))
     for position, verb in enumerate(_CHANGERS.get(name, ())):
         path = absolute(text(call.argument(position, "path")), call.values.folder)
@@ -189,6 +186,7 @@ def _request(method: str, call: Call, position: int) -> list[Effect]:
 
 def _state(call: Call) -> Iterator[Effect]:
     name, variable = call.function.name, call.function.variable
+    is_file = issubclass(type(call.values.namespace.get(variable or "")), io.IOBase)  # left to the watch
     magic = text(call.argument(0)) if name == "get_ipython().run_line_magic" else None
     if name in ("os.chdir", "contextlib.chdir") or magic == "cd":
         folder = absolute(text(call.argument(1 if magic else 0, "path")), call.values.folder)
@@ -200,8 +198,5 @@ def _state(call: Call) -> Iterator[Effect]:
         yield Risk("effort", "changes the environment's variables")
     elif variable and call.method == "clear":
         yield Alter("empties", variable)
-    elif variable and (MUTATOR.fullmatch(call.method) or call.has("inplace")):
+    elif variable and not is_file and (MUTATOR.fullmatch(call.method) or call.has("inplace")):
         yield Alter("changes", variable)
-        file = call.values.namespace.get(variable)
-        if issubclass(type(file), io.IOBase) and isinstance(path := getattr(file, "name", None), str):
-            yield Touch("writes to", absolute(path, call.values.folder))

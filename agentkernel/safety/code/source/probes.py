@@ -1,10 +1,9 @@
 """Checking that code which raised nothing wrote the files that it plainly meant to."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from agentkernel.safety.code.effects import Effect, Touch
+from agentkernel.safety.code.effects import Effect, Touch, stamp
 
 
 class Probe:
@@ -13,7 +12,7 @@ class Probe:
     def __init__(self, effects: Sequence[Effect]) -> None:
         self._read = [effect for effect in effects if isinstance(effect, Touch) and effect.path]
         self._before = {
-            touch.real: _stamp(touch.real) for touch in self._read if touch.expected and not touch.is_idle()
+            touch.real: stamp(touch.real) for touch in self._read if touch.expected and not touch.is_idle()
         }
 
     def unwritten(self, seen: Collection[Touch] | None) -> list[Path]:
@@ -27,15 +26,8 @@ class Probe:
                 continue
             # numpy and matplotlib add the suffix that a name lacks.
             suffixed = [Path(f"{path}.{suffix}") for suffix in ("npy", "npz", "png", "pdf", "svg")]
-            now = _stamp(path)
+            now = stamp(path)
             is_stale = now == before and seen is not None and path not in opened and not path.is_dir()
-            if (now is None or is_stale) and not any(map(_stamp, suffixed)):
+            if (now is None or is_stale) and not any(map(stamp, suffixed)):
                 missing.append(path)
         return missing
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = path.stat()
-        return status.st_mtime_ns, status.st_size
-    return None

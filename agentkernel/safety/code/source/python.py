@@ -10,7 +10,7 @@ from typing import Any
 from agentkernel.models.parsing import Block
 from agentkernel.safety.code import shell
 from agentkernel.safety.code.effects import Alter, Effect, Possible, Request, Touch, irreversible
-from agentkernel.safety.code.source import calls, sql_calls
+from agentkernel.safety.code.source import calls
 from agentkernel.safety.code.source.constants import MAX_ITEMS, Unknown, is_plain
 from agentkernel.safety.code.source.values import Thing, Value, Values
 from agentkernel.safety.risk import Risk
@@ -237,7 +237,7 @@ class _Reader:
             if function.library != "os":
                 self._forget_constant(node.func.value)
         call = calls.Call(node, function, self.values)
-        for effect in [*calls.effects(call), *sql_calls.effects(call)]:
+        for effect in calls.effects(call):
             if isinstance(effect, Touch) and (self._may_have_left or not self._is_certain):
                 effect = replace(effect, expected=False)
             self.effects.append(effect)

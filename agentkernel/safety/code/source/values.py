@@ -21,11 +21,11 @@ _SAME_MODULE = {"posix": "os", "nt": "os", "posixpath": "os.path", "ntpath": "os
 
 @dataclass(frozen=True)
 class Thing:
-    """Something known only by where it came from: `os.remove`, `sqlite3.connect().cursor()`."""
+    """Something known only by where it came from: `os.remove`, `requests.Session().post`."""
 
     name: str = "?"
     source: str | None = None
-    """The first text that went into making it, such as a database's path."""
+    """The first text that went into making it, such as a server's address."""
     variable: str | None = None
     """The variable that it is, or is part of."""
 
@@ -169,7 +169,7 @@ def _attribute(owner: Value, attribute: str) -> Value:
 
 
 def _joined(parts: list[Value]) -> Value:
-    """Text with a gap in it keeps its beginning, which is enough to tell a host or a statement."""
+    """Text with a gap in it keeps its beginning, which is enough to tell a host."""
     whole = ""
     for part in parts:
         if (piece := text(part)) is None or len(whole) > _LONGEST_TEXT:

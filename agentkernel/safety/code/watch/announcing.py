@@ -1,14 +1,11 @@
 """Audit events that Python lacks. While code is watched, a few functions are wrapped to raise them."""
 
 import sys
-import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
-from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from agentkernel.safety.code.watch.imports import ImportWatch
 from agentkernel.safety.code.watch.libraries import OPENERS, Opener
 from agentkernel.safety.code.watch.patches import Patches
 
@@ -31,26 +28,20 @@ _ANNOUNCED = {
     "concurrent.futures.process": [(JOB, "ProcessPoolExecutor", "submit")],
     "joblib.externals.loky.process_executor": [(JOB, "ProcessPoolExecutor", "submit")],
 }
-_MODULES = frozenset({*_ANNOUNCED, *OPENERS})
 
 patches = Patches()
 
 
 def start() -> None:
-    for name in _MODULES:
-        _wrap_module(name)
-    sys.meta_path.insert(0, _finder)
+    _imports.__enter__()
 
 
 def stop() -> None:
-    with suppress(ValueError):
-        sys.meta_path.remove(_finder)
+    _imports.__exit__()
     patches.remove()
 
 
-def _wrap_module(name: str) -> None:
-    if not isinstance(module := sys.modules.get(name), ModuleType):
-        return
+def _wrap_module(name: str, module: ModuleType) -> None:
     for event, kind, method in _ANNOUNCED.get(name, ()):
         if hasattr(owner := vars(module).get(kind), method):
             patches.wrap(owner, method, _job if event == JOB else partial(_call, event))
@@ -76,31 +67,4 @@ def _job(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...
     return pool, *job, *rest[1:]
 
 
-class _Finder(threading.local):
-    """Wraps the functions of a module that the watched code imports, as soon as it has loaded."""
-
-    is_searching = False
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
-        if name not in _MODULES or self.is_searching:
-            return None
-        self.is_searching = True
-        try:
-            finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
-            spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
-        finally:
-            self.is_searching = False
-        if spec and getattr(spec.loader, "name", None) == name:  # the loader is this module's alone
-            loader: Any = spec.loader
-            loader.exec_module = partial(_load, loader, loader.exec_module)
-        return spec
-
-
-def _load(loader: Any, execute: Callable[[ModuleType], None], module: ModuleType) -> None:
-    del loader.exec_module
-    execute(module)
-    if _finder in sys.meta_path:
-        _wrap_module(loader.name)
-
-
-_finder = _Finder()
+_imports = ImportWatch({name: partial(_wrap_module, name) for name in (*_ANNOUNCED, *OPENERS)})

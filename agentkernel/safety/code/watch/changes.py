@@ -36,8 +36,7 @@ class FileChanges:
             for path, source in sources.items()
             if (name := self._name(path)) and not self._name(source) and source.exists()
         }
-        known = {self._workspace / name: Path(source) for data in earlier for name, source in _copied(data)}
-        found = {"copied": copied, "moved_in": self._names(self._moved_in(known | sources))}
+        found = {"copied": copied, "moved_in": self._names(self._moved_in(sources, earlier))}
         wrote = ["."] if self.has_unseen else self._names(outermost)
         return {"wrote": wrote} | {key: value for key, value in found.items() if value}
 
@@ -50,12 +49,14 @@ class FileChanges:
                 sources[touch.real] = sources.get(source, source)
         return sources
 
-    def _moved_in(self, sources: Mapping[Path, Path]) -> set[Path]:
+    def _moved_in(self, sources: dict[Path, Path], earlier: Iterable[Mapping[str, Any]]) -> set[Path]:
         def is_lost(path: Path) -> bool:
             return not self._removed.isdisjoint([path, *path.parents]) and not os.path.lexists(path)
 
         if not self._removed:
             return set()
+        known = {self._workspace / name: Path(source) for data in earlier for name, source in _copied(data)}
+        sources = known | sources
         moved = {path for path, source in sources.items() if is_lost(source)}
         # What was read and then deleted may live on in any file that was written.
         read = {Path(os.path.realpath(path)) for path in self.read}

@@ -26,8 +26,8 @@ class Opener:
     def functions(self, module: ModuleType) -> Iterator[tuple[Any, str]]:
         kind, _, pattern = self.pattern.rpartition(".")
         if owner := vars(module).get(kind) if kind else module:
-            names = matching(vars(owner), pattern) if "*" in pattern else [pattern]
-            yield from ((owner, name) for name in names if name in vars(owner) and name not in _NO_FILE)
+            names = matching(dir(owner), pattern) if "*" in pattern else [pattern]
+            yield from ((owner, name) for name in names if hasattr(owner, name) and name not in _NO_FILE)
 
     def target(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         named = (keywords[name] for name in self.keywords.split() if name in keywords)
@@ -61,7 +61,12 @@ OPENERS = {
     "pyarrow.csv": [Opener("write_csv", 1, "output_file"), Opener("read_csv", 0, "input_file", "r")],
     "pyarrow.dataset": [Opener("write_dataset", 1, "base_dir", "a"), Opener("dataset", 0, "source", "r")],
     "pyarrow.feather": [Opener("write_feather", 1, "dest"), Opener("read_table", 0, "source", "r")],
-    "pyarrow.fs": [Opener("copy_files", 1, "destination")],
+    "pyarrow.fs": [
+        Opener("copy_files", 1, "destination"),
+        Opener("LocalFileSystem.open_output_stream", 1, "path"),
+        Opener("LocalFileSystem.open_append_stream", 1, "path", "a"),
+        Opener("LocalFileSystem.delete_*", 1, "path", "delete"),
+    ],
     "pyarrow.orc": [Opener("ORCWriter.__init__", 1, "where")],
     "pyarrow.parquet": [
         Opener("ParquetWriter.__init__", 1, "where"),
@@ -107,6 +112,8 @@ def writes(target: Any, mode: str, keywords: dict[str, Any]) -> list[Effect]:
         if (target := getattr(settings, "base_path", getattr(settings, "_base_path", None))) is None:
             return [Touch("writes to", None)]
     paths = paths_in(target)
+    if mode == "delete":
+        return [Touch("deletes", path_of(path)) for path in paths]
     if paths and (system := keywords.get("filesystem")) and "Local" not in type(system).__name__:
         return [irreversible(f"uploads to {type(system).__name__}")]
     return [

@@ -3,16 +3,17 @@
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
 from agentkernel.safety.code.effects import Effect, Touch
+from agentkernel.world.variables.members import is_users_module
 
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
-_OWN = str(Path(__file__).parents[3]) + os.sep
+
 
 # Whatever these do, they do for themselves.
 _HOUSEKEEPERS = (
@@ -71,19 +72,18 @@ def past_wrappers(frame: FrameType | None) -> FrameType | None:
 
 def users_namespaces() -> list[dict[str, Any]]:
     """The globals of the modules that are not installed libraries."""
-    modules = map(sys.modules.get, _users_modules(len(sys.modules)))
+    modules = map(sys.modules.get, modules_that(is_users_module))
     return [vars(module) for module in modules if type(module) is ModuleType]
 
 
-@lru_cache(maxsize=1)
-def _users_modules(count: int) -> list[str]:
-    modules = ((name, each) for name, each in list(sys.modules.items()) if type(each) is ModuleType)
-    files = ((name, vars(module).get("__file__")) for name, module in modules)
-    return [
-        name
-        for name, file in files
-        if isinstance(file, str) and "-packages" not in file and not file.startswith((*_STANDARD, _OWN))
-    ]
+def modules_that(test: Callable[[ModuleType], bool]) -> list[str]:
+    """The names of the loaded modules that pass `test`. It is remembered until one is imported."""
+    return _modules_that(test, tuple(sys.modules))
+
+
+@lru_cache(maxsize=2)
+def _modules_that(test: Callable[[ModuleType], bool], names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if type(each := sys.modules.get(name)) is ModuleType and test(each)]
 
 
 def is_library(frame: FrameType) -> bool:

@@ -1,17 +1,23 @@
 """Wrapping functions for a while, and putting them back as they were."""
 
+import gc
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import update_wrapper, wraps
+from functools import cache, update_wrapper, wraps
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 Before = Callable[[tuple[Any, ...], dict[str, Any]], tuple[Any, ...] | None]
 """Sees a call's arguments and keywords first. It may return other arguments."""
 
-_wrappers: WeakSet[Any] = WeakSet()
+_BOUND_METHODS = frozenset({"method", "builtin_function_or_method", "builtin_method", "nb_bound_method"})
+_IMMUTABLE_TYPE = 1 << 8
+_INHERITED = object()
+
+_retired: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+"""Each wrapper that has been removed, with what it replaced. Someone else's patch may put one back."""
 
 
 class _ModuleFunction:
@@ -30,19 +36,17 @@ class _ModuleFunction:
 
 class Patches:
     def __init__(self) -> None:
-        self._applied: dict[tuple[int, str], tuple[Any, Any, bool]] = {}
+        self._applied: dict[tuple[int, str], tuple[Any, Any, Any]] = {}
+        """By owner and name: the owner, the wrapper, and what it replaced."""
         self._wrapper_of: dict[int, Any] = {}
         self._original_of: dict[int, Any] = {}
 
     def wrap(self, owner: Any, name: str, before: Before) -> None:
-        if (key := (id(owner), name)) in self._applied:
-            return
+        """Have `before` see each call of a function of a module, a class or an object."""
         original = getattr(owner, name)
-        if original in _wrappers:  # someone else's patch had kept it, and has put it back
-            original = original.__wrapped__
 
         def call(*arguments: Any, **keywords: Any) -> Any:
-            if id(wrapper) in self._original_of:
+            if self.is_active(wrapper):
                 arguments = before(arguments, keywords) or arguments
             return original(*arguments, **keywords)
 
@@ -51,31 +55,75 @@ class Patches:
             if isinstance(owner, ModuleType)
             else wraps(original)(call)
         )
-        with suppress(TypeError, AttributeError):  # a class that is written in C
-            is_inherited = name not in vars(owner)
-            setattr(owner, name, wrapper)
-            _wrappers.add(wrapper)
-            self._applied[key] = owner, wrapper, is_inherited
-            self._wrapper_of[id(original)], self._original_of[id(wrapper)] = wrapper, original
+        self.replace(owner, name, wrapper)
+
+    def replace(self, owner: Any, name: str, wrapper: Any) -> None:
+        """Put `wrapper` in a function's place. It must only pass calls on once it is no longer active."""
+        if (key := (id(owner), name)) in self._applied:
+            return
+        with suppress(TypeError, AttributeError):
+            original, replaced = getattr(owner, name), vars(owner).get(name, _INHERITED)
+            _set(owner, name, wrapper)
+            self._applied[key] = owner, wrapper, replaced
+            self._pair(original, wrapper)
+
+    def is_active(self, wrapper: object) -> bool:
+        return id(wrapper) in self._original_of
 
     def remove(self) -> None:
         """A wrapper that someone else has wrapped meanwhile stays under theirs, and does nothing."""
-        for (_, name), (owner, wrapper, is_inherited) in self._applied.items():
+        for (_, name), (owner, wrapper, replaced) in self._applied.items():
+            while replaced in _retired:
+                replaced = _retired[replaced]
             if vars(owner).get(name) is wrapper:
-                delattr(owner, name) if is_inherited else setattr(owner, name, wrapper.__wrapped__)
+                _set(owner, name, replaced)
+            if isinstance(owner, type | ModuleType):
+                _retired[wrapper] = replaced
         for table in (self._applied, self._wrapper_of, self._original_of):
             table.clear()
 
     def wrap_aliases(self, namespaces: Iterable[dict[str, Any]]) -> None:
-        """Point the names that `from module import function` made at the wrappers."""
-        _substitute(namespaces, self._wrapper_of)
+        """Point the names that `from module import function` or `run = con.execute` made at the wrappers."""
+        for namespace in namespaces:
+            for name, value in list(namespace.items()):
+                if id(value) not in self._wrapper_of and self._is_bound_original(value):
+                    self._pair(value, getattr(value.__self__, value.__name__))
+                if id(value) in self._wrapper_of:
+                    namespace[name] = self._wrapper_of[id(value)]
 
     def unwrap_aliases(self, namespaces: Iterable[dict[str, Any]]) -> None:
-        _substitute(namespaces, self._original_of)
+        for namespace in namespaces if self._original_of else ():
+            for name, value in list(namespace.items()):
+                if id(value) in self._original_of:
+                    namespace[name] = self._original_of[id(value)]
+
+    def _pair(self, original: Any, wrapper: Any) -> None:
+        self._wrapper_of[id(original)], self._original_of[id(wrapper)] = wrapper, original
+
+    def _is_bound_original(self, value: Any) -> bool:
+        if type(value).__name__ not in _BOUND_METHODS or id(value) in self._original_of:
+            return False
+        name = getattr(value, "__name__", "")
+        return any((id(cls), name) in self._applied for cls in type(value.__self__).__mro__)
 
 
-def _substitute(namespaces: Iterable[dict[str, Any]], substitutes: dict[int, Any]) -> None:
-    for namespace in namespaces:
-        for name, value in list(namespace.items()):
-            if id(value) in substitutes:
-                namespace[name] = substitutes[id(value)]
+def _set(owner: Any, name: str, value: Any) -> None:
+    if not (isinstance(owner, type) and owner.__flags__ & _IMMUTABLE_TYPE) or name.startswith("__"):
+        delattr(owner, name) if value is _INHERITED else setattr(owner, name, value)
+        return
+    # A class that is written in C refuses `setattr`, but its plain methods are looked up like any others.
+    [members] = gc.get_referents(vars(owner))
+    replaced = members.get(name)  # kept alive until the interpreter's caches have let go of it
+    if value is _INHERITED:
+        del members[name]
+    else:
+        members[name] = value
+    _type_modified()(owner)
+    del replaced
+
+
+@cache
+def _type_modified() -> Callable[[type], None]:
+    import ctypes
+
+    return ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))

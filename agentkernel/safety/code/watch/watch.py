@@ -4,7 +4,6 @@ import os
 import sys
 import tempfile
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import Any, Self, cast
-from weakref import WeakSet
 
 from agentkernel.core.processes import uninterrupted
 from agentkernel.safety.code.effects import Effect, Touch, is_opaque, path_of
@@ -23,16 +21,11 @@ from agentkernel.safety.code.watch import announcing, databases, events, hook, l
 from agentkernel.safety.code.watch.changes import FileChanges
 from agentkernel.safety.code.watch.open_files import OpenFiles
 from agentkernel.safety.code.watch.parents import Parents
+from agentkernel.safety.code.watch.threads import Threads
 from agentkernel.safety.code.watch.workers import Mailbox, WorkerFiles
 from agentkernel.world.files import Files
 
-_SETTLE_SECONDS = 1.0
-_OUR_THREADS = ("agentkernel.world.kernel.streams.", "agentkernel.world.kernel.deadline.")
-_WAITING = ("threading.", "queue.", "selectors.", "concurrent.futures.thread._worker", "multiprocessing.")
 _PROCESS_POOLS = ("multiprocessing.pool.", "concurrent.futures.process.")
-
-_pooled: WeakSet[threading.Thread] = WeakSet()
-"""Threads that a library started for watched code. They may be given work again by later code."""
 
 
 class Stopped(KeyboardInterrupt):
@@ -68,15 +61,14 @@ class Watch:
         self.error: str | None = None
         """Why the code was stopped, if that is nothing that a person could approve."""
         self.files = FileChanges(judge.workspace)
+        self.threads = Threads(self)
         self._judge, self._rules, self._namespace = judge, rules, namespace
         self._scratch: set[Path] = set()
         self._harmless: set[str] = set()
         self._children: list[Any] = []
-        self._threads: list[threading.Thread] = []
-        self._jobs: set[threading.Thread] = set()
         self._process = os.getpid()
         self._mailbox: Mailbox | None = None
-        self._forked_by_pool = self._has_ended = False
+        self._forked_by_pool = False
 
     def __enter__(self) -> Self:
         self._owner = threading.current_thread()
@@ -88,15 +80,14 @@ class Watch:
                 stack.enter_context(open_files)
                 stack.enter_context(self._aliases())
                 stack.enter_context(self._databases)
-                stack.callback(self._let_go)
+                stack.enter_context(self.threads)
                 stack.enter_context(hook.listening(self))
-                hook.listeners.update(dict.fromkeys(_pooled, self))
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
         try:
-            self._settle()
+            self.threads.settle()
         finally:
             with self._stack, uninterrupted():
                 self._stack.close()
@@ -105,17 +96,6 @@ class Watch:
     @property
     def is_stopped(self) -> bool:
         return bool(self.stopped or self.error)
-
-    @contextmanager
-    def on_this_thread(self) -> Iterator[None]:
-        """Watch a job on a thread that has other work too."""
-        thread = threading.current_thread()
-        self._jobs.add(thread)
-        try:
-            with hook.listening(self):
-                yield
-        finally:
-            self._jobs.discard(thread)
 
     def allows(self, *effects: Effect) -> bool:
         """Whether a call with these effects may go ahead. If so, they are noted as done."""
@@ -187,7 +167,7 @@ class Watch:
         message = self.error or f"This was stopped: it {self.stopped[0].reason}."
         thread = threading.current_thread()
         # A pool passes an ordinary error on, but waits for ever on a worker that an interrupt ended.
-        if thread in _pooled or thread in self._jobs or os.getpid() != self._process or self._has_ended:
+        if self.threads.is_worker(thread) or os.getpid() != self._process or self.threads.has_ended:
             return PermissionError(message)
         return Stopped(message) if thread is self._owner else SystemExit(message)  # which prints nothing
 
@@ -232,18 +212,12 @@ class Watch:
             self._scratch.add(path)
 
     def _note_thread(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
-        thread = arguments[0]
-        if frame and not origins.name_of(frame).startswith(_OUR_THREADS):
-            self._threads.append(thread)
-            if origins.is_library(frame):
-                _pooled.add(thread)
-            if not (self._has_ended and thread in _pooled):
-                hook.listeners[thread] = self
+        self.threads.note_start(arguments[0], frame)
 
     def _note_job(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         pool, job = arguments
         is_local = any(kind.__name__.startswith("ThreadPool") for kind in type(pool).__mro__)
-        job[0] = partial(self._run_job, job[0]) if is_local else self._for_worker(job[0])
+        job[0] = partial(self.threads.run_job, job[0]) if is_local else self._for_worker(job[0])
 
     def _note_process(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         process = arguments[0]
@@ -259,11 +233,6 @@ class Watch:
         if not origins.is_housekeeping(Touch("creates", None), frame):
             self._databases.opened(arguments[0])
 
-    def _run_job(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-        """A job is watched wherever it runs, also in a pool that the user started."""
-        with self.on_this_thread():
-            return function(*arguments, **keywords)
-
     def _for_worker(self, function: Callable[..., Any]) -> Callable[..., Any]:
         files = WorkerFiles(self._judge.workspace, self._judge.has_snapshots)
         permit = Permit(files.workspace) if self.is_stopped else self._rules.permit
@@ -271,7 +240,7 @@ class Watch:
         return partial(_run_in_worker, setting, self._open_mailbox(), function)
 
     def _open_mailbox(self) -> Mailbox | None:
-        if not self._mailbox and not self._has_ended:
+        if not self._mailbox and not self.threads.has_ended:
             with hook.listening(None):
                 self._mailbox = Mailbox.create()
         return self._mailbox
@@ -287,36 +256,6 @@ class Watch:
         finally:
             new = [sys.modules.get(name) for name in sys.modules.keys() - loaded]
             announcing.patches.unwrap_aliases([*namespaces, *(getattr(each, "__dict__", {}) for each in new)])
-
-    def _settle(self) -> None:
-        """Give threads a moment to finish, so that what they try is part of this outcome."""
-        deadline = time.monotonic() + _SETTLE_SECONDS
-        busy = self._threads or [thread for thread in list(_pooled) if thread.is_alive()]
-        while (busy or self._jobs) and time.monotonic() < deadline:
-            time.sleep(0.002)
-            frames = sys._current_frames()
-            busy = [
-                thread
-                for thread in busy
-                if (frame := frames.get(thread.ident or 0))
-                if thread not in _pooled or not origins.name_of(frame).startswith(_WAITING)
-            ]
-
-    def _let_go(self) -> None:
-        """A pool may go on to work for the user. The code's own threads are watched until they end."""
-        self._has_ended = True
-        for thread in list(_pooled):
-            if hook.listeners.get(thread) is self:
-                del hook.listeners[thread]
-        if any(thread.is_alive() and thread not in _pooled for thread in self._threads):
-            hook.acquire()
-            threading.Thread(target=self._outlast_threads, daemon=True).start()
-
-    def _outlast_threads(self) -> None:
-        for thread in self._threads:  # it grows as they start others
-            if thread.is_alive() and thread not in _pooled:
-                thread.join()
-        hook.release()
 
     def _collect(self, open_files: OpenFiles) -> None:
         for path in open_files.changed:

@@ -43,10 +43,6 @@ class DuckDBWatch:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._duckdb: Any = None
-        self._is_on = False
-        self._patches: list[tuple[Any, str, Any, Any]] = []
-        """Each owner and name, with the original and its wrapper."""
-        self._aliases: list[tuple[str, Any, Any]] = []
         self._new: WeakSet[Any] = WeakSet()
         """Connections that the code opened to in-memory databases of its own."""
         self._probed: WeakSet[Any] = WeakSet()
@@ -55,9 +51,6 @@ class DuckDBWatch:
         """Connections on which the team may have a transaction open."""
         self._began: WeakSet[Any] = WeakSet()
         self._created: set[tuple[str, str | None]] = set()
-
-    def __enter__(self) -> None:
-        self._is_on = True
 
     def start(self, duckdb: ModuleType) -> None:
         self._duckdb = duckdb
@@ -68,19 +61,9 @@ class DuckDBWatch:
             self._wrap(duckdb.DuckDBPyRelation, name, self._on_relation)
         for name in ("connect", "write_csv", "query_df"):
             self._wrap(duckdb, name, self._on_module)
-        self._wrap_aliases()
+        self._gate.patches.wrap_aliases([self._gate.namespace])
 
-    def __exit__(self, *_: object) -> None:
-        self._is_on = False
-        originals = {id(wrapper): original for _, _, original, wrapper in self._patches}
-        for owner, name, original, wrapper in self._patches:
-            if vars(owner).get(name) is wrapper:
-                setattr(owner, name, original)
-        originals |= {id(wrapper): original for _, original, wrapper in self._aliases}
-        for name, value in list(self._gate.namespace.items()) if originals else ():
-            if id(value) in originals:
-                self._gate.namespace[name] = originals[id(value)]
-        self._aliases = []
+    def stop(self) -> None:
         for connection in self._transacting:
             with suppress(self._duckdb.Error):
                 transaction = duck.notes(connection).team_transaction = duck.transaction_of(connection)
@@ -93,16 +76,16 @@ class DuckDBWatch:
                 duck.end_teams_transaction(connection)
 
     def _wrap(self, owner: Any, name: str, check: _Check) -> None:
-        if (original := vars(owner).get(name)) is None:
+        if name not in vars(owner):
             return
-        function = getattr(owner, name)
+        function, patches = getattr(owner, name), self._gate.patches
 
         @wraps(function)
         def wrapper(*arguments: Any, **keywords: Any) -> Any:
             caller = sys._getframe(1)
             while caller.f_code is wrapper.__code__ and caller.f_back:  # type: ignore[attr-defined]
                 caller = caller.f_back
-            is_watched = self._is_on and not origins.name_of(caller).startswith("agentkernel.")
+            is_watched = patches.is_active(wrapper) and not origins.name_of(caller).startswith("agentkernel.")
             if is_watched:
                 check(name, arguments, keywords)
             # DuckDB looks for data frames among the variables of the frame that calls it.
@@ -112,21 +95,7 @@ class DuckDBWatch:
                 self._new.add(result)
             return result
 
-        setattr(owner, name, wrapper)
-        self._patches.append((owner, name, original, wrapper))
-
-    def _wrap_aliases(self) -> None:
-        """Variables that `from duckdb import sql` or `run = con.execute` made."""
-        wrappers = {id(original): wrapper for _, _, original, wrapper in self._patches}
-        for name, value in list(self._gate.namespace.items()):
-            wrapper = wrappers.get(id(value))
-            if type(value).__name__ in ("nb_bound_method", "method"):
-                owner, method = value.__self__, getattr(value, "__name__", "")
-                if type(owner) is self._duckdb.DuckDBPyConnection:
-                    wrapper = getattr(owner, method, None)
-            if wrapper:
-                self._gate.namespace[name] = wrapper
-                self._aliases.append((name, value, wrapper))
+        patches.replace(owner, name, wrapper)
 
     def _on_module(self, name: str, arguments: _Arguments, keywords: dict[str, Any]) -> None:
         if name == "connect":

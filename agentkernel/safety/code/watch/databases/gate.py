@@ -3,6 +3,7 @@
 import gc
 import os
 import sqlite3
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -11,6 +12,7 @@ from types import FunctionType, ModuleType
 from typing import Any, cast
 
 from agentkernel.safety.code.effects import Alter, Effect, Touch, Verb, absolute, irreversible
+from agentkernel.safety.code.watch.patches import Patches
 
 _MAX_DEPTH = 8
 _MAX_OBJECTS = 500  # for each variable
@@ -25,17 +27,30 @@ class Gate:
         self.namespace = namespace
         self.holders: list[tuple[Any, str]] = []
         """The connections that variables held when the code began, each with the variable."""
+        self.sessions: list[Any] = []
+        """SQLAlchemy's sessions and connections that variables held."""
+        self.has_flushed_users_changes = False
+        """Whether a transaction that the code began may hold the user's rows."""
+        self.patches = Patches()
         self._allows, self._is_held = allows, is_held
         self._held: set[str] = set()
 
     def __enter__(self) -> None:
         self._other_threads = set(threading.enumerate()) - {threading.current_thread()}
-        variables = [(name, value) for name, value in list(self.namespace.items()) if type(name) is str]
-        self.holders = [(found, name) for name, value in variables for found in _connections_in(value)]
+        found = [
+            (item, name)
+            for name, value in list(self.namespace.items())
+            if type(name) is str and name != "__builtins__"
+            for item in _connections_in(value)
+        ]
+        self.sessions = list({item for item, _ in found if _is_session(type(item))})
+        self.holders = [(item, name) for item, name in found if not _is_session(type(item))]
         self._held = {name for _, name in self.holders if self._is_held(name)}
 
     def __exit__(self, *_: object) -> None:
-        self.holders = []
+        self.patches.unwrap_aliases([self.namespace])
+        self.patches.remove()
+        self.holders, self.sessions = [], []
 
     def is_teams_thread(self) -> bool:
         return threading.current_thread() not in self._other_threads
@@ -43,9 +58,9 @@ class Gate:
     def allows(self, effects: Iterable[Effect]) -> bool:
         return self._allows(*effects)
 
-    def require(self, effects: Iterable[Effect], error: type[BaseException] = PermissionError) -> None:
+    def require(self, effects: Iterable[Effect]) -> None:
         if not self.allows(effects):
-            raise error("This was stopped, because it changes a database in a way that cannot be undone.")
+            raise PermissionError("This was stopped: it changes a database in a way that cannot be undone.")
 
     def memory_write(self, table: str | None, variables: list[str], is_stored: bool) -> list[Effect]:
         """A write to an in-memory database that was there before the code, and that `variables` hold."""
@@ -77,7 +92,7 @@ def from_here(path: str | None) -> str | None:
 
 
 def _connections_in(value: object) -> Iterator[Any]:
-    """A bounded search. A connection that it misses is still watched, and writing to it asks."""
+    """A bounded search for connections and sessions. A connection that it misses is still watched."""
     level = [value]
     seen: set[int] = set()
     for _ in range(_MAX_DEPTH):
@@ -90,6 +105,9 @@ def _connections_in(value: object) -> Iterator[Any]:
             package = str(cls.__module__).partition(".")[0]
             if issubclass(cls, sqlite3.Connection) or cls.__name__ == "DuckDBPyConnection":
                 yield item
+            elif _is_session(cls):
+                yield item
+                inner += gc.get_referents(item)
             elif package == "sqlalchemy" and cls.__name__ == "Engine":
                 from agentkernel.world.variables.connections.engine_recipes import pooled_connection
 
@@ -99,6 +117,11 @@ def _connections_in(value: object) -> Iterator[Any]:
             elif not (package in _OPAQUE_PACKAGES or issubclass(cls, type | ModuleType) or _is_long(item)):
                 inner += gc.get_referents(item)
         level = inner
+
+
+def _is_session(cls: type) -> bool:
+    session = getattr(sys.modules.get("sqlalchemy.orm"), "Session", ())
+    return issubclass(cls, (session, getattr(sys.modules.get("sqlalchemy"), "Connection", ())))
 
 
 def _is_long(item: Any) -> bool:

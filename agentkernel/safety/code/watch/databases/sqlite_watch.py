@@ -6,14 +6,16 @@ import sys
 import threading
 import uuid
 import weakref
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
 from types import FrameType
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from agentkernel.core.database import Database
 from agentkernel.safety.code.effects import Effect, Touch, irreversible
-from agentkernel.safety.code.watch import origins
+from agentkernel.safety.code.watch import hook, origins
 from agentkernel.safety.code.watch.databases.gate import Gate, file_write, from_here, named
 from agentkernel.world.databases import Unavailable, sqlite
 
@@ -23,6 +25,7 @@ def _codes(actions: str) -> frozenset[int]:
 
 
 _CREATES_TEMP = _codes("CREATE_TEMP_TABLE CREATE_TEMP_VIEW")
+_CREATES = _codes("CREATE_TABLE CREATE_VIEW CREATE_INDEX")
 _TABLE_FIRST = _codes(
     "INSERT UPDATE DELETE ANALYZE CREATE_TABLE CREATE_VIEW CREATE_VTABLE DROP_TABLE DROP_VIEW DROP_VTABLE "
     "DROP_TEMP_TABLE DROP_TEMP_VIEW"
@@ -35,6 +38,8 @@ _LASTING_PRAGMAS = (
 )
 # These end transactions by reflex: pandas after a query fails, and a pool when a connection comes back.
 _TIDIERS = ("pandas.", "sqlalchemy.pool.")
+# The methods that change a database without asking its authorizer.
+_UNAUTHORIZED = ("backup", "blobopen", "close", "deserialize")
 _HANDOVER_SECONDS = 0.2
 
 _quiet: tuple[list[int], list[weakref.ref[Database]]] | None = None
@@ -49,6 +54,8 @@ class SQLiteWatch:
     def __enter__(self) -> None:
         for connection in _users_connections(is_sure=bool(self._gate.holders)):
             self._supervise(connection, is_new=False)
+        if self._supervisors:
+            self._gate.patches.wrap_aliases([self._gate.namespace])
 
     def __exit__(self, *_: object) -> None:
         for supervisor in self._supervisors:
@@ -77,6 +84,17 @@ class SQLiteWatch:
     def _supervise(self, connection: sqlite3.Connection, is_new: bool) -> None:
         with suppress(sqlite3.Error):  # it is closed, or belongs to another thread
             self._supervisors.append(_Supervisor(connection, self._gate, is_new))
+        for method in _UNAUTHORIZED if len(self._supervisors) == 1 else ():
+            self._gate.patches.wrap(sqlite3.Connection, method, partial(self._on_call, method))
+
+    def _on_call(self, method: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        connection, database = arguments[0], keywords.get("name", "main")
+        if method == "backup":
+            connection, database = keywords.get("target", arguments[-1]), "main"
+        supervisor = next((each for each in self._supervisors if each.connection is connection), None)
+        if supervisor and sqlite.is_usable(connection) and not keywords.get("readonly"):
+            effects = supervisor.closing() if method == "close" else supervisor.write(None, database)
+            self._gate.require(effects)
 
 
 class _Supervisor:
@@ -131,7 +149,8 @@ class _Supervisor:
         with suppress(sqlite3.Error):
             self._hand_back()
             notes, changes = sqlite.notes(self.connection), self.connection.total_changes
-            is_teams = self.connection.in_transaction and not (self._is_users_transaction or self._is_shared)
+            is_users = self._is_users_transaction or self._is_shared or self._gate.has_flushed_users_changes
+            is_teams = self.connection.in_transaction and not is_users
             notes.team_changes = changes if is_teams else None
             self.left_open = is_teams and not self._began_in_transaction
             if self._savepoint and self._has_written:
@@ -174,16 +193,37 @@ class _Supervisor:
             self._attached.append(path and from_here(path))
             return [Touch("creates", self._attached[-1])] if path is None or file_of(first) else []
         elif action == sqlite3.SQLITE_DETACH and self._files.get(first) == "":
-            return self._write(None, first)
+            return self.write(None, first)
         elif action == sqlite3.SQLITE_PRAGMA and second is not None and first.lower() in _LASTING_PRAGMAS:
-            return self._write(None, database or "main")
+            if not self._is_so_already(database or "main", f"PRAGMA {first}", second):
+                return self.write(None, database or "main")
+        elif action in _CREATES and self._is_so_already(database, "SELECT name FROM sqlite_master", first):
+            return []
         elif action in _TABLE_SECOND:
-            return self._write(second, first if action == sqlite3.SQLITE_ALTER_TABLE else database)
+            return self.write(second, first if action == sqlite3.SQLITE_ALTER_TABLE else database)
         elif action in _TABLE_FIRST and first not in _OWN_TABLES:
-            return self._write(first, database)
+            return self.write(first, database)
         return []
 
-    def _write(self, table: str | None, database: str) -> list[Effect]:
+    def _is_so_already(self, database: str, query: str, value: str) -> bool:
+        """Whether `query` finds `value` in the file, so that a statement which sets it up does nothing."""
+        if self._has_written or self.connection.in_transaction or not (path := self._files.get(database)):
+            return False
+        # An authorizer may not use its own connection.
+        with (
+            suppress(sqlite3.Error),
+            hook.listening(None),
+            closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=rw", timeout=0, uri=True)) as other,
+        ):
+            return value.lower() in (str(found).lower() for (found,) in other.execute(query))
+        return False
+
+    def closing(self) -> list[Effect]:
+        if self._is_users_transaction and self.connection.in_transaction:
+            return [irreversible(f"closes {self._name}, which ends your open transaction")]
+        return [] if self._files["main"] else self.write(None, "main")
+
+    def write(self, table: str | None, database: str) -> list[Effect]:
         if database == "temp" and table in self._own:
             return []
         self._has_written = True
