@@ -337,7 +337,7 @@ def test_a_file_that_does_not_fit_in_the_store_keeps_its_digest_and_is_tried_aga
     Path("data").write_bytes(b"abc")
     Path("data").chmod(0o644)
     with monkeypatch.context() as patch:
-        patch.setattr(files._chunks, "put", full)
+        patch.setattr(files._chunks, "put_all", full)
         left_out = files.snapshot()["data"]
     kept = files.snapshot()["data"]
     assert (left_out.problem, kept.problem) == ("does not fit in the store", None)
