@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from agentkernel.core.text import one_line
 from agentkernel.safety.code.effects import Effect, Touch, Verb, absolute, irreversible, request
 from agentkernel.safety.code.shell.words import Command, Word
+from agentkernel.safety.risk import Risk
 
 _READERS = frozenset(
     """: [ basename bc cal cat cksum cmp column comm cut df diff dirname du echo egrep exit expand expr false
@@ -77,7 +78,8 @@ def _split(command: Command) -> Reading:
     prefix = absolute([*operands[1:], "x"][0], command.folder)
     if prefix is None or not options.keys() <= {"-l", "-b", "-n", "-d"}:
         return None
-    return command.touch("writes to", [f"{prefix}aa", *glob.glob(f"{glob.escape(prefix)}??")])  # noqa: PTH207
+    parts = [f"{prefix}aa", *glob.glob(f"{glob.escape(prefix)}??")]  # noqa: PTH207
+    return [*command.touch("writes to", parts), Risk("reversible", "runs `split`, which names its own files")]
 
 
 def _sed(command: Command) -> Reading:
