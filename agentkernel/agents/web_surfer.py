@@ -107,7 +107,7 @@ class WebSurfer:
         if view.downloads:
             data["wrote"] = list(view.downloads)
         if view.held:
-            data["held"] = f"sends data to {view.held}"
+            data |= {"held": f"sends data to {view.held}", "downloaded": list(session.saved_meanwhile)}
         outputs = [{"image/jpeg": _base64(view.screenshot)}] if view.screenshot else []
         return Report(f"{done}\n{_as_data(view.text)}", ok=view.ok, outputs=outputs, data=data)
 

@@ -28,7 +28,8 @@ def changes_to_keep(desk: Desk, step: Step, tracker: ActionTracker | None) -> di
 
 def _files(changed: Iterable[Change], step: Step, is_users_folder: bool) -> dict[Name, str | None]:
     """An agent of the user's that does not say what it wrote is taken to have written them all."""
-    wrote = step.data.get("wrote", [] if step.kind in ("browse", "read") else ["."])
+    unsaid = step.data.get("downloaded", []) if step.kind in ("browse", "read") else ["."]
+    wrote = step.data.get("wrote", unsaid)
     kept: dict[Name, str | None] = {}
     for name in (change.name for change in changed if change.what == "file"):
         if _is_among(name, step.data.get("moved_in", ())):

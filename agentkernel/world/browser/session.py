@@ -60,7 +60,7 @@ class Session:
         """The size of the part of a page that is in view."""
         self.held_for: object = None
         """The caller's own note of the action whose write was last held."""
-        self._saved_meanwhile: Sequence[str] = ()
+        self.saved_meanwhile: Sequence[str] = ()
         """What that action downloaded, to be reported when it has gone on."""
         self._pilot: Pilot | None = None
         self._refs_used = 0
@@ -165,8 +165,8 @@ class Session:
 
     def _with_downloads(self, name: str, observation: Observation) -> Observation:
         """A held action's files are reported with its release, or the rollback between would take them."""
-        earlier = self._saved_meanwhile if name == "release" else ()
-        self._saved_meanwhile = observation.downloads if observation.held else ()
+        earlier = self.saved_meanwhile if name == "release" else ()
+        self.saved_meanwhile = observation.downloads if observation.held else ()
         if observation.held:
             return replace(observation, downloads=())
         notes = [*observation.notes, *(f"Saved {path}." for path in earlier)]

@@ -69,11 +69,11 @@ def test_a_variable_that_was_not_named_is_never_replaced(session):
 
 def test_a_failed_action_is_rolled_back_on_both_sides(session):
     session.do("import types\nbox = types.SimpleNamespace(n=1); count = 1")
-    step = session.do("box.n = count = new = 2; open('half.txt', 'w').close(); 1 / 0")
+    step = session.do("box.n = count = kept = 2; open('half.txt', 'w').close()\nfor new in [0]: 1 / new")
     assert "Rolled back" in step.content
     assert session.namespace["count"] == 1
     assert not (session.workspace / "half.txt").exists()
-    assert session.output("print(box.n, count, 'new' in globals())") == "1 1 False"
+    assert session.output("print(box.n, count, kept, 'new' in globals())") == "1 1 2 False"
 
 
 def test_going_back_never_unpickles_the_sandboxs_work_here(open_session):
