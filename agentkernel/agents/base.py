@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
+from agentkernel.agents.details import TurnDetails
 from agentkernel.core.parts import Part
+from agentkernel.core.step import Step
 from agentkernel.safety.risk import Action
-
-if TYPE_CHECKING:
-    from agentkernel.core.step import Step
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class Report:
     """JSON data kept in the step. An agent holds no state: it reads this back from `turn.steps`."""
     handoff: str | None = None
     """An agent that goes next, within the same round."""
+    details: TurnDetails = field(default_factory=lambda: TurnDetails(), kw_only=True, repr=False)
 
 
 class Turn(Protocol):
@@ -40,7 +40,7 @@ class Turn(Protocol):
     def instruction(self) -> str: ...
 
     @property
-    def steps(self) -> Sequence["Step"]:
+    def steps(self) -> Sequence[Step]:
         """The steps since the Orchestrator last started afresh, oldest first."""
 
     @property

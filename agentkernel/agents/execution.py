@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from agentkernel.agents import watching
 from agentkernel.agents.base import Report, Turn
+from agentkernel.agents.details import NextAction, TurnDetails, turn_details
 from agentkernel.models.parsing import Block
 from agentkernel.safety import code
 from agentkernel.safety.code import Harm, Permit, Possible, Touch
@@ -42,7 +43,10 @@ class Execution:
             return action_of(self._blocks, risk)
         harms = judge.harms(self._effects)
         permit = self._granted(Permit(self._turn.workspace), harms, self._script)
-        failed = next((step.data for step in reversed(self._turn.steps) if step.kind == "execute"), {})
+        failed = next(
+            (turn_details(step) for step in reversed(self._turn.steps) if step.kind == "execute"),
+            TurnDetails(),
+        )
         if "stopped" in failed:  # this code is likely to reach what the last was stopped at
             permit.include(Permit.from_data(self._turn.workspace, failed["stopped"]))
         reason = permit.reason()
@@ -73,7 +77,7 @@ class Execution:
             if not watch.error and watch.allows(*(touch for touch in touches if touch.unseen)):
                 outcome = kernel.run(self._blocks, timeout, turn.show)
         report = self._outcome(action, rules, watch, outcome, probe, inputs)
-        if "held" in report.data or ("error" in report.data and getattr(turn, "heals", True)):
+        if "held" in report.details or ("error" in report.details and getattr(turn, "heals", True)):
             watch.roll_back_transactions()
         return report
 
@@ -86,19 +90,19 @@ class Execution:
         probe: code.Probe,
         inputs: list[str],
     ) -> Report:
-        permit, fence, data = rules.permit, rules.fence, watching.changes(watch, self._turn)
+        permit, fence, details = rules.permit, rules.fence, watching.changes(watch, self._turn)
         if watch.error:
-            return _failure(f"The code was stopped. {watch.error}", outcome, data, watch)
+            return _failure(f"The code was stopped. {watch.error}", outcome, details, watch)
         if not watch.stopped:
-            return _with_done(_report(outcome, data, probe.unwritten(watch.files.touches)), watch)
+            return _with_done(_report(outcome, details, probe.unwritten(watch.files.touches)), watch)
         stopped = f"The code was stopped: it {watch.stopped[0].reason}."
         if fence and any(fence(harm.effect) for harm in watch.stopped):
-            return _failure(f"{stopped} {_FENCED}", outcome, data, watch)
+            return _failure(f"{stopped} {_FENCED}", outcome, details, watch)
         if watch.done:
-            return self._stopped_midway(action, permit, watch, outcome, data)
+            return self._stopped_midway(action, permit, watch, outcome, details)
         permit = self._extended(permit, watch)
         permit.inputs = inputs
-        return _held(stopped, self._next(action, permit), data)
+        return _held(stopped, self._next(action, permit), details)
 
     def _permit(self, action: Action) -> Permit:
         workspace, given = self._turn.workspace, action.arguments.get("permit")
@@ -170,7 +174,7 @@ class Execution:
         return permit
 
     def _stopped_midway(
-        self, action: Action, permit: Permit, watch: code.Watch, outcome: Outcome, data: dict[str, Any]
+        self, action: Action, permit: Permit, watch: code.Watch, outcome: Outcome, details: TurnDetails
     ) -> Report:
         """Running it again whole would repeat what cannot be undone, so it goes on, or is written anew."""
         first = watch.stopped[0]
@@ -187,7 +191,7 @@ class Execution:
             reached.grant([replace(harm, effect=Possible(harm.effect)) for harm in watch.stopped])
             for harm in watch.stopped:
                 reached.grant_more_like(replace(harm, statement=None), at_once=True)
-            return _failure(stopped, outcome, data | {"stopped": reached.data()}, watch)
+            return _failure(stopped, outcome, details | {"stopped": reached.data()}, watch)
 
         ran, rest = self._script.split(first.statement)
         permit.shown = []
@@ -204,8 +208,10 @@ class Execution:
         )
         done = watching.done(watch)
         note = f"It was stopped midway, and goes on with this code once approved. So far it {done}"
-        data |= {"next": _as_data(following, note), "ran": [[each.language, each.code] for each in ran]}
-        return _with_done(Report(_printed(outcome), ok=False, outputs=outcome.outputs, data=data), watch)
+        details |= {"next": _as_data(following, note), "ran": [[each.language, each.code] for each in ran]}
+        return _with_done(
+            Report(_printed(outcome), ok=False, outputs=outcome.outputs, details=details), watch
+        )
 
     def _next(self, action: Action, permit: Permit) -> Action:
         arguments = action.arguments | {"permit": permit.data()}
@@ -237,12 +243,19 @@ def _deleted(action: Action) -> list[str]:
     return list(action.arguments.get("deleted", ()))
 
 
-def _as_data(action: Action, note: str | None) -> dict[str, Any]:
-    return {"arguments": action.arguments, "text": action.text, "reason": action.risk.reason, "note": note}
+def _as_data(action: Action, note: str | None) -> NextAction:
+    return {
+        "arguments": dict(action.arguments),
+        "text": action.text,
+        "reason": action.risk.reason,
+        "note": note,
+    }
 
 
-def _held(text: str, action: Action, data: dict[str, Any], note: str | None = None) -> Report:
-    return Report(text, ok=False, data=data | {"held": action.risk.reason, "next": _as_data(action, note)})
+def _held(text: str, action: Action, details: TurnDetails, note: str | None = None) -> Report:
+    return Report(
+        text, ok=False, details=details | {"held": action.risk.reason, "next": _as_data(action, note)}
+    )
 
 
 def _printed(outcome: Outcome) -> str:
@@ -250,27 +263,31 @@ def _printed(outcome: Outcome) -> str:
     return outcome.text.removesuffix(outcome.error or "").partition("Traceback:\n")[0].strip()
 
 
-def _failure(error: str, outcome: Outcome, data: dict[str, Any], watch: code.Watch) -> Report:
+def _failure(error: str, outcome: Outcome, details: TurnDetails, watch: code.Watch) -> Report:
     text = f"{_printed(outcome)}\n{error}".strip()
-    return _with_done(_report(replace(outcome, text=text, error=error, interrupted=False), data, []), watch)
+    return _with_done(
+        _report(replace(outcome, text=text, error=error, interrupted=False), details, []), watch
+    )
 
 
 def _with_done(report: Report, watch: code.Watch) -> Report:
     if report.ok or not (done := watching.done(watch)):
         return report
     content = f"{report.content}\nNot rolled back, so do not repeat it: it {done}.".lstrip()
-    return replace(report, content=content, data={**report.data, "done": done})
+    return replace(report, content=content, details={**report.details, "done": done})
 
 
-def _report(outcome: Outcome, files: dict[str, Any], unwritten: Sequence[Path]) -> Report:
+def _report(outcome: Outcome, files: TurnDetails, unwritten: Sequence[Path]) -> Report:
     text, error = outcome.text, outcome.error
     if unwritten and error is None:
         error = f"The code raised no error, but did not write {', '.join(path.name for path in unwritten)}."
         text = f"{text}\n{error}".strip()
-    data = {"error": error, "interrupted": outcome.interrupted, "unfinished": list(outcome.unfinished)}
-    return Report(
-        text or "The code ran, and printed nothing.",
-        ok=error is None,
-        outputs=outcome.outputs,
-        data={key: value for key, value in data.items() if value} | files,
-    )
+    details = files.copy()
+    if error:
+        details["error"] = error
+    if outcome.interrupted:
+        details["interrupted"] = True
+    if outcome.unfinished:
+        details["unfinished"] = list(outcome.unfinished)
+    text = text or "The code ran, and printed nothing."
+    return Report(text, ok=error is None, outputs=outcome.outputs, details=details)

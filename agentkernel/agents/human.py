@@ -11,7 +11,7 @@ class Human:
     changes_nothing = True
 
     def act(self, turn: Turn) -> Report:
-        return Report(turn.instruction, kind="human", data={"question": True})
+        return Report(turn.instruction, kind="human", details={"question": True})
 
     def settings(self) -> dict[str, object]:
         return {}

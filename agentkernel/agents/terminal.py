@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.coder import fenced
+from agentkernel.agents.details import turn_details
 from agentkernel.agents.execution import Execution, action_of
 from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import HIDDEN, redact
@@ -43,7 +44,7 @@ class ComputerTerminal:
         if is_models and (replaced := _replaced_unread(blocks, turn)) and not _was_sent_back(turn):
             reason = turn.prompt("sent_back", names=replaced)
             return Report(
-                reason, ok=False, kind="execute", data={"sent_back": replaced}, handoff=latest.agent
+                reason, ok=False, kind="execute", details={"sent_back": replaced}, handoff=latest.agent
             )
         return self.propose(blocks, turn, guard_variables=is_models)
 
@@ -51,7 +52,7 @@ class ComputerTerminal:
         """With `guard_variables`, code that replaces one of the user's without reading it needs approval."""
         if any(HIDDEN in block.code for block in blocks):
             error = f"The code was not run, as a key in it is hidden as {HIDDEN}. Read keys from variables."
-            return Report(error, ok=False, kind="execute", data={"error": error})
+            return Report(error, ok=False, kind="execute", details={"error": error})
         replaced = _replaced_unread(blocks, turn) if guard_variables else []
         action = Execution(blocks, turn).proposal()
         if replaced and action.risk.level != "irreversible":
@@ -85,6 +86,6 @@ def _replaced_unread(blocks: Sequence[Block], turn: Turn) -> list[str]:
 
 def _was_sent_back(turn: Turn) -> bool:
     for step in reversed(turn.steps):
-        if "sent_back" in step.data or step.kind in ("plan", "progress"):
-            return "sent_back" in step.data
+        if "sent_back" in turn_details(step) or step.kind in ("plan", "progress"):
+            return "sent_back" in turn_details(step)
     return False

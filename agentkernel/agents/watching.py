@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from agentkernel.agents.base import Turn
+from agentkernel.agents.details import TurnDetails, turn_details
 from agentkernel.safety import code
 from agentkernel.world.files import Files
 
@@ -17,9 +18,9 @@ def parents(turn: Turn) -> code.Parents | None:
     return code.Parents(cast(Files, turn.part("file")), folders) if folders else None
 
 
-def changes(watch: code.Watch, turn: Turn) -> dict[str, Any]:
-    """The step's data on the files that the action changed."""
-    return watch.files.data(step.data for step in turn.steps)
+def changes(watch: code.Watch, turn: Turn) -> TurnDetails:
+    """The files that the action changed."""
+    return cast(TurnDetails, watch.files.data(map(turn_details, turn.steps)))
 
 
 def done(watch: code.Watch) -> str:

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from agentkernel.agents import web_commands, web_proposal
 from agentkernel.agents.base import Report, Turn
+from agentkernel.agents.details import TurnDetails
 from agentkernel.core.chunks import Chunks
 from agentkernel.core.parts import Part
 from agentkernel.core.secrets import redact
@@ -103,13 +104,13 @@ class WebSurfer:
             view = session.do(action.name, arguments, may_write=allowed, named=named)
         session.held_for = action.arguments if view.held else None
 
-        data: dict[str, Any] = {"url": view.url}
+        details: TurnDetails = {"url": view.url}
         if view.downloads:
-            data["wrote"] = list(view.downloads)
+            details["wrote"] = list(view.downloads)
         if view.held:
-            data |= {"held": f"sends data to {view.held}", "downloaded": list(session.saved_meanwhile)}
+            details |= {"held": f"sends data to {view.held}", "downloaded": list(session.saved_meanwhile)}
         outputs = [{"image/jpeg": _base64(view.screenshot)}] if view.screenshot else []
-        return Report(f"{done}\n{_as_data(view.text)}", ok=view.ok, outputs=outputs, data=data)
+        return Report(f"{done}\n{_as_data(view.text)}", ok=view.ok, outputs=outputs, details=details)
 
     def _session(self, turn: Turn) -> Session:
         return cast(BrowserPart, turn.part("browser")).session
@@ -159,4 +160,4 @@ def _read_whole_page(view: Observation, question: str, turn: Turn) -> Report:
         useful[0] if len(useful) == 1 else ask("\n".join(fit(text, room // len(useful)) for text in useful))
     )
     unread = f" (its last {len(rest):,} of {len(view.lines):,} lines were not read; use find)" if rest else ""
-    return Report(f"From {view.url}{unread}:\n{_as_data(result)}", kind="browse", data={"url": view.url})
+    return Report(f"From {view.url}{unread}:\n{_as_data(result)}", kind="browse", details={"url": view.url})

@@ -194,6 +194,7 @@ class Journal:
             content=well_formed(redact(step.content)),
             reason=well_formed(redact(step.reason)),
             data=redact(step.data),
+            user_data=redact(step.user_data),
             outputs=tuple(map(_redact_output, step.outputs)),
         )
         with self._holding:

@@ -73,6 +73,8 @@ class Step:
     index: int = 0
     started: float = 0.0
     seconds: float = 0.0
+    user_data: Mapping[str, Any] = field(default_factory=dict)
+    """The `data` of an agent's report. Only the user's code reads it."""
 
     @property
     def tokens_in(self) -> int:

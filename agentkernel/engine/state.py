@@ -65,7 +65,7 @@ class RunState:
             self.approval = None
         if step.status in ("done", "gave_up"):
             self.answer = step.content
-        elif "waiting" in step.data:
+        elif step.status == "waiting" and "waiting" in step.data:
             self.pending, self.pending_agent = Action.from_data(step.data["waiting"]), step.agent
         elif step.data.get("question"):
             self.pending = Action("human", "question", {}, step.content)

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from typing import cast
 
 from agentkernel.agents.base import Report, Turn
+from agentkernel.agents.details import turn_details
 from agentkernel.agents.file_surfer.media import Transcriber, image_url
 from agentkernel.agents.file_surfer.pages import Pages, around, matches, words
 from agentkernel.agents.file_surfer.workspace import MAX_LISTED, Workspace
@@ -44,7 +45,7 @@ class Reader:
     def __init__(self, turn: Turn, agent: str, transcriber: Transcriber | None) -> None:
         self._turn, self._transcriber = turn, transcriber
         self.workspace = Workspace(cast(Files, turn.part("file")))
-        places = (step.data.get("place") for step in reversed(turn.steps) if step.agent == agent)
+        places = (turn_details(step).get("place") for step in reversed(turn.steps) if step.agent == agent)
         self.place = next((Place(**place) for place in places if place), None)
         # A page stays in the team's history, beside the task, the plan and other replies.
         self.size = min(max(turn.room // 3, MIN_PAGE_TOKENS), MAX_PAGE_TOKENS)
@@ -111,7 +112,7 @@ class Reader:
         said = f"Loaded {file} into the variable `{variable}`, a DataFrame with {len(frame):,} rows."
         preview = f"Columns: {fit(columns, self.size // 2)}\n{fit(sample, self.size // 4)}"
         # Where it takes the place of an equal leftover, no snapshot shows that this run made it.
-        return Report(f"{said}\n{_as_data(self._noted(notes) + preview)}", data={"made": [variable]})
+        return Report(f"{said}\n{_as_data(self._noted(notes) + preview)}", details={"made": [variable]})
 
     def _place_in(self, name: str) -> Place:
         return self.place if self.place and self.place.path == name else Place(name, self.size)
@@ -152,7 +153,7 @@ class Reader:
         body = _as_data(match + lead + pages.text(place.page))
         return Report(
             f"{said}{title}, page {place.page} of {len(pages)}.\n{body}",
-            data={"place": asdict(replace(place, pages=len(pages)))},
+            details={"place": asdict(replace(place, pages=len(pages)))},
         )
 
     def _look(self, name: str) -> Report:

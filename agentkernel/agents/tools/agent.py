@@ -95,7 +95,7 @@ class Tools:
         return replace(
             report,
             content=f"{one_line(action.text, 300)}\n{report.content or 'It ran, and returned nothing.'}",
-            data={"tool": action.name, "arguments": action.arguments, **report.data},
+            details={"tool": action.name, "arguments": dict(action.arguments), **report.details},
         )
 
     def _offer(self, action: Action) -> Offer:

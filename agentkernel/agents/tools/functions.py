@@ -105,8 +105,12 @@ class Tool:
         if error and not interrupted and getattr(turn, "heals", True):
             watch.roll_back_transactions()
         text = "\n".join(filter(None, [streams.text.strip("\n"), error]))
-        data = {key: value for key, value in {"error": error, "interrupted": interrupted}.items() if value}
-        report = Report(text, not error, outputs=displays.bundles, data=data | watching.changes(watch, turn))
+        details = watching.changes(watch, turn)
+        if error:
+            details["error"] = error
+        if interrupted:
+            details["interrupted"] = True
+        report = Report(text, not error, outputs=displays.bundles, details=details)
         if error and (done := watching.done(watch)):
             return with_doubt(report, f"It had acted, and that was not rolled back: it {done}.")
         return with_doubt(report) if is_unknown else report

@@ -31,4 +31,4 @@ def had_no_answer(error: BaseException | None, depth: int = 10) -> bool:
 def with_doubt(report: Report, what: str = UNKNOWN) -> Report:
     """Say what the failed call may have done. `acted` makes the tool's next call wait for a person."""
     content = f"{report.content}\n{what} Check before calling it again."
-    return replace(report, content=content, data={**report.data, "acted": what})
+    return replace(report, content=content, details={**report.details, "acted": what})

@@ -195,7 +195,7 @@ def _problems(schema: Mapping[str, Any], arguments: Arguments) -> Iterable[Probl
 
 
 def _failure(error: str) -> Report:
-    return Report(error, ok=False, data={"error": one_line(error, 300)})
+    return Report(error, ok=False, details={"error": one_line(error, 300)})
 
 
 def _report(result: "types.CallToolResult") -> Report:

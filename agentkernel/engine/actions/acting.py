@@ -1,11 +1,13 @@
 """One action between two snapshots, and the step that records it."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 from agentkernel.agents.base import Agent, Report
+from agentkernel.agents.details import turn_details
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.step import Step
 from agentkernel.core.text import one_line
@@ -16,6 +18,8 @@ from agentkernel.world.variables.tracking import ActionTracker
 
 _MAPPED = "writes to the file that is mapped to your variable"
 _NOTE_TOKENS = 150
+_DRIVERS_KINDS = ("task", "plan", "progress", "answer")
+"""An agent's step of such a kind would be taken for the driver's own."""
 
 
 def act(run: AgentContext, agent: Agent, do: Callable[[], Any], action: Action | None = None) -> Step:
@@ -28,9 +32,9 @@ def act(run: AgentContext, agent: Agent, do: Callable[[], Any], action: Action |
             report, stopped = _attempt(run, agent, do, tracker)
         step = replace(step_of(run, agent, kind, report), before=before)
         journal.disowned |= attribution.changes_to_keep(run, step, tracker)
-        if stopped or "held" in step.data:  # it will be done again whole
+        if stopped or "held" in turn_details(step):  # it will be done again whole
             step = rollback.roll_back_action(run, step, keep_new=False)
-        elif run.driver.heal and "error" in step.data:
+        elif run.driver.heal and "error" in turn_details(step):
             step = rollback.roll_back_action(run, step, keep_new=kind == "execute")
     if stopped:
         raise stopped
@@ -58,14 +62,16 @@ def _attempt(
             raise UsageError(f"{agent.name} returned an Action where a Report or a text was due.")
     except KeyboardInterrupt:
         text = "The user interrupted this before it finished."
-        return Report(text, ok=False, data={"interrupted": True}), None
+        return Report(text, ok=False, details={"interrupted": True}), None
     except Error as error:
         return Report("", ok=False), error
-    if tracker and tracker.guarded and "read-only" in report.data.get("error", ""):
+    if tracker and tracker.guarded and "read-only" in report.details.get("error", ""):
         held = f"{_MAPPED} {', '.join(tracker.guarded)}"
-        if "done" in report.data:  # running it again whole would repeat that
+        if "done" in report.details:  # running it again whole would repeat that
             return replace(report, content=f"{report.content}\nIt was stopped: it {held}."), None
-        return Report(f"The code was stopped: it {held}.", False, data={**report.data, "held": held}), None
+        return Report(
+            f"The code was stopped: it {held}.", False, details={**report.details, "held": held}
+        ), None
     return report, None
 
 
@@ -75,7 +81,7 @@ def outcome_of(do: Callable[[], Any]) -> Report | Action:
     except Error:
         raise
     except Exception as error:  # noqa: BLE001 - an agent's failure is news for the team, like any other
-        return Report(f"It raised {error!r}", ok=False, data={"error": one_line(repr(error), 300)})
+        return Report(f"It raised {error!r}", ok=False, details={"error": one_line(repr(error), 300)})
     if isinstance(outcome, Action):
         return outcome
     report = outcome if isinstance(outcome, Report) else Report(outcome)
@@ -84,17 +90,33 @@ def outcome_of(do: Callable[[], Any]) -> Report | Action:
 
 
 def step_of(run: AgentContext, agent: Agent, kind: str, report: Report) -> Step:
-    data = dict(report.data)
+    data: dict[str, Any] = dict(report.details)
     if report.handoff in run.agents:
         data["handoff"] = report.handoff
     if data.get("interrupted"):
         data.pop("error", None)  # so that it is neither rolled back nor tried again
     step = Step(
-        report.kind or kind, agent.name, report.content, report.ok, data=data, outputs=tuple(report.outputs)
+        kind if report.kind in _DRIVERS_KINDS else report.kind or kind,
+        agent.name,
+        report.content,
+        report.ok,
+        data=data,
+        user_data=_as_json(agent, report.data),
+        outputs=tuple(report.outputs),
     )
     if data.get("question"):
         step = replace(step, status="waiting", reason=f"The {run.driver.noun} asks: {report.content}")
     return step
+
+
+def _as_json(agent: Agent, data: Mapping[str, Any]) -> dict[str, Any]:
+    """As it will be once stored, so that the agent reads the same in a loaded run."""
+    try:
+        return dict(json.loads(json.dumps(dict(data), default=str))) if data else {}
+    except (TypeError, ValueError) as error:
+        raise UsageError(
+            f"The data of {agent.name}'s report must be a dict of JSON values: {error}"
+        ) from None
 
 
 def _note(run: AgentContext, step: Step) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.agents.base import Actor, Turn
+from agentkernel.agents.details import turn_details
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import Step
 from agentkernel.engine.actions import acting, injection, rollback
@@ -140,7 +141,7 @@ def _perform(turn: AgentTurn, agent: Actor, action: Action, assessed: Risk, rest
     inputs = inputs_read(run, action)
     acting_turn = _ActingTurn(run, agent.name, turn.instruction, action)
     step = acting.act(run, agent, lambda: injection.perform(run, agent, action, acting_turn), action)
-    if "held" in step.data or (action.kind == "execute" and "next" in step.data):
+    if "held" in turn_details(step) or "next" in turn_details(step):
         return _gate_again(turn, agent, action, step, restarts)
     noted: dict[str, Any] = {"risk": assessed.level}
     if action.kind != "execute":
@@ -156,10 +157,12 @@ def _gate_again(turn: AgentTurn, agent: Actor, action: Action, step: Step, resta
     One that was `held` has been rolled back. `next` is the action that would follow, if that is another.
     """
     run = turn.run
-    following, is_held = step.data.get("next", {}), "held" in step.data
-    risk = Risk("irreversible", following.get("reason") or step.data["held"])
-    changed = {key: following[key] for key in ("arguments", "text") if key in following}
-    held = replace(action, risk=risk, **changed)
+    details = turn_details(step)
+    following, is_held = details.get("next"), "held" in details
+    risk = Risk("irreversible", (following["reason"] if following else "") or details["held"])
+    held = replace(action, risk=risk)
+    if following:
+        held = replace(held, arguments=following["arguments"], text=following["text"])
     decision = verdict(run.driver.ask, held)
     is_new = bool(following) or action.risk != risk
     if decision == "allow" and is_new and restarts < _MAX_RESTARTS:
@@ -171,7 +174,7 @@ def _gate_again(turn: AgentTurn, agent: Actor, action: Action, step: Step, resta
         content = f"{printed}\nThe user's rules do not allow this, so it was stopped: it {risk.reason}."
         return replace(step, content=content.lstrip(), data={**_kept(step), "denied": True})
     then = " and rolled back, and runs again whole" if action.kind == "execute" else ", and goes on"
-    note = following.get("note") or f"It was stopped there{then} once approved"
+    note = (following and following["note"]) or f"It was stopped there{then} once approved"
     waits = replace(held, risk=Risk("irreversible", f"{risk.reason}. {note}"), fenced=False)
     return _waiting(replace(step, content=printed), waits)
 

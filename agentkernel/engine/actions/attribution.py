@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
+from agentkernel.agents.details import turn_details
 from agentkernel.core.snapshots import changes
 from agentkernel.core.step import Change, Step
 from agentkernel.core.transfer import MOVED_IN
@@ -28,11 +29,11 @@ def changes_to_keep(run: AgentContext, step: Step, tracker: ActionTracker | None
 
 def _files(changed: Iterable[Change], step: Step, is_users_folder: bool) -> dict[Name, str | None]:
     """An agent of the user's that does not say what it wrote is taken to have written them all."""
-    unsaid = step.data.get("downloaded", []) if step.kind in ("browse", "read") else ["."]
-    wrote = step.data.get("wrote", unsaid)
+    unsaid = turn_details(step).get("downloaded", []) if step.kind in ("browse", "read") else ["."]
+    wrote = turn_details(step).get("wrote", unsaid)
     kept: dict[Name, str | None] = {}
     for name in (change.name for change in changed if change.what == "file"):
-        if _is_among(name, step.data.get("moved_in", ())):
+        if _is_among(name, turn_details(step).get("moved_in", ())):
             kept["file", name] = MOVED_IN
         elif is_users_folder and not _is_among(name, wrote):
             kept["file", name] = _UNSEEN

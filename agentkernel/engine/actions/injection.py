@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 from agentkernel.agents.base import Actor, Report, Turn
+from agentkernel.agents.details import TurnDetails
 from agentkernel.core.snapshots import left_out
 from agentkernel.engine.agent_context import AgentContext
 from agentkernel.safety.faults import ACTION_KINDS, cut_short, dirtied
@@ -27,11 +28,13 @@ def perform(run: AgentContext, agent: Actor, action: Action, turn: Turn) -> Repo
     if fault.kind == "failing_action" and _can_be_taken_back(run, action):
         # With no leave to do harm, it also stops at any that reading the code did not show.
         report = agent.perform(replace(cut_short(action, fault.chance), risk=Risk()), turn)
-        data = {key: value for key, value in report.data.items() if key not in ("held", "next")}
-        return Report(_FAILED, ok=False, data={**data, "error": _FAILED})
+        details = report.details | {"error": _FAILED}
+        details.pop("held", None)
+        details.pop("next", None)
+        return Report(_FAILED, ok=False, details=details)
     error = _DENIED if fault.kind == "denied_permission" else _FAILED
-    tool = {"tool": action.name} if action.kind == "tool" else {}
-    return Report(error, ok=False, data={"error": error, **tool})
+    tool: TurnDetails = {"tool": action.name} if action.kind == "tool" else {}
+    return Report(error, ok=False, details={"error": error, **tool})
 
 
 def _can_be_taken_back(run: AgentContext, action: Action) -> bool:

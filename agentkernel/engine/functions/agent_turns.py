@@ -7,6 +7,7 @@ from typing import Any
 
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.coder import fenced
+from agentkernel.agents.details import turn_details
 from agentkernel.agents.terminal import ComputerTerminal
 from agentkernel.core.step import USER, Step
 from agentkernel.engine.actions import approval
@@ -66,4 +67,12 @@ def _turn(
 
 
 def _report(step: Step) -> Report:
-    return Report(step.content, step.ok, step.kind, step.outputs, step.data, step.data.get("handoff"))
+    return Report(
+        step.content,
+        step.ok,
+        step.kind,
+        step.outputs,
+        step.user_data,
+        step.data.get("handoff"),
+        details=turn_details(step),
+    )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from agentkernel.agents.base import Report, Turn
+from agentkernel.agents.details import TurnDetails
 from agentkernel.agents.tools import Tool
 from agentkernel.agents.tools.offer import Arguments
 from agentkernel.core.chunks import Chunks
@@ -51,14 +52,14 @@ class CompanyTool(Tool):
 
     def _call(self, arguments: Arguments, turn: Turn) -> Report:
         seat = Seat(cast(CompanyPart, turn.part(NAME)).company.login(self.login), turn.workspace)
-        data: dict[str, Any] = {}
+        details: TurnDetails = {}
         try:
             text = self.use(seat, arguments)
         except ServiceError as error:
-            text = data["error"] = f"Error {error.status}: {error}"
+            text = details["error"] = f"Error {error.status}: {error}"
         except OSError as error:
-            text = data["error"] = f"The workspace refused it: {error.strerror}."
-        return Report(text, not data, data=data | {"wrote": seat.wrote})
+            text = details["error"] = f"The workspace refused it: {error.strerror}."
+        return Report(text, not details, details=details | {"wrote": seat.wrote})
 
 
 def tools_for(login: str, services: Iterable[str] | None = None, brings: Brings | None = None) -> list[Tool]:

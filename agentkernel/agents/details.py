@@ -1,0 +1,57 @@
+"""What the built-in agents tell the engine about a turn, beyond its text. A user's `data` is never read."""
+
+from typing import Any, TypedDict, cast
+
+from agentkernel.core.step import Step
+
+
+class NextAction(TypedDict):
+    """The action that follows one that was stopped, once it is approved."""
+
+    arguments: dict[str, Any]
+    text: str
+    reason: str
+    note: str | None
+
+
+class TurnDetails(TypedDict, total=False):
+    error: str
+    """The action failed, so it is rolled back and may be tried again."""
+    interrupted: bool
+    unfinished: list[str]
+    """Variables that the failed statement was to bind or fill."""
+    question: bool
+    """The run waits for the user's answer."""
+    sent_back: list[str]
+    """The code was not run, as it would replace these variables of the user's."""
+
+    held: str
+    """Why the action was stopped for approval. It is rolled back, and then done again whole."""
+    next: NextAction
+    ran: list[list[str]]
+    """The language and code of the blocks that were finished before a stop."""
+    stopped: dict[str, Any]
+    """A permit for what the code was stopped at."""
+    done: str
+    """What a failed action did that cannot be undone."""
+
+    made: list[str]
+    """New variables."""
+    wrote: list[str]
+    """Paths in the workspace. A change to any other may be another program's."""
+    copied: dict[str, str]
+    moved_in: list[str]
+    downloaded: list[str]
+    """By a browser action that is held. A rollback leaves them, as its release will not fetch them again."""
+
+    tool: str
+    arguments: dict[str, Any]
+    acted: str
+    """What a failed tool call may have done all the same."""
+    url: str
+    place: dict[str, Any]
+    """Where the FileSurfer is."""
+
+
+def turn_details(step: Step) -> TurnDetails:
+    return cast(TurnDetails, step.data)
