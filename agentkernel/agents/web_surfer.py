@@ -66,13 +66,13 @@ class WebSurfer:
         session = self._session(turn)
         session.limit = min(turn.room // 3, VIEW_TOKENS)
         view = session.do("observe", {})
-        commands = web_commands.offered(view)
+        offered = web_commands.offered(view)
         page = _as_data(view.text) if view.url or not view.ok else ""
         picture = view.marked() if turn.vision else None
         name, arguments = turn.ask(
-            turn.prompt("web_browse", commands=commands.lines(), page=page, instruction=turn.instruction),
+            turn.prompt("web_browse", commands=offered.lines(), page=page, instruction=turn.instruction),
             purpose="browse",
-            schema=commands.schema(),
+            schema=offered.schema(),
             parse=lambda reply: json_object(reply, web_commands.EVERYTHING.check),
             images=[f"data:image/jpeg;base64,{_base64(picture)}"] if picture else (),
         )
