@@ -11,6 +11,9 @@ from agentkernel.core.comparison import compare
 from agentkernel.core.errors import Error
 from agentkernel.core.run import Run, last
 from agentkernel.core.step import Step
+from agentkernel.drivers.debate import Debate
+from agentkernel.drivers.round_robin import RoundRobin
+from agentkernel.drivers.solo import Solo
 from agentkernel.engine.functions.context import Context
 from agentkernel.engine.functions.decorator import driver
 from agentkernel.evals import benchmarks, scorers
@@ -24,6 +27,7 @@ from agentkernel.grading import Checkpoint, Judge, Score
 from agentkernel.memory import Memory
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.openai.model import OpenAI
+from agentkernel.models.parsing import code_blocks
 from agentkernel.models.scripted import Scripted
 from agentkernel.network import Network
 from agentkernel.notebook.display import view
@@ -51,6 +55,7 @@ __all__ = [
     "Company",
     "ComputerTerminal",
     "Context",
+    "Debate",
     "Employee",
     "Error",
     "Faults",
@@ -68,11 +73,13 @@ __all__ = [
     "Request",
     "Results",
     "Risk",
+    "RoundRobin",
     "Run",
     "Sandbox",
     "Score",
     "Scripted",
     "Share",
+    "Solo",
     "Step",
     "Task",
     "TaskLedger",
@@ -84,6 +91,7 @@ __all__ = [
     "ablations",
     "benchmarks",
     "blame",
+    "code_blocks",
     "collect",
     "compare",
     "delete",

@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+import agentkernel.drivers  # noqa: F401 - their runs go on with no `driver=`
 from agentkernel.core import housekeeping
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError

@@ -79,6 +79,15 @@ class Tools:
         )
         return choice
 
+    def signatures(self, turn: Turn) -> list[str]:
+        """The tools as a prompt lists them, as far as it has room."""
+        offers = list(_by_name(self.sources).values())
+        return [schemas.signature(offer) for offer in _most_relevant(offers, turn)]
+
+    def action_in(self, reply: str) -> Action | Report:
+        """The call that a model's reply asks for. Raises `MalformedReply` if it cannot be made."""
+        return _read(reply, _by_name(self.sources))
+
     def revise(self, action: Action, edit: object) -> Action:
         if not isinstance(edit, Mapping):
             raise UsageError(f"The edit must be a dict of the arguments to change in {action.text}.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from agentkernel.agents.base import Report, Turn
@@ -10,8 +9,10 @@ from agentkernel.agents.coder import fenced
 from agentkernel.agents.terminal import ComputerTerminal
 from agentkernel.core.step import USER, Step
 from agentkernel.engine.actions import approval
+from agentkernel.engine.functions.giving_up import give_up
+from agentkernel.engine.functions.operation import with_each
 from agentkernel.engine.functions.run import FunctionRun
-from agentkernel.engine.step_request import Program, key_of
+from agentkernel.engine.step_request import Program, StepRequest, key_of
 from agentkernel.models.parsing import code_blocks
 
 MAX_HANDOFFS = 100
@@ -20,11 +21,13 @@ _RECENT_STEPS = 50
 
 
 def act(run: FunctionRun, agent: str, instruction: str) -> Program[Report]:
-    handoffs = 0
+    handoffs, limit = 0, MAX_HANDOFFS
     while True:
-        report = yield from _turn(run, agent, instruction, handoffs)
+        report = yield from turn(run, agent, instruction)
         if report.handoff is None:
             return report
+        if handoffs == limit:
+            limit += yield from give_up(run, f"the agents handed off {handoffs} times in one turn")
         agent, handoffs = report.handoff, handoffs + 1
 
 
@@ -36,26 +39,29 @@ def execute(run: FunctionRun, code: str) -> Program[Report]:
         is_models = any(block.code.strip() in reply for block in blocks for reply in replies)
         return terminal.propose(blocks, turn, guard_variables=is_models)
 
-    return _turn(run, ComputerTerminal.name, code, 0, propose)
+    def with_code(request: StepRequest) -> StepRequest:
+        """An export finds a team's code in the Coder's step, and here there may be none."""
+
+        def make() -> Step:
+            step = request.make()
+            return replace(step, data={**step.data, "code": fenced(code)})
+
+        return replace(request, make=make)
+
+    return with_each(turn(run, ComputerTerminal.name, code, propose, "execute"), with_code)
 
 
-def _turn(
+def turn(
     run: FunctionRun,
     agent: str,
     instruction: str,
-    handoffs: int,
     propose: Callable[[Turn], Any] | None = None,
+    kind: str | None = None,
 ) -> Program[Report]:
-    def within_limit(make: Callable[[], Step]) -> Step:
-        if handoffs > MAX_HANDOFFS + run.state.added_rounds:
-            return run.gave_up(f"the agents handed off {handoffs - 1} times in one turn")
-        return make()
-
+    """One agent's turn, through its approvals. `propose` takes the place of its `act`."""
     while True:
         request = approval.turn_request(run, agent, instruction, propose)
-        kind = "execute" if propose else request.kind
-        make = partial(within_limit, request.make)
-        step = yield replace(request, kind=kind, make=make, key=key_of(agent, instruction))
+        step = yield replace(request, kind=kind or request.kind, key=key_of(agent, instruction))
         if step.status != "waiting":
             return _report(step)
         if not run.state.approval:

@@ -7,20 +7,25 @@ from functools import partial
 from typing import Any
 
 from agentkernel.agents.base import Agent, Report
+from agentkernel.agents.tools import Tools
 from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import USER
 from agentkernel.engine import roster
 from agentkernel.engine.functions import agent_turns
+from agentkernel.engine.functions.giving_up import give_up
+from agentkernel.engine.functions.history_calls import HistoryCall
 from agentkernel.engine.functions.model_calls import ModelCall, chat_messages
 from agentkernel.engine.functions.operation import Operation, with_each
 from agentkernel.engine.functions.run import FunctionRun
+from agentkernel.engine.functions.tool_calls import ToolLoop
 from agentkernel.engine.request_layout import MAX_NOTEBOOK
 from agentkernel.engine.step_request import Program
+from agentkernel.models.base import Message
 
 
 class Context:
-    """`ask`, `execute`, `act` and `parallel` do nothing by themselves: `yield` what they give."""
+    """A method that returns an `Operation` does nothing by itself: `yield` what it gives."""
 
     def __init__(self, run: FunctionRun) -> None:
         self._run = run
@@ -37,18 +42,33 @@ class Context:
         limit = min(run.driver.model.context // 5, MAX_NOTEBOOK)
         return run.observe("notebook", lambda: redact(run.notebook_for(run.state.task).text(limit)))
 
+    @property
+    def agents(self) -> Mapping[str, Agent]:
+        """The agents that `act` knows by name."""
+        return dict(self._run.driver.agents)
+
+    @property
+    def tools(self) -> list[Any]:
+        """Those that the driver was given as `tools=`."""
+        tools = self._run.driver.agents.get(Tools.name)
+        return list(tools.sources) if isinstance(tools, Tools) else []
+
     def ask(
         self,
         agent: str,
         prompt: str | Sequence[Mapping[str, str]],
         *,
         output: type | None = None,
+        tools: Sequence[Any] | None = None,
         images: Sequence[str] = (),
+        history: bool = False,
         purpose: str = "ask",
     ) -> Operation[Any]:
         """One model call in the name of `agent`. Gives a text, or an instance of the pydantic class `output`.
 
-        The model is sent `prompt` alone. `images` are data URLs, and are dropped for a text-only model.
+        The model is sent `prompt` alone or, with `history`, after as much of the notebook, the task and the
+        steps as fits its window. It may call `tools` before it replies, and each call is a step.
+        `images` are data URLs, and are dropped for a text-only model.
         """
         if not isinstance(agent, str) or not agent.strip() or agent == USER:
             raise UsageError(f"ctx.ask takes an agent's name and then a prompt. {agent!r} is no such name.")
@@ -56,8 +76,19 @@ class Context:
             raise UsageError(f"output takes a pydantic class, not {output!r}.")
         if isinstance(images, str) or not all(str(url).startswith("data:image/") for url in images):
             raise UsageError('images takes a list of data URLs, such as "data:image/png;base64,...".')
-        call = ModelCall(self._run, agent, purpose, chat_messages(prompt), output, list(images))
-        return Operation("ask", call.program)
+        if history and not isinstance(prompt, str):
+            raise UsageError("With history=True the prompt is a text, not chat messages.")
+        run, messages, urls = self._run, chat_messages(prompt), list(images)
+
+        def call(messages: list[Message], output: type | None) -> Program[Any]:
+            if history:
+                return HistoryCall(run, agent, purpose, messages[-1]["content"], output, urls).program()
+            return ModelCall(run, agent, purpose, messages, output, urls).program()
+
+        if tools:
+            loop = ToolLoop(run, agent, Tools(tools), messages, output, call, history)
+            return Operation("ask", loop.program)
+        return Operation("ask", partial(call, messages, output))
 
     def execute(self, code: str) -> Operation[Report]:
         """Run Python, or the fenced blocks in a reply, with approval, snapshots and rollback as in a team."""
@@ -86,6 +117,12 @@ class Context:
             return results
 
         return Operation("parallel", program)
+
+    def give_up(self, reason: str, found: str = "") -> Operation[int]:
+        """End the run as `gave_up`, because of `reason`. After `run.extend(rounds=n)` it gives `n`."""
+        if not isinstance(reason, str) or not reason.strip():
+            raise UsageError(f'ctx.give_up takes a reason, such as "nobody agreed", not {reason!r}.')
+        return Operation("give_up", partial(give_up, self._run, reason.strip().rstrip("."), str(found)))
 
     def messages(self) -> list[str]:
         """What the user has said since this was last called."""

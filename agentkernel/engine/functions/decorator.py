@@ -4,7 +4,7 @@ import ast
 import copy
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial, wraps
 from typing import Any
 
@@ -85,6 +85,8 @@ class FunctionDriver(AgentOptions, Driver):
         members.setdefault(ComputerTerminal.name, ComputerTerminal())
         # The world is made before the function runs, so it must know now of agents that bring a part of it.
         members |= {agent.name: agent for agent in _agents_among([*args, *keywords.values()])}
+        for name in _built_in_names([*args, *keywords.values()]):
+            members.setdefault(name, roster.agent_from(name))
         super().__init__(model, members, **shared)
 
     def loop(self, journal: Journal) -> Engine:
@@ -106,17 +108,24 @@ class FunctionDriver(AgentOptions, Driver):
         return f"<Driver {self.name} on {self.model.name}>"
 
     def _program(self, run: FunctionRun) -> Program[None]:
-        """It never returns: after an answer, a follow-up runs the function again."""
+        """It never returns: a follow-up runs the function again."""
 
         def call() -> Any:
             assert self.function
             keywords = {key: _fresh(value) for key, value in self._keywords.items()}
             return self.function(Context(run), *map(_fresh, self._args), **keywords)
 
-        while True:
+        def to_answer() -> Program[None]:
             answer = yield from as_program(self.name, call, lambda: run.next_index)
             make = partial(_answer_step, self.name, answer)
             yield StepRequest("answer", self.name, make, "answer", origin=f"the end of {self.name}")
+
+        while True:
+            task = run.state.current
+            with closing(to_answer()) as program, suppress(StopIteration):
+                step = yield next(program)
+                while run.state.current == task:  # a run that gave up may get a follow-up too
+                    step = yield program.send(step)
 
 
 def driver_from(settings: Mapping[str, Any]) -> FunctionDriver:
@@ -167,6 +176,12 @@ def _fresh(value: Any) -> Any:
     if type(value) is dict:
         return {key: _fresh(each) for key, each in value.items()}
     return copy.copy(value) if type(value) is set else value
+
+
+def _built_in_names(values: Sequence[Any]) -> list[str]:
+    """The built-in agents that lists among `values` name."""
+    named = [each for value in values if isinstance(value, list | tuple) for each in value]
+    return [each for each in named if isinstance(each, str) and each in roster.BUILT_IN]
 
 
 def _agents_among(values: Sequence[Any]) -> list[Agent]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from agentkernel.core.chunks import digest
 from agentkernel.core.errors import Error
 from agentkernel.core.journal import Journal
-from agentkernel.core.step import Step
+from agentkernel.core.step import USER, Step
 from agentkernel.engine.agent_context import AgentContext
 from agentkernel.engine.options import AgentOptions
 from agentkernel.engine.step_request import StepRequest
@@ -30,10 +30,20 @@ class FunctionRun(AgentContext):
         self.rows: list[tuple[str, dict[str, Any]]] = []
         self.next_index = 0
         """Of the step that the program is about to ask for."""
+        self.extensions: list[int] = []
+        """The rounds of each `extend` of the current task that `give_up` has yet to hand out."""
         self._requests = 0
         self._seeded_with: tuple[int | None] | None = None
         self._observed: dict[str, Any] = {}
         self._stored: Step | None = None
+
+    def add(self, step: Step) -> None:
+        task = self.state.current
+        super().add(step)
+        if self.state.current != task:
+            self.extensions.clear()
+        elif step.agent == USER and step.data.get("rounds"):
+            self.extensions.append(step.data["rounds"])
 
     def require_program(self) -> None:
         self.require_whole()
