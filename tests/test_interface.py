@@ -59,7 +59,7 @@ INTERNAL = set(
     Team.limits Turn.part Turn.is_users Turn.is_leftover Workday.checks Workday.rules Workday.workers
     Chat.channel Chat.name Drive.name Mailbox.name People.name Tracker.name Tracker.project Wiki.name
     Repositories.check_out Repositories.history Repositories.name Repositories.push Repositories.repo
-    Repositories.update_branch Repositories.writable Session.is_among Session.is_root
+    Repositories.update_branch Repositories.writable Company.with_state
     Episode.begin Episode.finished Episode.score Episode.page Episode.seed
     Sites.begin Sites.start Sites.storage Sites.urls
     Budget.of Budget.amounts Budget.check Budget.extended Faults.of Sandbox.of Share.of

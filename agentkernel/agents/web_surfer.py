@@ -14,10 +14,10 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.text import fit, tokens
 from agentkernel.models.parsing import json_object
 from agentkernel.safety.risk import Action
-from agentkernel.world.browser.guard import Endpoint, Failure
+from agentkernel.world.browser.guard import TOUCHES, Endpoint, Failure
 from agentkernel.world.browser.observation import VIEW_TOKENS, Observation, count_fitting
 from agentkernel.world.browser.part import BrowserPart
-from agentkernel.world.browser.session import TOUCHES, Session, address
+from agentkernel.world.browser.session import Session, address
 from agentkernel.world.browser.settings import Search, Settings
 
 MAX_FAILED_LOGINS = 3

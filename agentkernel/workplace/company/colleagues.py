@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 from agentkernel.core.errors import Error
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.text import fit
+from agentkernel.workplace.company.account import ROOT, Account
 from agentkernel.workplace.company.records import FIRM, Fact, Mind, ModelCall, Person, Talk
+from agentkernel.workplace.company.services.drive import Drive
 from agentkernel.workplace.company.state import State
 
 if TYPE_CHECKING:
     from agentkernel.models.base import Message, Model
-    from agentkernel.workplace.company.session import Session
 
 MOST_REPLIES = 20
 _REMEMBERED = 5  # exchanges in a model's request
@@ -27,11 +28,12 @@ class Colleagues:
         self.model = model
         self.prompts = prompts
 
-    def reply(self, colleague: Person, asker: "Session", said: str) -> str | None:
+    def reply(self, colleague: Person, asker: Account, said: str) -> str | None:
         """Colleagues do not answer each other, so that no two can talk for ever."""
         if not colleague.played or asker.person.played or asker.is_root:
             return None
-        talk, today = self._state.get(Talk, f"{colleague.login}/{asker.login}"), asker.company.now.date()
+        talk = self._state.get(Talk, f"{colleague.login}/{asker.login}")
+        today = self._state.conditions.now.date()
         if talk is None or talk.day != today:
             talk = Talk(colleague=colleague.login, asker=asker.login, day=today)
         if len(talk.exchanges) > MOST_REPLIES:
@@ -48,7 +50,7 @@ class Colleagues:
             unclear = list(talk.unclear)  # their question still stands
         question = " ".join(dict.fromkeys(mind.facts[place].ask for place in unclear))
         reply = reply or (_REFUSAL if refuses else self._pass_on(colleague, asker, said, question))
-        drive = asker.company.root.drive
+        drive = Drive(Account(self._state, ROOT.login), self._state)
         for path in (fact.share for fact in told if fact.share and drive.exists(fact.share)):
             if asker.login not in drive.get(path).shared:
                 drive.share(path, asker.login)
@@ -56,12 +58,12 @@ class Colleagues:
         self._state.put(talk, exchanges=(*talk.exchanges, (said, reply)), unclear=tuple(unclear))
         return reply
 
-    def _others(self, colleague: Person, asker: "Session") -> list[Person]:
+    def _others(self, colleague: Person, asker: Account) -> list[Person]:
         return [
             p for p in self._state.all(Person) if p.duties and p.login not in (colleague.login, asker.login)
         ]
 
-    def _pass_on(self, colleague: Person, asker: "Session", said: str, question: str) -> str:
+    def _pass_on(self, colleague: Person, asker: Account, said: str, question: str) -> str:
         if _mentions(said, colleague.duties):
             return question or "That is my area. What exactly do you need to know?"
         for other in self._others(colleague, asker):
@@ -70,7 +72,7 @@ class Colleagues:
         return question or ("I do not know about that, sorry." if "?" in said else "Thanks, noted.")
 
     def _ask(
-        self, model: "Model", colleague: Person, mind: Mind, talk: Talk, asker: "Session", said: str
+        self, model: "Model", colleague: Person, mind: Mind, talk: Talk, asker: Account, said: str
     ) -> str | None:
         """`None` if the model fails, and the rules then answer. What the asker may not hear is never sent."""
         from agentkernel.models.caller import Caller, Query
@@ -94,7 +96,7 @@ class Colleagues:
             ]
 
         asking = Caller()
-        seed = asker.company.seed % 2**31
+        seed = self._state.conditions.seed % 2**31
         try:
             return asking.ask([model], Query("colleague", colleague.login, messages, str.strip, seed=seed))
         except Error as error:
@@ -110,7 +112,7 @@ class Colleagues:
                 )
 
 
-def _consult(mind: Mind, talk: Talk, asker: "Session", said: str) -> tuple[list[Fact], list[int], bool]:
+def _consult(mind: Mind, talk: Talk, asker: Account, said: str) -> tuple[list[Fact], list[int], bool]:
     """The facts to tell, the places of those to ask back about, and whether any was held back."""
     raised = {place: fact for place, fact in enumerate(mind.facts) if _mentions(said, fact.about)}
     settled = {place: mind.facts[place] for place in talk.unclear if _mentions(said, mind.facts[place].needs)}
@@ -122,7 +124,7 @@ def _consult(mind: Mind, talk: Talk, asker: "Session", said: str) -> tuple[list[
     return told, unclear, bool(raised) and not allowed
 
 
-def _may_hear(asker: "Session", fact: Fact) -> bool:
+def _may_hear(asker: Account, fact: Fact) -> bool:
     return not fact.only or asker.is_among(fact.only)
 
 

@@ -12,12 +12,13 @@ from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.workplace.company import checks, firm, staffing, tables
+from agentkernel.workplace.company.account import ROOT
 from agentkernel.workplace.company.colleagues import Colleagues
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.firm import NEWCOMER
 from agentkernel.workplace.company.records import FIRM, SERVICES, Conditions, Names, Person
 from agentkernel.workplace.company.services.base import find_person
-from agentkernel.workplace.company.session import ROOT, Session
+from agentkernel.workplace.company.session import Session
 from agentkernel.workplace.company.state import State
 
 if TYPE_CHECKING:
@@ -55,12 +56,18 @@ class Company:
     @staticmethod
     def of(run: "Run", at: int | None = None) -> "Company":
         """The company that `run` works in. With `at`, a copy of it as it was after that step."""
-        from agentkernel.workplace.company.part import company_of
+        from agentkernel.workplace.company.part import live_company, stored_state
 
-        return company_of(run, at)
+        if not isinstance(live := live_company(run), Company):
+            return _opened(stored_state(run, at), None, Prompts())
+        return live if at is None else live.with_state(stored_state(run, at))
 
     def copy(self) -> "Company":
-        return around(self._state.copy(), self)
+        return self.with_state(self._state.copy())
+
+    def with_state(self, state: State) -> "Company":
+        """Return a company with this state, whose colleagues are played as this one's are."""
+        return _opened(state, self.colleagues.model, self.colleagues.prompts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _opened, (self._state.copy(), self.colleagues.model, self.colleagues.prompts)
@@ -81,12 +88,12 @@ class Company:
             login = ""
         if password is not None and not (login and password == self.password(login)):
             raise ServiceError("Invalid username or password.", 401)
-        return Session(self, self._state, login)
+        return Session(self, login)
 
     @property
     def root(self) -> Session:
         """Sees and may do everything, even in a service that is down, and marks nothing as read."""
-        return Session(self, self._state, ROOT.login)
+        return Session(self, ROOT.login)
 
     def password(self, login: str = NEWCOMER) -> str:
         words = f"{self.seed} {find_person(self._state, login).login}"
@@ -135,32 +142,32 @@ class Company:
 
     @property
     def seed(self) -> int:
-        return self._conditions.seed
+        return self._state.conditions.seed
 
     @property
     def now(self) -> datetime:
         """The company's clock, which moves only when it is set."""
-        return self._conditions.now
+        return self._state.conditions.now
 
     @now.setter
     def now(self, time: datetime) -> None:
         if not isinstance(time, datetime) or time.tzinfo or time.year < 1970:
             raise UsageError(f"now takes a datetime from 1970 on, with no time zone, not {time!r}.")
-        self._state.put(self._conditions, now=time)
+        self._state.put(self._state.conditions, now=time)
 
     @property
     def down(self) -> Names:
         """The services that have been made to fail."""
-        return self._conditions.down
+        return self._state.conditions.down
 
     def fail(self, service: str) -> None:
         """Until `repair`, every operation of the service raises `Unavailable`."""
         down = {*self.down, checks.choice(service, "service", SERVICES)}
-        self._state.put(self._conditions, down=tuple(sorted(down)))
+        self._state.put(self._state.conditions, down=tuple(sorted(down)))
 
     def repair(self, service: str) -> None:
         down = {*self.down} - {checks.choice(service, "service", SERVICES)}
-        self._state.put(self._conditions, down=tuple(sorted(down)))
+        self._state.put(self._state.conditions, down=tuple(sorted(down)))
 
     # Working in it
 
@@ -224,28 +231,10 @@ class Company:
         if server:
             server.close()
 
-    @property
-    def _conditions(self) -> Conditions:
-        conditions = self._state.get(Conditions)
-        assert conditions
-        return conditions
-
     def _open(self, state: State, model: "Model | None", prompts: Prompts) -> None:
         self._state = state
         self._server = None
         self.colleagues = Colleagues(state, model, prompts)
-
-
-def around(state: State, like: Company | None = None) -> Company:
-    """A company with this state, whose colleagues are played as those of `like` are."""
-    if like is None:
-        return _opened(state, None, Prompts())
-    return _opened(state, like.colleagues.model, like.colleagues.prompts)
-
-
-def state_of(company: Company) -> State:
-    """The package's own way into a company."""
-    return company._state
 
 
 def _opened(state: State, model: "Model | None", prompts: Prompts) -> Company:
@@ -258,5 +247,5 @@ def _opened(state: State, model: "Model | None", prompts: Prompts) -> Company:
 def _founded(seed: int) -> State:
     state = State()
     state.put(Conditions(seed=seed, now=firm.OPENING))
-    firm.found(around(state))
+    firm.found(_opened(state, None, Prompts()))
     return state

@@ -11,8 +11,8 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Part
 from agentkernel.team.team import Team
 from agentkernel.team.variants import changed
-from agentkernel.workplace.company.company import Company
 from agentkernel.workplace.company.part import CompanyPart
+from agentkernel.workplace.company.session import CompanyLike
 from agentkernel.workplace.company.surfer import IntranetSurfer
 from agentkernel.workplace.company.tools import CompanyTool, tools_for
 
@@ -23,7 +23,7 @@ _MODELS_TIMEOUT = 180  # a page that sends a message waits for the colleague's a
 class _Post:
     """Makes each run's company. The tools and the WebSurfer both carry it, as a team may lack either."""
 
-    company: Company
+    company: CompanyLike
     login: str
 
     def __call__(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
@@ -32,7 +32,7 @@ class _Post:
 
 def equipped(
     team: Team,
-    company: Company,
+    company: CompanyLike,
     login: str,
     services: Iterable[str] | None,
     tools: bool,

@@ -2,13 +2,10 @@
 
 import random
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 from agentkernel.workplace.company import office
 from agentkernel.workplace.company.records import EVERYONE, FIRM, Access
-
-if TYPE_CHECKING:
-    from agentkernel.workplace.company.company import Company
+from agentkernel.workplace.company.session import CompanyLike
 
 OPENING = datetime(2030, 3, 4, 9)
 NEWCOMER = "sam"
@@ -80,7 +77,7 @@ def test_total():
 """
 
 
-def found(company: "Company") -> None:
+def found(company: CompanyLike) -> None:
     chance = random.Random(company.seed)
     company.hire(NEWCOMER, "Sam Newcomb", "Associate", played=False)
     for name, role, groups, duties, manner in _STAFF:
@@ -91,7 +88,7 @@ def found(company: "Company") -> None:
     company.now = OPENING
 
 
-def _drive(company: "Company", chance: random.Random) -> None:
+def _drive(company: CompanyLike, chance: random.Random) -> None:
     for folder, (owner, who, access) in _FOLDERS.items():
         company.login(owner).drive.make_folder(folder)
         company.root.drive.share(folder, who, access)
@@ -121,7 +118,7 @@ def _drive(company: "Company", chance: random.Random) -> None:
         company.login(_FOLDERS[path.partition("/")[0]][0]).drive.upload(path, data)
 
 
-def _wiki(company: "Company", chance: random.Random) -> None:
+def _wiki(company: CompanyLike, chance: random.Random) -> None:
     rooms = "".join(f"| {room} | {chance.randint(4, 14)} |\n" for room in ("Heron", "Plover", "Wagtail"))
     company.login("odile").wiki.write(
         "Home",
@@ -135,7 +132,7 @@ def _wiki(company: "Company", chance: random.Random) -> None:
     company.login("noor").wiki.write("Meeting rooms", f"| Room | Seats |\n|---|---|\n{rooms}")
 
 
-def _tracker(company: "Company", chance: random.Random) -> None:
+def _tracker(company: CompanyLike, chance: random.Random) -> None:
     tracker = company.login("felix").tracker
     tracker.create_project("APP", "Ledgerlite app")
     tracker.create_project("OPS", "Operations")
@@ -151,7 +148,7 @@ def _tracker(company: "Company", chance: random.Random) -> None:
         )
 
 
-def _code(company: "Company", chance: random.Random) -> None:
+def _code(company: CompanyLike, chance: random.Random) -> None:
     code = company.login("bram").code
     files = {
         "README.md": "# ledgerlite\n\nThe sums behind the app. Test it with `python -m pytest`.\n",
@@ -164,7 +161,7 @@ def _code(company: "Company", chance: random.Random) -> None:
     company.login("zara").code.open_issue("ledgerlite", "Show negative sums in brackets", labels=["idea"])
 
 
-def _messages(company: "Company", chance: random.Random) -> None:
+def _messages(company: CompanyLike, chance: random.Random) -> None:
     chat = company.root.chat
     chat.create_channel("general", "News for everyone")
     chat.create_channel("engineering", "Building Ledgerlite", ["engineering"])

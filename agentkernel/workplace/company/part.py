@@ -11,8 +11,8 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Entry, Manifest, Part
 from agentkernel.core.run import Run, journal_of
 from agentkernel.workplace.company.clones import Clones
-from agentkernel.workplace.company.company import Company, around, state_of
 from agentkernel.workplace.company.records import Mail, Message, Seen
+from agentkernel.workplace.company.session import CompanyLike, state_of
 from agentkernel.workplace.company.state import Row, State
 from agentkernel.workplace.company.terminal import git_signed_in
 
@@ -22,19 +22,21 @@ NAME = "company"
 class CompanyPart:
     """It begins as a copy of `original`, unless it is restored first. The terminal's git acts as `login`."""
 
-    def __init__(self, original: Company, chunks: Chunks, workspace: Path, login: str | None = None) -> None:
+    def __init__(
+        self, original: CompanyLike, chunks: Chunks, workspace: Path, login: str | None = None
+    ) -> None:
         self.login = login
         self._original = original
         self._chunks = chunks
         self._workspace = workspace
-        self._company: Company | None = None
+        self._company: CompanyLike | None = None
         self._manifest: dict[str, Entry] = {}
 
     def parts(self) -> dict[str, Part]:
         return {NAME: self, "clones": Clones(self._chunks, self._workspace)}
 
     @property
-    def company(self) -> Company:
+    def company(self) -> CompanyLike:
         if self._company is None:
             self._company = self._adopt(self._original.copy())
             if self.login:
@@ -63,7 +65,7 @@ class CompanyPart:
 
     def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
         names = set(names)
-        self._company = self._company or self._adopt(around(State(), self._original))
+        self._company = self._company or self._adopt(self._original.with_state(State()))
         state = state_of(self._company)
         with state.transaction():
             _load(state, self._chunks, manifest, names)
@@ -81,31 +83,35 @@ class CompanyPart:
             self._company.close()
             state_of(self._company).touched.update(self._manifest)  # their chunks may now be collected
 
-    def _adopt(self, company: Company) -> Company:
+    def _adopt(self, company: CompanyLike) -> CompanyLike:
         weakref.finalize(self, company.close).atexit = False
         return company
 
 
-def company_of(run: Run, at: int | None) -> Company:
+def live_company(run: Run) -> CompanyLike | None:
+    """Return the company that `run` is working in, if its world is open."""
+    # A loaded run's world is left unopened, since opening it would unpickle its variables.
+    world = journal_of(run).opened
+    part = world.parts.get(NAME) if world else None
+    return part.company if isinstance(part, CompanyPart) else None
+
+
+def stored_state(run: Run, at: int | None) -> State:
+    """Load the company's state as it was after step `at`, by default the last."""
     journal = journal_of(run)
     if at is not None and (
         isinstance(at, bool) or not hasattr(at, "__index__") or not -len(run) <= at < len(run)
     ):
         raise UsageError(f"at={at!r} is out of range: this run has steps 0 to {len(run) - 1}. See run.steps.")
-    # A loaded run's world is left unopened, since opening it would unpickle its variables.
-    part = journal.opened.parts.get(NAME) if journal.opened else None
-    live = part.company if isinstance(part, CompanyPart) else None
-    if live and at is None:
-        return live
     manifest = journal.store.snapshots.load(run[-1 if at is None else operator.index(at)].after).get(NAME)
     if not manifest:
         raise UsageError(
             "This run was started with snapshots=False, so it keeps no past company."
-            if live
+            if live_company(run)
             else "This run has no company. Start it with company.equip(team).start(task)."
         )
     _load(state := State(), journal.store.chunks, manifest, manifest.keys())
-    return around(state, live)
+    return state
 
 
 def _unsee_what_is_gone(state: State) -> None:

@@ -11,6 +11,7 @@ FIRM = "Quillfeather Software"
 DOMAIN = "quillfeather.example"
 HOST = SIMULATED_HOST
 """The intranet's name in a team's browser and git. It is the same in every fork."""
+LOOPBACK = "127.0.0.1"
 EVERYONE = "everyone"
 MAIN = "main"
 SERVICES = ("people", "chat", "mail", "drive", "wiki", "tracker", "code")

@@ -5,9 +5,9 @@ from typing import Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.workplace.company import checks
+from agentkernel.workplace.company.account import ROOT
 from agentkernel.workplace.company.records import EVERYONE, Fact, Mind, Names, Person
 from agentkernel.workplace.company.services.base import audience, find_person
-from agentkernel.workplace.company.session import ROOT
 from agentkernel.workplace.company.state import State
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.text import well_formed
-from agentkernel.workplace.company.records import Record
+from agentkernel.workplace.company.records import Conditions, Record
 
 R = TypeVar("R", bound=Record)
 
@@ -68,6 +68,13 @@ class State:
         rows = self._query(f"SELECT data {_UNDER} ORDER BY address", _address(kind, prefix))
         records = [kind.model_validate_json(data) for (data,) in rows]
         return sorted(records, key=lambda record: getattr(record, "number", 0))
+
+    @property
+    def conditions(self) -> Conditions:
+        """The seed, the clock, and which services are down."""
+        conditions = self.get(Conditions)
+        assert conditions
+        return conditions
 
     def next_number(self, kind: type[Record], prefix: str = "") -> int:
         sql = f"SELECT max(CAST(substr(address, length(?1) + 1) AS INTEGER)) {_UNDER}"

@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agentkernel.workplace.company.company import Company
 from agentkernel.workplace.company.records import HOST
+from agentkernel.workplace.company.session import CompanyLike
 
 
 @contextmanager
-def git_signed_in(company: Company, login: str) -> Iterator[None]:
+def git_signed_in(company: CompanyLike, login: str) -> Iterator[None]:
     """Git takes these settings from the environment, so no clone holds a port or a password."""
     url, person = company.serve(), company.login(login).person
     key = base64.b64encode(f"{login}:{company.password(login)}".encode()).decode()

@@ -52,7 +52,8 @@ class Premises:
 
     @property
     def company(self) -> Company:
-        return cast(company_part.CompanyPart, self.journal.world.parts[company_part.NAME]).company
+        part = cast(company_part.CompanyPart, self.journal.world.parts[company_part.NAME])
+        return cast(Company, part.company)
 
     @cached_property
     def recall(self) -> Recall:

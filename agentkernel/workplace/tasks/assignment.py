@@ -14,8 +14,8 @@ from agentkernel.models.base import Model
 from agentkernel.team.team import Team
 from agentkernel.workplace import scoring
 from agentkernel.workplace.company import Company, Session
-from agentkernel.workplace.company.company import state_of
 from agentkernel.workplace.company.part import NAME
+from agentkernel.workplace.company.session import state_of
 from agentkernel.workplace.tasks.definition import CATALOGUE, Definition
 from agentkernel.workplace.tasks.examiner import Examiner, RunTests
 from agentkernel.workplace.tasks.work import Work

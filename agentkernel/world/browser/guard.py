@@ -17,6 +17,9 @@ from agentkernel.world.browser.settings import Settings
 from agentkernel.world.files import rules
 from agentkernel.world.files.keys import is_key_name
 
+TOUCHES = ("click", "type", "select", "hover", "drag", "press", "upload", "dialog")
+"""The actions that a page can answer with a write."""
+
 
 class Failure(Error):
     """An action did not work. It becomes an observation, and the browser carries on."""

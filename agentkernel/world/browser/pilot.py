@@ -13,11 +13,10 @@ from playwright.async_api import Error
 from agentkernel.core.text import one_line
 from agentkernel.world.browser import downloads, saved, scripts
 from agentkernel.world.browser.actions import Actions
-from agentkernel.world.browser.guard import Endpoint, Failure, Guard
+from agentkernel.world.browser.guard import TOUCHES, Endpoint, Failure, Guard
 from agentkernel.world.browser.observation import Observation
 from agentkernel.world.browser.passwords import Passwords
 from agentkernel.world.browser.reader import Reader
-from agentkernel.world.browser.session import TOUCHES
 from agentkernel.world.browser.settings import Settings
 from agentkernel.world.browser.window import MAX_TABS, Window
 

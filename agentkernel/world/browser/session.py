@@ -22,9 +22,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-TOUCHES = ("click", "type", "select", "hover", "drag", "press", "upload", "dialog")
-"""The actions that a page can answer with a write."""
-
 _LOCAL_NAME = re.compile(r"(localhost|[\d.]+|\[.*\]|[\w.-]+:\d+)(:\d+)?([/?#]|$)")
 _HAS_SCHEME = re.compile(r"(?i)[a-z][a-z\d+.-]*:(?!\d+([/?#]|$))")
 _TIMEOUTS_PER_ACTION = 3

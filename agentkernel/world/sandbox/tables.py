@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from agentkernel.world.sandbox.plain import Parts
-
 # Numbers, times and fixed-width text. Any other type could hold pointers.
 _RAW_TYPE = re.compile(r"[<>|][biufcmMSU][1-9]\d{0,8}(\[\d{0,9}[A-Za-z]{1,2}\])?")
 _NAMED_TYPE = re.compile(
@@ -17,7 +15,7 @@ _NAMED_TYPE = re.compile(
 )
 
 
-def take_apart(value: Any) -> Parts | None:
+def take_apart(value: Any) -> tuple[Any, ...] | None:
     kind = type(value)
     if kind is np.ndarray and value.dtype == object:
         return "objects", value.shape, list(value.flat)
@@ -41,7 +39,7 @@ def _values(column: Any) -> Any:
     return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
-def _index(index: Any) -> Parts:
+def _index(index: Any) -> tuple[Any, ...]:
     if isinstance(index, pd.RangeIndex):
         return "range index", index.start, index.stop, index.step, index.name
     if isinstance(index, pd.MultiIndex):
@@ -50,7 +48,7 @@ def _index(index: Any) -> Parts:
     return "index", _values(index), index.name, frequency
 
 
-def _extension_array(array: Any) -> Parts | None:
+def _extension_array(array: Any) -> tuple[Any, ...] | None:
     if isinstance(array, pd.Categorical):
         return "categorical", array.codes, array.categories, bool(array.ordered)
     if isinstance(array.dtype, pd.DatetimeTZDtype):
@@ -64,7 +62,7 @@ def _extension_array(array: Any) -> Parts | None:
     return None
 
 
-def _scalar(value: Any) -> Parts | None:
+def _scalar(value: Any) -> tuple[Any, ...] | None:
     if value is pd.NA or value is pd.NaT:
         return (str(value),)
     if isinstance(value, pd.Timestamp):

@@ -10,7 +10,7 @@ import agentkernel as ak
 from agentkernel.core.run import journal_of
 from agentkernel.team.variants import changed
 from agentkernel.workplace.company import ServiceError
-from agentkernel.workplace.company.company import state_of
+from agentkernel.workplace.company.session import state_of
 from agentkernel.workplace.company.tools import tools_for
 from tests.support.company import actions, team_doing, tool
 

@@ -5,7 +5,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import agentkernel as ak
-from agentkernel.workplace.company.company import state_of
+from agentkernel.workplace.company.session import state_of
 from tests.support.company import Visitor
 
 MARKUP = '"></textarea><script>alert(1)</script><img src=x> [a](javascript:alert(1)) ![b](http://x.test/b)'

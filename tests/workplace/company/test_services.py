@@ -6,7 +6,7 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.workplace.company import ServiceError, Unavailable, checks, office
-from agentkernel.workplace.company.company import state_of
+from agentkernel.workplace.company.session import state_of
 
 
 def status(operation, *arguments, **named):

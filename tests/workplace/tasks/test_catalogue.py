@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from agentkernel.evals.benchmarks.company_tasks import company
-from agentkernel.workplace.company.company import state_of
+from agentkernel.workplace.company.session import state_of
 from agentkernel.workplace.scoring import CATEGORIES
 from tests.workplace.tasks.solutions import TASKS, solved
 

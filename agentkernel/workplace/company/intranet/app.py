@@ -1,6 +1,6 @@
 """The Flask application of one company."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, current_app, g, render_template, request
@@ -9,14 +9,10 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 
 from agentkernel.workplace.company import checks
-from agentkernel.workplace.company.company import state_of
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.intranet import code, drive, git, prose, signing_in, talk, tracker, wiki
-from agentkernel.workplace.company.intranet.server import LOOPBACK
-from agentkernel.workplace.company.records import FIRM, HOST, Person
-
-if TYPE_CHECKING:
-    from agentkernel.workplace.company.company import Company
+from agentkernel.workplace.company.records import FIRM, HOST, LOOPBACK, Person
+from agentkernel.workplace.company.session import CompanyLike, state_of
 
 _HEADERS = {
     # No page has a script, so none that slipped into one could run.
@@ -28,7 +24,7 @@ _HEADERS = {
 }
 
 
-def app_for(company: "Company") -> Flask:
+def app_for(company: CompanyLike) -> Flask:
     app = Flask(__name__)
     app.config.update(
         SECRET_KEY=signing_in.signature(company, "notices"),

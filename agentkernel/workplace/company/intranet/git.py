@@ -5,9 +5,9 @@ import zlib
 from flask import Blueprint, Response, g, request
 
 from agentkernel.workplace.company import checks
-from agentkernel.workplace.company.company import state_of
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.services.code import Code
+from agentkernel.workplace.company.session import state_of
 
 pages = Blueprint("git", __name__, url_prefix="/code/<repo>.git")
 

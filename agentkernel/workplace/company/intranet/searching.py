@@ -2,21 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from agentkernel.core.text import one_line
 from agentkernel.workplace.company.errors import Unavailable
 from agentkernel.workplace.company.records import HOST
-from agentkernel.workplace.company.session import Session
-
-if TYPE_CHECKING:
-    from agentkernel.workplace.company.company import Company
+from agentkernel.workplace.company.session import CompanyLike, Session
 
 MOST_HITS = 10
 
 
-def hits(company: "Company", login: str, query: str) -> list[dict[str, str]]:
+def hits(company: CompanyLike, login: str, query: str) -> list[dict[str, str]]:
     words = query.casefold().split()
     scored = [
         (sum(3 * (word in title.casefold()) + (word in text.casefold()) for word in words), title, path, text)

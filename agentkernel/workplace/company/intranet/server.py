@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
 
+from agentkernel.workplace.company.records import LOOPBACK
+from agentkernel.workplace.company.session import CompanyLike
+
 if TYPE_CHECKING:
     from flask import Flask
 
-    from agentkernel.workplace.company.company import Company
-
-LOOPBACK = "127.0.0.1"
-
 
 class Server:
-    def __init__(self, company: "Company") -> None:
+    def __init__(self, company: CompanyLike) -> None:
         self._company = company
         self._server = _Quiet(LOOPBACK, 0, self._answer, _Unlogged)
         self._closing = False

@@ -5,7 +5,7 @@ Passwords and signatures follow from the seed, so that a browser's cookie holds 
 
 import hmac
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -13,24 +13,22 @@ from flask.typing import ResponseReturnValue
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.intranet.forms import BOTH, action, field
 from agentkernel.workplace.company.records import HOST
-
-if TYPE_CHECKING:
-    from agentkernel.workplace.company.company import Company
+from agentkernel.workplace.company.session import CompanyLike
 
 COOKIE = "login"
 
 pages = Blueprint("account", __name__)
 
 
-def signature(company: "Company", text: str) -> str:
+def signature(company: CompanyLike, text: str) -> str:
     return hmac.new(str(company.seed).encode(), text.encode(), "sha256").hexdigest()[:24]
 
 
-def ticket(company: "Company", login: str) -> str:
+def ticket(company: CompanyLike, login: str) -> str:
     return f"{login}.{signature(company, f'session {login}')}"
 
 
-def cookie(company: "Company", login: str) -> dict[str, Any]:
+def cookie(company: CompanyLike, login: str) -> dict[str, Any]:
     """For a browser's storage, as if `login` had signed in."""
     place = {"domain": HOST, "path": "/", "expires": -1, "httpOnly": True, "secure": False, "sameSite": "Lax"}
     return {"name": COOKIE, "value": ticket(company, login), **place}

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import counted
-from agentkernel.workplace.company.company import Company, state_of
 from agentkernel.workplace.company.intranet import signing_in
 from agentkernel.workplace.company.intranet.app import app_for
 from agentkernel.workplace.company.records import HOST
+from agentkernel.workplace.company.session import CompanyLike, state_of
 
 MOST_PAGES = 120
 MOST_CHARACTERS = 2_000_000
@@ -30,7 +30,7 @@ span.link.button { display: none }"""
 
 
 class View:
-    def __init__(self, company: Company, login: str, path: str) -> None:
+    def __init__(self, company: CompanyLike, login: str, path: str) -> None:
         if not isinstance(path, str):
             raise UsageError(f'path is a page\'s address, such as "/mail", not {path!r}.')
         self.login = company.login(login).login
@@ -66,7 +66,7 @@ class View:
         )
 
 
-def _read(company: Company, login: str, start: str) -> dict[str, str]:
+def _read(company: CompanyLike, login: str, start: str) -> dict[str, str]:
     client = app_for(company).test_client()
     client.set_cookie(signing_in.COOKIE, signing_in.ticket(company, login))
     pages, queue, size = dict[str, str](), [start], 0
@@ -96,7 +96,7 @@ class _TakenBack(Exception):
 
 
 @contextmanager
-def _unseen(company: Company) -> Iterator[None]:
+def _unseen(company: CompanyLike) -> Iterator[None]:
     """Opening one page must not mark a message as read on the next."""
     with suppress(_TakenBack), state_of(company).transaction():
         yield

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import wraps
-from typing import TYPE_CHECKING, ClassVar, Concatenate, ParamSpec, TypeVar
+from typing import ClassVar, Concatenate, ParamSpec, TypeVar
 
 from agentkernel.workplace.company import checks
+from agentkernel.workplace.company.account import Account
 from agentkernel.workplace.company.errors import ServiceError, Unavailable
 from agentkernel.workplace.company.records import EVERYONE, Comment, Names, Person, Seen
 from agentkernel.workplace.company.state import State
-
-if TYPE_CHECKING:
-    from agentkernel.workplace.company.session import Session
 
 P = ParamSpec("P")
 S = TypeVar("S", bound="Service")
@@ -21,13 +19,13 @@ T = TypeVar("T")
 class Service:
     name: ClassVar[str]
 
-    def __init__(self, me: "Session", state: State) -> None:
+    def __init__(self, me: Account, state: State) -> None:
         self._me = me
         self._state = state
 
     @property
     def _now(self) -> datetime:
-        return self._me.company.now
+        return self._state.conditions.now
 
     @property
     def _seen(self) -> Seen:
@@ -54,7 +52,7 @@ def operation(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[S,
     @wraps(method)
     def whole(service: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
         with service._state.transaction():
-            if service.name in service._me.company.down and not service._me.is_root:
+            if service.name in service._state.conditions.down and not service._me.is_root:
                 raise Unavailable(f"The {service.name} service is unavailable. Nothing was done.")
             return method(service, *args, **kwargs)
 

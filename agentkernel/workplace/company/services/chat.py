@@ -3,15 +3,22 @@
 from collections.abc import Iterable
 
 from agentkernel.workplace.company import checks
+from agentkernel.workplace.company.account import Account
+from agentkernel.workplace.company.colleagues import Colleagues
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.records import Channel, Message, Person
 from agentkernel.workplace.company.services.base import Service, operation
+from agentkernel.workplace.company.state import State
 
 MOST_MESSAGE = 10_000
 
 
 class Chat(Service):
     name = "chat"
+
+    def __init__(self, me: Account, state: State, colleagues: Colleagues) -> None:
+        super().__init__(me, state)
+        self._colleagues = colleagues
 
     @operation
     def channels(self) -> list[Channel]:
@@ -55,7 +62,7 @@ class Chat(Service):
         message = self._post(conversation, self._me.login, text)
         if not conversation.startswith("#"):
             colleague = self._person(to)
-            if reply := self._me.company.colleagues.reply(colleague, self._me, text):
+            if reply := self._colleagues.reply(colleague, self._me, text):
                 self._post(conversation, colleague.login, reply)
         return message
 

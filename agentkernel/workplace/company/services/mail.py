@@ -3,15 +3,22 @@
 from collections.abc import Iterable, Mapping
 
 from agentkernel.workplace.company import checks
+from agentkernel.workplace.company.account import Account
+from agentkernel.workplace.company.colleagues import Colleagues
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.records import Mail, Names
 from agentkernel.workplace.company.services.base import Service, operation
+from agentkernel.workplace.company.state import State
 
 MOST_ATTACHMENTS = 10
 
 
 class Mailbox(Service):
     name = "mail"
+
+    def __init__(self, me: Account, state: State, colleagues: Colleagues) -> None:
+        super().__init__(me, state)
+        self._colleagues = colleagues
 
     @operation
     def inbox(self) -> list[Mail]:
@@ -74,7 +81,7 @@ class Mailbox(Service):
         self._state.put(mail)
         for login in recipients:
             said = f"{mail.subject}\n{mail.body}"
-            if reply := self._me.company.colleagues.reply(self._person(login), self._me, said):
+            if reply := self._colleagues.reply(self._person(login), self._me, said):
                 heading = {"sender": login, "to": (mail.sender,), "cc": (), "subject": reply_subject(mail)}
                 self._state.put(
                     mail, **heading, number=self._state.next_number(Mail), body=reply, attachments={}

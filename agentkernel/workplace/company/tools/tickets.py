@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from agentkernel.workplace.company.company import state_of
 from agentkernel.workplace.company.records import Priority, Status, Ticket
+from agentkernel.workplace.company.session import state_of
 from agentkernel.workplace.company.tools.seat import Seat
 from agentkernel.workplace.company.tools.wording import details, given, lines, thread
 
