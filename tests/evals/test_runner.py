@@ -9,7 +9,7 @@ import pytest
 import agentkernel as ak
 from agentkernel.evals.tasks import launch
 from agentkernel.evals.trials import host, processes
-from agentkernel.evals.trials.identity import identity
+from agentkernel.evals.trials.config_digest import config_digest
 from agentkernel.evals.trials.job import TrialSettings
 from agentkernel.evals.trials.shared_services import local_rate_limit_state
 from tests.support import mcp_server
@@ -165,9 +165,9 @@ def test_tools_and_mcp_servers_travel():
     team = script.team(agents=[], tools=[double, server], ask="never")
     run = evaluate([coding("a")], team).run(0)
     assert [result(step) for step in run if step.kind == "tool"] == ["8", "sum 3.0"]
-    before = identity(server)
+    before = config_digest(server)
     with closing(server):  # having used it here must not make the finished trials run again
-        assert run.fork(at=1).finish().status == "done" and identity(server) == before
+        assert run.fork(at=1).finish().status == "done" and config_digest(server) == before
 
 
 def test_from_a_notebook_with_a_bar_and_an_interrupt(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel, Field, create_model
 
 import agentkernel as ak
-from agentkernel.evals.trials.identity import identity
+from agentkernel.evals.trials.config_digest import config_digest
 from agentkernel.team.variants import changed
 from tests.support.scripts import DONE, Script, go_on, plan
 
@@ -117,9 +117,9 @@ def test_variants_keep_the_classes_and_the_ablation_does_without():
 
 def test_a_class_from_a_cell_travels_to_a_trial_and_keeps_its_identity():
     cell = create_model("Cell", __base__=ak.ProgressLedger, __module__="__main__", confidence=(float, ...))
-    before = identity(cell)
+    before = config_digest(cell)
     Script(progress=SURE).team(progress_ledger=cell).start("Go", namespace={}).finish()
-    assert identity(cell) == before
+    assert config_digest(cell) == before
     code = f"import pickle, sys; print(pickle.load(sys.stdin.buffer)(**{SURE!r}).confidence)"
     assert float(subprocess.check_output([sys.executable, "-c", code], input=cloudpickle.dumps(cell))) == 0.9
 

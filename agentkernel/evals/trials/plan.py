@@ -14,7 +14,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
 from agentkernel.evals.tasks.launch import check_fit
 from agentkernel.evals.tasks.task import Task
-from agentkernel.evals.trials.identity import identity, without_defaults
+from agentkernel.evals.trials.config_digest import config_digest, without_defaults
 from agentkernel.evals.trials.job import Job, Row, TrialSettings
 from agentkernel.models.manual import Manual
 from agentkernel.safety.budget import Budget
@@ -58,7 +58,7 @@ class TrialPlan:
             pickled(task, f"Task {task.id!r}")
         self._latest: tuple[Task, bytes, dict[str, bytes]] | None = None
         common = (name, settings.budget, settings.sandbox)
-        digests = {team: identity((team, driver, common)) for team, driver in teams.items()}
+        digests = {team: config_digest((team, driver, common)) for team, driver in teams.items()}
         self.trials = list(_trials(tasks, digests, repeats, seed))
 
     def job(self, trial: Trial, left: Budget) -> Job:
@@ -87,7 +87,7 @@ def _trials(tasks: Sequence[Task], teams: Mapping[str, str], repeats: int, seed:
         for repeat in range(repeats):
             own = xxhash.xxh3_64_intdigest(json.dumps([seed, str(task.id), repeat]).encode()) % 2**31
             for team, team_digest in teams.items():
-                yield Trial(task, team, repeat, own, identity((digest, team_digest, repeat, own)))
+                yield Trial(task, team, repeat, own, config_digest((digest, team_digest, repeat, own)))
 
 
 def _task_digest(task: Task) -> str:
@@ -97,9 +97,9 @@ def _task_digest(task: Task) -> str:
             f"The files of task {task.id!r} pass the limit of {MAX_FILE_BYTES / 1e9:g} GB. Name their "
             "folder in the prompt instead, and show it to the trials: sandbox=ak.Sandbox(read=[folder])."
         )
-    files = {name: identity(_content(task, path)) for name, path in task.files.items()}
+    files = {name: config_digest(_content(task, path)) for name, path in task.files.items()}
     rest = {each.name: getattr(task, each.name) for each in fields(task) if each.name != "tags"}
-    return identity(without_defaults(Task, rest | {"files": files}))
+    return config_digest(without_defaults(Task, rest | {"files": files}))
 
 
 def _content(task: Task, path: Path) -> bytes:

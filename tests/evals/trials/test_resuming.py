@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals.trials.identity import identity
+from agentkernel.evals.trials.config_digest import config_digest
 from tests.support.trials import coding, evaluate, eventually, has_ended, obedient
 
 pytestmark = pytest.mark.usefixtures("warm_templates")
@@ -110,7 +110,7 @@ def test_redo_and_false_starts(tmp_path):
 def cell(source, name="cell"):
     namespace = {"__name__": "__main__"}
     exec(compile(source, name, "exec"), namespace)
-    return identity(namespace["f"])
+    return config_digest(namespace["f"])
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_identity_follows_the_code_and_not_its_place(source):
 
 def test_identity_is_kept_through_use_and_a_new_key():
     graph = nx.path_graph(5000)
-    before = identity(graph)
-    assert len(graph.edges) and graph.degree[0] and identity(graph) == before
+    before = config_digest(graph)
+    assert len(graph.edges) and graph.degree[0] and config_digest(graph) == before
     models = [ak.OpenAI("any", "http://127.0.0.1:1/v1", f"a-long-enough-key-{n}") for n in (1, 2)]
-    assert identity(models[0]) == identity(models[1])
+    assert config_digest(models[0]) == config_digest(models[1])

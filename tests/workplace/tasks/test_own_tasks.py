@@ -8,7 +8,7 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.evals.benchmarks.company_tasks import company
-from agentkernel.evals.trials.identity import identity
+from agentkernel.evals.trials.config_digest import config_digest
 
 DOCS = Path(__file__).parents[3] / "docs" / "company-tasks.md"
 SOUND = """from agentkernel.workplace.tasks import Checkpoint
@@ -115,7 +115,7 @@ def test_a_mistake_in_a_file_is_named(old, new, words):
 def test_a_task_is_the_same_after_use_and_another_after_an_edit():
     task = own(SOUND)
     travelled = pickle.loads(pickle.dumps(task))
-    assert identity(travelled.inputs) == identity(task.inputs)
-    assert identity(own(SOUND.replace("Greeted", "Met")).inputs) != identity(task.inputs)
+    assert config_digest(travelled.inputs) == config_digest(task.inputs)
+    assert config_digest(own(SOUND.replace("Greeted", "Met")).inputs) != config_digest(task.inputs)
     Path("greet.py").unlink()
     assert [checkpoint.name for checkpoint in travelled.inputs.checkpoints] == ["Greeted"]

@@ -1,10 +1,12 @@
-"""A digest of a task or a team that is the same in the next session, unless it has changed.
+"""Digests a task's or a driver's configuration, to find its finished trials in a later session.
 
-A pickle will not do. It names a cell's file and line, orders a set by chance, and holds only the name of
-a function from the user's own module. Here the user's code counts by its content, and a library's by name.
+A pickle will not do. It names a cell's file and line, orders a set by chance, and holds only the name of a
+function from the user's own module. Here the user's code counts by its content, and a library's by name.
+Unlike a variable's fingerprint, it samples nothing, and follows the globals that a function uses.
 
-Stored trials are found by it, so it must also outlast a release. Our own objects count by the attributes
-that are not at their default: one that is added changes nothing, but one that is renamed does.
+The digest must also outlast a release. Our own objects count by their class's name and the attributes that
+are not at their default, and our functions by their module and name. So an attribute that is added changes
+nothing, and a function that moves belongs in `_RELEASED_NAMES`.
 """
 
 import copyreg
@@ -13,6 +15,7 @@ import pickle
 import site
 import sys
 import sysconfig
+from abc import ABCMeta
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
@@ -43,9 +46,13 @@ _CACHES = (
 _DERIVED = ("pydantic.type_adapter",)
 # These change nothing that a trial does.
 _INCIDENTAL = {(MCP, "_tools"), (Provider, "example"), (Replay, "path"), (Replay, "spec")}
+# Functions that have moved, with the module and name under which they were released.
+_RELEASED_NAMES = {
+    ("agentkernel.engine.options", "AgentOptions._parts"): ("agentkernel.team.team", "Team._parts"),
+}
 
 
-def identity(value: Any) -> str:
+def config_digest(value: Any) -> str:
     hasher = xxhash.xxh3_128()
     seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that its id is not given out again
     waiting = [value]
@@ -62,7 +69,7 @@ def identity(value: Any) -> str:
             if type(value) not in (tuple, frozenset):  # whether equal ones are one object is up to chance
                 seen[id(value)] = len(seen), value
             parts = list(_parts(value))
-            hasher.update(f"{type(value).__name__}({len(parts)}".encode())
+            hasher.update(f"{_type_name(value)}({len(parts)}".encode())
             waiting += reversed(parts)
     return hasher.hexdigest()
 
@@ -78,6 +85,11 @@ def without_defaults(kind: type, attributes: Mapping[str, Any]) -> dict[str, Any
         return type(value) is type(default) and value == default
 
     return {name: attributes[name] for name in sorted(attributes) if not is_default(name)}
+
+
+def _type_name(value: Any) -> str:
+    """The name of a value's type. A class of ours stays the same class when it gains an abstract base."""
+    return "type" if type(value) is ABCMeta and _is_ours(value.__module__) else type(value).__name__
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -130,7 +142,8 @@ def _sort_key(item: Any) -> str:
 
 def _function(function: FunctionType) -> Iterator[Any]:
     if _is_installed(function.__globals__.get("__name__")):
-        yield from (function.__module__, function.__qualname__)
+        name = function.__module__, function.__qualname__
+        yield from _RELEASED_NAMES.get(name, name)
     else:
         yield from (function.__name__, function.__code__, function.__annotations__)
         names = dict.fromkeys(_names(function.__code__))

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
-from agentkernel.evals.trials.identity import identity, without_defaults
+from agentkernel.evals.trials.config_digest import config_digest, without_defaults
 from tests.support.scripts import Script
 
 
@@ -32,25 +32,29 @@ RELEASED = {
     "network": (lambda: ak.Network(nx.path_graph(3), "coloring", "classical"), "cd529e94df6c"),
     "employee": (lambda: ak.Employee("analyst", hours=(8, 12)), "2bdfdf36e344"),
     "judge": (lambda: ak.Checkpoint("polite", ak.Judge("It is polite.", "vllm:any")), "7a47b05368ab"),
+    "scorer": (lambda: ak.scorers.gaia, "b884d101830f"),
+    "company task": (lambda: ak.benchmarks.company()[0].scorer, "3646e14dc772"),
+    "equipped": (lambda: ak.Company().equip(ak.Team("vllm:any"), browser=True), "b175df9b65ff"),
+    "workday": (lambda: ak.Workday(ak.Company(), model="vllm:any"), "cd9a19beb55d"),
     "frame": (penguins, "736f6698dc89"),
 }
 
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_digests_are_as_released(name):
-    """If one fails, users would pay for their finished trials again. See the top of identity.py."""
+    """If one fails, users would pay for their finished trials again. See the top of config_digest.py."""
     make, digest = RELEASED[name]
-    assert identity(make())[:12] == digest
+    assert config_digest(make())[:12] == digest
 
 
 def test_an_attribute_that_a_later_release_adds_counts_only_once_it_is_set():
     team = ak.Team("vllm:any")
-    before = identity(team)
+    before = config_digest(team)
     team.critic = team.agents["Coder"].style = None
     team.tools = vars(team).pop("tools")  # now it is the last
-    assert identity(team) == before
+    assert config_digest(team) == before
     team.critic = False
-    assert identity(team) != before
+    assert config_digest(team) != before
 
 
 def test_only_its_own_default_leaves_an_attribute_out():
@@ -61,11 +65,11 @@ def test_only_its_own_default_leaves_an_attribute_out():
 
 def test_what_a_server_has_said_of_its_window_is_no_change():
     team = ak.Team("vllm:any")
-    before = identity(team)
+    before = config_digest(team)
     team.model._ask_window = lambda *_: 131_072
     team.model.prepare()
     assert team.model.context == 131_072
-    assert identity(team) == before != identity(ak.Team("vllm:other"))
+    assert config_digest(team) == before != config_digest(ak.Team("vllm:other"))
 
 
 def test_a_memory_and_a_recording_count_by_content_wherever_they_are():
@@ -76,7 +80,7 @@ def test_a_memory_and_a_recording_count_by_content_wherever_they_are():
         ak.Memory(folder).add("Masses are in kilograms.")
 
     def mark(folder, shared=False):
-        return identity(ak.Team(f"replay:{folder}/run.json", memory=ak.Memory(folder, shared=shared)))
+        return config_digest(ak.Team(f"replay:{folder}/run.json", memory=ak.Memory(folder, shared=shared)))
 
     shared = mark("a", shared=True)
     assert mark("a") == mark("b") and shared != mark("b", shared=True)
@@ -89,7 +93,7 @@ def test_a_frame_counts_by_what_it_holds():
     grown = frame[["name"]].astype(object)
     for name in frame.columns[1:]:
         grown[name] = frame[name]
-    assert identity(grown) == identity(pd.concat([frame, frame]).iloc[:3]) == identity(frame)
+    assert config_digest(grown) == config_digest(pd.concat([frame, frame]).iloc[:3]) == config_digest(frame)
     others = [
         frame.assign(name=["Ada", "None", "Çelik"]),
         frame.assign(mass=frame.mass.astype("float32")),
@@ -106,4 +110,4 @@ def test_a_frame_counts_by_what_it_holds():
         frame.mass.rename("weight"),
         frame.iloc[:0],
     ]
-    assert len({identity(each) for each in [frame, *others]}) == len(others) + 1
+    assert len({config_digest(each) for each in [frame, *others]}) == len(others) + 1
