@@ -194,26 +194,35 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
         home = journal.opened
         if not (home and home.namespace is journal.home):
             home = worlds.live(store, Path(journal.record.workspace), _users_namespace(journal))
-        now = home.snapshot()
-        planned = {name: move for name, move in plan(now).items() if name[0] in USERS_PARTS}
-        moves, conflicts, problems = sort_out(store, planned, now)
-        if conflicts and not force:
-            raise ConflictError(
-                f"You have changed {listing(conflicts)} since, so nothing was done. "
-                f"{verb}(force=True) goes ahead, and recover() then brings your version back."
-            )
-        done: tuple[Change, ...] = ()
-        if moves:
-            with uninterrupted():
-                before = store.snapshots.save(now, None)
-                problems |= apply(store, home, moves, now)
-                after = store.snapshots.save(home.snapshot(), before)
-                note(journal, verb, before, after)
-            done = changes(now, store.snapshots.load(after))
-        home.pause(finished=True)
+        try:
+            done, problems = _move(journal, home, verb, plan, force)
+        finally:
+            home.pause(finished=True)
     rows = [vars(change) for change in done if (change.what, change.name) not in problems]
     rows += [vars(Change(*name, "left out", problem=problem)) for name, problem in problems.items()]
     return frame({"what": str, "name": str, "change": str, "problem": object}, rows)
+
+
+def _move(
+    journal: Journal, home: World, verb: str, plan: Callable[[Snapshot], Moves], force: bool
+) -> tuple[Sequence[Change], dict[Name, str]]:
+    """What was changed in the user's world, and what could not be."""
+    store, now = journal.store, home.snapshot()
+    planned = {name: move for name, move in plan(now).items() if name[0] in USERS_PARTS}
+    moves, conflicts, problems = sort_out(store, planned, now)
+    if conflicts and not force:
+        raise ConflictError(
+            f"You have changed {listing(conflicts)} since, so nothing was done. "
+            f"{verb}(force=True) goes ahead, and recover() then brings your version back."
+        )
+    if not moves:
+        return (), problems
+    with uninterrupted():
+        before = store.snapshots.save(now, None)
+        problems |= apply(store, home, moves, now)
+        after = store.snapshots.save(home.snapshot(), before)
+        note(journal, verb, before, after)
+    return changes(now, store.snapshots.load(after)), problems
 
 
 def _users_namespace(journal: Journal) -> dict[str, Any]:

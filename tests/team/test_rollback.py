@@ -52,6 +52,7 @@ def settings(monkeypatch):
     Path("lab_settings.py").write_text(
         "RATE = 0.1\nPARAMS = {'depth': 3}\nclass Config:\n    pass\nCONFIG = Config()\nCONFIG.on = False\n"
         "def bump():\n    global RATE\n    RATE += 1\n"
+        "class Training:\n    lr, columns = 0.1, ['a']\n    @property\n    def steps(self): return 1\n"
     )
     monkeypatch.syspath_prepend(Path.cwd())
     yield importlib.import_module("lab_settings")
@@ -178,6 +179,93 @@ def test_the_users_own_module_is_restored(how, code, settings):
     taken_back(how, code, {} if "import" in code else {"s": settings})
     assert vars(settings) == before
     assert (settings.PARAMS, settings.CONFIG.on) == ({"depth": 3}, False)
+
+
+@pytest.mark.parametrize("how", ["rollback", "undo", "fork"])
+@pytest.mark.parametrize(
+    "code",
+    ["T.lr = 5", "T.columns.append('b')", "T.seed = 1", "del T.lr", "T.steps = 2", "T.steps = lambda _: 2"],
+)
+def test_the_attributes_of_a_class_in_the_users_module_are_restored(how, code, settings):
+    training, namespace = settings.Training, {"T": settings.Training}
+    if how == "fork":
+        assert run_code("pass", namespace=namespace).fork(2, replace=code).finish()[3].ok
+    else:
+        taken_back(how, code, namespace)
+    assert (training.lr, training.columns, training().steps) == (0.1, ["a"], 1)
+    assert not hasattr(training, "seed")
+
+
+def test_a_reload_is_said_not_to_be_rolled_back(settings):
+    code = "import importlib\nopen('lab_settings.py', 'a').write('def f(): pass')\nimportlib.reload(s)"
+    run = taken_back("rollback", code, {"s": settings})
+    assert "Not rolled back: variable lab_settings (its code)" in run[3].content
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("get_state", "set_state"),
+    [
+        ("{**vars(self), 'lock': None, 'log': None}", "vars(self).update(state)"),
+        ("(1, self.rows)", "_, self.rows = state"),
+        ("{'rows': self.rows}", "self.__dict__ = state"),
+        ("{'rows': self.rows}", "vars(self).update(state, lock=threading.Lock(), log=None)"),
+        ("repr(self.rows)", "self.rows = eval(state)"),
+    ],
+)
+def test_an_object_keeps_what_it_leaves_out_of_its_pickle(how, get_state, set_state):
+    namespace = namespace_of(
+        f"import threading\nclass App:\n    def __getstate__(self): return {get_state}\n"
+        f"    def __setstate__(self, state): {set_state}\napp = App()"
+    )
+    app, lock = namespace["app"], threading.Lock()
+    with Path("../log.txt").open("w") as log:
+        app.rows, app.lock, app.log = [1], lock, log
+        taken_back(how, "app.rows.append(2)", namespace)
+    assert namespace["app"] is app
+    assert (app.rows, app.lock, app.log) == ([1], lock, log)
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "source", ["random.Random(1)", "np.random.default_rng(1)", "np.random.RandomState(1)"]
+)
+def test_a_random_generator_is_restored_in_place(how, source):
+    namespace = namespace_of(f"import random, numpy as np\nrng = {source}")
+    rng = namespace["rng"]
+    taken_back(how, "rng.random()", namespace)
+    assert namespace["rng"] is rng
+    assert rng.random() == eval(source, namespace).random()
+
+
+@both_ways
+def test_a_figure_stays_pyplots_with_its_canvas_and_handlers(how):
+    namespace = namespace_of("import matplotlib.pyplot as plt\nfig, ax = plt.subplots()\nax.plot([1, 2])")
+    plt, fig, drawn = namespace["plt"], namespace["fig"], []
+    canvas = fig.canvas
+    canvas.mpl_connect("draw_event", lambda _: drawn.append(1))
+    try:
+        canvas.draw()
+        picture = bytes(canvas.buffer_rgba())
+        taken_back(how, "ax.plot([9, 4])\nax.set_title('x')\nax.legend(['a'])\nax.twinx();", namespace)
+        assert (namespace["fig"], namespace["ax"], fig.canvas) == (plt.gcf(), plt.gca(), canvas)
+        canvas.draw()
+        assert (bytes(canvas.buffer_rgba()) == picture, drawn) == (True, [1, 1])
+    finally:
+        plt.close(fig)
+
+
+@both_ways
+def test_no_copy_of_an_object_cleans_up_what_the_original_needs(how):
+    Path("scratch.txt").touch()
+    namespace = namespace_of(
+        "import pathlib\nclass Scratch:\n    def __del__(self): self.path.unlink(missing_ok=True)\n"
+        "job = Scratch()\njob.path, job.rows = pathlib.Path('scratch.txt').resolve(), [1]\n"
+        "def grow(): job.rows.append(2)"
+    )
+    taken_back(how, "grow()", namespace)
+    gc.collect()
+    assert (namespace["job"].rows, Path("scratch.txt").exists()) == ([1], True)
 
 
 def test_a_module_that_the_action_was_the_first_to_import_keeps_its_attributes(settings):
@@ -343,6 +431,16 @@ def test_a_thread_that_is_asleep_does_not_keep_a_variable_from_being_restored():
     finally:
         stop.set()
     assert rows == [1]
+
+
+def test_a_busy_thread_does_not_keep_an_unrelated_figure_from_being_restored():
+    namespace = namespace_of(
+        "from matplotlib.figure import Figure\nax = Figure().subplots()\n"
+        "seen = []\ndef add(): seen.extend({'n': [n]} for n in range(50))"
+    )
+    with collecting(on_thread(namespace["add"])):
+        taken_back("rollback", "ax.set_title('x')\nimport time\ntime.sleep(0.1)", namespace)
+    assert namespace["ax"].get_title() == ""
 
 
 def test_a_thread_that_the_action_started_is_the_actions():
@@ -512,6 +610,34 @@ def test_a_finished_run_keeps_no_variable_alive():
     del namespace["rows"], namespace["a"]
     gc.collect()
     assert (run.status, [reference() is None for reference in references]) == ("done", [True, True])
+
+
+def test_a_refused_undo_keeps_no_variable_alive():
+    namespace = namespace_of("class Row:\n    pass\nrows = [Row() for _ in range(50_000)]")
+    run = run_code("n = 1", namespace=namespace)
+    namespace["n"] = 2
+    with pytest.raises(ak.Error, match="You have changed"):
+        run.undo()
+    reference = weakref.ref(namespace.pop("rows")[0])
+    assert reference() is None
+
+
+# Secrets
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "s.API_KEY = {key!r}\ncopy = s.API_KEY",
+        "s.Training.password = {key!r}\nheaders = dict(x=s.Training.password)",
+        "connect = (lambda password: lambda: password)({key!r})",
+    ],
+)
+def test_a_credential_that_only_a_module_or_a_closure_names_is_not_stored(setup, settings):
+    key, namespace = "q7Lm2Zx9Rt4Vb8Nc1Kd5", {"__name__": "__main__", "s": settings}
+    exec(setup.format(key=key), namespace)
+    run = run_code("pass", namespace=namespace)
+    assert run.changes.problem.tolist() == ["holds a secret key"]
 
 
 # A full store

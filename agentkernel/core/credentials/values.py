@@ -122,10 +122,12 @@ def _name_in_collection(item: object) -> str:
 
 def _function_members(function: FunctionType) -> list[Member]:
     code = function.__code__
+    closure = zip(code.co_freevars, function.__closure__ or (), strict=True)
     parameters = reversed(code.co_varnames[: code.co_argcount])
     return [
         *zip(parameters, reversed(function.__defaults__ or ()), strict=False),
         *(function.__kwdefaults__ or {}).items(),
+        *((name, item) for name, cell in closure for item in gc.get_referents(cell)),
         *_constants(code),
     ]
 

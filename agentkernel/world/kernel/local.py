@@ -1,5 +1,6 @@
 """Running code in this process, on a live namespace."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -13,6 +14,9 @@ from agentkernel.world.kernel.deadline import TimedOut, deadline
 from agentkernel.world.kernel.displays import Displays
 from agentkernel.world.kernel.fingerprints import fingerprint
 from agentkernel.world.kernel.streams import Streams
+
+# In a default repr. It tells a model nothing, and would make each run of a cell a new request.
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{8,16}(?=>)")
 
 
 class LocalKernel:
@@ -42,6 +46,7 @@ class LocalKernel:
             except BaseException as raised:  # noqa: BLE001 - whatever the code raises is its outcome
                 error, trace = python.explain(raised)
         text = "\n".join(filter(None, [streams.text.strip("\n").rstrip(), trace or error]))
+        text = _ADDRESS.sub("<address>", text)
         return Outcome(text, error, displays.bundles, interrupted, sorted(half_made) if error else ())
 
     def names(self) -> list[str]:

@@ -47,6 +47,8 @@ class Fingerprint:
         self.classes: dict[int, type] = {}
         self.views: dict[Recipe, Any] = {}
         """Each array's recipe, with the array whose memory it uses."""
+        self.has_recipes = False
+        """If so, `reached` also has the recipes' own lists and dicts, which live no longer than they do."""
 
         self._reducer = reducer
         self._places = count()
@@ -87,6 +89,7 @@ class Fingerprint:
             if recipe.call is None:
                 self._write(b"&%s;" % recipe.essence.encode())
                 return
+            self.has_recipes = True
             if recipe.kind is Kind.MUTABLE:
                 if not self._is_new(obj, keeper):
                     return

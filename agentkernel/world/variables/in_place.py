@@ -6,6 +6,8 @@ place, and the rest of the pickle fills it.
 
 import copyreg
 import enum
+import io
+import random
 import sys
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -14,12 +16,14 @@ from typing import Any
 
 from agentkernel.world.variables.connections import refill
 from agentkernel.world.variables.recipe import Destination, address_of
-from agentkernel.world.variables.repairs import loose_attributes
+from agentkernel.world.variables.transient import TransientAttributes
+from agentkernel.world.variables.users_code import own_dict
 
 Originals = Mapping[int, object]
 """The mutable objects that went into a pickle, by their number in it."""
 
 _CONTAINERS = (list, dict, set, deque, bytearray)
+_SET_BY_STATE = (random.Random, io.StringIO, io.BytesIO)
 _PYTHON_LAYOUT = ("__dict__", "__weakref__", "__slots__")
 
 
@@ -28,6 +32,7 @@ class InPlace:
         self._originals = originals
         self._destination = destination
         self._attribute_dicts: set[int] = set()
+        self._transient: list[TransientAttributes] = []
         self._inverses: list[Callable[[], object]] = []
 
     def substitute(self, number: int, fresh: Any) -> Any:
@@ -35,6 +40,10 @@ class InPlace:
         if original is None or type(original) is not type(fresh) or id(original) in self._attribute_dicts:
             return fresh
         return original if self._take_over(original, fresh) else fresh
+
+    def finish(self) -> None:
+        for attributes in self._transient:
+            attributes.put_back()
 
     def give_up(self) -> None:
         """Refill what was emptied, after the pickle has failed."""
@@ -49,8 +58,10 @@ class InPlace:
             return _copy_array(original, fresh)
         if issubclass(cls, type):
             return self._take_over_class(original, fresh)
-        if cls.__module__.startswith("matplotlib.") or getattr(fresh, "__dict__", None):
-            return False  # a figure would lose its canvas, and what a constructor made may point at `fresh`
+        if cls in _SET_BY_STATE or _is_numpy_random(original, fresh):
+            return True
+        if cls.__dictoffset__ and own_dict(fresh):
+            return False  # what a constructor made may point at `fresh`
         if issubclass(cls, _CONTAINERS) and (cls.__module__ in ("builtins", "collections") or _is_plain(cls)):
             contents = dict(original) if issubclass(cls, dict) else list(original)
             self._inverses.append(lambda: _set_contents(original, contents))
@@ -61,17 +72,14 @@ class InPlace:
         return True
 
     def _clear_attributes(self, original: Any) -> None:
-        """What its own `__getstate__` leaves out of a pickle, such as a lock, stays."""
         cls: Any = type(original)
-        if cls.__dictoffset__ or cls is SimpleNamespace:
-            attributes = object.__getattribute__(original, "__dict__")
-            old, saved = dict(attributes), cls.__getstate__(original)
-            if cls.__module__.startswith("pandas"):
-                saved = dict.fromkeys(old.keys() - loose_attributes(original))
-            for key in [key for key in old if type(saved) is not dict or key in saved]:
-                del attributes[key]
+        if cls.__dictoffset__:
+            self._transient.append(TransientAttributes(original))
+            attributes = own_dict(original)
+            old = dict(attributes)
+            attributes.clear()
             self._attribute_dicts.add(id(attributes))
-            self._inverses.append(lambda: attributes.update(old))
+            self._inverses.append(lambda: own_dict(original).update(old))
         for slot in copyreg._slotnames(cls):  # type: ignore[attr-defined]
             if hasattr(original, slot):
                 value = getattr(original, slot)
@@ -96,6 +104,15 @@ def _copy_array(original: Any, fresh: Any) -> bool:
     if original.flags.writeable:
         original[...] = fresh
     return bool(original.flags.writeable)
+
+
+def _is_numpy_random(original: Any, fresh: Any) -> bool:
+    """Whether it is a generator whose whole state the pickle sets."""
+    if (module := sys.modules.get("numpy.random")) is None:
+        return False
+    if type(original) is module.Generator:
+        return original.bit_generator is fresh.bit_generator
+    return type(original) is module.RandomState or issubclass(type(original), module.BitGenerator)
 
 
 def _set_contents(container: Any, contents: Any) -> None:

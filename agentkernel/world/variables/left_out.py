@@ -4,11 +4,13 @@ import io
 import re
 import uuid
 import weakref
+from collections import Counter
 from typing import Any, NoReturn
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Entry
+from agentkernel.world.variables.users_code import is_users_class
 
 _HIDDEN = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|_exit_code|In|Out|exit|quit|get_ipython|__.+__")
 _LIVE_THINGS = {
@@ -80,16 +82,36 @@ def refusal(cls: type, ancestry: set[str]) -> str | None:
         return f"holds agentkernel's own {cls.__name__}"
     if issubclass(cls, io.IOBase) and not issubclass(cls, io.StringIO | io.BytesIO):
         return "is or holds a file"
+    if any("__del__" in vars(base) and is_users_class(base) for base in cls.__mro__):
+        return "is or holds an object that cleans up in __del__"
     return next((f"is or holds {thing}" for name, thing in _LIVE_THINGS.items() if name in ancestry), None)
 
 
-def identity_digest(value: object, pins: list[object]) -> str:
-    """A digest of which object this is. Keep `pins`, or a new object at its address could pass for it."""
-    address = id(value)
-    if address not in _marks:
-        try:
-            _marks[address] = (weakref.ref(value, lambda _: _marks.pop(address)), uuid.uuid4().hex)
-        except TypeError:
-            pins.append(value)
-            return digest(f"{_PROCESS} {address} {type(value).__name__}".encode())
-    return _marks[address][1]
+class Identities:
+    """Digests for values that cannot be read: which object it is, and how often actions have changed it."""
+
+    def __init__(self) -> None:
+        self._changes: Counter[str] = Counter()
+        self._pins: list[object] = []
+        """Objects that take no weak reference. A new one at the address of one could pass for it."""
+
+    def of(self, value: object) -> str:
+        address = id(value)
+        if address not in _marks:
+            try:
+                _marks[address] = (weakref.ref(value, lambda _: _marks.pop(address)), uuid.uuid4().hex)
+            except TypeError:
+                self._pins.append(value)
+                return digest(f"{_PROCESS} {address} {type(value).__name__}".encode())
+        return _marks[address][1]
+
+    def version_of(self, value: object) -> str:
+        which = self.of(value)
+        return f"{which} {self._changes[which]}" if self._changes[which] else which
+
+    def count_change(self, value: object) -> None:
+        self._changes[self.of(value)] += 1
+
+    def release(self) -> None:
+        """Let go of the objects that were seen so far."""
+        self._pins = []

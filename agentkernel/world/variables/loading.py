@@ -74,10 +74,12 @@ def _load_in_place(
 ) -> dict[str, Any] | None:
     in_place = InPlace(originals, destination)
     try:
-        return _load(key, destination, None if originals else relocation, in_place.substitute)
+        values = _load(key, destination, None if originals else relocation, in_place.substitute)
     except Exception:  # noqa: BLE001 - the copy that did load will serve
         in_place.give_up()
         return None
+    in_place.finish()
+    return values
 
 
 def _load(

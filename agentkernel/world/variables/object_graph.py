@@ -13,7 +13,7 @@ from pathlib import PurePath
 from types import SimpleNamespace
 from typing import Any
 
-from agentkernel.world.variables.members import is_users_class
+from agentkernel.world.variables.users_code import is_users_class
 
 _SIZED = (list, tuple, dict, set, frozenset, defaultdict, Counter)
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, decimal.Decimal, uuid.UUID)

@@ -1,9 +1,5 @@
 """A namespace as a part of the world."""
 
-import builtins
-import sys
-import types
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,33 +8,22 @@ from typing import Any
 from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import ConflictError
 from agentkernel.core.parts import NO_ROOM, Entry, Manifest
-from agentkernel.world.variables import members, randomness
-from agentkernel.world.variables.connections import refill
+from agentkernel.world.variables import randomness
 from agentkernel.world.variables.environment import Environment
 from agentkernel.world.variables.groups import Group, Groups, Key
 from agentkernel.world.variables.in_place import Originals
-from agentkernel.world.variables.left_out import Placeholder, identity_digest, is_skipped
+from agentkernel.world.variables.left_out import Identities, is_skipped
 from agentkernel.world.variables.loading import groups_of, load_groups
-from agentkernel.world.variables.reach import OtherThreads, Reach
+from agentkernel.world.variables.main_module import as_main
+from agentkernel.world.variables.modules import Modules, entries_of, is_module_entry
+from agentkernel.world.variables.places import Detail, Places
+from agentkernel.world.variables.reach import Contents, OtherThreads, Reach
 from agentkernel.world.variables.recipe import Destination
 from agentkernel.world.variables.reducer import Reducer
 from agentkernel.world.variables.relocation import Relocation
 from agentkernel.world.variables.saving import Saving
 from agentkernel.world.variables.survey import Survey
 from agentkernel.world.variables.tracking import ActionTracker
-
-_MODULE = "__agentkernel_module__"
-
-
-def new_namespace() -> dict[str, Any]:
-    """The dict of a fresh `__main__` module."""
-    module = types.ModuleType("__main__")
-    vars(module).update({"__builtins__": builtins, _MODULE: module})
-    return vars(module)
-
-
-class _Main:
-    """Serves as `__main__` for a namespace that has no module."""
 
 
 class Variables:
@@ -72,49 +57,41 @@ class Variables:
         self._relocation = relocation
         self._has_members = workspace is not None and only is None
         folders = [folder for folder in (workspace, relocation and relocation.origin) if folder]
-        self._modules = members.Modules(namespace, folders if self._has_members else [], isolated)
+        self._modules = Modules(namespace, folders if self._has_members else [], isolated)
         self._randomness = randomness.Randomness(isolated)
         self._environment = Environment()
+        self._places = Places(namespace, self._modules, self._randomness)
         self._groups = Groups()
         self._scope: list[Reach] = []
         """During an action, what it and the other threads can change."""
         self._columns: dict[str, Any] = {}
-        self._pins: list[object] = []
-        self._versions: Counter[str] = Counter()
-        """How often actions have changed each object that is left out."""
+        self._identities = Identities()
 
     def snapshot(self) -> Manifest:
         modules = self._modules.data()
         reducer = Reducer(self._namespace, self._columns, self._workspace, modules.keys())
         saving = Saving(reducer, self._only, list(filter(self._is_unchanged, self._groups.latest)))
-        saving.add(self._variables() | self._randomness.states())
-        for module, data in modules.items():
-            saving.add_module(module, data)
+        saving.add(self._variables() | self._randomness.states(), modules)
         if self._has_members:
             saving.add_members_of(list(saving.values))
         self._groups.latest = saving.store(self._chunks)
 
-        pins: list[object] = []
-
-        def identity(value: object) -> tuple[str, str]:
-            which = identity_digest(value, pins)
-            return which, f"{which} {self._versions[which]}" if self._versions[which] else which
-
+        self._identities.release()
         stored = {name: entry for group in self._groups.latest for name, entry in group.entries.items()}
-        manifest = {name: stored.get(name) or saving.left_out(name, identity) for name in saving.values}
-        manifest |= {
-            members.module_entry(name): Entry("module", detail={"members": name}) for name in modules
+        manifest = {
+            name: stored.get(name) or saving.left_out(name, self._identities) for name in saving.values
         }
+        for module in modules:
+            manifest |= entries_of(module, self._identities)
         self._columns = self._columns | reducer.columns if saving.carried else reducer.columns
-        self.latest, self._pins = manifest, pins
+        self.latest = manifest
         return manifest
 
     def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
         """Also restores whatever shares an object with one of `names` in `manifest`."""
-        modules = [
-            manifest[n].detail["members"] for n in names if n in manifest and members.is_module_entry(n)
-        ]
-        names = [name for name in names if self._has_place(name, manifest)]
+        modules = [manifest[n].detail["members"] for n in names if n in manifest and is_module_entry(n)]
+        details = {name: manifest[name].detail if name in manifest else self._detail(name) for name in names}
+        names = [name for name in names if self._places.exists(name, details[name])]
         problems = {name: entry.problem for name in names if (entry := manifest.get(name)) and entry.problem}
         groups = groups_of(manifest, [name for name in names if name in manifest and name not in problems])
         touched = {*names, *(name for group in groups.values() for name in group)}
@@ -126,7 +103,7 @@ class Variables:
         def bind(values: Mapping[str, object]) -> None:
             for name in filter(values.__contains__, manifest):
                 try:
-                    self._bind(name, manifest[name], values[name])
+                    self._places.set(name, manifest[name].detail, values[name])
                 except ConflictError:
                     problems[name] = "is a database with a transaction or a query of yours under way"
 
@@ -134,15 +111,13 @@ class Variables:
         problems |= load_groups(manifest, groups, originals, destination, self._relocation, bind)
         for name in names:
             if name not in manifest:
-                self._remove(name)
+                self._places.remove(name, details[name])
         for module in modules:  # in a fork, which must not have what the module has gained since
             keys = (key for key in self._modules.data().get(module, ()) if f"{module}.{key}" not in manifest)
             self._modules.assign(module, {}, list(keys))
         problems = {name: problem for name, problem in problems.items() if self._is_missed(manifest[name])}
         for name, problem in problems.items():
-            vacant = name not in self._namespace or type(self._namespace[name]) is Placeholder
-            if vacant and name not in randomness.NAMES and "owner" not in manifest[name].detail:
-                self._namespace[name] = Placeholder(name, manifest[name], problem)
+            self._places.stand_in(name, manifest[name], problem)
         return problems
 
     @contextmanager
@@ -157,17 +132,20 @@ class Variables:
                 take_snapshot()  # they have been at work since the last
             with self._groups.acting(reach.objects):
                 yield ActionTracker(
-                    self._namespace, code, reach, threads, self._unstored(), self._count_change, guard_maps
+                    self._namespace,
+                    code,
+                    reach,
+                    threads,
+                    self._unstored(),
+                    self._identities.count_change,
+                    guard_maps,
                 )
         finally:
             self._scope = []
 
     def value_of(self, name: str) -> object:
         """The live value behind an entry of the latest snapshot."""
-        detail = self.latest[name].detail if name in self.latest else {}
-        if "owner" in detail:
-            return (self._holder(detail) or {}).get(detail["path"][-1])
-        return self._namespace.get(name)
+        return self._places.get(name, self._detail(name))
 
     def ids_in(self, name: str) -> set[int]:
         """The ids of the mutable objects in a value, and in those that share any with it."""
@@ -190,24 +168,21 @@ class Variables:
         if not self._isolated:
             yield
             return
-        module: Any = self._namespace.get(_MODULE)
-        if getattr(module, "__dict__", None) is not self._namespace:
-            module = _Main()
-            module.__dict__ = self._namespace
-        outer = sys.modules["__main__"]
-        try:
-            sys.modules["__main__"] = module
-            with self._randomness.active(), self._environment.active(), self._modules.active():
-                yield
-        finally:
-            sys.modules["__main__"] = outer
+        with (
+            as_main(self._namespace),
+            self._randomness.active(),
+            self._environment.active(),
+            self._modules.active(),
+        ):
+            yield
 
     def pause(self, finished: bool) -> None:
         """The user takes over, and whatever they delete must be freed."""
         self._groups.latest = [group for group in self._groups.latest if group.graph and not finished]
 
     def close(self) -> None:
-        self._columns, self._pins, self._groups.latest = {}, [], []
+        self._columns, self._groups.latest = {}, []
+        self._identities.release()
 
     def _variables(self) -> dict[str, Any]:
         return {name: value for name, value in list(self._namespace.items()) if not is_skipped(name, value)}
@@ -219,9 +194,6 @@ class Variables:
             for name, entry in self.latest.items()
             if entry.problem and entry.problem != NO_ROOM and "members" not in entry.detail
         }
-
-    def _count_change(self, value: object) -> None:
-        self._versions[identity_digest(value, self._pins)] += 1
 
     def _is_unchanged(self, group: Group) -> bool:
         if not group.is_large:
@@ -235,7 +207,7 @@ class Variables:
 
     def _originals(self, keys: Collection[Key], touched: set[str]) -> dict[Key, Originals]:
         roots = map(self.value_of, touched) if any(map(self._groups.has_earlier, keys)) else ()
-        current = Reach(self._namespace, roots).objects
+        current = Contents(self._namespace, roots).objects
         others = {name for name in self.latest if name not in touched and self.value_of(name) is not None}
         found = {}
         for key in keys:
@@ -251,39 +223,9 @@ class Variables:
         survey.finish()
         return survey.classes
 
-    def _has_place(self, name: str, manifest: Manifest) -> bool:
-        """A member of an object has none in a fork, which lacks the object."""
-        entry = manifest.get(name) or self.latest.get(name)
-        if entry is None or "owner" not in entry.detail:
-            return not members.is_module_entry(name)
-        return members.is_module_entry(entry.detail["owner"]) or self._holder(entry.detail) is not None
+    def _detail(self, name: str) -> Detail:
+        return self.latest[name].detail if name in self.latest else {}
 
     def _is_missed(self, entry: Entry) -> bool:
         """A fork shares with its parent what it cannot copy of a module."""
         return not (self._isolated and "owner" in entry.detail and not self.latest)
-
-    def _holder(self, detail: Mapping[str, Any]) -> dict[str, Any] | None:
-        root, *keys = detail["path"][:-1]
-        if detail.get("in_module"):
-            return members.find_members(self._modules.data_of(root) or {}, keys)
-        return members.find_members(self._namespace, [root, *keys])
-
-    def _bind(self, name: str, entry: Entry, value: object) -> None:
-        if name in randomness.NAMES:
-            self._randomness.set(name, value)
-        elif "owner" not in entry.detail:
-            if (live := self._namespace.get(name)) is value or not refill(live, value):
-                self._namespace[name] = value
-        elif members.is_module_entry(entry.detail["owner"]):
-            self._modules.assign(entry.detail["path"][0], {entry.detail["path"][1]: value})
-        elif (holder := self._holder(entry.detail)) is not None:
-            holder[entry.detail["path"][-1]] = value
-
-    def _remove(self, name: str) -> None:
-        detail = self.latest[name].detail if name in self.latest else {}
-        if "owner" not in detail:
-            self._namespace.pop(name, None)
-        elif members.is_module_entry(detail["owner"]):
-            self._modules.assign(detail["path"][0], {}, [detail["path"][1]])
-        else:
-            (self._holder(detail) or {}).pop(detail["path"][-1], None)

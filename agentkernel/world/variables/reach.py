@@ -13,7 +13,7 @@ from typing import Any
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.variables.left_out import is_skipped
-from agentkernel.world.variables.members import is_users_class, is_users_module
+from agentkernel.world.variables.users_code import is_users_class, is_users_module
 
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 _CONTAINERS = frozenset({list, tuple, set, frozenset})
@@ -111,6 +111,13 @@ class Reach:
         return [self._namespace.get(name) for name in new]
 
 
+class Contents(Reach):
+    """The objects that some values hold, without the globals that their functions use."""
+
+    def _globals_used(self, code: CodeType, scope: dict[str, Any]) -> list[Any]:
+        return []
+
+
 class OtherThreads:
     """The threads that were running when this was made, apart from the kernel's and our own."""
 
@@ -154,7 +161,7 @@ def _roots_of(thread: threading.Thread) -> list[object]:
 
 
 def _is_infrastructure(thread: threading.Thread) -> bool:
-    makers = (type(thread), getattr(thread, "_target", None))
+    makers = (type(thread), getattr(thread, "_target", None), getattr(thread, "function", None))  # a Timer's
     return any(
         str(getattr(maker, "__module__", "")).startswith((*_INFRASTRUCTURE, "tqdm")) for maker in makers
     )

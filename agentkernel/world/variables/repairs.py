@@ -37,14 +37,15 @@ def repairs_for(cls: Any, ancestry: set[str]) -> list[Repair]:
 
 def loose_attributes(frame: object) -> list[str]:
     """Those that were set on a frame and cannot be pickled, as patsy's are. pandas would leave them out."""
-    loose = []
-    for name, value in vars(frame).items():
-        try:
-            if name[0] != "_":
-                cloudpickle.dumps(value)
-        except Exception:  # noqa: BLE001 - pickling runs the value's own code
-            loose.append(name)
-    return loose
+    return [name for name, value in vars(frame).items() if name[0] != "_" and not can_pickle(value)]
+
+
+def can_pickle(value: object) -> bool:
+    try:
+        cloudpickle.dumps(value)
+    except Exception:  # noqa: BLE001 - pickling runs the value's own code
+        return False
+    return True
 
 
 def drop_loose_attributes(frame: object, recipe: Recipe) -> Recipe:

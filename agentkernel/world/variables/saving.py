@@ -1,6 +1,6 @@
 """One snapshot of a namespace: what to read, what to carry over, and each value's entry."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +11,11 @@ from agentkernel.core.secrets import remember_variables
 from agentkernel.world.variables import members
 from agentkernel.world.variables.fingerprint import Fingerprint
 from agentkernel.world.variables.groups import LARGE_BYTES, Group
-from agentkernel.world.variables.left_out import Placeholder, is_skipped
+from agentkernel.world.variables.left_out import Identities, Placeholder, is_skipped
+from agentkernel.world.variables.modules import is_module_entry, module_entry
 from agentkernel.world.variables.object_graph import ObjectGraph
 from agentkernel.world.variables.pickles import GroupPickle
-from agentkernel.world.variables.reach import Reach
+from agentkernel.world.variables.reach import Contents
 from agentkernel.world.variables.reducer import Reducer
 from agentkernel.world.variables.summary import summarize
 from agentkernel.world.variables.survey import Survey, problem_from
@@ -47,17 +48,13 @@ class Saving:
             name: address for group in unchanged for name, address in group.value_ids.items()
         }
 
-    def add(self, values: Mapping[str, object]) -> None:
-        self.values |= values
-        self.survey.problems |= dict.fromkeys(remember_variables(values), _SECRET)
-        if self._only is not None:
-            self.survey.problems |= dict.fromkeys(values.keys() - self._only, _NOT_CHOSEN)
-        self._read([name for name in values if self._carried_ids.get(name) != id(values[name])])
-
-    def add_module(self, module: str, data: Mapping[str, object]) -> None:
-        self._add_members(
-            members.module_entry(module), [module], {f"{module}.{key}": key for key in data}, data
-        )
+    def add(self, variables: Mapping[str, object], modules: Mapping[str, Mapping[str, object]]) -> None:
+        """All at once, since a variable may hold a copy of a credential that only a module names."""
+        values = dict(variables)
+        for module, data in modules.items():
+            keys = {f"{module}.{key}": key for key in data}
+            values |= self._new_members(module_entry(module), [module], keys, data)
+        self._add(values)
 
     def add_members_of(self, names: Collection[str]) -> None:
         """Take apart those of these values that cannot be stored whole."""
@@ -69,7 +66,8 @@ class Saving:
             if len(path) <= members.MAX_DEPTH and (data := members.members_of(holder)) is not None:
                 self.holders.add(name)
                 keys = {members.member_name(name, holder, key): key for key in list(data)}
-                self.add_members_of(self._add_members(name, path, keys, data))
+                self._add(found := self._new_members(name, path, keys, data))
+                self.add_members_of(found)
 
     def store(self, chunks: Chunks) -> list[Group]:
         while stale := [group for group in self.carried if not self._can_carry(group)]:
@@ -78,27 +76,31 @@ class Saving:
         self.survey.finish()
         return [self._stored(names, pickled, chunks) for names, pickled in self._pickles()] + self.carried
 
-    def left_out(self, name: str, identity: Callable[[object], tuple[str, str]]) -> Entry:
-        """`identity` gives a digest of which object a value is, and one that also follows its changes."""
+    def left_out(self, name: str, identities: Identities) -> Entry:
         value = self.values[name]
         if type(value) is Placeholder and value._name == name:
             detail = {key: item for key, item in value._entry.detail.items() if key != "members"}
             return replace(value._entry, detail=detail)
-        which, digest = identity(value)
         detail = {"summary": type(value).__name__, "shares": [], "links": {}, **self._place(name)}
         if name in self.holders:
-            detail["members"] = which
-        return Entry(digest, (), detail, self.survey.problems[name])
+            detail["members"] = identities.of(value)
+        return Entry(identities.version_of(value), (), detail, self.survey.problems[name])
 
-    def _add_members(
+    def _add(self, values: Mapping[str, object]) -> None:
+        self.values |= values
+        self.survey.problems |= dict.fromkeys(remember_variables(values), _SECRET)
+        if self._only is not None:
+            self.survey.problems |= dict.fromkeys(values.keys() - self._only, _NOT_CHOSEN)
+        self._read([name for name in values if self._carried_ids.get(name) != id(values[name])])
+
+    def _new_members(
         self, owner: str, path: Sequence[str], keys: Mapping[str, str], data: Mapping[str, object]
-    ) -> list[str]:
+    ) -> dict[str, object]:
         found = {name: data.get(key) for name, key in keys.items() if name not in self.values}
         found = {name: value for name, value in found.items() if not is_skipped(name, value)}
-        in_module = self.members[owner].in_module if owner in self.members else owner not in self.values
+        in_module = self.members[owner].in_module if owner in self.members else is_module_entry(owner)
         self.members |= {name: Member(owner, [*path, keys[name]], in_module) for name in found}
-        self.add(found)
-        return list(found)
+        return found
 
     def _read(self, names: Collection[str]) -> None:
         seen = self.survey.prints.keys() | self.survey.problems.keys()
@@ -159,8 +161,9 @@ class Saving:
         ids = set(classes).union(*(found.reached for found in prints))
         in_classes = set[int]().union(*(found.keepers for found in prints))
         graph = ObjectGraph.of(values.values()) if is_large else None
-        if is_large:  # the addresses of the recipes' own lists are soon another's, and would look shared
-            real = graph.ids() if graph else Reach(self.survey.reducer.namespace, values.values()).objects
+        if ids and any(found.has_recipes for found in prints):
+            # The addresses of the recipes' own lists are soon another's, and would look shared.
+            real = graph.ids() if graph else Contents(self.survey.reducer.namespace, values.values()).objects
             bases = (id(base) for found in prints for base in found.views.values())
             ids = ids.intersection(real).union(classes, in_classes, bases)
         return Group(

@@ -15,8 +15,8 @@ from typing import Any, Literal
 import xxhash
 
 from agentkernel.world.variables.left_out import Placeholder
-from agentkernel.world.variables.members import is_users_class
 from agentkernel.world.variables.reach import OtherThreads, Reach
+from agentkernel.world.variables.users_code import is_users_class, own_dict
 
 Author = Literal["action", "thread", "either"]
 
@@ -161,7 +161,7 @@ def _parts(obj: Any, is_outermost: bool) -> list[Any]:
     if is_users_class(cls):
         return [part for part in gc.get_referents(obj) if part is not cls]
     if is_outermost and cls.__dictoffset__ and not issubclass(cls, type):
-        attributes = list(object.__getattribute__(obj, "__dict__").items())
+        attributes = list(own_dict(obj).items())
         return [item for key, item in attributes if key[:1] != "_" and type(item) in (*_ATOMS, *_CONTAINERS)]
     return []
 

@@ -157,3 +157,9 @@ def test_streams_go_back_afterwards(capfd):
     logging.getLogger("kept").handlers.clear()
     os.write(1, b"direct")
     assert tuple(capfd.readouterr()) == ("direct", "later\n")
+
+
+def test_the_address_in_a_default_repr_is_left_out():
+    code = "print([object()], 'found at 0x00007f12', hex(1 << 40))"
+    outcome = LocalKernel({}).run([Block("python", code)], 5, lambda _: None)
+    assert outcome.text == "[<object object at <address>>] found at 0x00007f12 0x10000000000"
