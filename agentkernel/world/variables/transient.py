@@ -37,7 +37,9 @@ class TransientAttributes:
     def put_back(self) -> None:
         """Call this when the pickle has filled the object."""
         attributes = own_dict(self._obj)
-        attributes |= {key: value for key, value in self._if_missing.items() if key not in attributes}
+        for key, value in self._if_missing.items():
+            if key not in attributes or (attributes[key] is None and not can_pickle(value)):
+                attributes[key] = value
         attributes |= {key: value for key, value in self._if_blank.items() if attributes.get(key) is None}
         attributes |= self._always
 
@@ -54,7 +56,7 @@ class TransientAttributes:
             elif key in named:
                 self._if_blank[key] = value
             elif id(value) not in held:
-                (self._if_missing if can_pickle(value) else self._if_blank)[key] = value
+                self._if_missing[key] = value
 
 
 def _ids_in(state: object) -> set[int]:
