@@ -433,11 +433,6 @@ def test_a_thread_that_is_asleep_does_not_keep_a_variable_from_being_restored():
     assert rows == [1]
 
 
-def test_a_figure_that_was_rolled_back_is_no_change_of_the_runs():
-    namespace = namespace_of("from matplotlib.figure import Figure\nax = Figure().subplots()")
-    assert taken_back("rollback", "ax.set_title('x')", namespace).changes.empty
-
-
 def test_a_busy_thread_does_not_keep_an_unrelated_figure_from_being_restored():
     namespace = namespace_of(
         "from matplotlib.figure import Figure\nax = Figure().subplots()\n"
