@@ -65,6 +65,7 @@ class Execution:
         fence, consult = judge.trespass if is_fenced else None, getattr(turn, "consult", None)
         rules = code.Rules(permit, fence, consult, parents, self._script.running, set(_deleted(action)))
         inputs, outcome = self._script.inputs(turn.namespace, turn.workspace), Outcome("")
+        environment = _environment()
         with code.Watch(judge, rules, turn.namespace) as watch:
             touches = [effect for effect in self._effects if isinstance(effect, Touch)]
             if parents:
@@ -75,6 +76,9 @@ class Execution:
         report = self._outcome(action, rules, watch, outcome, probe, inputs)
         if "held" in report.data or ("error" in report.data and getattr(turn, "heals", True)):
             watch.roll_back_transactions()
+            if names := sorted({name for name, _ in environment ^ _environment()}):
+                note = f"Not rolled back: the environment's {', '.join(names)}."
+                report = replace(report, content=f"{report.content}\n{note}")
         return report
 
     def _outcome(
@@ -210,6 +214,10 @@ class Execution:
     def _next(self, action: Action, permit: Permit) -> Action:
         arguments = action.arguments | {"permit": permit.data()}
         return replace(action, arguments=arguments, risk=Risk("irreversible", permit.reason()))
+
+
+def _environment() -> set[tuple[str, str]]:
+    return set(os.environ.items())
 
 
 def _is_told(harm: Harm) -> bool:

@@ -640,6 +640,18 @@ def test_a_credential_that_only_a_module_or_a_closure_names_is_not_stored(setup,
     assert run.changes.problem.tolist() == ["holds a secret key"]
 
 
+def test_a_change_to_the_environment_stays_and_is_said(monkeypatch):
+    monkeypatch.setenv("STAGE", "test")
+    run = run_code("import os; os.environ['STAGE'] = 'live'; 1 / 0")
+    assert "Not rolled back: the environment's STAGE." in run[3].content
+
+
+def test_a_rollback_does_not_leave_the_kernel_in_a_removed_folder():
+    here = Path.cwd()
+    run_code("import os; os.mkdir('new'); os.chdir('new'); 1 / 0")
+    assert (Path.cwd(), Path("new").exists()) == (here, False)
+
+
 # A full store
 
 

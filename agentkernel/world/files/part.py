@@ -58,6 +58,10 @@ class Files:
         except StoreError:
             self.close()  # a corrupt chunk was dropped, and the next snapshot should write it again
             raise
+        try:
+            Path.cwd()
+        except FileNotFoundError:  # the action had gone into a folder that it made
+            os.chdir(self.workspace)
         self._acted = True
         self.snapshot()
         return refused

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from agentkernel.world.variables.users_code import has_only_users_bases, own_dict
-from agentkernel.world.variables.users_code import is_users_module as is_users_module
 
 MAX_MEMBERS = 200
 MAX_DEPTH = 3

@@ -10,7 +10,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from agentkernel.safety.code.effects import Effect, Touch
-from agentkernel.world.variables.members import is_users_module
+from agentkernel.world.variables.users_code import is_users_module
 
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 
