@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = (ROOT / "agentkernel", ROOT / "extensions/server/agentkernel_server")
 
 # A circle is let pass if it lies wholly within one of these.
-STILL_CIRCULAR = ("agentkernel.core", "agentkernel.network", "agentkernel.workplace.day")
+STILL_CIRCULAR = ("agentkernel.network", "agentkernel.workplace.day")
 
 NEWER_STANDARD_LIBRARY = {"annotationlib", "compression"}
 # Imported only to handle a user's own objects of that library, so they are installed if they are needed.

@@ -9,11 +9,9 @@ from agentkernel.core.world import Worlds
 if TYPE_CHECKING:
     import pandas as pd
 
-    from agentkernel.core.journal import Journal
-
 
 class Loop(Protocol):
-    """A driver at work on one run. It keeps nothing that the steps cannot rebuild."""
+    """What a run sees of the engine. It keeps nothing that the steps cannot rebuild."""
 
     def add(self, step: Step) -> None:
         """Fold in a step that is now part of the run."""
@@ -41,7 +39,8 @@ class Driver(Protocol):
     @property
     def worlds(self) -> Worlds: ...
 
-    def loop(self, journal: "Journal") -> Loop: ...
+    def loop(self, journal: Any) -> Loop:
+        """The engine for the run whose `Journal` this is."""
 
     def settings(self) -> Mapping[str, Any]:
         """JSON data, free of keys, from which `ak.load` makes the driver again."""
