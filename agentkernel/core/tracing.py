@@ -46,7 +46,7 @@ class _Spans:
         self._tracer = api.get_tracer("agentkernel")
         self._record = record
         self._content = os.environ.get(CAPTURE, "").lower() in ("true", "span_only", "span_and_event")
-        name = record.settings.get("driver", "run")
+        name = record.settings.get("name") or record.settings.get("driver", "run")
         about = {"gen_ai.agent.name": name, "agentkernel.run.parent": record.parent}
         self.root = self._start("invoke_workflow", name, None, None, about)
 

@@ -73,6 +73,11 @@ class Engine:
     def pending(self) -> Action | None:
         return self.run.state.pending
 
+    @property
+    def recorded(self) -> dict[str, list[dict[str, Any]]]:
+        """The rows that the driver has recorded, by table."""
+        return self.run.state.tables
+
     def table(self, name: str) -> "pd.DataFrame | None":
         return self.run.table(name)
 

@@ -15,6 +15,7 @@ from agentkernel.core.checks import whole
 from agentkernel.core.errors import Error, SetupError, UsageError
 from agentkernel.core.store import open_store, store_folder
 from agentkernel.core.text import counted
+from agentkernel.engine.functions.decorator import as_driver
 from agentkernel.evals.results.results import Results
 from agentkernel.evals.tasks.loading import checked_tasks
 from agentkernel.evals.trials.job import TrialSettings
@@ -110,7 +111,7 @@ def evaluate(
 
 
 def _checked_teams(teams: Any, faults: Faults | None) -> dict[str, Any]:
-    if hasattr(teams, "start"):
+    if hasattr(teams, "start") or callable(teams):
         teams = {"team": teams}
     if not isinstance(teams, Mapping) or not teams:
         raise UsageError('teams maps a name to each team, as in {"team": ak.Team()}.')
@@ -119,8 +120,12 @@ def _checked_teams(teams: Any, faults: Faults | None) -> dict[str, Any]:
     for name, driver in teams.items():
         if not isinstance(name, str) or not name.strip():
             raise UsageError(f"A team's name is a text, not {name!r}.")
+        driver = as_driver(driver)
         if isinstance(driver, type) or not (hasattr(driver, "start") and hasattr(driver, "loop")):
-            raise UsageError(f"The team {name!r} must be an ak.Team, Network or Workday, not {driver!r}.")
+            raise UsageError(
+                f"The team {name!r} must be an ak.Team, Network or Workday, or another driver, "
+                f"not {driver!r}. Call one of ours, as in ak.Solo(), and put @ak.driver on your own function."
+            )
         if faults:
             if not hasattr(driver, "faults"):
                 raise UsageError(f"The team {name!r} is a {type(driver).__name__}, which takes no faults.")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from agentkernel.core.step import Step
+from agentkernel.models.base import MalformedReply
 from agentkernel.models.parsing import Block, code_blocks
 from agentkernel.team.state import ORCHESTRATOR, TeamState
 
@@ -15,14 +16,16 @@ class CommittedAction:
     """The code as it ran, with the user's edits. Empty for any other step than the terminal's."""
 
 
-def committed_actions(steps: Iterable[Step]) -> list[CommittedAction]:
-    """`steps` are one team's, from its task on. Each caller picks the kinds that it has a use for."""
+def committed_actions(steps: Iterable[Step], is_team: bool = True) -> list[CommittedAction]:
+    """`steps` are one run's, from its task on. Each caller picks the kinds that it has a use for."""
     state, kept, blocks = TeamState(), list[CommittedAction](), tuple[Block, ...]()
     for step in steps:
         if step.status == "failed":
             continue
+        if not is_team and step.kind == "execute" and "code" in step.data:  # from `ctx.execute`
+            blocks = _blocks(step.data["code"])
         if step.kind == "code":
-            blocks = tuple(code_blocks(step.content))
+            blocks = _blocks(step.content)
         elif step.data.get("verb") == "approve":
             if (action := step.data.get("action")) and action["kind"] == "execute":
                 blocks = tuple(Block(*block) for block in action["arguments"]["blocks"])
@@ -35,5 +38,13 @@ def committed_actions(steps: Iterable[Step]) -> list[CommittedAction]:
             blocks = ()
         elif step.ok:
             kept.append(CommittedAction(step))
-        state.add(step)
+        if is_team:
+            state.add(step)
     return kept
+
+
+def _blocks(text: str) -> tuple[Block, ...]:
+    try:
+        return tuple(code_blocks(text))
+    except MalformedReply:  # so it never ran
+        return ()

@@ -4,6 +4,7 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.core import tracing
+from tests.support import drivers
 from tests.support.scripts import DONE, Script, program, run_code
 from tests.support.tools import calling, start
 
@@ -133,3 +134,9 @@ def test_a_stored_run_can_be_audited_from_its_tables():
     assert list(run.progress_ledger.reason) == [DONE["reason"]]
     assert run.steps.tokens_in.sum() == run.calls.tokens_in.sum() > 0
     assert run.steps.seconds.sum() > run.calls.seconds.sum() > 0
+
+
+def test_a_users_driver_is_traced_under_its_name(spans):
+    drivers.started().finish()
+    assert [span.name for span in spans("invoke_workflow")][-1] == "invoke_workflow panel"
+    assert (len(spans("chat")), len(spans("execute_tool")), len(spans("invoke_agent Ada"))) == (3, 1, 1)

@@ -15,6 +15,7 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 
+from tests.support import drivers
 from tests.support.scripts import program
 from tests.support.servers import serving
 
@@ -208,3 +209,14 @@ def test_a_busy_store_does_not_hold_up_the_server(server):
             assert server.get("").status == 200
         assert not waiting.done()
         database.rollback()
+
+
+def test_a_run_of_a_users_driver_is_read_without_it(server):
+    run = drivers.started(server.root).finish()
+    view = server.get(f"api/runs/{run.id}").json
+    assert [panel["title"] for panel in view["panels"]] == ["views", "Changes"]
+    assert "60" in view["outcome_html"]
+    assert "Ada says" in server.get(f"api/runs/{run.id}/panels/views").text
+    assert server.get(f"api/runs/{run.id}/export").status == 200
+    waiting = drivers.started(server.root, ask="always").finish()
+    assert server.get(f"api/runs/{waiting.id}").json["waits_for"] == "decision"

@@ -40,13 +40,13 @@ def execute(run: FunctionRun, code: str) -> Program[Report]:
         return terminal.propose(blocks, turn, guard_variables=is_models)
 
     def with_code(request: StepRequest) -> StepRequest:
-        """An export finds a team's code in the Coder's step, and here there may be none."""
+        """An export needs the code. If the user approved it, their step has it, with their edits."""
 
         def make() -> Step:
             step = request.make()
             return replace(step, data={**step.data, "code": fenced(code)})
 
-        return replace(request, make=make)
+        return request if run.state.approval else replace(request, make=make)
 
     return with_each(turn(run, ComputerTerminal.name, code, propose, "execute"), with_code)
 

@@ -61,7 +61,13 @@ def driver(function: Callable[..., Any]) -> Callable[..., "FunctionDriver"]:
             raise UsageError(f"{name}() cannot be called so: {error}. It takes {takes}.") from None
         return FunctionDriver(function, name, identity, args, keywords, **shared)
 
+    vars(make)["makes_driver"] = True
     return make
+
+
+def as_driver(value: Any, model: Any = None) -> Any:
+    """`value`, or its driver with the default arguments if it is an `@ak.driver` function."""
+    return value(model=model) if inspect.isfunction(value) and hasattr(value, "makes_driver") else value
 
 
 class FunctionDriver(AgentOptions, Driver):
@@ -143,6 +149,13 @@ def driver_from(settings: Mapping[str, Any]) -> FunctionDriver:
     keywords = {key: argument(key, literal) for key, literal in settings["keywords"].items()}
     make = partial(FunctionDriver, function, name, settings["function"], args, keywords)
     return stored.driver(make, agents=stored.agents())
+
+
+def reader(name: str, model: Any) -> FunctionDriver:
+    """A driver that reads the steps of any function's run, and makes nothing that its settings name."""
+    stand_in = FunctionDriver(None, name, "", (), {}, model=model)
+    stand_in.lacks = {f"the function {name}": "function"}
+    return stand_in
 
 
 def _answer_step(name: str, answer: Any) -> Step:

@@ -118,7 +118,7 @@ def _section(title: str, body: str) -> Any:
 def _narrated(step: Step, with_content: bool) -> Any:
     """Render a step that the notebook describes and does not run again."""
     title = f"**{escaped(f'{step.index} · {step.agent} · {step.kind}')}{'' if step.ok else ' · not ok'}**"
-    is_prose = step.kind in ("code", "answer", "human") and step.status != "failed"
+    is_prose = step.kind in ("code", "answer", "human", "ask") and step.status != "failed"
     body = (
         (safe_markdown if is_prose else fenced)(step.content) if with_content and step.content.strip() else ""
     )

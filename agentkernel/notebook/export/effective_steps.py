@@ -20,9 +20,9 @@ _SHEET = re.compile(r"""sheet=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""")
 
 def effective_steps(run: Run) -> list[CommittedAction]:
     """The steps whose code had a lasting effect, and other agents' actions that set variables."""
-    if journal_of(run).record.settings.get("driver") != "team":
-        return []
-    return [each for each in committed_actions(run) if each.blocks or variables_set(each.step)]
+    driver = journal_of(run).record.settings.get("driver")
+    actions = committed_actions(run, is_team=driver == "team") if driver in ("team", "function") else []
+    return [each for each in actions if each.blocks or variables_set(each.step)]
 
 
 def variables_set(step: Step) -> list[str]:

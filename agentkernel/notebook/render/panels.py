@@ -10,12 +10,14 @@ from typing import Any, cast
 
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.store import Record
-from agentkernel.core.text import counted
+from agentkernel.core.text import counted, shorten
+from agentkernel.engine.engine import Engine
 from agentkernel.network import NetworkRun
 from agentkernel.notebook.render import markup, network_graph, wording, workday_panels
 from agentkernel.notebook.render.timeline import changes_html
 
 _MAX_ROWS = 100
+_MAX_CELL_CHARACTERS = 1_000
 _HEADS = """
     SELECT runs.id, status, position FROM runs JOIN steps ON steps.id = head WHERE ? IN (runs.id, family)"""
 
@@ -35,8 +37,32 @@ class Panel:
 
 
 def panels(run: Run) -> list[Panel]:
+    if wording.is_function(run):  # it has no ledgers, whatever its tables are called
+        return recorded_tables(run) + [panel for make in (changes, forks) if (panel := make(run))]
     own = [Panel(*parts, opens=parts[0] == "Board") for parts in workday_panels.panel_parts(run)]
     return own + [panel for make in PANELS if (panel := make(run))]
+
+
+def recorded_tables(run: Run) -> list[Panel]:
+    """A panel for each table of `ctx.record`."""
+
+    def html(name: str, rows: list[dict[str, Any]]) -> str:
+        columns = list(dict.fromkeys(column for row in rows[-_MAX_ROWS:] for column in row))
+        cells = ([_cell(row.get(column)) for column in columns] for row in rows[-_MAX_ROWS:])
+        return _cut(len(rows), f"run.table({name!r})") + markup.table(columns, cells)
+
+    found, titles = [], {"Steps", "Changes", "Forks"}
+    for name, rows in cast(Engine, journal_of(run).loop).recorded.items():
+        title = name.replace("?", "")  # in a title, it starts the reader's choices
+        while not title or title in titles:
+            title += "'"
+        titles.add(title)
+        found.append(Panel(title, f"{len(rows):,}", [len(rows), len(run)], partial(html, name, rows)))
+    return found
+
+
+def _cell(value: Any) -> str:
+    return markup.text("" if value is None else shorten(str(value), _MAX_CELL_CHARACTERS))
 
 
 def network(run: Run) -> Panel | None:

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from agentkernel.core.step import Call, Change, Step
@@ -11,8 +12,8 @@ from agentkernel.notebook.render import markup, wording
 
 MAX_CHARACTERS = 12_000
 _MAX_CHANGES = 12
-_OPEN_KINDS = ("plan", "code", "execute")
-_PROSE_KINDS = ("code", "answer")
+_OPEN_KINDS = ("plan", "code", "execute", "ask")
+_PROSE_KINDS = ("code", "answer", "ask")
 _SIGNS = {"created": ("+", "good"), "changed": ("~", "warn"), "deleted": ("-", "bad"), "left out": ("", "")}
 
 
@@ -83,7 +84,7 @@ def _preview(step: Step) -> str:
 def _body(step: Step) -> str:
     content = shorten(step.content, MAX_CHARACTERS)
     if step.kind in _PROSE_KINDS and step.status != "failed":
-        return markup.markdown(content)
+        return _json_object(content) or markup.markdown(content)
     if step.kind == "plan" and isinstance(step.data.get("plan"), list):
         return _plan(step.data)
     # An output's text stands in the content where it was shown. Its rich form takes that place.
@@ -95,6 +96,14 @@ def _body(step: Step) -> str:
             parts.append(markup.preformatted(before.strip("\n")))
         parts.append(rich)
     return "".join([*parts, markup.preformatted(content.strip("\n"))])
+
+
+def _json_object(content: str) -> str:
+    """Render a structured reply or a tool call. Any other content gives nothing."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(content), dict):
+            return markup.code(json.dumps(value, indent=2, ensure_ascii=False), "json")
+    return ""
 
 
 def _plan(ledger: Mapping[str, Any]) -> str:

@@ -44,6 +44,7 @@ class DriverStyle:
 
 
 DRIVER_STYLES = {
+    "function": DriverStyle("agents"),
     "network": DriverStyle(
         "network", runs_code=False, can_continue=False, answer_characters=400, saved_steps=12
     ),
@@ -53,6 +54,11 @@ DRIVER_STYLES = {
 
 def driver_style(run: Run) -> DriverStyle:
     return DRIVER_STYLES.get(str(journal_of(run).record.settings.get("driver")), DriverStyle())
+
+
+def is_function(run: Run) -> bool:
+    """Whether its driver was made with `@ak.driver`."""
+    return journal_of(run).record.settings.get("driver") == "function"
 
 
 def step_kind(step: Step) -> str:

@@ -77,6 +77,7 @@ def read_run(folder: Path, run_id: str) -> Run:
 @lru_cache(4)
 def _run_at(folder: Path, run_id: str, head: int) -> Run:
     """A page asks about one run many times. `head` changes when the run goes on."""
+    from agentkernel.engine.functions.decorator import reader
     from agentkernel.models.scripted import Scripted
     from agentkernel.team.team import Team
 
@@ -84,6 +85,8 @@ def _run_at(folder: Path, run_id: str, head: int) -> Run:
     record = store.record(run_id)
     # Any team folds any team's steps alike, so the stored models, agents and sandbox are never made.
     driver = Team(Scripted(_never)) if record.settings["driver"] == "team" else cast(Driver, _AnyDriver())
+    if record.settings["driver"] == "function":
+        driver = reader(str(record.settings["name"]), Scripted(_never))
     journal = Journal(store, record, driver, trusted=False)
     journal.read()
     return Run(journal)
