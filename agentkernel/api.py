@@ -11,6 +11,7 @@ from agentkernel.core.comparison import compare
 from agentkernel.core.errors import Error
 from agentkernel.core.run import Run, last
 from agentkernel.core.step import Step
+from agentkernel.drivers.best_of import BestOf
 from agentkernel.drivers.debate import Debate
 from agentkernel.drivers.round_robin import RoundRobin
 from agentkernel.drivers.solo import Solo
@@ -48,6 +49,7 @@ __all__ = [
     "MCP",
     "Action",
     "Agent",
+    "BestOf",
     "Browser",
     "Budget",
     "Checkpoint",

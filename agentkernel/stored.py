@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import agentkernel.drivers  # noqa: F401 - their runs go on with no `driver=`
@@ -16,6 +15,7 @@ from agentkernel.core.journal import Journal
 from agentkernel.core.run import Run, journal_of, run_of
 from agentkernel.core.store import Record, Store, has_store, open_store, store_folder
 from agentkernel.core.tables import Columns, frame
+from agentkernel.engine.registry import stored_driver
 from agentkernel.replay import recording
 from agentkernel.replay.matching import recorded_run
 from agentkernel.world.sandbox import Sandbox, confined
@@ -26,12 +26,6 @@ if TYPE_CHECKING:
 Folder = str | os.PathLike[str] | None
 Runs = Run | str | Iterable[Run | str | None]
 
-_DRIVERS = {
-    "function": "agentkernel.engine.functions.decorator:driver_from",
-    "team": "agentkernel.team.stored:team_from",
-    "network": "agentkernel.network.stored:network_from",
-    "workday": "agentkernel.workplace.day.stored:workday_from",
-}
 _RUNS: Columns = {
     "id": str,
     "name": object,
@@ -75,7 +69,7 @@ def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, tru
     elif not made_here and store.folder.name == ".agentkernel":
         # The project has moved, and its files with it.
         record = replace(record, workspace=str(store.folder.parent))
-    driver = driver or resolve_name(_DRIVERS[record.settings["driver"]])(record.settings)
+    driver = driver or stored_driver(record.settings)
     journal = Journal(store, record, driver, trusted=trust or made_here)
     journal.read()
     return run_of(journal)

@@ -1,15 +1,16 @@
 """What the engine does for a run of any driver: model calls, budgets, failures and the user's input."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.journal import Activity, Journal
-from agentkernel.core.step import USER, Step
+from agentkernel.core.step import USER, Call, Step
 from agentkernel.core.text import counted
+from agentkernel.engine.children.journal import ChildJournal, ChildReuse
 from agentkernel.engine.options import Options
 from agentkernel.engine.state import RunState
 from agentkernel.engine.step_request import StepRequest
@@ -45,7 +46,9 @@ class RunContext:
         self.state = self.state_type()
         self.started = time.time()
         """When work on the coming step began."""
-        self.reuse = self._new_reuse()
+        self._parent = journal.parent if isinstance(journal, ChildJournal) else None
+        self._childs_overrun: OverBudget | None = None
+        self.reuse = ChildReuse(journal, self._parent) if self._parent else self._new_reuse()
         self.caller = Caller(
             self.reuse,
             lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
@@ -97,9 +100,28 @@ class RunContext:
             for model in self._candidates(role)
         ]
 
-    def check_budget(self, next_tokens: int = 0) -> None:
-        spent = self.state.spent.plus(self.caller.calls, time.time() - self.started)
-        self.state.budget.check(spent, next_tokens)
+    def check_budget(self, next_tokens: int = 0, childs_calls: Sequence[Call] = ()) -> None:
+        calls = [*self.caller.calls, *childs_calls]
+        if self._parent:
+            self._parent.check_childs_budget(next_tokens, calls)
+        self.state.budget.check(self.state.spent.plus(calls, time.time() - self.started), next_tokens)
+
+    def check_childs_budget(self, next_tokens: int, calls: list[Call]) -> None:
+        """The limit is this run's, so the child must not give up: its step fails, and can be taken later."""
+        try:
+            self.check_budget(next_tokens, calls)
+        except OverBudget as limit:
+            self._childs_overrun = limit
+            raise Refused(str(limit)) from None
+
+    def take_childs_overrun(self) -> OverBudget | None:
+        """The limit of this run's that has just stopped a child, if any."""
+        limit, self._childs_overrun = self._childs_overrun, None
+        return limit
+
+    @property
+    def counts_tokens(self) -> bool:
+        return self.state.budget.tokens is not None or bool(self._parent and self._parent.counts_tokens)
 
     def _candidates(self, role: str) -> list[Model]:
         model, fallback = self._model_for(role), self.driver.fallback
@@ -115,7 +137,7 @@ class RunContext:
         return Reuse(self.journal)
 
     def _before_call(self, request: Request) -> None:
-        self.check_budget(1 if self.state.budget.tokens is None else prompt_tokens(request))
+        self.check_budget(prompt_tokens(request) if self.counts_tokens else 1)
 
     # Around each step
 

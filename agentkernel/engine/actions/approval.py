@@ -55,7 +55,8 @@ class _ActingTurn(AgentTurn):
         while parent:
             forks += [folder / layout for folder in root.with_name(parent).glob("*/")]
             parent = next((found.parent for found in store.records("id = ?", parent)), None)
-        return [*forks, Path(record.workspace).resolve()]
+        others = [folder for folder in forks if folder != self.workspace]  # a child's lies among its parent's
+        return [*others, Path(record.workspace).resolve()]
 
     def consult(self, reason: str) -> bool:
         """Whether the user's policy allows an effect that shows only while the action runs."""

@@ -1,18 +1,19 @@
 """`ctx`: all that a driver's function is given."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from agentkernel.agents.base import Agent, Report
 from agentkernel.agents.tools import Tools
 from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run
 from agentkernel.core.secrets import redact
-from agentkernel.core.step import USER
+from agentkernel.core.step import USER, Step
 from agentkernel.engine import roster
-from agentkernel.engine.functions import agent_turns
+from agentkernel.engine.functions import agent_turns, children
 from agentkernel.engine.functions.giving_up import give_up
 from agentkernel.engine.functions.history_calls import HistoryCall
 from agentkernel.engine.functions.model_calls import ModelCall, chat_messages
@@ -22,6 +23,14 @@ from agentkernel.engine.functions.tool_calls import ToolLoop
 from agentkernel.engine.request_layout import MAX_NOTEBOOK
 from agentkernel.engine.step_request import Program
 from agentkernel.models.base import Message
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What `ctx.answer` gives, for a driver's function to return."""
+
+    value: Any
+    reason: str = ""
 
 
 class Context:
@@ -123,6 +132,30 @@ class Context:
         if not isinstance(reason, str) or not reason.strip():
             raise UsageError(f'ctx.give_up takes a reason, such as "nobody agreed", not {reason!r}.')
         return Operation("give_up", partial(give_up, self._run, reason.strip().rstrip("."), str(found)))
+
+    def child(self, driver: Any, task: str, *, isolated: bool = True) -> Operation[Run]:
+        """Run another driver on `task`, and give its finished run. Its steps and cost count in this one.
+
+        An isolated child works in its own copy of the variables and files, and any other in this run's.
+        """
+        if not isinstance(task, str) or not task.strip():
+            raise UsageError(f"ctx.child takes a driver and then a task in words, not {task!r}.")
+        checked = children.checked_driver(self._run, driver, isolated)
+        return Operation("child", partial(children.child, self._run, checked, task.strip(), bool(isolated)))
+
+    def adopt(self, child: Run) -> Operation[Step]:
+        """Bring what an isolated child changed into this run's variables and files, as one action."""
+        return Operation("adopt", partial(children.adopt, self._run, child))
+
+    def once(self, compute: Callable[[], Any]) -> Any:
+        """The result of `compute()`, as JSON. It is stored, so a fork or a resumed run skips the call."""
+        from pydantic_core import to_jsonable_python
+
+        return self._run.once(lambda: to_jsonable_python(compute(), fallback=_plain))
+
+    def answer(self, value: Any, *, reason: str) -> Answer:
+        """Return this in place of a bare answer, to set `run.reason` too."""
+        return Answer(value, str(reason))
 
     def messages(self) -> list[str]:
         """What the user has said since this was last called."""

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial, wraps
-from typing import Any
+from typing import Any, Self
 
 from agentkernel.agents.base import Agent
 from agentkernel.agents.terminal import ComputerTerminal
@@ -18,10 +18,11 @@ from agentkernel.core.step import Step
 from agentkernel.engine import roster
 from agentkernel.engine.driver import Driver
 from agentkernel.engine.engine import Engine
-from agentkernel.engine.functions.context import Context
+from agentkernel.engine.functions.context import Answer, Context
 from agentkernel.engine.functions.operation import as_program
 from agentkernel.engine.functions.run import FunctionRun
 from agentkernel.engine.options import AgentOptions
+from agentkernel.engine.registry import stored_driver
 from agentkernel.engine.step_request import Program, StepRequest
 from agentkernel.engine.stored import StoredSettings
 from agentkernel.world.kernel.fingerprints import fingerprint
@@ -59,7 +60,8 @@ def driver(function: Callable[..., Any]) -> Callable[..., "FunctionDriver"]:
         except TypeError as error:
             takes = ", ".join([*own, *_RESERVED])
             raise UsageError(f"{name}() cannot be called so: {error}. It takes {takes}.") from None
-        return FunctionDriver(function, name, identity, args, keywords, **shared)
+        inherited = _options_of_first_driver([*args, *keywords.values()])
+        return FunctionDriver(function, name, identity, args, keywords, **inherited | shared)
 
     vars(make)["makes_driver"] = True
     return make
@@ -94,6 +96,21 @@ class FunctionDriver(AgentOptions, Driver):
         for name in _built_in_names([*args, *keywords.values()]):
             members.setdefault(name, roster.agent_from(name))
         super().__init__(model, members, **shared)
+
+    def with_model(self, model: Any) -> Self:
+        """Drivers among its arguments get the model too."""
+        driver = super().with_model(model)
+        return driver._with_drivers(lambda each: each.with_model(driver.model))
+
+    def for_trial(self) -> Self:
+        return self._with_drivers(lambda each: each.for_trial() if hasattr(each, "for_trial") else each)
+
+    def _with_drivers(self, change: Callable[[Driver], Driver]) -> Self:
+        def changed(value: Any) -> Any:
+            return change(value) if isinstance(value, Driver) else value
+
+        keywords = {key: changed(value) for key, value in self._keywords.items()}
+        return self._with(_args=list(map(changed, self._args)), _keywords=keywords)
 
     def loop(self, journal: Journal) -> Engine:
         run = FunctionRun(self, journal, self.name)
@@ -140,7 +157,11 @@ def driver_from(settings: Mapping[str, Any]) -> FunctionDriver:
     if function is None:
         stored.lacks[f"the function {name}"] = "function"
 
-    def argument(which: object, literal: str | None) -> Any:
+    def argument(which: object, literal: Any) -> Any:
+        if isinstance(literal, Mapping):
+            inner = stored_driver(literal)
+            stored.lacks |= inner.lacks
+            return inner
         if literal is None:
             stored.lacks[f"the argument {which} of {name}"] = "arguments"
         return literal and ast.literal_eval(literal)
@@ -159,10 +180,11 @@ def reader(name: str, model: Any) -> FunctionDriver:
 
 
 def _answer_step(name: str, answer: Any) -> Step:
+    answer, reason = (answer.value, answer.reason) if isinstance(answer, Answer) else (answer, "")
     if hasattr(answer, "model_dump_json"):
         answer = answer.model_dump_json()
     text = getattr(answer, "content", answer)  # a report stands for its text
-    return Step("answer", name, "" if text is None else str(text), status="done")
+    return Step("answer", name, "" if text is None else str(text), status="done", reason=reason)
 
 
 def _identity(function: Callable[..., Any]) -> str:
@@ -172,8 +194,10 @@ def _identity(function: Callable[..., Any]) -> str:
     return name if is_unique else f"{name} {fingerprint(function)}"
 
 
-def _literal(value: Any) -> str | None:
-    """Python's notation for a value, if that gives it back and holds no key."""
+def _literal(value: Any) -> str | Mapping[str, Any] | None:
+    """Python's notation for a value, if that gives it back and holds no key. A driver gives its settings."""
+    if isinstance(value, Driver):
+        return value.settings()
     if isinstance(value, str | int | float | list | tuple | dict | set | None):
         text = repr(value)
         with suppress(ValueError, SyntaxError):
@@ -195,6 +219,20 @@ def _built_in_names(values: Sequence[Any]) -> list[str]:
     """The built-in agents that lists among `values` name."""
     named = [each for value in values if isinstance(value, list | tuple) for each in value]
     return [each for each in named if isinstance(each, str) and each in roster.BUILT_IN]
+
+
+def _options_of_first_driver(values: Sequence[Any]) -> dict[str, Any]:
+    """A function that is given a driver to run has that driver's model and kind of world by default."""
+    inner = next((each for each in values if isinstance(each, AgentOptions)), None)
+    if inner is None:
+        return {}
+    snapshots = inner.worlds.snapshots if inner.worlds.only is None else inner.worlds.only
+    return {
+        "model": inner.model,
+        "snapshots": snapshots,
+        "share": inner.share,
+        "sandbox": inner.sandbox or False,
+    }
 
 
 def _agents_among(values: Sequence[Any]) -> list[Agent]:

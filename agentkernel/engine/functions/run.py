@@ -2,26 +2,62 @@
 
 import random
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from agentkernel.core.chunks import digest
-from agentkernel.core.errors import Error
+from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.step import USER, Step
 from agentkernel.engine.agent_context import AgentContext
+from agentkernel.engine.children.child_run import ChildRun
+from agentkernel.engine.children.steps import CHILD, ChildSteps
+from agentkernel.engine.conversation import Conversation
 from agentkernel.engine.options import AgentOptions
+from agentkernel.engine.state import RunState
 from agentkernel.engine.step_request import StepRequest
 from agentkernel.safety.budget import OverBudget
 
 T = TypeVar("T")
 
 
+class FunctionState(Conversation):
+    def __init__(self) -> None:
+        super().__init__()
+        self.children: dict[str, ChildSteps] = {}
+        self.child_at_work: str | None = None
+
+    def _take_request(self, step: Step) -> None:
+        super()._take_request(step)
+        self.child_at_work = None
+
+    def _on_step(self, step: Step) -> None:
+        if self.child_at_work:  # what a child does is not shown to this run's own agents
+            RunState._on_step(self, step)
+        else:
+            super()._on_step(step)
+
+    def add(self, step: Step) -> None:
+        is_childs = CHILD in step.data or (self.child_at_work and "cut_off" in step.data)
+        if CHILD in step.data:
+            self.child_at_work = step.data[CHILD]["name"]
+        super().add(step)
+        if is_childs and self.child_at_work:
+            child = self.children.setdefault(self.child_at_work, ChildSteps())
+            child.add(step)
+            self.child_at_work = None if child.has_ended else self.child_at_work
+
+
 class FunctionRun(AgentContext):
+    state_type = FunctionState
+    state: FunctionState
+
     def __init__(self, driver: AgentOptions, journal: Journal, name: str) -> None:
         super().__init__(driver, journal)
         self.speaker = name
+        self.children: dict[str, ChildRun] = {}
+        """They outlast a replay, and so do their worlds."""
         self.reset()
 
     def reset(self) -> None:
@@ -32,7 +68,7 @@ class FunctionRun(AgentContext):
         """Of the step that the program is about to ask for."""
         self.extensions: list[int] = []
         """The rounds of each `extend` of the current task that `give_up` has yet to hand out."""
-        self._requests = 0
+        self._requests = self._computed = 0
         self._seeded_with: tuple[int | None] | None = None
         self._observed: dict[str, Any] = {}
         self._stored: Step | None = None
@@ -56,10 +92,42 @@ class FunctionRun(AgentContext):
         value: T = self._observed[name]
         return value
 
+    def once(self, compute: Callable[[], T]) -> T:
+        self._computed += 1
+        return self.observe(f"once {self._computed}", compute)
+
+    def child(self, name: str) -> ChildRun:
+        return self.children[name].catch_up(self.state.children.get(name) or ChildSteps())
+
+    def on_user_input(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
+        """A child that is at work gets the user's decisions and messages. The limits are this run's."""
+        name = self.state.child_at_work
+        if name is None or verb == "extend" or self.state.has_ended:
+            return super().on_user_input(verb, text, details)
+        self.require_whole()
+        if name not in self.children:
+            raise UsageError("The driver no longer starts the child that is at work. finish() says where.")
+        return self.child(name).pass_on(verb, text, details)
+
+    def completed(self, step: Step) -> Step:
+        if CHILD in step.data and "inputs" in step.data:  # what this run made is no input to a recording
+            touched = self.ownership.touched
+            inputs = {name: mark for name, mark in step.data["inputs"].items() if name not in touched}
+            step = replace(step, data={**step.data, "inputs": inputs})
+        return super().completed(step)
+
+    def after(self, step: Step) -> None:
+        if CHILD in step.data:
+            child = self.child(step.data[CHILD]["name"])
+            child.after()
+            if self.state.child_at_work is None:
+                child.journal.release()
+        super().after(step)
+
     def before_request(self, stored: Step | None) -> None:
         self._stored, self._observed, self.rows = stored, {}, []
         self.next_index = stored.index if stored else len(self.journal.steps)
-        self._requests += 1
+        self._requests, self._computed = self._requests + 1, 0
         seed = self.journal.record.seed
         # A fork with a seed of its own draws as its parent did, up to the fork.
         if "seed" in stored.data.get("observed", {}) if stored else self._seeded_with != (seed,):

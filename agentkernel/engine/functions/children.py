@@ -1,0 +1,85 @@
+"""`ctx.child` and `ctx.adopt`: running another driver, and taking over what it changed."""
+
+from dataclasses import replace
+from functools import partial
+
+from agentkernel.core import transfer
+from agentkernel.core.chunks import digest
+from agentkernel.core.errors import UsageError
+from agentkernel.core.run import Run, journal_of, run_of
+from agentkernel.core.snapshots import USERS_PARTS, digest_of
+from agentkernel.core.step import Step
+from agentkernel.core.world import listing
+from agentkernel.engine.children.child_run import ChildRun
+from agentkernel.engine.children.journal import ChildJournal, IsolatedJournal
+from agentkernel.engine.children.steps import CHILD
+from agentkernel.engine.driver import Driver
+from agentkernel.engine.functions.run import FunctionRun
+from agentkernel.engine.step_request import Program, StepRequest, key_of
+from agentkernel.world.sandbox import confined
+
+
+def checked_driver(run: FunctionRun, driver: object, isolated: bool) -> Driver:
+    """`driver`, in the parent's sandbox if there is one."""
+    if not isinstance(driver, Driver):
+        hint = " Call it to get one." if callable(driver) else ""
+        raise UsageError(f"ctx.child takes a driver, such as an ak.Team, not {driver!r}.{hint}")
+    if isolated and not run.driver.worlds.snapshots:
+        raise UsageError("An isolated child starts from a snapshot, and this run has snapshots=False.")
+    own, outer = getattr(driver, "sandbox", None), run.driver.sandbox
+    if own and not outer:
+        raise UsageError("The child has a sandbox, so the driver that runs it needs one too: sandbox=True.")
+    return confined(driver, outer) if outer else driver
+
+
+def child(run: FunctionRun, driver: Driver, task: str, isolated: bool) -> Program[Run]:
+    name, record = str(len(run.state.children) + 1), run.journal.record
+    # Each child has its own seed, or two with one task would do the same.
+    seed = int(digest(f"{record.id if record.seed is None else record.seed} {name}".encode())[:7], 16)
+    if name not in run.children or not run.children[name].journal.steps:
+        journal = (IsolatedJournal if isolated else ChildJournal)(run, name, driver, task, seed)
+        run.children[name] = ChildRun(run, journal, CHILD)
+
+    def revise(step: Step, content: object) -> Step:
+        return run.child(name).revise(step, content)
+
+    start = partial(run.children[name].tell, run.speaker, task)
+    yield StepRequest("task", run.speaker, start, key_of(task, isolated), revise)
+    steps = run.state.children[name]
+    while not steps.has_ended:
+        yield StepRequest("child", run.speaker, lambda: run.child(name).next_step(), revise=revise)
+    # Its world is opened from its last snapshot, so that the function finds the same when it is run again.
+    finished = IsolatedJournal(run, name, driver, steps.steps[0].content, seed)
+    finished.catch_up(steps)
+    return run_of(finished)
+
+
+def adopt(run: FunctionRun, child: Run) -> Program[Step]:
+    journal = journal_of(child)
+    if not (isinstance(journal, ChildJournal) and journal.parent is run):
+        raise UsageError("ctx.adopt takes a run that ctx.child gave.")
+    return (yield StepRequest("adopt", run.speaker, partial(_adopt, run, journal), key_of(journal.name)))
+
+
+def _adopt(run: FunctionRun, child: ChildJournal) -> Step:
+    journal, store = run.journal, run.journal.store
+    # Paths in the child's copy of a variable were changed, so what it began with is read from the parent.
+    began = store.snapshots.load(journal.steps[run.state.children[child.name].positions[0]].after)
+    changes = [each for step in child.steps if step.before for each in step.changes]
+    names = {(each.what, each.name) for each in changes if each.what in USERS_PARTS}
+    moves = {
+        (what, name): transfer.Move(child.steps[-1].after, {digest_of(began.get(what, {}).get(name))})
+        for what, name in names
+    }
+    with journal.action("adopt", run.speaker) as before:
+        now = journal.look()
+        needed, conflicts, problems = transfer.sort_out(store, moves, now)
+        moves = transfer.without(store, needed, conflicts)
+        problems |= dict.fromkeys(needed.keys() - moves.keys(), "has been changed here meanwhile")
+        problems |= transfer.apply(store, journal.world, moves, now)
+    taken = sorted(moves.keys() - problems.keys())
+    lines = [f"Took over from child {child.name}: {listing(taken) or 'nothing'}."]
+    lines += [f"Left out: {listing([name])}, which {problem}." for name, problem in sorted(problems.items())]
+    made = [name for what, name in taken if what == "variable" and name not in now.get(what, {})]
+    data = {"wrote": [name for what, name in taken if what == "file"], "made": made}
+    return replace(Step("adopt", run.speaker, "\n".join(lines), not problems, data=data), before=before)

@@ -1,0 +1,17 @@
+"""The kinds of driver, by the name that a run's settings give them."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any
+
+_LOADERS = {
+    "function": "agentkernel.engine.functions.decorator:driver_from",
+    "team": "agentkernel.team.stored:team_from",
+    "network": "agentkernel.network.stored:network_from",
+    "workday": "agentkernel.workplace.day.stored:workday_from",
+}
+
+
+def stored_driver(settings: Mapping[str, Any]) -> Any:
+    """The driver that `settings` describe. Its `lacks` says what they could not give back."""
+    return resolve_name(_LOADERS[settings["driver"]])(settings)
