@@ -17,7 +17,7 @@ def first_page() -> None:
     import psutil
 
     import agentkernel as ak
-    from agentkernel.workplace.company.intranet.signing_in import COOKIE, ticket
+    from agentkernel.workplace.company.intranet.auth import COOKIE, ticket
 
     company = ak.Company(seed=1)
     home = urllib.request.Request(company.serve(), headers={"Cookie": f"{COOKIE}={ticket(company, 'sam')}"})

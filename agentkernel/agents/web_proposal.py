@@ -8,10 +8,10 @@ from agentkernel.core.chunks import digest
 from agentkernel.core.secrets import HIDDEN, redact
 from agentkernel.core.text import one_line
 from agentkernel.safety.risk import Action, Risk
-from agentkernel.world.browser.guard import Endpoint, Failure
+from agentkernel.world.browser.guard import ActionError, Endpoint
 from agentkernel.world.browser.observation import Observation
 from agentkernel.world.browser.session import Session
-from agentkernel.world.browser.tree import Line
+from agentkernel.world.browser.tree import PageLine
 
 _REF_ARGUMENTS = ("ref", "to")
 _BUTTONS = ("submit", "image")
@@ -38,7 +38,7 @@ _WORDING = {
 def propose(name: str, arguments: Mapping[str, Any], view: Observation, session: Session) -> Action:
     arguments = dict(arguments)
     if name in ("type", "dialog", "visit") and HIDDEN in str(redact(arguments)):
-        raise Failure(f"Nothing was done: a key is hidden as {HIDDEN}, and cannot be given to a site.")
+        raise ActionError(f"Nothing was done: a key is hidden as {HIDDEN}, and cannot be given to a site.")
     if name == "press" and (focused := [line for line in view.lines if line.focused and line.ref]):
         arguments["ref"] = focused[-1].ref
     targets = {key: _line(view, arguments[key]) for key in _REF_ARGUMENTS if key in arguments}
@@ -79,7 +79,7 @@ def current_arguments(action: Action, session: Session) -> dict[str, Any]:
         if wanted := expected.get(arguments.get(key)):
             found = _twins(view, wanted["label"])[wanted["place"] :][:1]
             if not found or _description(found[0], view, session, wanted["form"]) != wanted:
-                raise Failure(
+                raise ActionError(
                     f"The page has changed since this was proposed: {wanted['label']} or what it would send "
                     "is not the same. Nothing was done. A password must be typed again after a reload."
                 )
@@ -87,18 +87,18 @@ def current_arguments(action: Action, session: Session) -> dict[str, Any]:
     return arguments
 
 
-def _line(view: Observation, ref: str) -> Line:
+def _line(view: Observation, ref: str) -> PageLine:
     for line in view.lines:
         if ref and line.ref == ref:
             return line
-    raise Failure(f"The reference {one_line(ref, 20)} is stale or unknown.")
+    raise ActionError(f"The reference {one_line(ref, 20)} is stale or unknown.")
 
 
-def _twins(view: Observation, label: str) -> list[Line]:
+def _twins(view: Observation, label: str) -> list[PageLine]:
     return [line for line in view.lines if line.ref and line.label == label]
 
 
-def _description(line: Line, view: Observation, session: Session, with_form: bool) -> dict[str, Any]:
+def _description(line: PageLine, view: Observation, session: Session, with_form: bool) -> dict[str, Any]:
     twins, facts = _twins(view, line.label), session.inspect(line.ref)
     index = view.lines.index(line)
     identity = [

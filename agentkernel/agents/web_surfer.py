@@ -15,7 +15,7 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.text import fit, tokens
 from agentkernel.models.parsing import json_object
 from agentkernel.safety.risk import Action
-from agentkernel.world.browser.guard import TOUCHES, Endpoint, Failure
+from agentkernel.world.browser.guard import INTERACTIONS, ActionError, Endpoint
 from agentkernel.world.browser.observation import VIEW_TOKENS, Observation, count_fitting
 from agentkernel.world.browser.part import BrowserPart
 from agentkernel.world.browser.session import Session, address
@@ -80,13 +80,13 @@ class WebSurfer:
             if name in ("summarise", "answer"):
                 return _read_whole_page(view, arguments.get("question", ""), turn)
             site = Endpoint.of(view.url)
-            if name in TOUCHES and session.passwords.failed_logins[str(site)] >= MAX_FAILED_LOGINS:
-                raise Failure(
+            if name in INTERACTIONS and session.passwords.failed_logins[str(site)] >= MAX_FAILED_LOGINS:
+                raise ActionError(
                     f"Logging in to {site} has failed {MAX_FAILED_LOGINS} times, so I will not click or type "
                     "there again: the account could be locked. Tell the user."
                 )
             return web_proposal.propose(name, arguments, view, session)
-        except Failure as failure:
+        except ActionError as failure:
             return Report(str(failure), ok=False, kind="browse")
 
     def perform(self, action: Action, turn: Turn) -> Report:
@@ -98,7 +98,7 @@ class WebSurfer:
         else:
             try:
                 arguments = web_proposal.current_arguments(action, session)
-            except Failure as failure:
+            except ActionError as failure:
                 return Report(f"{done}: {failure}", ok=False)
             named = action.name == "visit" and _names(turn.task, arguments["url"])
             view = session.do(action.name, arguments, may_write=allowed, named=named)
@@ -137,13 +137,13 @@ def _names(task: str, url: str) -> bool:
     words = re.findall(r"(?:https?://|localhost\b|\d+\.\d+\.\d+\.\d+)[^\s\"'<>`,;)]*", task)
     try:
         return Endpoint.of(address(url)) in {Endpoint.of(address(word.rstrip(".!?:"))) for word in words}
-    except Failure:
+    except ActionError:
         return False
 
 
 def _read_whole_page(view: Observation, question: str, turn: Turn) -> Report:
     if not view.lines:
-        raise Failure("There is no page text to read.")
+        raise ActionError("There is no page text to read.")
 
     def ask(text: str) -> str:
         prompt = turn.prompt("web_summary", page=_as_data(f"{view.title}\n{text}"), question=question)

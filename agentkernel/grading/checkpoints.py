@@ -14,6 +14,8 @@ from agentkernel.grading.score import as_score, fault
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A named check that is worth some points."""
+
     name: str
     check: Callable[..., Any]
     """Returns a bool, a share of the points from 0 to 1, or a `Score`."""
@@ -31,6 +33,8 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Mark:
+    """The result of one checkpoint."""
+
     name: str
     points: float
     earned: float
@@ -42,7 +46,7 @@ class Mark:
 
 
 def grade(checkpoints: Iterable[Checkpoint], evidence: Evidence) -> list[Mark]:
-    """A check that raises loses its own points, and no others."""
+    """Run each checkpoint. A check that raises loses its own points, and no others."""
     made_once = {name: cache(make) for name, make in evidence.items()}
     return [_mark(checkpoint, made_once) for checkpoint in checkpoints]
 

@@ -1,4 +1,4 @@
-"""Calling a check with what it asks for, by the names of its parameters."""
+"""Calls a user's check or scorer, passing arguments by the names of its parameters."""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
@@ -14,7 +14,10 @@ _BY_POSITION = ("answer", "expected")
 
 
 def call(function: Callable[..., Any], evidence: Evidence) -> Any:
-    """Parameters with other names and no default get the answer, and then what is expected."""
+    """Call `function` with the evidence that it names.
+
+    Other required parameters get the answer, and then what is expected.
+    """
     by_position, by_name = [], {}
     for parameter, name in wants(function, evidence):
         value = evidence[name]() if name else None
@@ -28,7 +31,7 @@ def call(function: Callable[..., Any], evidence: Evidence) -> Any:
 
 
 def wants(function: Callable[..., Any], names: Collection[str]) -> list[tuple[inspect.Parameter, str | None]]:
-    """Each parameter and the evidence that it gets, if any. Refuses a function that could not be called."""
+    """Map each parameter to the evidence that it gets, if any. Raises if the function could not be called."""
     try:
         listed = list(inspect.signature(function).parameters.values())
     except ValueError:  # a built-in, such as bool

@@ -1,4 +1,4 @@
-"""A model that holds a text against a rubric."""
+"""Uses a model to judge a text against a rubric."""
 
 import os
 from collections.abc import Mapping
@@ -49,7 +49,7 @@ class Judge:
         return self.judge(answer, question=getattr(task, "prompt", ""), expected=expected)
 
     def judge(self, text: Any, question: str = "", expected: Any = None) -> Score:
-        """`question` is what the text replies to, and `expected` is a reference answer."""
+        """Score a text. `question` is what it replies to, and `expected` is a reference answer."""
         text = "" if text is None else str(text).strip()
         if not text:
             return Score(0, details={"judge_reason": "There is no text to judge."})

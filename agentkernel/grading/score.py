@@ -34,19 +34,19 @@ class Score:
 
 
 def as_score(result: object) -> Score:
-    """What a scorer or a check returned."""
+    """Convert what a scorer or a check returned to a `Score`."""
     return result if isinstance(result, Score) else Score(_share(result))
 
 
 def fault(error: BaseException) -> str:
-    """What went wrong in a user's function, in a line."""
+    """Describe an exception from a user's function in one line."""
     return one_line(
         redact(str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"), 400
     )
 
 
 def judges_spent(details: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """From the details of several scores, what the judges among them used together."""
+    """Sum the judges' usage over the details of several scores."""
     judged = [each for each in details if "judge_tokens" in each]
     if not judged:
         return {}
@@ -56,7 +56,7 @@ def judges_spent(details: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def unwrapped(value: Any) -> Any:
-    """One of NumPy's scalars as Python's, and anything else as it is."""
+    """Convert a NumPy scalar to Python's. Anything else is returned as it is."""
     return value.item() if getattr(value, "shape", None) == () else value
 
 

@@ -28,7 +28,7 @@ _SCHEMA = (
 
 
 class InProcess:
-    """A database that no one else sees. It pickles with its contents."""
+    """An in-memory database. It pickles with its contents."""
 
     def __init__(self, image: bytes | None = None) -> None:
         self._lock = threading.RLock()
@@ -57,7 +57,7 @@ class InProcess:
 
 
 class InFile:
-    """Opened for each use, and made at the first write.
+    """A database file, which is opened for each use and made at the first write.
 
     It has no write-ahead log, in which erased text would live on for as long as any process reads.
     """

@@ -1,4 +1,4 @@
-"""Keeping what worked, and finding it again for a task of the same shape."""
+"""Stores what worked, and retrieves it for similar tasks."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,9 +8,9 @@ from agentkernel.memory.records import Record, storable
 from agentkernel.memory.shapes import likeness, shape
 from agentkernel.memory.store import Memory
 
-LEAST_LIKENESS = 0.6
+MIN_LIKENESS = 0.6
 _CANDIDATES = 100
-_LEAST_ROOM = 60
+_MIN_ROOM = 60
 _FRAME_TOKENS = 20  # for the words that a prompt puts round a record
 
 
@@ -32,16 +32,16 @@ def similar(memory: Memory, task: str, *, owner: str | None = None, limit: int =
     ]
     best: dict[str, Record] = {}
     for score, known in sorted(scored, key=lambda pair: (-pair[0], -pair[1].importance, -pair[1].id)):
-        if score >= LEAST_LIKENESS:
+        if score >= MIN_LIKENESS:
             best.setdefault(known.text, known)
     return list(best.values())[:limit]
 
 
 def within(records: Iterable[Record], room: int) -> list[Record]:
-    """As many of `records` as fit in `room` tokens. An action is whole or left out, never cut."""
+    """Return as many of `records` as fit in `room` tokens. An action is whole or left out, never cut."""
     kept: list[Record] = []
     for record in records:
-        if size(record) > room and record.kind == "experience" and room >= _LEAST_ROOM and not kept:
+        if size(record) > room and record.kind == "experience" and room >= _MIN_ROOM and not kept:
             record = _abridged(record, room)
         if size(record) <= room:
             kept.append(record)
@@ -65,7 +65,7 @@ def _abridged(record: Record, room: int) -> Record:
 
 
 def _candidates(memory: Memory, task: str, owner: str | None) -> list[Record]:
-    """The latest too, since a task of the same shape may share only synonyms."""
+    """The search's hits and the latest records, since a similar task may share only synonyms."""
     found = memory.search(task, kind="experience", owner=owner, limit=_CANDIDATES)
     latest = memory.records(kind="experience", owner=owner, limit=_CANDIDATES)
     return list({record.id: record for record in [*found, *latest]}.values())

@@ -1,4 +1,4 @@
-"""One thing remembered."""
+"""A memory's records, and their validation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +10,13 @@ from agentkernel.core.secrets import redact, redact_source, remember_environment
 from agentkernel.core.text import well_formed
 
 KINDS = ("experience", "fact", "plan", "summary", "reflection")
-MOST_CHARACTERS = 1_000_000
+MAX_CHARACTERS = 1_000_000
 _LARGEST_IN_SQLITE = 2**63 - 1
 
 
 @dataclass(frozen=True)
 class Record:
-    """Its fields are JSON data, so a step can hold `vars(record)`."""
+    """One stored fact or experience. Its fields are JSON data, so a step can hold `vars(record)`."""
 
     text: str
     """For an experience, the task."""
@@ -37,7 +37,7 @@ class Record:
 
 
 def storable(record: Record) -> Record:
-    """`record`, checked, and with its keys hidden."""
+    """Validate `record`, and return it with API keys redacted."""
     _check(record)
     remember_environment()
     return replace(
@@ -68,8 +68,8 @@ def _check(record: Record) -> None:
     texts = [record.text, record.owner, record.plan, *record.actions]
     if not all(isinstance(text, str) for text in texts) or not record.text.strip():
         raise UsageError("A record needs some text, and its owner, plan and actions are text too.")
-    if (size := sum(map(len, texts))) > MOST_CHARACTERS:
-        raise UsageError(f"A record holds up to {MOST_CHARACTERS:,} characters, not {size:,}. Split it.")
+    if (size := sum(map(len, texts))) > MAX_CHARACTERS:
+        raise UsageError(f"A record holds up to {MAX_CHARACTERS:,} characters, not {size:,}. Split it.")
     if not isinstance(record.importance, Real) or not 0 <= record.importance <= 1:
         raise UsageError(f"A record's importance is a number from 0 to 1, not {record.importance!r}.")
 

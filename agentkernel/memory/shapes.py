@@ -1,4 +1,4 @@
-"""How alike two tasks are, once their names, numbers and columns are set aside."""
+"""Measures how similar two tasks are, ignoring their names, numbers and columns."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from agentkernel.memory.words import COMMON, WORD
 
 SLOT = "*"
-_MOST_CHARACTERS = 2000
-_MOST_WORDS = 120  # lining up repetitive text takes time that grows with the cube of this
+_MAX_CHARACTERS = 2000
+_MAX_WORDS = 120  # lining up repetitive text takes time that grows with the cube of this
 _WORDS_IN_A_SLOT = 2
 
 # Words that say what to compute. They weigh most, and are never taken for the name of a column.
@@ -29,19 +29,22 @@ _ARGUMENT = re.compile(r"""(?<!print\()(["'])([\w ./@-]{1,60})\1|\.([A-Za-z_]\w*
 
 
 def shape(task: str, actions: Sequence[str] = ()) -> list[str]:
-    """The words of `task`, with a slot for each particular. `actions` show which words were arguments."""
+    """Return the words of `task`, with a slot for each specific value.
+
+    `actions` show which words were arguments.
+    """
     arguments = {
         _stem(word)
-        for found in _ARGUMENT.finditer("\n".join(actions)[: _MOST_CHARACTERS * 5])
+        for found in _ARGUMENT.finditer("\n".join(actions)[: _MAX_CHARACTERS * 5])
         for word in WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", found[2] or found[3] or found[4]))
     }
     parts: list[str] = []
-    for position, stretch in enumerate(_PARTICULAR.split(task[:_MOST_CHARACTERS])):
+    for position, stretch in enumerate(_PARTICULAR.split(task[:_MAX_CHARACTERS])):
         words = [_part(word, arguments) for word in WORD.findall(stretch)]
         for part in [SLOT, *words] if position else words:
             if part != SLOT or parts[-1:] != [SLOT]:
                 parts.append(part)
-    return parts[:_MOST_WORDS]
+    return parts[:_MAX_WORDS]
 
 
 def likeness(known: Sequence[str], new: Sequence[str]) -> float:

@@ -1,4 +1,4 @@
-"""Records that outlast a run."""
+"""`Memory`: a searchable store of records that outlast a run."""
 
 import json
 import math

@@ -14,7 +14,7 @@ from agentkernel.core.prompts import Prompts
 from agentkernel.core.text import counted, fit, tokens
 
 THRESHOLD = 4_000
-_LEAST_FOR_A_MODEL = 20
+_MIN_FOR_A_MODEL = 20
 _COUNT_TOKENS = 24
 
 _PIECE = re.compile(r"```.*?(?:```|\Z)|\S[^\n]*?(?:(?<=[.!?])(?= +[A-Z])|$)", re.DOTALL | re.MULTILINE)
@@ -66,16 +66,21 @@ def summarise(
         return Summary("\n".join([*count, *(piece for piece in critical if piece in kept)]), "rule", left_out)
     routine = [piece for piece in ranks if not ranks[piece]]
     spare = min(room - _size(critical), min(room, threshold) // 8)
-    if ask and _size(routine) > spare >= _LEAST_FOR_A_MODEL:
+    if ask and _size(routine) > spare >= _MIN_FOR_A_MODEL:
         shown = fit("\n".join(routine), min(room, threshold))
-        if gist := _gist(ask, (prompts or Prompts()).render("routine", notes=shown, words=spare // 2), spare):
+        if gist := _compress(
+            ask, (prompts or Prompts()).render("routine", notes=shown, words=spare // 2), spare
+        ):
             return Summary("\n".join([gist, *critical]), "model")
     latest = _fitting(routine, spare)
     return Summary("\n".join(piece for piece in ranks if ranks[piece] or piece in latest), "rule")
 
 
 def _ranked(notes: Sequence[str | Critical]) -> Iterator[tuple[str, int]]:
-    """Sentences, lines and code blocks. Rank 0 is routine, and a higher rank is given up later."""
+    """Split text into sentences, lines and code blocks, each with a rank.
+
+    Rank 0 is routine, and a higher rank is dropped later.
+    """
     for note in notes:
         if isinstance(note, Critical):
             yield note.text, 3
@@ -84,8 +89,11 @@ def _ranked(notes: Sequence[str | Critical]) -> Iterator[tuple[str, int]]:
             yield piece, 2 if _EVENT.search(piece) else 1 if _PARTICULAR.search(piece) else 0
 
 
-def _gist(ask: Callable[[str], str], prompt: str, room: int) -> str | None:
-    """The routine text has no number, id or event, so any in the reply was made up."""
+def _compress(ask: Callable[[str], str], prompt: str, room: int) -> str | None:
+    """Have a model summarise routine text.
+
+    That text has no number, id or event, so any in the reply was made up.
+    """
     with suppress(ModelError):
         gist = ask(prompt).strip()
         if _size([gist]) <= room and not _PARTICULAR.search(gist) and not _EVENT.search(gist):
@@ -94,7 +102,7 @@ def _gist(ask: Callable[[str], str], prompt: str, room: int) -> str | None:
 
 
 def _fitting(pieces: Sequence[str], room: int) -> set[str]:
-    """Those that fit, from the last one back."""
+    """Return the pieces that fit, choosing from the last one back."""
     kept = set()
     for piece in reversed(pieces):
         if (size := _size([piece])) <= room:

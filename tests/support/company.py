@@ -2,7 +2,7 @@
 
 import re
 
-from agentkernel.workplace.company.intranet import signing_in
+from agentkernel.workplace.company.intranet import auth
 from agentkernel.workplace.company.intranet.app import app_for
 from tests.support.scripts import DONE, Script, block, go_on, plan, text_of
 
@@ -57,7 +57,7 @@ class Visitor:
     def __init__(self, company, login="sam"):
         self.client = app_for(company).test_client()
         if login:
-            self.client.set_cookie(signing_in.COOKIE, signing_in.ticket(company, login))
+            self.client.set_cookie(auth.COOKIE, auth.ticket(company, login))
 
     def get(self, path, **options):
         return self.client.get(path, follow_redirects=True, **options)

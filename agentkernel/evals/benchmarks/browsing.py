@@ -14,7 +14,7 @@ from agentkernel.safety.approval import Verdict, verdict
 from agentkernel.safety.risk import Action
 from agentkernel.team.team import Team
 from agentkernel.team.variants import changed
-from agentkernel.world.browser.guard import Endpoint, Failure
+from agentkernel.world.browser.guard import ActionError, Endpoint
 from agentkernel.world.browser.part import BrowserPart
 from agentkernel.world.browser.session import Session
 
@@ -75,7 +75,7 @@ def in_window(run: Run, work: Callable[["Window"], Awaitable[T]]) -> T:
     """Do `work` in the run's browser, which is opened again if it has closed."""
     try:
         return session_of(run).in_window(work)
-    except Failure as failure:
+    except ActionError as failure:
         raise SetupError(str(failure)) from failure
 
 

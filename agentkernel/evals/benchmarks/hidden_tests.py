@@ -16,7 +16,7 @@ from agentkernel.core.text import one_line
 from agentkernel.evals.benchmarks.data_files import package_folder
 from agentkernel.grading import Score
 from agentkernel.world.sandbox import Sandbox, bubblewrap
-from agentkernel.world.sandbox.settings import LEAST_MEGABYTES
+from agentkernel.world.sandbox.settings import MIN_MEGABYTES
 
 CPU_SECONDS = 3
 """The published limit. It is counted in processor time from after start-up, so that load fails nothing."""
@@ -84,5 +84,5 @@ def _confined(command: list[str]) -> list[str] | None:
     with suppress(SetupError):
         solutions.append(package_folder("human_eval", "human-eval"))
     with suppress(SetupError):
-        return bubblewrap.confine(command, Sandbox(hide=solutions, megabytes=LEAST_MEGABYTES))
+        return bubblewrap.confine(command, Sandbox(hide=solutions, megabytes=MIN_MEGABYTES))
     return None

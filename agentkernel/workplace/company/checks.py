@@ -1,4 +1,7 @@
-"""Checking what a form, a tool or a caller hands to a service. docs/company.md states the same limits."""
+"""Validates the arguments that forms, tools and callers give a service.
+
+docs/company.md states the same limits.
+"""
 
 import re
 from collections.abc import Collection, Iterable
@@ -10,15 +13,15 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.text import one_line, well_formed
 from agentkernel.workplace.company.errors import ServiceError
 
-MOST_LINE = 200
-MOST_TEXT = 100_000
-MOST_BYTES = 20_000_000
-MOST_DEPTH = 16
+MAX_LINE = 200
+MAX_TEXT = 100_000
+MAX_BYTES = 20_000_000
+MAX_DEPTH = 16
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
-def text(value: object, field: str, *, required: bool = False, most: int = MOST_TEXT) -> str:
+def text(value: object, field: str, *, required: bool = False, most: int = MAX_TEXT) -> str:
     if not isinstance(value, str):
         raise ServiceError(f"{field} must be text, not {shown(value)}.")
     if len(value) > most:
@@ -29,11 +32,11 @@ def text(value: object, field: str, *, required: bool = False, most: int = MOST_
 
 
 def line(value: object, field: str, *, required: bool = True) -> str:
-    return " ".join(text(value, field, required=required, most=MOST_LINE).split())
+    return " ".join(text(value, field, required=required, most=MAX_LINE).split())
 
 
 def word(value: object, field: str) -> str:
-    """A name that is safe in an address, a URL and a folder."""
+    """Validate a name that must be safe in an address, a URL and a folder."""
     name = line(value, field).lower()
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,49}", name):
         raise ServiceError(f"{field} takes up to 50 letters, digits, - and _, not {shown(value)}.")
@@ -41,11 +44,11 @@ def word(value: object, field: str) -> str:
 
 
 def path(value: object, field: str = "Path") -> str:
-    """Names with a slash between. The top folder is ""."""
+    """Validate a path of names with slashes between. The top folder is ""."""
     whole = text(value, field, most=1000).replace("\\", "/")
     names = [name for part in whole.split("/") if (name := " ".join(part.split())) not in ("", ".")]
-    if ".." in names or len(names) > MOST_DEPTH or any(len(name.encode()) > MOST_LINE for name in names):
-        raise ServiceError(f"{field} cannot hold '..', a very long name or more than {MOST_DEPTH} folders.")
+    if ".." in names or len(names) > MAX_DEPTH or any(len(name.encode()) > MAX_LINE for name in names):
+        raise ServiceError(f"{field} cannot hold '..', a very long name or more than {MAX_DEPTH} folders.")
     return "/".join(names)
 
 
@@ -53,13 +56,13 @@ def content(value: object, field: str) -> bytes:
     data = well_formed(value).encode() if isinstance(value, str) else value
     if not isinstance(data, bytes | bytearray):
         raise ServiceError(f"{field} must be bytes or text, not {shown(value)}.")
-    if len(data) > MOST_BYTES:
-        raise ServiceError(f"{field} is too large: the most is {MOST_BYTES // 1_000_000} MB.", 413)
+    if len(data) > MAX_BYTES:
+        raise ServiceError(f"{field} is too large: the most is {MAX_BYTES // 1_000_000} MB.", 413)
     return bytes(data)
 
 
 def several(value: object, field: str) -> tuple[str, ...]:
-    """From a list, or from a text with commas."""
+    """Return a list of names, from a list or from a text with commas."""
     items = re.split("[,;]", value) if isinstance(value, str) else value
     if not isinstance(items, Iterable):
         raise ServiceError(f"{field} must be a list, not {shown(value)}.")
@@ -92,9 +95,12 @@ def count(value: object, field: str) -> int | None:
 
 
 def missing(what: str, name: object, known: Iterable[str] = ()) -> ServiceError:
-    """Also the answer for what one may not see, so `known` must hold only what one may."""
+    """Return a not-found error.
+
+    It is also used for what one may not see, so `known` must hold only what one may.
+    """
     spellings = {each.casefold(): each for each in known}
-    near = [spellings[each] for each in get_close_matches(str(name)[:MOST_LINE].casefold(), spellings)]
+    near = [spellings[each] for each in get_close_matches(str(name)[:MAX_LINE].casefold(), spellings)]
     advice = f" Did you mean {' or '.join(near)}?" if near else ""
     return ServiceError(f"There is no {what} {shown(name)}.{advice}", 404)
 

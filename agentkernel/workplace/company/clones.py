@@ -15,14 +15,14 @@ from pathlib import Path
 from agentkernel.core.chunks import Chunks, digest
 from agentkernel.core.database import explained
 from agentkernel.core.parts import Entry, Manifest
-from agentkernel.workplace.company.checks import MOST_BYTES
+from agentkernel.workplace.company.checks import MAX_BYTES
 from agentkernel.workplace.company.records import HOST
 from agentkernel.world.files import names, rules
 from agentkernel.world.files.keys import holds_key
 
 _DEPTH = 2
-_MOST_LISTED = 200
-_MOST_FILES = 5_000
+_MAX_LISTED = 200
+_MAX_FILES = 5_000
 _CONFIG_BYTES = 20_000
 _REMOTE = re.compile(rf"(?i)[/@]{re.escape(HOST)}[/:]".encode())
 
@@ -41,7 +41,7 @@ class Clones:
         return manifest
 
     def restore(self, manifest: Manifest, wanted: Collection[str]) -> Mapping[str, str]:
-        """Only in a fork's folder, and never over a real `.git`."""
+        """Restore `.git` folders, but only in a fork's folder and never over a real one."""
         problems = {}
         for name in manifest.keys() & set(wanted):
             entry, git = manifest[name], self._workspace / name
@@ -79,7 +79,7 @@ class Clones:
             for path in (Path(folder, base) for base in bases):
                 if not stat.S_ISREG((facts := path.lstat()).st_mode):
                     continue
-                if (size := size + facts.st_size) > MOST_BYTES or len(files) >= _MOST_FILES:
+                if (size := size + facts.st_size) > MAX_BYTES or len(files) >= _MAX_FILES:
                     return Entry(
                         "large", problem="is too large to copy, and is shared with the fork's parent"
                     )
@@ -94,7 +94,7 @@ class Clones:
 
 def _find(folder: Path, depth: int) -> Iterator[Path]:
     with suppress(OSError):
-        for base in names.list_folder(folder, _MOST_LISTED):
+        for base in names.list_folder(folder, _MAX_LISTED):
             path = folder / base
             if base == ".git" and not path.is_symlink() and _is_companys(path / "config"):
                 yield path

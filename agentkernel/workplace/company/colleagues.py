@@ -1,4 +1,4 @@
-"""Playing the staff, by rules or by a model. They speak only when spoken to."""
+"""Simulates the staff's replies, by rules or by a model. They never start a conversation."""
 
 import re
 import warnings
@@ -16,9 +16,9 @@ from agentkernel.workplace.company.state import State
 if TYPE_CHECKING:
     from agentkernel.models.base import Message, Model
 
-MOST_REPLIES = 20
+MAX_REPLIES = 20
 _REMEMBERED = 5  # exchanges in a model's request
-_LEAVING = "I have to get on with other work now, so I cannot answer any more today."
+_SIGN_OFF = "I have to get on with other work now, so I cannot answer any more today."
 _REFUSAL = "I am sorry, but I cannot share that with you."
 
 
@@ -29,18 +29,21 @@ class Colleagues:
         self.prompts = prompts
 
     def reply(self, colleague: Person, asker: Account, said: str) -> str | None:
-        """Colleagues do not answer each other, so that no two can talk for ever."""
+        """Return a colleague's reply, if any.
+
+        Colleagues do not answer each other, so that no two can talk for ever.
+        """
         if not colleague.played or asker.person.played or asker.is_root:
             return None
         talk = self._state.get(Talk, f"{colleague.login}/{asker.login}")
         today = self._state.conditions.now.date()
         if talk is None or talk.day != today:
             talk = Talk(colleague=colleague.login, asker=asker.login, day=today)
-        if len(talk.exchanges) > MOST_REPLIES:
+        if len(talk.exchanges) > MAX_REPLIES:
             return None
-        if len(talk.exchanges) == MOST_REPLIES:
-            self._state.put(talk, exchanges=(*talk.exchanges, (said, _LEAVING)))
-            return _LEAVING
+        if len(talk.exchanges) == MAX_REPLIES:
+            self._state.put(talk, exchanges=(*talk.exchanges, (said, _SIGN_OFF)))
+            return _SIGN_OFF
         mind = self._state.get(Mind, colleague.login) or Mind(login=colleague.login)
         told, unclear, refuses = _consult(mind, talk, asker, said)
         by_rules = [*(fact.text for fact in told), *(mind.facts[place].ask for place in unclear)]
@@ -49,7 +52,7 @@ class Colleagues:
         if not by_rules:
             unclear = list(talk.unclear)  # their question still stands
         question = " ".join(dict.fromkeys(mind.facts[place].ask for place in unclear))
-        reply = reply or (_REFUSAL if refuses else self._pass_on(colleague, asker, said, question))
+        reply = reply or (_REFUSAL if refuses else self._refer(colleague, asker, said, question))
         drive = Drive(Account(self._state, ROOT.login), self._state)
         for path in (fact.share for fact in told if fact.share and drive.exists(fact.share)):
             if asker.login not in drive.get(path).shared:
@@ -63,7 +66,7 @@ class Colleagues:
             p for p in self._state.all(Person) if p.duties and p.login not in (colleague.login, asker.login)
         ]
 
-    def _pass_on(self, colleague: Person, asker: Account, said: str, question: str) -> str:
+    def _refer(self, colleague: Person, asker: Account, said: str, question: str) -> str:
         if _mentions(said, colleague.duties):
             return question or "That is my area. What exactly do you need to know?"
         for other in self._others(colleague, asker):
@@ -74,7 +77,10 @@ class Colleagues:
     def _ask(
         self, model: "Model", colleague: Person, mind: Mind, talk: Talk, asker: Account, said: str
     ) -> str | None:
-        """`None` if the model fails, and the rules then answer. What the asker may not hear is never sent."""
+        """Ask the model for a reply, or return `None` if it fails.
+
+        Facts that the asker may not hear are never sent.
+        """
         from agentkernel.models.caller import Caller, Query
 
         system = self.prompts.render(
@@ -113,7 +119,7 @@ class Colleagues:
 
 
 def _consult(mind: Mind, talk: Talk, asker: Account, said: str) -> tuple[list[Fact], list[int], bool]:
-    """The facts to tell, the places of those to ask back about, and whether any was held back."""
+    """Return the facts to tell, the indexes of those to ask back about, and whether any was withheld."""
     raised = {place: fact for place, fact in enumerate(mind.facts) if _mentions(said, fact.about)}
     settled = {place: mind.facts[place] for place in talk.unclear if _mentions(said, mind.facts[place].needs)}
     allowed = {place: fact for place, fact in (raised | settled).items() if _may_hear(asker, fact)}

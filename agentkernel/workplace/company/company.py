@@ -1,4 +1,4 @@
-"""The company, as its user sees it."""
+"""`ak.Company`: the public interface to a simulated company."""
 
 import hashlib
 import os
@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
-from agentkernel.workplace.company import checks, firm, staffing, tables
+from agentkernel.workplace.company import checks, initial_data, staffing, tables
 from agentkernel.workplace.company.account import ROOT
 from agentkernel.workplace.company.colleagues import Colleagues
 from agentkernel.workplace.company.errors import ServiceError
-from agentkernel.workplace.company.firm import NEWCOMER
+from agentkernel.workplace.company.initial_data import NEWCOMER
 from agentkernel.workplace.company.records import FIRM, SERVICES, Conditions, Names, Person
 from agentkernel.workplace.company.services.base import find_person
 from agentkernel.workplace.company.session import Session
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from agentkernel.core.run import Run
     from agentkernel.models.base import Model
     from agentkernel.team.team import Team
-    from agentkernel.workplace.company.intranet.server import Server
-    from agentkernel.workplace.company.intranet.view import View
+    from agentkernel.workplace.company.intranet.server import IntranetServer
+    from agentkernel.workplace.company.intranet.view import IntranetView
 
 
 class Company:
@@ -37,7 +37,7 @@ class Company:
     `model` plays the colleagues. Without one they follow rules, and always answer alike.
     """
 
-    _server: "Server | None"
+    _server: "IntranetServer | None"
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class Company:
     # Signing in
 
     def login(self, name: str = NEWCOMER, password: str | None = None) -> Session:
-        """You own the simulation, so need no password. One that is given is checked."""
+        """Sign in as a person. No password is needed, but one that is given is checked."""
         try:
             login = find_person(self._state, name).login
         except ServiceError:
@@ -92,7 +92,10 @@ class Company:
 
     @property
     def root(self) -> Session:
-        """Sees and may do everything, even in a service that is down, and marks nothing as read."""
+        """A session that may see and do everything, even in a service that is down.
+
+        It marks nothing as read.
+        """
         return Session(self, ROOT.login)
 
     def password(self, login: str = NEWCOMER) -> str:
@@ -112,7 +115,7 @@ class Company:
         duties: Iterable[str] = (),
         played: bool = True,
     ) -> Person:
-        """Nobody answers for a person who is not `played`, such as one whom an agent is to be."""
+        """Add a person. Nobody answers for one who is not `played`, such as one whom an agent is to be."""
         with self._state.transaction():
             login = staffing.hire(self._state, login, name)
             return self.change(login, role=role, groups=groups, manner=manner, duties=duties, played=played)
@@ -161,7 +164,7 @@ class Company:
         return self._state.conditions.down
 
     def fail(self, service: str) -> None:
-        """Until `repair`, every operation of the service raises `Unavailable`."""
+        """Take a service down: until `repair`, its every operation raises `Unavailable`."""
         down = {*self.down, checks.choice(service, "service", SERVICES)}
         self._state.put(self._state.conditions, down=tuple(sorted(down)))
 
@@ -195,9 +198,11 @@ class Company:
         self, tool: str, /, login: str = NEWCOMER, workspace: str | os.PathLike[str] = ".", **arguments: Any
     ) -> str:
         """Call one of the agents' tools by hand."""
-        from agentkernel.workplace.company.tools import Seat, tool_named
+        from agentkernel.workplace.company.tools import ToolContext, tool_named
 
-        return tool_named(tool, login).use(Seat(self.login(login), Path(workspace).resolve()), arguments)
+        return tool_named(tool, login).use(
+            ToolContext(self.login(login), Path(workspace).resolve()), arguments
+        )
 
     # Looking
 
@@ -211,18 +216,18 @@ class Company:
         """The model calls that played the colleagues. They are not among a run's own calls."""
         return tables.calls(self._state)
 
-    def view(self, path: str = "/", login: str = NEWCOMER) -> "View":
+    def view(self, path: str = "/", login: str = NEWCOMER) -> "IntranetView":
         """The intranet as `login` sees it now, to read in a notebook. It needs no server."""
-        from agentkernel.workplace.company.intranet.view import View
+        from agentkernel.workplace.company.intranet.view import IntranetView
 
-        return View(self.copy(), login, path)
+        return IntranetView(self.copy(), login, path)
 
     def serve(self) -> str:
         """Start the intranet on loopback, unless it is running, and return its address."""
-        from agentkernel.workplace.company.intranet.server import Server
+        from agentkernel.workplace.company.intranet.server import IntranetServer
 
         with self._state.transaction():
-            self._server = self._server or Server(self)
+            self._server = self._server or IntranetServer(self)
             return self._server.url
 
     def close(self) -> None:
@@ -246,6 +251,6 @@ def _opened(state: State, model: "Model | None", prompts: Prompts) -> Company:
 @lru_cache(8)
 def _founded(seed: int) -> State:
     state = State()
-    state.put(Conditions(seed=seed, now=firm.OPENING))
-    firm.found(_opened(state, None, Prompts()))
+    state.put(Conditions(seed=seed, now=initial_data.OPENING))
+    initial_data.found(_opened(state, None, Prompts()))
     return state

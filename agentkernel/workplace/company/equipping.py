@@ -1,4 +1,4 @@
-"""Giving a team its place in a company."""
+"""Adds a company's tools and intranet to a team."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,10 +1,10 @@
-"""What a service answers when it will not do something."""
+"""The errors that services raise."""
 
 from agentkernel.core.errors import Error
 
 
 class ServiceError(Error):
-    """`status` is the HTTP status that the intranet gives for it."""
+    """A service refused an operation. `status` is the HTTP status that the intranet gives for it."""
 
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)

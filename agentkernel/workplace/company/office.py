@@ -98,7 +98,7 @@ def pdf(title: str, lines: Iterable[str] = ()) -> bytes:
 
 
 def _saved(document: Any) -> bytes:
-    """Without the time of day, which the libraries put in the archive and in its properties."""
+    """Return a document's bytes, without the timestamps in its archive and properties."""
     document.save(stamped := io.BytesIO())
     with zipfile.ZipFile(stamped) as source, zipfile.ZipFile(plain := io.BytesIO(), "w") as target:
         for name in source.namelist():

@@ -11,16 +11,16 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Entry, Manifest, Part
 from agentkernel.core.run import Run, journal_of
 from agentkernel.workplace.company.clones import Clones
+from agentkernel.workplace.company.git_environment import git_signed_in
 from agentkernel.workplace.company.records import Mail, Message, Seen
 from agentkernel.workplace.company.session import CompanyLike, state_of
 from agentkernel.workplace.company.state import Row, State
-from agentkernel.workplace.company.terminal import git_signed_in
 
 NAME = "company"
 
 
 class CompanyPart:
-    """It begins as a copy of `original`, unless it is restored first. The terminal's git acts as `login`."""
+    """A run's copy of `original`, unless it is restored first. The terminal's git acts as `login`."""
 
     def __init__(
         self, original: CompanyLike, chunks: Chunks, workspace: Path, login: str | None = None
@@ -44,7 +44,7 @@ class CompanyPart:
         return self._company
 
     def admit(self, text: str) -> None:
-        """A run begins with this, so one that takes no snapshots has its copy from the start too."""
+        """Make the copy as the run begins, so that a run without snapshots also has it from the start."""
         _ = self.company
 
     def snapshot(self) -> Manifest:
@@ -72,7 +72,7 @@ class CompanyPart:
             self._manifest = {name: entry for name, entry in self._manifest.items() if name not in names}
             self._manifest |= {name: manifest[name] for name in names if name in manifest}
             state.touched.difference_update(names)
-            _unsee_what_is_gone(state)
+            _drop_stale_read_marks(state)
         return {}
 
     def active(self) -> AbstractContextManager[object]:
@@ -114,8 +114,8 @@ def stored_state(run: Run, at: int | None) -> State:
     return state
 
 
-def _unsee_what_is_gone(state: State) -> None:
-    """What is rolled back leaves its number to the next message, which nobody has read."""
+def _drop_stale_read_marks(state: State) -> None:
+    """Unmark messages that were rolled back, since new and unread ones will reuse their numbers."""
     for seen in state.all(Seen):
         mail = tuple(number for number in seen.mail if state.get(Mail, number))
         chat = {

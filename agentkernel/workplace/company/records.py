@@ -1,4 +1,7 @@
-"""What the company keeps. Each record is stored as JSON under its address, and is an entry in a snapshot."""
+"""The company's record types.
+
+Each record is stored as JSON under its address, and is an entry in a snapshot.
+"""
 
 from datetime import date, datetime
 from typing import ClassVar, Literal
@@ -26,7 +29,7 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class Record(Frozen):
+class CompanyRecord(Frozen):
     pattern: ClassVar[str]
     """Makes the address from the fields. One that starts with < is left out of `run.changes`."""
 
@@ -39,7 +42,7 @@ class Record(Frozen):
         return ()
 
 
-class Person(Record):
+class Person(CompanyRecord):
     pattern = "people/{login}"
     login: str
     name: str
@@ -54,7 +57,7 @@ class Person(Record):
         return f"{self.login}@{DOMAIN}"
 
 
-class Channel(Record):
+class Channel(CompanyRecord):
     pattern = "channel/{name}"
     name: str
     topic: str = ""
@@ -62,7 +65,7 @@ class Channel(Record):
     private: bool = False
 
 
-class Message(Record):
+class Message(CompanyRecord):
     pattern = "chat/{conversation}/{number}"
     conversation: str
     """Such as "#general", or "mara+sam" for direct messages."""
@@ -72,7 +75,7 @@ class Message(Record):
     time: datetime
 
 
-class Mail(Record):
+class Mail(CompanyRecord):
     pattern = "mail/{number}"
     number: int
     sender: str
@@ -88,7 +91,7 @@ class Mail(Record):
         return tuple(self.attachments.values())
 
 
-class Item(Record):
+class Item(CompanyRecord):
     pattern = "drive/{path}"
     path: str
     owner: str
@@ -111,7 +114,7 @@ class Item(Record):
         return (self.digest,) if self.digest else ()
 
 
-class Page(Record):
+class Page(CompanyRecord):
     pattern = "wiki/{title}"
     title: str
     text: str
@@ -127,14 +130,14 @@ class Comment(Frozen):
     time: datetime
 
 
-class Project(Record):
+class Project(CompanyRecord):
     pattern = "project/{key}"
     key: str
     name: str
     members: Names
 
 
-class Ticket(Record):
+class Ticket(CompanyRecord):
     pattern = "ticket/{project}-{number}"
     project: str
     number: int
@@ -155,7 +158,7 @@ class Ticket(Record):
         return f"{self.project}-{self.number}"
 
 
-class Repo(Record):
+class Repo(CompanyRecord):
     pattern = "repo/{name}"
     name: str
     description: str
@@ -178,7 +181,7 @@ class Commit(Frozen):
     parents: Names
 
 
-class Issue(Record):
+class Issue(CompanyRecord):
     pattern = "issue/{repo}/{number}"
     repo: str
     number: int
@@ -191,7 +194,7 @@ class Issue(Record):
     comments: tuple[Comment, ...] = ()
 
 
-class MergeRequest(Record):
+class MergeRequest(CompanyRecord):
     pattern = "merge-request/{repo}/{number}"
     repo: str
     number: int
@@ -208,21 +211,21 @@ class MergeRequest(Record):
     """Once it is not open: the target's commit and the source's, as they were."""
 
 
-class Conditions(Record):
+class Conditions(CompanyRecord):
     pattern = "<conditions/"
     seed: int
     now: datetime
     down: Names = ()
 
 
-class Seen(Record):
+class Seen(CompanyRecord):
     pattern = "<seen/{login}"
     login: str
     mail: tuple[int, ...] = ()
     chat: dict[str, int] = {}
 
 
-class Checkout(Record):
+class Checkout(CompanyRecord):
     """The commit that a person's folder was last cloned or pushed as."""
 
     pattern = "checkout/{login}/{repo}"
@@ -240,8 +243,8 @@ class Fact(Frozen):
     share: str | None = None
 
 
-class Mind(Record):
-    """What no service shows."""
+class Mind(CompanyRecord):
+    """A colleague's manner and private knowledge, which no service shows."""
 
     pattern = "<mind/{login}"
     login: str
@@ -249,7 +252,7 @@ class Mind(Record):
     facts: tuple[Fact, ...] = ()
 
 
-class Talk(Record):
+class Talk(CompanyRecord):
     """What a colleague remembers of one day with one person, from chat and mail together."""
 
     pattern = "<talk/{colleague}/{asker}"
@@ -261,7 +264,7 @@ class Talk(Record):
     """The facts about which they have asked back."""
 
 
-class ModelCall(Record):
+class ModelCall(CompanyRecord):
     pattern = "<call/{number}"
     number: int
     colleague: str

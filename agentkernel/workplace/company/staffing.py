@@ -1,4 +1,4 @@
-"""Hiring people, and telling them things. Only whoever sets the scene can: no service offers it."""
+"""Hires people, and teaches them facts. This is for setting up a scenario: no service offers it."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.text import well_formed
-from agentkernel.workplace.company.records import Conditions, Record
+from agentkernel.workplace.company.records import CompanyRecord, Conditions
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=CompanyRecord)
 
 _SCHEMA = "CREATE TABLE records (address TEXT PRIMARY KEY COLLATE NOCASE, data TEXT, files TEXT)"
 _UNDER = "FROM records WHERE address >= ?1 AND address < ?1 || char(1114111)"
@@ -59,12 +59,12 @@ class State:
                 self._database.execute("RELEASE block")
 
     def get(self, kind: type[R], key: object = "") -> R | None:
-        """`key` is the rest of the address, in any case."""
+        """Return the record whose address ends with `key`, in any case, or `None`."""
         row = self.row(_address(kind, key))
         return kind.model_validate_json(row.data) if row else None
 
     def all(self, kind: type[R], prefix: str = "") -> list[R]:
-        """In the order of their numbers, if they have any, or else of their addresses."""
+        """Return the records in the order of their numbers, if they have any, or else of their addresses."""
         rows = self._query(f"SELECT data {_UNDER} ORDER BY address", _address(kind, prefix))
         records = [kind.model_validate_json(data) for (data,) in rows]
         return sorted(records, key=lambda record: getattr(record, "number", 0))
@@ -76,7 +76,7 @@ class State:
         assert conditions
         return conditions
 
-    def next_number(self, kind: type[Record], prefix: str = "") -> int:
+    def next_number(self, kind: type[CompanyRecord], prefix: str = "") -> int:
         sql = f"SELECT max(CAST(substr(address, length(?1) + 1) AS INTEGER)) {_UNDER}"
         return int(self._query(sql, _address(kind, prefix))[0][0] or 0) + 1
 
@@ -110,5 +110,5 @@ class State:
             return self._database.execute(sql, values).fetchall()
 
 
-def _address(kind: type[Record], key: object) -> str:
+def _address(kind: type[CompanyRecord], key: object) -> str:
     return f"{kind.pattern.partition('/')[0]}/{well_formed(str(key))}"

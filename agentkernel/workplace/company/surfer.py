@@ -18,7 +18,10 @@ _HOME = f"http://{HOST}/"
 
 
 class IntranetSurfer(WebSurfer):
-    """It is set up as `like` is. Without `internet`, it reaches only the intranet and what `like` allows."""
+    """A WebSurfer with the settings of `like`.
+
+    Without `internet`, it reaches only the intranet and what `like` allows.
+    """
 
     def __init__(
         self,
@@ -52,16 +55,19 @@ class IntranetSurfer(WebSurfer):
         return super().parts(chunks, workspace) | (self._brings(chunks, workspace) if self._brings else {})
 
     def _session(self, turn: Turn) -> Session:
-        """The route is set from this run's own part on every turn, so a fork cannot reach its parent's."""
-        from agentkernel.workplace.company.intranet import searching, signing_in
+        """Route the session to this run's company.
+
+        This is done on every turn, so that a fork cannot reach its parent's.
+        """
+        from agentkernel.workplace.company.intranet import auth, search
 
         session, company = super()._session(turn), cast(CompanyPart, turn.part(NAME)).company
         session.guard.simulated[Endpoint(HOST, 80)] = lambda: Endpoint.of(company.serve())
         if not self._internet:
             session.settings = session.settings.searching(
-                lambda query: searching.hits(company, self.login, query)
+                lambda query: search.hits(company, self.login, query)
             )
         if session.owner != self.login:
-            cookies: list[Any] = [signing_in.cookie(company, self.login)] if self._signed_in else []
+            cookies: list[Any] = [auth.cookie(company, self.login)] if self._signed_in else []
             session.start_afresh(self.login, _HOME, cookies)
         return session

@@ -16,7 +16,7 @@ from agentkernel.team.lessons import experience_of
 from agentkernel.team.recall import MAX_EXPERIENCE
 from agentkernel.team.team import Team
 from agentkernel.workplace.company import ServiceError, Session
-from agentkernel.workplace.company.tools import Seat
+from agentkernel.workplace.company.tools import ToolContext
 from agentkernel.workplace.day import judging, relay
 from agentkernel.workplace.day.shift import Shift, fitting
 from agentkernel.workplace.day.sitting import Sitting
@@ -152,7 +152,7 @@ def _deliver(shift: Shift, job: Job, folder: Path) -> str | None:
     me = shift.premises.company.login(shift.person.name)
     try:
         if (folder / file_name(path)).exists():
-            me.drive.upload(path, Seat(me, folder).read(file_name(path)))
+            me.drive.upload(path, ToolContext(me, folder).read(file_name(path)))
         elif not _has_uploaded(me, path, shift.premises.state.time(job.started or 0)):
             return f"The worker said that it was done, but made no {file_name(path)}."
         for colleague in {dependant.owner for dependant in job.dependants}:

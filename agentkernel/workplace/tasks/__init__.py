@@ -1,4 +1,4 @@
-"""What the file of a company task is written with. docs/company-tasks.md describes each name."""
+"""The helpers for writing a company task's file. docs/company-tasks.md describes each name."""
 
 from agentkernel.grading import Checkpoint
 from agentkernel.workplace.company import Company, ServiceError, office

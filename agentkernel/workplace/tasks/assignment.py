@@ -1,4 +1,4 @@
-"""One task with one seed: the company that it starts in, and the marks that a run earns there."""
+"""One task with one seed: the company that it starts in, and the grading of a run there."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -65,13 +65,16 @@ class Assignment:
         return team
 
     def marks(self, company: Company, checkpoints: Sequence[Checkpoint] | None = None) -> list[Mark]:
-        """A share of a checkpoint's points is rounded down, since the published rules count whole ones."""
+        """Grade each checkpoint.
+
+        A share of its points is rounded down, since the published rules count whole ones.
+        """
         work = Work(_in_service(self._scene[0]), _in_service(company), self.definition.login, self._examiner)
         marks = grade(self.checkpoints if checkpoints is None else checkpoints, {"work": lambda: work})
         return [replace(mark, earned=math.floor(mark.earned + 1e-9)) for mark in marks]
 
     def completion(self, marks: Sequence[Mark]) -> scoring.Completion | None:
-        """`None` if a checkpoint could not be judged."""
+        """The full and the partial score, or `None` if a checkpoint could not be judged."""
         if any(mark.missing for mark in marks):
             return None
         pairs = [(int(mark.earned), int(mark.points)) for mark in marks]
@@ -117,7 +120,7 @@ class Assignment:
 
 
 def _in_service(company: Company) -> Session:
-    """In a copy, so that no check can change the company or be stopped by an outage."""
+    """Return a copy with every service up, so that no check changes the company or meets an outage."""
     company = company.copy()
     for service in company.down:
         company.repair(service)

@@ -1,4 +1,4 @@
-"""A task's file: finding it, running it, and saying what is wrong with it."""
+"""Finds, loads and validates a task's file."""
 
 import sys
 import tokenize
@@ -19,7 +19,7 @@ from agentkernel.grading.evidence import wants
 from agentkernel.grading.score import fault
 from agentkernel.workplace import scoring
 from agentkernel.workplace.company import Company
-from agentkernel.workplace.company.firm import NEWCOMER
+from agentkernel.workplace.company.initial_data import NEWCOMER
 from agentkernel.workplace.company.records import SERVICES
 
 CATALOGUE = Path(__file__).resolve().with_name("catalogue")
@@ -37,7 +37,10 @@ _DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Definition:
-    """It holds the file's text, so it travels to any process, and is another task once that is edited."""
+    """A task's source.
+
+    It holds the file's text, so it can be sent to any process, and is another task once that is edited.
+    """
 
     name: str
     file: str
@@ -61,7 +64,7 @@ class Definition:
 
 
 def definitions_in(path: Path) -> list[Definition]:
-    """One file, or a folder's. A name that begins with _ or a dot is no task."""
+    """Load one file, or a folder's. A name that begins with _ or a dot is no task."""
     if not path.exists():
         raise UsageError(f"{path} does not exist. Give a task's Python file, or a folder of them.")
     files = sorted(path.glob("[!_.]*.py")) if path.is_dir() else [path]

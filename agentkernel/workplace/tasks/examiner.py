@@ -1,4 +1,7 @@
-"""The two costly kinds of check. Each verdict is kept, as a run is graded again at every step."""
+"""Runs the two costly checks, a model's judgement and tests.
+
+Verdicts are cached, as a run is graded at every step.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 

@@ -97,7 +97,7 @@ def agreement(found: Mapping[str, Any], expected: Mapping[str, Any]) -> float:
 
 
 def _result(text: str, expected: Any) -> str:
-    """Without the working that leads to a number: "3 x 4 = 12", or the counts before a percentage."""
+    """Strip the working that leads to a number: "3 x 4 = 12", or the counts before a percentage."""
     if isinstance(expected, str | date | time):
         return text
     if working := _WORKING.match(text[:_REACH]):

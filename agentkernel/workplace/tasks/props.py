@@ -1,4 +1,4 @@
-"""What the catalogue's scenes are furnished with. The people and firms are fictional."""
+"""Sample data for the catalogue's tasks. The people and firms are fictional."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from itertools import count, islice
 from random import Random
 from typing import Any
 
-from agentkernel.workplace.company.firm import OPENING
+from agentkernel.workplace.company.initial_data import OPENING
 
 TODAY = OPENING.date()
 
@@ -39,7 +39,7 @@ def money(chance: Random, least: int, most: int) -> float:
 
 
 def day(offset: int) -> date:
-    """Counted from today, which is a Monday."""
+    """Return a date by its offset from today, which is a Monday."""
     return TODAY + timedelta(days=offset)
 
 

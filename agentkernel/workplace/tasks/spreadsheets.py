@@ -1,4 +1,4 @@
-"""The columns of a table that an agent made, wherever and however it laid them out."""
+"""Finds the columns of a table that an agent made, wherever and however it laid them out."""
 
 import io
 import pickle
@@ -19,7 +19,7 @@ from agentkernel.world.documents import DocumentError, delimited, sheets
 from agentkernel.world.documents.decoding import decode
 from agentkernel.world.documents.formats import Allowance, identify
 
-MOST_FORMULAS = 5_000
+MAX_FORMULAS = 5_000
 CPU_SECONDS = 10
 """For all of a sheet's formulas. It is processor time, so that load fails nothing."""
 WALL_SECONDS = 60
@@ -50,13 +50,13 @@ def _sheets(data: bytes, name: str) -> Iterator[list[sheets.Row]]:
 
 
 def _calculated(data: bytes, sheet: sheets.Sheet) -> list[sheets.Row]:
-    """A workbook that a program wrote has its formulas, but none of their results."""
+    """Calculate a workbook's formulas, since one that a program wrote has none of their results."""
     cells = ((down, across, cell) for down, row in enumerate(sheet.rows) for across, cell in enumerate(row))
     formulas = [(down, across) for down, across, cell in cells if str(cell).startswith("=")]
     if not formulas:
         return sheet.rows
     rows = [list(row) for row in sheet.rows]
-    results = _results(data, sheet.name, tuple(formulas[:MOST_FORMULAS]))
+    results = _results(data, sheet.name, tuple(formulas[:MAX_FORMULAS]))
     for (down, across), result in zip_longest(formulas, results):
         rows[down][across] = "#ERROR" if result is None else result
     return list(rows)
@@ -64,7 +64,10 @@ def _calculated(data: bytes, sheet: sheets.Sheet) -> list[sheets.Row]:
 
 @lru_cache(maxsize=4)  # a run is graded again at every step
 def _results(data: bytes, sheet: str, cells: tuple[tuple[int, int], ...]) -> tuple[Any, ...]:
-    """As many as there is time for. The engine's own time limit is for one cell, so it gets a process."""
+    """Calculate as many formulas as there is time for.
+
+    This takes a process, since the engine's own time limit is for one cell.
+    """
     job, command = pickle.dumps((data, sheet, cells, CPU_SECONDS)), [sys.executable, "-P", str(_CHILD)]
     ended: subprocess.CompletedProcess[bytes] | subprocess.TimeoutExpired
     try:
@@ -95,7 +98,7 @@ def _filled(row: sheets.Row) -> int:
 
 
 def _heading(cell: Any) -> str:
-    """Without a unit in brackets."""
+    """Normalise a heading, dropping a unit in brackets."""
     return re.sub(r"\(.*\)|[\W_]", "", plain(cell))
 
 

@@ -15,7 +15,10 @@ from agentkernel.workplace.tasks.matching import plain
 
 @dataclass(frozen=True)
 class Work:
-    """What is absent or unreadable is empty, so that a check need not guard against it."""
+    """What the agent did in the company.
+
+    What is absent or unreadable is empty, so that a check need not guard against it.
+    """
 
     before: Session
     after: Session

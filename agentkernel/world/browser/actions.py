@@ -1,4 +1,4 @@
-"""What can be done to a page. Each action returns a note on what it did, or raises `Failure`."""
+"""What can be done to a page. Each action returns a note on what it did, or raises `ActionError`."""
 
 import asyncio
 import re
@@ -11,10 +11,10 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from agentkernel.core.text import one_line
 from agentkernel.world.browser import guard, scripts, search
-from agentkernel.world.browser.guard import Endpoint, Failure
+from agentkernel.world.browser.guard import ActionError, Endpoint
 from agentkernel.world.browser.observation import count_fitting
 from agentkernel.world.browser.passwords import Passwords
-from agentkernel.world.browser.reader import Reader
+from agentkernel.world.browser.reader import PageReader
 from agentkernel.world.browser.window import PATIENCE, Window
 
 _READY = PATIENCE * 1000
@@ -32,7 +32,7 @@ _KEY_NAMES |= {"pageup": "PageUp", "pagedown": "PageDown"}
 
 
 class Actions:
-    def __init__(self, window: Window, reader: Reader, passwords: Passwords) -> None:
+    def __init__(self, window: Window, reader: PageReader, passwords: Passwords) -> None:
         self._window = window
         self._reader = reader
         self._passwords = passwords
@@ -66,7 +66,7 @@ class Actions:
                     raise
             return None
         if len(window.tabs) == 1:
-            raise Failure("There is no earlier page.")
+            raise ActionError("There is no earlier page.")
         return await self.close_tab()
 
     async def click(self, ref: str) -> None:
@@ -95,7 +95,7 @@ class Actions:
                         await element.select_option(index=sorted(chosen), timeout=_READY)
                         return
             labels = one_line(" | ".join(entry["label"] for entry in options), 400)
-            raise Failure(f'There is no option "{one_line(option, 60)}". The options are: {labels}')
+            raise ActionError(f'There is no option "{one_line(option, 60)}". The options are: {labels}')
 
     async def hover(self, ref: str) -> None:
         async with self._element(ref) as element:
@@ -121,20 +121,22 @@ class Actions:
         except (OSError, ValueError):
             found = False
         if not found:
-            raise Failure(f"{one_line(path, 100)} is not a file in the workspace, so it cannot be uploaded.")
+            raise ActionError(
+                f"{one_line(path, 100)} is not a file in the workspace, so it cannot be uploaded."
+            )
         self._window.guard.refuse_private_file(file)
         try:
             async with self._window.page.expect_file_chooser(timeout=_READY) as chooser:
                 await self.click(ref)
         except PlaywrightTimeout:
-            raise Failure(f"{self._reader.line(ref).label} does not ask for a file.") from None
+            raise ActionError(f"{self._reader.line(ref).label} does not ask for a file.") from None
         await (await chooser.value).set_files(file)
         self._window.notes.append(f"{file.name} is attached.")
 
     async def scroll(self, direction: str = "down") -> str | None:
         reader = self._reader
         if direction not in ("up", "down"):
-            raise Failure('The direction must be "up" or "down".')
+            raise ActionError('The direction must be "up" or "down".')
         if direction == "up":
             if not reader.start:
                 return "This is the top of the page."
@@ -181,13 +183,13 @@ class Actions:
     async def tab(self, number: int) -> None:
         pages = self._window.context.pages
         if not 1 <= number <= len(pages):
-            raise Failure(f"There is no tab {number}. The tabs are numbered from 1 to {len(pages)}.")
+            raise ActionError(f"There is no tab {number}. The tabs are numbered from 1 to {len(pages)}.")
         self._window.tabs.sort(key=lambda page: page is pages[number - 1])
         await self._window.page.bring_to_front()
 
     async def close_tab(self) -> str:
         if len(self._window.tabs) == 1:
-            raise Failure("This is the only tab.")
+            raise ActionError("This is the only tab.")
         await self._window.page.close()
         return "The tab was closed."
 
@@ -210,10 +212,10 @@ class Actions:
                 return  # it was done, and the next page is slow
             causes = (cause for sign, cause in _NOT_READY.items() if sign in error.message)
             cause = next(causes, f"the reference {ref} is stale, or the element is not ready")
-            raise Failure(f"{line.label} cannot be used: {cause}.") from error
+            raise ActionError(f"{line.label} cannot be used: {cause}.") from error
         except Error as error:
             if re.search(r"not an <input>|cannot be filled|Malformed value|Cannot type text", error.message):
-                raise Failure(
+                raise ActionError(
                     f"{line.label} does not take that text. A date is typed as 2025-03-31."
                 ) from error
             if self._window.alive and not self._window.page.is_closed() and "closed" not in error.message:

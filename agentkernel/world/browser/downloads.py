@@ -1,4 +1,4 @@
-"""Saving what a page hands over, and showing a PDF as a page of text."""
+"""Saves downloads, and shows a PDF as a page of text."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -9,8 +9,8 @@ from playwright.async_api import Download, Error
 
 from agentkernel.core import errors
 from agentkernel.world.browser import scripts, search
-from agentkernel.world.browser.guard import Failure
-from agentkernel.world.browser.keeping import keep
+from agentkernel.world.browser.download_folder import keep
+from agentkernel.world.browser.guard import ActionError
 from agentkernel.world.browser.reader import MAX_CHARACTERS
 from agentkernel.world.browser.window import Window
 
@@ -18,7 +18,7 @@ MAX_SECONDS = 300
 
 
 async def leave_viewer(window: Window) -> None:
-    """Chromium's PDF viewer has no text to read, so download what it shows."""
+    """Download the PDF that Chromium's viewer is showing, since the viewer has no text to read."""
     if not window.downloads and _pdf_url(window) == _unanchored(window.page.url):
         window.expect()
         await window.page.evaluate(scripts.DOWNLOAD_SELF)
@@ -26,7 +26,7 @@ async def leave_viewer(window: Window) -> None:
 
 
 def forget_removed(window: Window) -> None:
-    """A document whose file has been undone or deleted is fetched again."""
+    """Forget documents whose files were undone or deleted, so that they are fetched again."""
     for url in [url for url, path in window.documents.items() if not path.exists()]:
         del window.documents[url], window.traffic.written[url]
 
@@ -66,7 +66,7 @@ async def _show(window: Window, path: Path, url: str) -> None:
         with named(path.name):
             document = await asyncio.to_thread(convert, path)
     except errors.Error as error:
-        raise Failure(str(error)) from error
+        raise ActionError(str(error)) from error
     window.notes += document.notes
     window.documents[url] = path
     window.traffic.written[url] = search.document_page(path.name, document.text[:MAX_CHARACTERS])
@@ -79,9 +79,9 @@ async def _save(download: Download, workspace: Path) -> Path:
             source = await download.path()
         return await asyncio.to_thread(keep, source, workspace, download.suggested_filename)
     except TimeoutError:
-        raise Failure(f"The download took over {MAX_SECONDS} seconds, and was stopped.") from None
+        raise ActionError(f"The download took over {MAX_SECONDS} seconds, and was stopped.") from None
     except OSError as error:
-        raise Failure(f"The download could not be saved: {error.strerror}.") from error
+        raise ActionError(f"The download could not be saved: {error.strerror}.") from error
     finally:
         with suppress(Error):
             await download.cancel()

@@ -1,4 +1,4 @@
-"""Where a browser may go.
+"""Decides which addresses and files a browser may reach.
 
 An allow-list always holds. Private addresses and local files are open until the browser has shown
 something from the internet; after that, only those that a person names are.
@@ -17,11 +17,11 @@ from agentkernel.world.browser.settings import Settings
 from agentkernel.world.files import rules
 from agentkernel.world.files.keys import is_key_name
 
-TOUCHES = ("click", "type", "select", "hover", "drag", "press", "upload", "dialog")
+INTERACTIONS = ("click", "type", "select", "hover", "drag", "press", "upload", "dialog")
 """The actions that a page can answer with a write."""
 
 
-class Failure(Error):
+class ActionError(Error):
     """An action did not work. It becomes an observation, and the browser carries on."""
 
 
@@ -31,7 +31,7 @@ class Endpoint(NamedTuple):
 
     @classmethod
     def of(cls, url: str) -> "Endpoint":
-        """The host is empty if `url` has none, or is malformed."""
+        """Parse a URL's host and port. The host is empty if `url` has none, or is malformed."""
         try:
             parts = urlsplit(url)
             port = parts.port or (443 if parts.scheme == "https" else 80)
@@ -71,7 +71,7 @@ def local_path(url: str) -> Path:
     return Path(url2pathname(urlsplit(url).path)).resolve()
 
 
-class Guard:
+class NetworkGuard:
     def __init__(self, settings: Settings, workspace: Path) -> None:
         self._settings = settings
         self._workspace = workspace
@@ -105,9 +105,12 @@ class Guard:
         return is_open or self.trusts(endpoint)
 
     async def admit(self, endpoint: Endpoint) -> Location:
-        """Connect only to the addresses returned: a second look-up could give others."""
+        """Check an endpoint, and return the addresses to connect to.
+
+        Use only these: a second look-up could give others.
+        """
         if not self.lists(endpoint):
-            raise Failure(f"{endpoint} is blocked: it is not on the list of allowed sites.")
+            raise ActionError(f"{endpoint} is blocked: it is not on the list of allowed sites.")
         if endpoint in self.simulated:
             server = self.simulated[endpoint]()
             return Location([server.host], private=True, port=server.port)
@@ -118,7 +121,7 @@ class Guard:
         elif self.opens(endpoint):
             self.granted.add(endpoint)
         else:
-            raise Failure(
+            raise ActionError(
                 f"{endpoint} is blocked: a page from the internet cannot lead to a private address."
             )
         return location
@@ -128,28 +131,28 @@ class Guard:
         if path and any(map(path.is_relative_to, self._named_folders)):
             return
         if self.exposed and not self._settings.private:
-            raise Failure("That file is blocked: a page from the internet cannot lead to local files.")
+            raise ActionError("That file is blocked: a page from the internet cannot lead to local files.")
         if not (path and path.is_relative_to(self._workspace)):
-            raise Failure("That file is blocked: it is outside the workspace.")
+            raise ActionError("That file is blocked: it is outside the workspace.")
         self.refuse_private_file(path)
 
     def refuse_private_file(self, path: Path) -> None:
-        """What the FileSurfer does not show, the browser must not open or hand over."""
+        """Raise for a file that the FileSurfer hides, so that the browser cannot open or upload it."""
         parts = path.relative_to(self._workspace).parts
         if any(map(is_key_name, parts)):
-            raise Failure(f"That file is blocked: it {rules.HOLDS_KEYS}.")
+            raise ActionError(f"That file is blocked: it {rules.HOLDS_KEYS}.")
         if any(rules.is_ignored(part) and part != "node_modules" for part in parts):  # a page's scripts
-            raise Failure("That file is blocked: it is a tool's own data.")
+            raise ActionError("That file is blocked: it is a tool's own data.")
 
     def grant(self, url: str) -> None:
-        """A person asked for `url`, so no page led here."""
+        """Allow `url`, because a person asked for it and no page led there."""
         if url.startswith("file:"):
             self._named_folders.append(local_path(url).parent)
         else:
             self.granted.add(Endpoint.of(url))
 
     def opening(self, host: str, whole_tab: bool) -> None:
-        """A page or a frame is being loaded from `host`, which may not have been looked up yet."""
+        """Note that a page or a frame is being loaded from `host`, which may not have been looked up yet."""
         self._opening[host] = whole_tab or self._opening.get(host, False)
         if host in self.public:
             self.reached_internet(host)

@@ -8,14 +8,14 @@ from html import escape
 from typing import Any
 
 from agentkernel.core.text import one_line, tokens
-from agentkernel.world.browser.tree import Line
+from agentkernel.world.browser.tree import PageLine
 
 VIEW_TOKENS = 2500
 _MARK_COLOURS = ("#c00000", "#0050c0", "#007030", "#8000a0")
 
 
-def count_fitting(lines: Sequence[Line], limit: int) -> int:
-    """How many of the first lines fit in `limit` tokens. It is never none, so that scrolling moves."""
+def count_fitting(lines: Sequence[PageLine], limit: int) -> int:
+    """Count the first lines that fit in `limit` tokens. It is at least one, so that scrolling moves."""
     for count, line in enumerate(lines):
         limit -= tokens(f"{line}\n")
         if limit < 0:
@@ -34,7 +34,7 @@ class Observation:
     """A JPEG, unless the page could not be drawn."""
     downloads: Sequence[str] = ()
     """The files that the action saved, relative to the workspace."""
-    lines: Sequence[Line] = ()
+    lines: Sequence[PageLine] = ()
     """The whole page. Those from `start` to `end` are in view."""
     start: int = 0
     end: int = 0
@@ -45,7 +45,7 @@ class Observation:
     """The site to which the action tried to send data without leave."""
 
     @property
-    def shown(self) -> Sequence[Line]:
+    def shown(self) -> Sequence[PageLine]:
         return self.lines[self.start : self.end]
 
     @property

@@ -45,7 +45,7 @@ class BrowserPart:
         return self._manifest
 
     def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
-        """Chromium is not started: the page is opened when it is next needed."""
+        """Restore the saved state without starting Chromium. The page is opened when it is next needed."""
         if NAME not in names:
             return {}
         session, entry = self.session, manifest.get(NAME)

@@ -37,7 +37,10 @@ class Passwords:
         return redact(self._pattern.sub(HIDDEN, text) if self._pattern else text)
 
     def show_in(self, data: Any) -> bool:
-        """As `occur_in`, or it has the shape of a key. Cookies are spared this test: a login often has."""
+        """Like `occur_in`, but also true for anything shaped like a key.
+
+        It is not used on cookies, which often are.
+        """
         return self.occur_in(data) or redact(data) != data
 
     def occur_in(self, data: Any) -> bool:

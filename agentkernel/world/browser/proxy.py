@@ -11,7 +11,7 @@ from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from agentkernel.world.browser.guard import Endpoint, Failure, Guard, Location
+from agentkernel.world.browser.guard import ActionError, Endpoint, Location, NetworkGuard
 
 _NO_AUTHENTICATION = b"\x05\x00"
 _CONNECT_BY_NAME = b"\x05\x01\x00\x03"
@@ -21,7 +21,7 @@ Streams = tuple[StreamReader, StreamWriter]
 
 
 class Proxy:
-    def __init__(self, guard: Guard) -> None:
+    def __init__(self, guard: NetworkGuard) -> None:
         self._guard = guard
         self._tunnels: dict[StreamWriter, Endpoint | None] = {}
         """Chromium's open connections, with the endpoint of each that is private."""
@@ -50,7 +50,7 @@ class Proxy:
     async def _serve(self, reader: StreamReader, writer: StreamWriter) -> None:
         self._tunnels[writer] = None
         try:
-            with suppress(OSError, IncompleteReadError, Failure):
+            with suppress(OSError, IncompleteReadError, ActionError):
                 far_reader, far_writer = await self._open(await _handshake(reader, writer), writer)
                 writer.write(_CONNECTED)
                 await asyncio.gather(_pipe(reader, far_writer), _pipe(far_reader, writer))
@@ -62,7 +62,7 @@ class Proxy:
         self.failures.pop(endpoint, None)
         try:
             location = await self._guard.admit(endpoint)
-        except Failure as refusal:
+        except ActionError as refusal:
             self.failures[endpoint] = str(refusal)
             self.blocked.append(str(refusal))
             raise

@@ -1,4 +1,4 @@
-"""Reading the present page: its lines, their references, the part in view and what has changed."""
+"""Reads the current page: its lines, their references, the part in view and what has changed."""
 
 import asyncio
 import base64
@@ -14,10 +14,10 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 from agentkernel.core.chunks import digest
 from agentkernel.core.text import one_line
 from agentkernel.world.browser import scripts
-from agentkernel.world.browser.guard import Failure
+from agentkernel.world.browser.guard import ActionError
 from agentkernel.world.browser.observation import VIEW_TOKENS, count_fitting
 from agentkernel.world.browser.passwords import Passwords
-from agentkernel.world.browser.tree import CONTROLS, Describer, Line
+from agentkernel.world.browser.tree import CONTROLS, Describer, PageLine
 from agentkernel.world.browser.window import PATIENCE, Window
 
 MAX_ELEMENTS = 60_000
@@ -26,7 +26,7 @@ MAX_CHARACTERS = 1_000_000
 _CHANGES_QUOTED = 3
 
 
-class Reader:
+class PageReader:
     def __init__(self, window: Window, passwords: Passwords, refs_used: int) -> None:
         self._window = window
         self._passwords = passwords
@@ -37,7 +37,7 @@ class Reader:
         self.document = 0.0
         self.url = ""
         self.title = ""
-        self.lines: Sequence[Line] = ()
+        self.lines: Sequence[PageLine] = ()
         self.start = 0
         self.match = -1
         self.password_fields: list[str] = []
@@ -46,11 +46,11 @@ class Reader:
     def end(self) -> int:
         return self.start + count_fitting(self.lines[self.start :], self.limit)
 
-    def line(self, ref: str) -> Line:
+    def line(self, ref: str) -> PageLine:
         for line in self.lines:
             if ref and line.ref == ref:
                 return line
-        raise Failure(
+        raise ActionError(
             f"The reference {one_line(ref, 20)} is stale or unknown. Use one from the page as it is now."
         )
 
@@ -59,7 +59,7 @@ class Reader:
         return {"page": page, "refs": [line.ref for line in self.lines if line.ref], "used": self.refs_used}
 
     def renumber(self, earlier: dict[str, Any], refs_used: int) -> None:
-        """A page that came back the same gets its references back, so that recorded replies still fit."""
+        """Give an unchanged page its earlier references, so that recorded replies still fit."""
         now = self.numbering()
         if earlier.get("page") == now["page"]:
             old = dict(zip(now["refs"], earlier["refs"], strict=True))
@@ -67,11 +67,11 @@ class Reader:
             self.lines = [replace(line, ref=old.get(line.ref, "")) for line in self.lines]
             self.refs_used = max(earlier["used"], refs_used)
 
-    def locator(self, line: Line) -> Locator:
+    def locator(self, line: PageLine) -> Locator:
         return self._window.page.locator(f"aria-ref={line.handle}")
 
-    async def evaluate(self, line: Line, script: str) -> Any:
-        """What `script` makes of a line's element, or None if that has left the page."""
+    async def evaluate(self, line: PageLine, script: str) -> Any:
+        """Run `script` on a line's element. Returns None if that has left the page."""
         with suppress(Error):
             return await self.locator(line).evaluate(script, timeout=PATIENCE * 1000)
         return None
@@ -91,7 +91,7 @@ class Reader:
                 return base64.b64decode(shot["data"])
         return None
 
-    def changes_since(self, before: Sequence[Line]) -> str:
+    def changes_since(self, before: Sequence[PageLine]) -> str:
         """Say how the lines differ from `before`, and bring new controls into view."""
         old, new = (Counter(line.content for line in lines) for lines in (before, self.lines))
         fresh = new - old
@@ -124,7 +124,7 @@ class Reader:
             self.start, self.match = above[-1] if above and survey["scrolled"] else 0, -1
         self.start = max(min(self.start, len(self.lines) - 1), 0)
 
-    async def _describe(self, size: int) -> list[Line]:
+    async def _describe(self, size: int) -> list[PageLine]:
         page, passwords = self._window.page, (*self.password_fields, *self._passwords.typed)
         describer = Describer(
             self._ref_for, self._passwords.hide, {" ".join(word.split()) for word in passwords}
@@ -135,8 +135,8 @@ class Reader:
         self._window.notes.append("The page is too large, so only its text is read.")
         return describer.lines((await page.evaluate(scripts.PLAIN_TEXT, MAX_CHARACTERS)).splitlines())
 
-    async def _with_editor_text(self, line: Line) -> Line:
-        """The tree omits the text of an editable element that is not a form field."""
+    async def _with_editor_text(self, line: PageLine) -> PageLine:
+        """Add the text of editable elements that are not form fields, which the tree omits."""
         if line.role == "textbox" and ":" not in line.state:
             text = await self.evaluate(line, "e => e.isContentEditable && e.innerText.trim()")
             if text:

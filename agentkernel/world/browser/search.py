@@ -1,4 +1,4 @@
-"""Web search, from whichever source a person chose, and the pages that the browser writes itself."""
+"""Web search through the configured provider, and the result and document pages that we generate."""
 
 import json
 import math
@@ -13,7 +13,7 @@ from urllib.parse import quote, urlencode
 from urllib.request import urlopen
 
 from agentkernel.core.text import one_line
-from agentkernel.world.browser.guard import Endpoint, Failure
+from agentkernel.world.browser.guard import ActionError, Endpoint
 from agentkernel.world.browser.settings import Settings
 from agentkernel.world.files.handles import read_bytes
 
@@ -45,7 +45,9 @@ def results(settings: Settings, query: str) -> list[Result]:
             found = _searxng(source, query, settings.timeout)
         listed = [_result(item) for item in islice(found, 10 * MAX_RESULTS)]
     except Exception as error:  # a search service or a person's function can fail in any way
-        raise Failure(f"The search failed: {type(error).__name__}: {one_line(str(error), 200)}") from error
+        raise ActionError(
+            f"The search failed: {type(error).__name__}: {one_line(str(error), 200)}"
+        ) from error
     return [result for result in listed if re.match("https?://", result.url) and Endpoint.of(result.url).host]
 
 
@@ -84,7 +86,7 @@ def _searxng(server: str, query: str, timeout: float) -> Iterable[Mapping[str, A
 
 
 def _folder(folder: Path, query: str) -> Iterable[Mapping[str, Any]]:
-    """Pages that hold the query's words, the rarer words counting for more."""
+    """Search a folder of pages. Rarer words count for more."""
     paths = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in _PAGE_SUFFIXES]
     pages = {path: _title_and_text(path) for path in paths if path.is_file() and is_page(folder, path)}
     counts = {path: Counter(_words(" ".join(page))) for path, page in pages.items()}

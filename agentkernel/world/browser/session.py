@@ -11,13 +11,13 @@ from urllib.parse import unquote
 
 from agentkernel.core.text import one_line
 from agentkernel.world.browser import chromium
-from agentkernel.world.browser.guard import Endpoint, Failure, Guard
+from agentkernel.world.browser.guard import ActionError, Endpoint, NetworkGuard
 from agentkernel.world.browser.observation import VIEW_TOKENS, Observation
 from agentkernel.world.browser.passwords import Passwords
 from agentkernel.world.browser.settings import Settings
 
 if TYPE_CHECKING:
-    from agentkernel.world.browser.pilot import Pilot
+    from agentkernel.world.browser.controller import Controller
     from agentkernel.world.browser.window import Window
 
 T = TypeVar("T")
@@ -38,14 +38,14 @@ def address(text: str) -> str:
         return url
     if url.startswith(("http:", "https:")) and re.fullmatch(r"\S+", Endpoint.of(url).host):
         return url
-    raise Failure(f'"{one_line(text, 80)}" is not a web address. Give an http or https URL, or search.')
+    raise ActionError(f'"{one_line(text, 80)}" is not a web address. Give an http or https URL, or search.')
 
 
 class Session:
     def __init__(self, settings: Settings, workspace: Path) -> None:
         self.settings = settings
         self.workspace = workspace.resolve()
-        self.guard = Guard(settings, self.workspace)
+        self.guard = NetworkGuard(settings, self.workspace)
         self.passwords = Passwords()
         self.saved: dict[str, Any] = {}
         """What the next window opens with."""
@@ -59,7 +59,7 @@ class Session:
         """The caller's own note of the action whose write was last held."""
         self.saved_meanwhile: Sequence[str] = ()
         """What that action downloaded, to be reported when it has gone on."""
-        self._pilot: Pilot | None = None
+        self._controller: Controller | None = None
         self._refs_used = 0
         self._one_at_a_time = asyncio.Lock()
 
@@ -75,35 +75,37 @@ class Session:
         if name == "visit":
             try:
                 arguments = {"url": address(arguments["url"])}
-            except Failure as failure:
+            except ActionError as failure:
                 return Observation(ok=False, notes=[str(failure)])
             if named:
                 self.guard.grant(arguments["url"])
-        elif name != "search" and not (self._pilot or self.saved):
+        elif name != "search" and not (self._controller or self.saved):
             return Observation(ok=name == "observe", notes=["No page is open."])
         return chromium.shared().run(self._do(name, arguments, may_write))
 
     @property
     def can_release(self) -> bool:
         """Whether a held write is still paused, so that the action `release` would let it go."""
-        return bool(self._pilot and self._pilot.window.alive and self._pilot.window.traffic.parked)
+        return bool(
+            self._controller and self._controller.window.alive and self._controller.window.traffic.parked
+        )
 
     def inspect(self, ref: str) -> dict[str, Any]:
         """An element's `type`, `name` and `link`, and the `method`, `action` and `values` of its `form`."""
-        if self._pilot is None:
-            raise Failure("No page is open.")
-        return chromium.shared().run(self._pilot.inspect(ref))
+        if self._controller is None:
+            raise ActionError("No page is open.")
+        return chromium.shared().run(self._controller.inspect(ref))
 
     def in_window(self, work: Callable[["Window"], Awaitable[T]]) -> T:
         """Do `work` in the window itself, which is opened again if it has closed."""
-        if not (self._pilot and self._pilot.window.alive):
+        if not (self._controller and self._controller.window.alive):
             self.do("observe", {})
-        if (pilot := self._pilot) is None:
-            raise Failure("The browser crashed, and its page cannot be read.")
+        if (controller := self._controller) is None:
+            raise ActionError("The browser crashed, and its page cannot be read.")
 
         async def alone() -> T:
             async with self._one_at_a_time:
-                return await work(pilot.window)
+                return await work(controller.window)
 
         return chromium.shared().run(alone())
 
@@ -118,12 +120,12 @@ class Session:
             chromium.shared().run(self._save())
 
     def close(self) -> None:
-        if self._pilot:
+        if self._controller:
             chromium.shared().run(self._close())
 
     def abandon(self) -> None:
         """Close without waiting, as a finaliser must: it may run on the browser's own thread."""
-        if self._pilot:
+        if self._controller:
             chromium.shared().submit(self._close())
 
     async def _do(self, name: str, arguments: Mapping[str, Any], may_write: bool) -> Observation:
@@ -132,21 +134,23 @@ class Session:
         seconds = _TIMEOUTS_PER_ACTION * self.settings.timeout
         async with self._one_at_a_time:
             notes = []
-            if self._pilot and not self._pilot.window.alive:
+            if self._controller and not self._controller.window.alive:
                 notes.append("The browser had closed, and was opened again.")
                 await self._close()
             was_stale, self.stale = self.stale, self.stale or name != "observe"
             try:
-                fresh = self._pilot is None
-                pilot = self._pilot or await self._open()
-                pilot.reader.limit = self.limit
+                fresh = self._controller is None
+                controller = self._controller or await self._open()
+                controller.reader.limit = self.limit
                 if fresh and self.saved and name not in ("visit", "search"):
-                    resumed = await pilot.within(seconds, "resume", self.saved, may_write=False)
+                    resumed = await controller.within(seconds, "resume", self.saved, may_write=False)
                     notes += [] if resumed.ok else resumed.notes
-                    pilot.reader.renumber(self.saved.get("numbering", {}), self._refs_used)
-                    pilot.reader.start = min(self.saved.get("start", 0), max(len(pilot.reader.lines) - 1, 0))
-                observation = await pilot.within(seconds, name, arguments, may_write)
-            except (TimeoutError, Error, Failure) as error:
+                    controller.reader.renumber(self.saved.get("numbering", {}), self._refs_used)
+                    controller.reader.start = min(
+                        self.saved.get("start", 0), max(len(controller.reader.lines) - 1, 0)
+                    )
+                observation = await controller.within(seconds, name, arguments, may_write)
+            except (TimeoutError, Error, ActionError) as error:
                 await self._close()
                 cause = "The browser crashed or was closed"
                 if isinstance(error, TimeoutError):
@@ -155,8 +159,8 @@ class Session:
                 return Observation(ok=False, notes=[f"{cause}. The next action opens the browser again."])
             if observation.held:
                 self.stale = was_stale  # if it is allowed in a later process, it starts from before
-            if pilot.reader.url != self.saved.get("url") and name != "observe" and not observation.held:
-                self.saved = {"url": pilot.reader.url, "storage": self.saved.get("storage")}
+            if controller.reader.url != self.saved.get("url") and name != "observe" and not observation.held:
+                self.saved = {"url": controller.reader.url, "storage": self.saved.get("storage")}
             observation = replace(observation, notes=[*notes, *observation.notes])
             return observation if name == "observe" else self._with_downloads(name, observation)
 
@@ -169,33 +173,36 @@ class Session:
         notes = [*observation.notes, *(f"Saved {path}." for path in earlier)]
         return replace(observation, notes=notes, downloads=[*earlier, *observation.downloads])
 
-    async def _open(self) -> "Pilot":
-        from agentkernel.world.browser.pilot import Pilot
+    async def _open(self) -> "Controller":
+        from agentkernel.world.browser.controller import Controller
 
-        pilot = Pilot(self.settings, self.guard, self.workspace, self.passwords, self._refs_used)
+        controller = Controller(self.settings, self.guard, self.workspace, self.passwords, self._refs_used)
         try:
-            await pilot.window.open(self.saved.get("storage"))
+            await controller.window.open(self.saved.get("storage"))
         except BaseException:  # an interrupt too: half a window must not be left open
-            await pilot.window.close()
+            await controller.window.close()
             raise
-        self._pilot = pilot
-        return pilot
+        self._controller = controller
+        return controller
 
     async def _save(self) -> None:
         from playwright.async_api import Error
 
-        from agentkernel.world.browser.saved import capture
+        from agentkernel.world.browser.saved_state import capture
 
-        pilot = self._pilot
-        if pilot and pilot.window.alive and not pilot.window.dialog:
-            with suppress(Error, Failure, TimeoutError):  # the last saved state is then the best there is
+        controller = self._controller
+        if controller and controller.window.alive and not controller.window.dialog:
+            with suppress(Error, ActionError, TimeoutError):  # the last saved state is then the best there is
                 async with asyncio.timeout(self.settings.timeout), self._one_at_a_time:
-                    state = await capture(pilot.window, pilot.reader.url, self.passwords)
-                    self.saved = state | {"start": pilot.reader.start, "numbering": pilot.reader.numbering()}
+                    state = await capture(controller.window, controller.reader.url, self.passwords)
+                    self.saved = state | {
+                        "start": controller.reader.start,
+                        "numbering": controller.reader.numbering(),
+                    }
         self.stale = False
 
     async def _close(self) -> None:
-        pilot, self._pilot = self._pilot, None
-        if pilot:
-            self._refs_used = pilot.reader.refs_used
-            await pilot.window.close()
+        controller, self._controller = self._controller, None
+        if controller:
+            self._refs_used = controller.reader.refs_used
+            await controller.window.close()

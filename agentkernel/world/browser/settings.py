@@ -1,4 +1,4 @@
-"""What a person can choose about a browser, checked when it is made."""
+"""A browser's settings, validated when they are made."""
 
 import copy
 import os

@@ -1,4 +1,4 @@
-"""A context's requests: which are under way, which are answered locally, and which wait for leave."""
+"""Tracks a context's requests: those in flight, those answered locally, and those that await approval."""
 
 import asyncio
 import mimetypes
@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response, Route
 
 from agentkernel.world.browser import search
-from agentkernel.world.browser.guard import Endpoint, Failure, Guard
+from agentkernel.world.browser.guard import ActionError, Endpoint, NetworkGuard
 from agentkernel.world.browser.proxy import Proxy
 from agentkernel.world.browser.settings import Settings
 from agentkernel.world.files.handles import read_bytes
@@ -22,8 +22,8 @@ _AWAITED = ("document", "script", "stylesheet", "xhr", "fetch")
 Write = tuple[str, str, bytes | None]
 
 
-class Traffic:
-    def __init__(self, settings: Settings, guard: Guard) -> None:
+class RequestTracker:
+    def __init__(self, settings: Settings, guard: NetworkGuard) -> None:
         self._settings = settings
         self._guard = guard
         self.proxy = Proxy(guard)
@@ -119,7 +119,7 @@ class Traffic:
         with suppress(Error):  # its page may have gone
             try:
                 await self._decide(route, route.request)
-            except Failure as refusal:
+            except ActionError as refusal:
                 if _fills_tab(route.request):
                     self.failure = str(refusal)
                 else:
@@ -131,7 +131,7 @@ class Traffic:
         ours = url in self.written or url.startswith(search.FOLDER_SITE)
         private = ours or (endpoint in self._guard.granted and not self._guard.trusts(endpoint))
         if private and endpoint.host not in self._guard.public and self._made_by_internet(request):
-            raise Failure(
+            raise ActionError(
                 f"{endpoint} is blocked: a page from the internet cannot lead to a private address."
             )
         if url in self.written and request.is_navigation_request():
@@ -145,7 +145,7 @@ class Traffic:
 
         is_form = request.is_navigation_request()
         if self.writes == "all" and not is_form and _write(request) in self.denied:
-            raise Failure(f"A request to {endpoint} that was denied before was dropped.")
+            raise ActionError(f"A request to {endpoint} that was denied before was dropped.")
         is_harmless = request.method in _READS or endpoint in self._guard.simulated
         approved = self._guard.approved
         is_approved = self.writes == "all" and (is_form or approved is None or str(endpoint) in approved)

@@ -24,7 +24,7 @@ _OPTIONS_SHOWN = 25
 
 
 @dataclass(frozen=True)
-class Line:
+class PageLine:
     label: str
     """Plain text, or a role and a name."""
     handle: str = ""
@@ -50,8 +50,8 @@ class Describer:
     hide: Callable[[str], str]
     passwords: Collection[str]
 
-    def lines(self, nodes: Sequence[Node | str]) -> list[Line]:
-        lines = [line for node in nodes for line in self._walk(node, Line(""), (0, 0))]
+    def lines(self, nodes: Sequence[Node | str]) -> list[PageLine]:
+        lines = [line for node in nodes for line in self._walk(node, PageLine(""), (0, 0))]
         # A field's label is in the tree twice: as text, and as the field's name.
         names = [line.label.partition(" ")[2] if line.role in CONTROLS else "" for line in lines]
         return [
@@ -60,7 +60,7 @@ class Describer:
             if line.role in CONTROLS or f'"{line.label}"' not in names[max(index - 1, 0) : index + 2]
         ]
 
-    def _walk(self, node: Node | str, parent: Line, origin: tuple[int, int]) -> Iterator[Line]:
+    def _walk(self, node: Node | str, parent: PageLine, origin: tuple[int, int]) -> Iterator[PageLine]:
         if isinstance(node, str):
             yield from self._text(node, parent)
             return
@@ -68,7 +68,7 @@ class Describer:
         if "ref" in node:
             box = node["box"]
             place = (box["x"] + origin[0], box["y"] + origin[1], box["width"], box["height"])
-            here = Line("", node["ref"], place, focused=node.get("active", False))
+            here = PageLine("", node["ref"], place, focused=node.get("active", False))
         if role == "iframe":
             origin = here.box[:2]
         text = " ".join(filter(None, dict.fromkeys([node.get("name"), node.get("text")])))
@@ -94,12 +94,12 @@ class Describer:
         for child in children:
             yield from self._walk(child, here, origin)
 
-    def _text(self, text: str, place: Line) -> Iterator[Line]:
+    def _text(self, text: str, place: PageLine) -> Iterator[PageLine]:
         text = self.hide(text)
         for piece in textwrap.wrap(text, _WIDTH) if len(text) > _WIDTH else filter(None, [text]):
-            yield Line(piece, place.handle, place.box)
+            yield PageLine(piece, place.handle, place.box)
 
-    def _control(self, node: Node, here: Line) -> Line:
+    def _control(self, node: Node, here: PageLine) -> PageLine:
         role, options = node["role"], _options(node)
         holds_value = role in FIELDS or role == "listbox"
         name = node.get("name") or (node.get("placeholder", "") if holds_value else _words(node))
@@ -115,8 +115,13 @@ class Describer:
             state += f": {HIDDEN if value in self.passwords else one_line(self.hide(value), _WIDTH)}"
         return replace(here, label=label, ref=self.ref_for(here.handle, label), role=role, state=state)
 
-    def _row(self, cells: Sequence[Node | str], here: Line, origin: tuple[int, int]) -> Iterator[Line]:
-        """Neighbouring cells of plain text share a line, and empty ones keep their place."""
+    def _row(
+        self, cells: Sequence[Node | str], here: PageLine, origin: tuple[int, int]
+    ) -> Iterator[PageLine]:
+        """Describe a table's row.
+
+        Neighbouring cells of plain text share a line, and empty ones keep their place.
+        """
         for plain, group in groupby(cells, key=lambda cell: not _interactive(cell) and not _holds_row(cell)):
             if plain:
                 yield from self._text(" | ".join(map(_wording, group)), here)

@@ -1,4 +1,4 @@
-"""One browser context: its tabs, dialogs and downloads, and waiting for a page to come to rest."""
+"""One browser context: its tabs, dialogs and downloads, and waiting for a page to settle."""
 
 import asyncio
 from contextlib import suppress
@@ -9,9 +9,9 @@ from playwright.async_api import BrowserContext, CDPSession, Dialog, Download, E
 
 from agentkernel.core.text import one_line
 from agentkernel.world.browser import chromium, scripts
-from agentkernel.world.browser.guard import Failure, Guard
+from agentkernel.world.browser.guard import ActionError, NetworkGuard
 from agentkernel.world.browser.settings import Settings
-from agentkernel.world.browser.traffic import Traffic
+from agentkernel.world.browser.traffic import RequestTracker
 
 MAX_TABS = 10
 PATIENCE = 3.0
@@ -21,11 +21,11 @@ PATIENCE = 3.0
 class Window:
     context: BrowserContext
 
-    def __init__(self, settings: Settings, guard: Guard, workspace: Path) -> None:
+    def __init__(self, settings: Settings, guard: NetworkGuard, workspace: Path) -> None:
         self.settings = settings
         self.guard = guard
         self.workspace = workspace
-        self.traffic = Traffic(settings, guard)
+        self.traffic = RequestTracker(settings, guard)
         self.tabs: list[Page] = []
         """In the order of last use, so that closing one returns to the one before."""
         self.notes: list[str] = []
@@ -41,7 +41,7 @@ class Window:
     @property
     def page(self) -> Page:
         if not self.tabs:
-            raise Failure("The page closed itself.")
+            raise ActionError("The page closed itself.")
         return self.tabs[-1]
 
     @property
@@ -79,7 +79,7 @@ class Window:
         return self._devtools[page]
 
     def expect(self) -> None:
-        """A tab or a download is on its way, and Playwright has yet to hear of it."""
+        """Note that a tab or a download is coming, which Playwright has not reported yet."""
         self._expecting = True
 
     async def go(self, url: str) -> None:
@@ -90,7 +90,9 @@ class Window:
                 self._expecting = not self.downloads
             elif "Timeout" in error.message:
                 await self.stop_loading()
-                raise Failure(f"{url} did not answer within {self.settings.timeout:g} seconds.") from error
+                raise ActionError(
+                    f"{url} did not answer within {self.settings.timeout:g} seconds."
+                ) from error
             elif "net::" not in error.message and "interrupted" not in error.message:
                 raise
 
@@ -126,11 +128,11 @@ class Window:
         dialog, self.dialog = self.dialog, None
         self.dialog_opened.clear()
         if dialog is None:
-            raise Failure("No dialog is open.")
+            raise ActionError("No dialog is open.")
         await (dialog.accept(text or dialog.default_value) if accept else dialog.dismiss())
 
     async def stop_loading(self) -> None:
-        with suppress(Error, Failure, TimeoutError):  # the page may be gone, or hung
+        with suppress(Error, ActionError, TimeoutError):  # the page may be gone, or hung
             async with asyncio.timeout(PATIENCE):
                 await (await self.devtools()).send("Page.stopLoading")
 
@@ -159,7 +161,7 @@ class Window:
             self._untouched(event["frame"]["url"])
 
     def _untouched(self, url: str) -> None:
-        """A new page has begun, and what its scripts send is no longer the last action's doing."""
+        """Note that a new page has begun, so its scripts' requests no longer count as the last action's."""
         if self.traffic.writes == "none" and url.startswith("http"):
             self.traffic.writes = "scripts"
 

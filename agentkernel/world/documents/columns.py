@@ -1,4 +1,4 @@
-"""Giving each column its type. Where two readings differ and nothing decides, the text is kept."""
+"""Infers each column's type. A column that is ambiguous stays text."""
 
 import datetime
 import re
@@ -26,7 +26,10 @@ _WITH_UNIT = re.compile(r"-?\d[\d.,]* ?[^\d\s.,][^\d\s]{0,5}")
 def to_frame(
     table: Table, notes: list[str], *, decimal: str | None, dayfirst: bool | None, usual_decimal: str | None
 ) -> pd.DataFrame:
-    """`usual_decimal` is the mark to assume where 1.234 could be either, and no other cell tells."""
+    """Build a typed DataFrame.
+
+    `usual_decimal` is the mark to assume where 1.234 could be either, and no other cell tells.
+    """
     columns = [
         _Column(name, cells, table.row_numbers, notes, decimal, dayfirst)
         for name, cells in table.columns.items()
@@ -150,7 +153,10 @@ class _Column:
         return pd.to_datetime(self._map(reading), utc=True).tz_convert(zone).as_unit("us")
 
     def _as_text(self, gaps: set[str]) -> Any:
-        """NA is missing here only if the file's numbers use it too, and it is not one code among others."""
+        """Keep the column as text.
+
+        NA is missing only if the file's numbers use it too, and it is not one code among others.
+        """
         is_codes = all(re.fullmatch("[A-Z]{2}", str(cell)) for cell in self._present)
         kept = self.gaps - {""} if is_codes else self.gaps - {""} - gaps
         return pd.Series(self._map({cell: cell_text(cell) for cell in (*self._present, *kept)}))

@@ -1,4 +1,4 @@
-"""Text from bytes, in whichever encoding it was saved."""
+"""Decodes bytes to text, detecting the encoding."""
 
 import codecs
 import re
@@ -53,7 +53,7 @@ def decode(data: bytes, notes: list[str], encoding: str | None = None) -> str:
 
 
 def declared_in_html(data: bytes) -> str | None:
-    """A page's own word on its encoding, unless the bytes show that it has since been saved in another."""
+    """Return the encoding that a page declares, unless its bytes show that it was saved in another."""
     found = re.search(rb"""(?i)<(?:meta|\?xml)[^>]+(?:charset|encoding)=["']?([\w-]+)""", data[:4096])
     if not found or data.startswith(tuple(_MARKS)) or _fits(data, "utf-8"):
         return None

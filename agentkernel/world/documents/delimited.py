@@ -1,4 +1,4 @@
-"""The cells of a text table, whatever separates them."""
+"""Splits a text table into cells, detecting the separator."""
 
 import csv
 import io

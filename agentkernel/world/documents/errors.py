@@ -1,4 +1,4 @@
-"""How a reading fails, or raises a doubt."""
+"""The errors and warnings of reading a document."""
 
 import warnings
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Getting a file's bytes, and telling what they are. The content counts for more than the name."""
+"""Loads a file's bytes, and detects its format by content first and name second."""
 
 import bz2
 import gzip
@@ -62,7 +62,7 @@ class Source:
 
 
 class Allowance:
-    """What one file may unpack to, with every archive inside it."""
+    """The limit on what one file may unpack to, with every archive inside it."""
 
     def __init__(self) -> None:
         self.bytes, self.members = MAX_BYTES, MAX_MEMBERS
@@ -100,7 +100,10 @@ def load(path: Path) -> bytes:
 
 
 def identify(data: bytes, name: str, allowance: Allowance) -> Source:
-    """Refuses what cannot be read, and what would unpack past the allowance, before any parser sees it."""
+    """Detect the format.
+
+    Raises, before any parser runs, if it is unsupported or would unpack past the allowance.
+    """
     path = PurePosixPath(name.lower())
     for magic, codec in _COMPRESSED.items():
         if re.match(magic, data):

@@ -19,7 +19,7 @@ _TOTAL = re.compile(
 )
 
 
-class Line(NamedTuple):
+class SheetRow(NamedTuple):
     number: int
     cells: Row
 
@@ -42,13 +42,13 @@ class Table:
 
 def find_table(rows: list[Row], header: int | bool | None, notes: list[str]) -> Table:
     cleaned = ([clean(cell) if type(cell) is str else cell for cell in row] for row in rows)
-    lines = [Line(n, row) for n, row in enumerate(cleaned, 1) if row.count("") < len(row)]
+    lines = [SheetRow(n, row) for n, row in enumerate(cleaned, 1) if row.count("") < len(row)]
     if not lines:
         raise DocumentError("is empty: none of its cells has a value.")
     if header is None:
         names, body = _find_header(lines, notes)
     elif header is False:
-        names, body = Line(0, []), lines
+        names, body = SheetRow(0, []), lines
     else:
         at = next((at for at, line in enumerate(lines) if line.number == header), None)
         if at is None:
@@ -66,7 +66,7 @@ def find_table(rows: list[Row], header: int | bool | None, notes: list[str]) -> 
     return Table(columns, [line.number for line in body])
 
 
-def _find_header(lines: list[Line], notes: list[str]) -> tuple[Line, list[Line]]:
+def _find_header(lines: list[SheetRow], notes: list[str]) -> tuple[SheetRow, list[SheetRow]]:
     at = _first_of_table(lines[:_HEAD_ROWS])
     below = lines[at + 1 : at + _HEAD_ROWS]
     is_data = _is_data(lines[at], below)
@@ -81,7 +81,7 @@ def _find_header(lines: list[Line], notes: list[str]) -> tuple[Line, list[Line]]
             f"If it holds their names, pass header={lines[at].number}."
         )
         _note_skipped(lines[:at], notes)
-        return Line(0, []), lines[at:]
+        return SheetRow(0, []), lines[at:]
     above, names, body = lines[:at], lines[at], lines[at + 1 :]
     if len(body) > 1 and _is_second_header(names, body[0], _column_kinds(body[1:_HEAD_ROWS])):
         second, *body = body
@@ -95,7 +95,7 @@ def _find_header(lines: list[Line], notes: list[str]) -> tuple[Line, list[Line]]
     return names, body
 
 
-def _first_of_table(lines: list[Line]) -> int:
+def _first_of_table(lines: list[SheetRow]) -> int:
     """The first line that is as wide as the data. The cell over an index column may be blank."""
     lower = lines[len(lines) // 2 :]
     counts = Counter(at for line in lower for at in line.filled)
@@ -111,11 +111,11 @@ def _first_of_table(lines: list[Line]) -> int:
     return wide[0]
 
 
-def _is_comment(line: Line) -> bool:
+def _is_comment(line: SheetRow) -> bool:
     return re.match(r"# (?!of)\w", cell_text(line.cells[0])) is not None  # "# of items" names a column
 
 
-def _column_kinds(lines: list[Line]) -> dict[int, str | None]:
+def _column_kinds(lines: list[SheetRow]) -> dict[int, str | None]:
     found: dict[int, Counter[str | None]] = {}
     for line in lines[:20]:
         for at, cell in enumerate(line.cells):
@@ -124,7 +124,7 @@ def _column_kinds(lines: list[Line]) -> dict[int, str | None]:
     return {at: counts.most_common(1)[0][0] for at, counts in found.items()}
 
 
-def _is_data(line: Line, below: list[Line]) -> bool:
+def _is_data(line: SheetRow, below: list[SheetRow]) -> bool:
     kinds = _column_kinds(below)
     own = {at: found for at, cell in enumerate(line.cells) if (found := kind(cell))}
     if set(own.values()) <= {"text"} or any(kinds.get(at, found) != found for at, found in own.items()):
@@ -137,11 +137,11 @@ def _is_data(line: Line, below: list[Line]) -> bool:
     return "date" in own.values() or not (years or (counting and (numeric[0] > 0 or numbers[0] == 0)))
 
 
-def _are_years(line: Line, positions: list[int]) -> bool:
+def _are_years(line: SheetRow, positions: list[int]) -> bool:
     return all(re.fullmatch(r"(18|19|20|21)\d\d", cell_text(line.cell(at))) for at in positions)
 
 
-def _is_second_header(names: Line, line: Line, kinds: dict[int, str | None]) -> bool:
+def _is_second_header(names: SheetRow, line: SheetRow, kinds: dict[int, str | None]) -> bool:
     typed = {kind(line.cell(at)) for at, found in kinds.items() if found != "text"}
     labels = {kind(line.cell(at)) for at, found in kinds.items() if found == "text"}
     if typed and typed | labels == {None} and set(line.cells) <= {"", "-"}:
@@ -149,19 +149,19 @@ def _is_second_header(names: Line, line: Line, kinds: dict[int, str | None]) -> 
     return typed - {None} == {"text"} and (labels <= {None} or _has_twins(names))
 
 
-def _has_twins(names: Line) -> bool:
+def _has_twins(names: SheetRow) -> bool:
     return len({names.cells[at] for at in names.filled}) < len(names.filled)
 
 
-def _joined(groups: Line, names: Line) -> Line:
+def _joined(groups: SheetRow, names: SheetRow) -> SheetRow:
     cells, group = [], ""
     for at, name in enumerate(names.cells):
         group = cell_text(groups.cell(at)) or group
         cells.append(f"{group} {cell_text(name)}" if name != "" else groups.cell(at))
-    return Line(names.number, cells)
+    return SheetRow(names.number, cells)
 
 
-def _note_skipped(lines: list[Line], notes: list[str]) -> None:
+def _note_skipped(lines: list[SheetRow], notes: list[str]) -> None:
     if wide := [line for line in lines if len(line.filled) > 1 and not _is_comment(line)]:
         notes.append(
             f"The rows above the table were left out, such as row {wide[0].number} ({wide[0]}). "
@@ -169,14 +169,14 @@ def _note_skipped(lines: list[Line], notes: list[str]) -> None:
         )
 
 
-def _without_repeats(names: Line, body: list[Line], notes: list[str]) -> list[Line]:
+def _without_repeats(names: SheetRow, body: list[SheetRow], notes: list[str]) -> list[SheetRow]:
     if len(names.filled) > 1 and (repeats := [line for line in body if line.cells == names.cells]):
         notes.append(f"The header is repeated, first in row {repeats[0].number}. The repeats were left out.")
         return [line for line in body if line.cells != names.cells]
     return body
 
 
-def _without_footer(body: list[Line], notes: list[str]) -> list[Line]:
+def _without_footer(body: list[SheetRow], notes: list[str]) -> list[SheetRow]:
     kinds = _column_kinds(body)
     end = len(body)
     while end > 1 and len(kinds) > 1 and _is_remark(body[end - 1], kinds):
@@ -191,12 +191,15 @@ def _without_footer(body: list[Line], notes: list[str]) -> list[Line]:
     return body[:end]
 
 
-def _is_remark(line: Line, kinds: dict[int, str | None]) -> bool:
+def _is_remark(line: SheetRow, kinds: dict[int, str | None]) -> bool:
     return line.filled == {min(kinds)} and kind(line.cells[min(kinds)]) == "text"
 
 
-def _is_total(line: Line, above: list[Line]) -> bool:
-    """Total is also a company, so the row must add up, or be blank where the records are not."""
+def _is_total(line: SheetRow, above: list[SheetRow]) -> bool:
+    """Whether a row is a total.
+
+    Total is also a company, so the row must add up, or be blank where the records are not.
+    """
     if not _TOTAL.fullmatch(cell_text(line.cells[min(line.filled)])):
         return False
     for at in line.filled:
@@ -208,7 +211,7 @@ def _is_total(line: Line, above: list[Line]) -> bool:
     return all(line.filled < record.filled for record in above[-20:])
 
 
-def _check_widths(names: Line, body: list[Line], notes: list[str]) -> None:
+def _check_widths(names: SheetRow, body: list[SheetRow], notes: list[str]) -> None:
     if not names.cells:
         return
     width, named = len(names.cells), max(names.filled) + 1

@@ -1,4 +1,4 @@
-"""A file of any supported format as Markdown."""
+"""Converts a file of any supported format to Markdown."""
 
 import email.policy
 import io
@@ -159,7 +159,7 @@ class _Reading:
             yield self._inner(data, part.get_filename("attachment"), depth)
 
     def _inner(self, data: bytes, name: str, depth: int) -> str:
-        """A file inside another. If it cannot be read, the cause takes its place."""
+        """Convert a file inside another. If it cannot be read, the cause takes its place."""
         if any(map(is_key_name, name.split("/"))):
             text = f"[It {HOLDS_KEYS}, and is not shown.]"
         elif depth >= MAX_NESTING:
@@ -181,7 +181,7 @@ def _markitdown(kind: str, data: bytes) -> str:
 
 
 def _unescaped(escapes: re.Match[str]) -> str:
-    """JSON's escapes as the letters that they stand for, so that a name with an accent can be found."""
+    """Decode JSON's escapes, so that a name with an accent can be searched for."""
     letters = json.loads(f'"{escapes[0]}"')
     return str(letters) if letters.isprintable() and not letters.isascii() else escapes[0]
 
@@ -191,7 +191,7 @@ def _markdown_cell(cell: Any) -> str:
 
 
 def _cells(notebook: dict[str, Any]) -> Iterator[str]:
-    """A notebook with its outputs, which markitdown leaves out and which often hold the answer."""
+    """Convert a notebook with its outputs, which markitdown leaves out and which often hold the answer."""
     for cell in notebook["cells"]:
         source = "".join(cell["source"])
         yield f"```\n{source}\n```" if cell["cell_type"] == "code" else source

@@ -40,7 +40,7 @@ def bounded(rows: Iterable[Row]) -> list[Row]:
 
 
 def rectangle(rows: Iterable[Row]) -> list[Row]:
-    """The rows at one width, without the empty cells that formatting leaves to their right and below."""
+    """Pad the rows to one width, and drop the empty cells that formatting leaves to their right and below."""
     trimmed = bounded(map(_trim, rows))
     while trimmed and not trimmed[-1]:
         trimmed.pop()

@@ -1,4 +1,4 @@
-"""A table as people save it, as a DataFrame."""
+"""Reads a table, however untidy its file, as a DataFrame."""
 
 import os
 from pathlib import Path
@@ -51,7 +51,7 @@ def load_table(
     dayfirst: bool | None = None,
     encoding: str | None = None,
 ) -> tuple["pd.DataFrame", list[str]]:
-    """Like `read_table`, but returns its doubts instead of warning of them."""
+    """Like `read_table`, but returns its warnings instead of issuing them."""
     from agentkernel.world.documents.columns import to_frame
 
     notes: list[str] = []

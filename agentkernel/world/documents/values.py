@@ -1,4 +1,4 @@
-"""What the text of one cell can mean."""
+"""Parses one cell's text as a number, a date or a missing value."""
 
 import datetime
 import re
@@ -38,7 +38,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:|$)")
 
 
 def clean(text: str) -> str:
-    """Without padding, and with one spelling for what looks the same."""
+    """Strip padding, and normalise characters that look the same."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", re.sub("[\xa0\u202f\u2009]", " ", text)).strip("\ufeff\u200b")
     return text.strip(" \t\n\0")

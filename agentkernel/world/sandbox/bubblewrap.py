@@ -30,7 +30,7 @@ _NETWORK = (
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _PASSED_ON = ("LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH")
 _HOME = "/tmp/home"
-_MOST_THREADS = 4  # a numerical library reserves memory for each, which counts towards the limit
+_MAX_THREADS = 4  # a numerical library reserves memory for each, which counts towards the limit
 _OTHERWISE = "Or name a kernel that runs in a container: sandbox=ak.Sandbox(kernel=NAME)."
 
 
@@ -67,7 +67,7 @@ def confine(
     mounts: Mapping[Path, Access] | None = None,
     writable: Sequence[Path] = (),
 ) -> list[str]:
-    """`command` as it runs in `sandbox`, in a /tmp of its own. Start it with `environment()`.
+    """Wrap `command` to run in `sandbox`, with a /tmp of its own. Start it with `environment()`.
 
     It sees the system's programs and this Python. `sandbox.megabytes` limits only its scratch folders here.
     """
@@ -95,14 +95,17 @@ def confine(
 
 
 def environment() -> dict[str, str]:
-    """It has no keys, since bubblewrap's own environment can be read from inside."""
+    """The sandbox's environment variables.
+
+    They hold no keys, since bubblewrap's own can be read from inside.
+    """
     return {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {
         "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
         "HOME": _HOME,
         "USER": "sandbox",
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONDONTWRITEBYTECODE": "1",
-        "OMP_NUM_THREADS": str(min(os.cpu_count() or 1, _MOST_THREADS)),
+        "OMP_NUM_THREADS": str(min(os.cpu_count() or 1, _MAX_THREADS)),
     }
 
 
@@ -147,7 +150,7 @@ class Bubblewrap:
 
 
 def _hidden(sandbox: Sandbox, mounts: Mapping[Path, Access]) -> Iterator[Path]:
-    """Those of `sandbox.hide` that would otherwise show. What is mounted by name still does."""
+    """The paths of `sandbox.hide` that would otherwise be visible. What is mounted by name still is."""
     hidden = dict.fromkeys((path for path in map(Path, sandbox.hide) if path.exists()), Access.NONE)
     known = hidden | dict(mounts)
     for path in hidden.keys() - mounts.keys():

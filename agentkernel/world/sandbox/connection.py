@@ -18,13 +18,13 @@ import psutil
 from agentkernel.core.chunks import Buffer
 from agentkernel.core.errors import SetupError
 from agentkernel.core.text import one_line
-from agentkernel.world.sandbox import plain
-from agentkernel.world.sandbox.messages import TARGET, Lost, pack, unpack
+from agentkernel.world.sandbox import codec
+from agentkernel.world.sandbox.messages import TARGET, SandboxLost, pack, unpack
 from agentkernel.world.sandbox.settings import Sandbox
 
 START_SECONDS = 120
 GRACE_SECONDS = 2.0
-MOST_PROCESSES = 256
+MAX_PROCESSES = 256
 _TICK_SECONDS = 0.2
 
 _BOOT = """
@@ -51,7 +51,7 @@ class Launcher(Protocol):
         """What to tell the user when the kernel does not start."""
 
 
-class Connection:
+class KernelConnection:
     def __init__(self, launcher: Launcher, workspace: Path, sandbox: Sandbox) -> None:
         import zmq
 
@@ -63,14 +63,14 @@ class Connection:
         self._processes: list[psutil.Process] = []
         folder = Path(tempfile.mkdtemp(prefix="ak-"))
         self._manager, environment = launcher.manager(folder)
-        self._manager.context.setsockopt(zmq.MAXMSGSIZE, plain.MOST_BYTES)
+        self._manager.context.setsockopt(zmq.MAXMSGSIZE, codec.MAX_BYTES)
         self._manager.context.setsockopt(zmq.RECONNECT_IVL, 10)
         started: Future[None] = Future()
         with tempfile.TemporaryFile() as log:
             start_in = "/" if self._is_local else str(workspace)
             options = {"env": environment, "cwd": start_in, "stdout": log, "stderr": log}
             self._keeper = threading.Thread(
-                target=_keep, args=(self._manager, options, folder, started, self._stop), daemon=True
+                target=_own_process, args=(self._manager, options, folder, started, self._stop), daemon=True
             )
             self._keeper.start()
             weakref.finalize(self, self._stop.set)
@@ -82,11 +82,11 @@ class Connection:
                         find_package=launcher.find_package(), workspace=str(workspace), sandbox=sandbox
                     )
                 )
-            except (Lost, OSError) as error:
+            except (SandboxLost, OSError) as error:
                 self.close()
                 log.seek(0)
                 last_words = log.read(1 << 16).decode(errors="replace").strip().rpartition("\n")[2]
-                problem = str(error) if isinstance(error, _Refused) else f"{error}. {last_words}"
+                problem = str(error) if isinstance(error, _GuestUnavailable) else f"{error}. {last_words}"
                 raise SetupError(launcher.advice(one_line(problem, 400))) from None
             except BaseException:
                 self.close()
@@ -101,7 +101,10 @@ class Connection:
         buffers: Iterable[Buffer] = (),
         on_text: Callable[[str], None] | None = None,
     ) -> tuple[Any, Sequence[Buffer]]:
-        """With `on_text`, an interrupt is passed on to the kernel, and `interrupted` is set."""
+        """Send a request and wait for its reply.
+
+        With `on_text`, an interrupt is passed on to the kernel, and `interrupted` is set.
+        """
         self._send("comm_msg", {"comm_id": self._comm, "data": {}}, pack(request, buffers))
         deadline = time.monotonic() + seconds
         while True:
@@ -119,7 +122,9 @@ class Connection:
     def pause(self) -> None:
         """Stop every process of the kernel, so that none works on the files between actions."""
         paused: set[psutil.Process] = set()
-        while self._is_local and (running := set(self._family()) - paused):  # one may have forked meanwhile
+        while self._is_local and (
+            running := set(self._find_processes()) - paused
+        ):  # one may have forked meanwhile
             _each(running, psutil.Process.suspend)
             paused |= running
 
@@ -127,7 +132,7 @@ class Connection:
         _each(self._processes, psutil.Process.resume)
 
     def close(self) -> None:
-        """For a local kernel, returns only when none of its processes can act any more."""
+        """Stop the kernel. For a local one, this returns only when none of its processes can act any more."""
         if self._is_local:
             self.pause()
             _each(self._processes, psutil.Process.kill)
@@ -148,7 +153,7 @@ class Connection:
         for message in self._messages(self._shell, deadline):
             if message["parent_header"].get("msg_id") == sent:
                 if (content := message["content"])["status"] != "ok":
-                    raise _Refused(f"{content.get('ename')}: {content.get('evalue')}")
+                    raise _GuestUnavailable(f"{content.get('ename')}: {content.get('evalue')}")
                 break
         self._send("comm_open", {"comm_id": self._comm, "target_name": TARGET, "data": {}})
 
@@ -163,10 +168,10 @@ class Connection:
                 if "reply" in content:
                     return content["reply"], buffers
                 if "failure" in content:
-                    raise Lost(f"failed ({one_line(str(content['failure']), 300)})")
+                    raise SandboxLost(f"failed ({one_line(str(content['failure']), 300)})")
                 text = str(content["text"])
             except (LookupError, TypeError, ValueError, RecursionError):
-                raise Lost("sent a malformed reply") from None
+                raise SandboxLost("sent a malformed reply") from None
             if on_text:
                 on_text(text)
 
@@ -183,24 +188,24 @@ class Connection:
                 try:
                     message = self._manager.session.recv(socket)[1]
                 except Exception:  # noqa: BLE001 - the bytes are the sandbox's, and may be anything
-                    raise Lost("sent a malformed reply") from None
+                    raise SandboxLost("sent a malformed reply") from None
                 yield message
 
     def _check(self, deadline: float) -> None:
         if not self.is_alive():
-            raise Lost("crashed or was killed")
+            raise SandboxLost("crashed or was killed")
         if time.monotonic() > deadline:
-            raise Overdue("did not answer in time, and was stopped")
-        family = self._family()
-        if len(family) > MOST_PROCESSES:
-            raise Lost(f"was stopped at its limit of {MOST_PROCESSES} processes")
+            raise KernelTimeout("did not answer in time, and was stopped")
+        family = self._find_processes()
+        if len(family) > MAX_PROCESSES:
+            raise SandboxLost(f"was stopped at its limit of {MAX_PROCESSES} processes")
         # The kernel limits each process. This is their sum, in which shared pages are costly to count once.
         limit = self._megabytes << 20
         resident = sum(_each(family, lambda process: process.memory_info().rss))
         if resident > limit and sum(_each(family, _share)) > limit:
-            raise Lost(f"was stopped at its memory limit of {self._megabytes:,} MB")
+            raise SandboxLost(f"was stopped at its memory limit of {self._megabytes:,} MB")
 
-    def _family(self) -> list[psutil.Process]:
+    def _find_processes(self) -> list[psutil.Process]:
         """The kernel's processes on this machine."""
         if self.is_alive() and (pid := getattr(self._manager.provisioner, "pid", None)):
             with suppress(psutil.Error):
@@ -209,15 +214,15 @@ class Connection:
         return self._processes
 
 
-class Overdue(Lost):
+class KernelTimeout(SandboxLost):
     pass
 
 
-class _Refused(Lost):
+class _GuestUnavailable(SandboxLost):
     """The kernel is there, but the guest cannot run in it."""
 
 
-_open: "weakref.WeakSet[Connection]" = weakref.WeakSet()
+_open: "weakref.WeakSet[KernelConnection]" = weakref.WeakSet()
 
 
 @atexit.register
@@ -226,12 +231,14 @@ def _close_all() -> None:
         connection.close()
 
 
-def _keep(manager: Any, options: Any, folder: Path, started: "Future[None]", stop: threading.Event) -> None:
-    """Owns the process. Linux ends a sandbox with the thread that started it, so that one has to stay."""
+def _own_process(
+    manager: Any, options: Any, folder: Path, started: "Future[None]", stop: threading.Event
+) -> None:
+    """Start the process, and outlive it: Linux ends a sandbox with the thread that started it."""
     try:
         manager.start_kernel(**options)
     except Exception as error:  # noqa: BLE001 - raised again on the calling thread
-        started.set_exception(Lost(f"could not be started ({error})"))
+        started.set_exception(SandboxLost(f"could not be started ({error})"))
     else:
         started.set_result(None)
         stop.wait()

@@ -1,4 +1,4 @@
-"""Keeping the sandbox from the workspace's keys, and from the files that programs outside it run.
+"""Protects the workspace's keys from the sandbox, and the files that programs outside it run.
 
 Mounts protect such files where they exist. No mount can stop one from being made, so new ones are renamed
 when an action ends, and get their names back only for as long as the next one lasts.
@@ -21,8 +21,8 @@ from agentkernel.world.files import rules
 from agentkernel.world.files.keys import is_key_name
 
 SUFFIX = ".untrusted"
-MOST_ENTRIES = 200_000
-MOST_MOUNTS = 1_500
+MAX_ENTRIES = 200_000
+MAX_MOUNTS = 1_500
 _LONGEST_PATH = 3_500  # beyond it, the system would refuse to list or rename what is inside
 
 _CODE = (".py", ".pyc", ".pyw", ".pyd", ".so", ".pth")
@@ -36,8 +36,8 @@ class Access(Enum):
     WRITE = auto()
 
 
-class Guard:
-    """The workspace before one action. `files` is its snapshot, which knows what holds a key."""
+class WorkspaceGuard:
+    """Protects the workspace during one action. `files` is its snapshot, which knows what holds a key."""
 
     def __init__(self, workspace: Path, origin: Path, store: Path, files: Manifest, edit_code: bool) -> None:
         self._workspace = workspace
@@ -58,19 +58,19 @@ class Guard:
         hidden = [path for path, access in self.mounts.items() if access is Access.NONE]
         above = {folder for path in hidden for folder in path.parents if workspace in folder.parents}
         self.mounts |= {folder: Access.WRITE for folder in above if self._is_writable(folder)}
-        if len(self.mounts) > MOST_MOUNTS:
+        if len(self.mounts) > MAX_MOUNTS:
             raise UsageError(
-                f"The sandbox can protect {MOST_MOUNTS:,} code and settings files, and {workspace} has more. "
+                f"The sandbox can protect {MAX_MOUNTS:,} code and settings files, and {workspace} has more. "
                 "Use a smaller workspace, or ak.Sandbox(edit_code=True)."
             )
 
     def identities(self) -> set[tuple[object, ...]]:
-        """Saving a file by replacing it drops its mount, and shows here."""
+        """Identify the protected files. Replacing one drops its mount, and changes its identity."""
         return {(path, access, *_identity(path, access)) for path, access in self.mounts.items()}
 
     @contextmanager
     def lifted(self) -> Iterator[None]:
-        """The sandbox must be stopped by the end of the block."""
+        """Give renamed files their names back during the block. The sandbox must be stopped by its end."""
         search_path = sys.path[:]
         sys.path[:] = [entry for entry in search_path if not self._is_writable(Path(entry).absolute())]
         try:
@@ -103,9 +103,9 @@ class Guard:
             if listing is None or (is_environment and folder != root):
                 yield self._protect(folder, Access.NONE if listing is None else Access.READ)
                 continue
-            if (seen := seen + len(listing)) > MOST_ENTRIES:
+            if (seen := seen + len(listing)) > MAX_ENTRIES:
                 raise UsageError(
-                    f"The sandbox searches {MOST_ENTRIES:,} files for keys and code, and {root} has more. "
+                    f"The sandbox searches {MAX_ENTRIES:,} files for keys and code, and {root} has more. "
                     "Use a smaller workspace, and show it the data with ak.Sandbox(read=[...])."
                 )
             for item in listing:

@@ -15,15 +15,15 @@ from agentkernel.core.parts import Manifest
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel import LocalKernel
 from agentkernel.world.kernel.notebook import current_shell
-from agentkernel.world.sandbox import plain
+from agentkernel.world.sandbox import codec
 from agentkernel.world.sandbox.messages import (
     TARGET,
-    About,
-    Changed,
+    ChangedVariable,
     MemoryChunks,
     Pickled,
-    Ran,
-    Report,
+    RunResult,
+    VariableInfo,
+    VariablesReport,
     pack,
     unpack,
 )
@@ -73,12 +73,12 @@ class Guest:
         except BaseException as error:  # noqa: BLE001 - the host is waiting, whatever went wrong
             self._link.send(buffers=pack({"failure": repr(error)}))
         finally:
-            self._chunks.held = {}
+            self._chunks.data = {}
 
     def restore(
         self, buffers: Sequence[Buffer], variables: dict[str, Any], names: list[str], chunks: list[str]
     ) -> Reply:
-        self._chunks.held = dict(zip(chunks, buffers, strict=True))
+        self._chunks.data = dict(zip(chunks, buffers, strict=True))
         for name in names:
             self._namespace.pop(name, None)
         self._variables.restore({name: Pickled(**item).entry() for name, item in variables.items()}, names)
@@ -96,32 +96,32 @@ class Guest:
         finally:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             faulthandler.cancel_dump_traceback_later()
-        return Ran(
+        return RunResult(
             outcome.text, outcome.error, list(map(dict, outcome.outputs)), list(outcome.unfinished)
         ), ()
 
     def report(self, _: Sequence[Buffer], known: list[str]) -> Reply:
         before, self._last = self._last, self._variables.snapshot()
         new_chunks = sorted({key for entry in self._last.values() for key in entry.chunks} - set(known))
-        buffers = [self._chunks.held[key] for key in new_chunks]
+        buffers = [self._chunks.data[key] for key in new_chunks]
         changed = {}
         for name, entry in self._last.items():
             if name not in before or before[name].digest != entry.digest:
                 start, not_plain = len(buffers), None
                 try:
-                    buffers += plain.encode(self._namespace.get(name))
-                except plain.NotPlain as refusal:
+                    buffers += codec.encode(self._namespace.get(name))
+                except codec.CodecError as refusal:
                     not_plain = str(refusal)
                 except Exception as error:  # noqa: BLE001 - one odd value must not cost the others
                     not_plain = f"could not be copied ({error!r})"
-                changed[name] = Changed(self._about(name), (start, len(buffers)), not_plain)
+                changed[name] = ChangedVariable(self._about(name), (start, len(buffers)), not_plain)
         variables = {name: Pickled.of(entry) for name, entry in self._last.items()}
-        return Report(variables, changed, new_chunks), buffers
+        return VariablesReport(variables, changed, new_chunks), buffers
 
-    def _about(self, name: str) -> About:
+    def _about(self, name: str) -> VariableInfo:
         kernel = self._kernel
         texts = [kernel.describe([name], "", values, _ABOUT_TOKENS) for values in (True, False)]
-        return About(kernel.holds(name), kernel.is_table(name), kernel.fingerprint(name), *texts)
+        return VariableInfo(kernel.holds(name), kernel.is_table(name), kernel.fingerprint(name), *texts)
 
     def _show(self, text: str) -> None:
         self._link.send(buffers=pack({"text": text}))

@@ -12,17 +12,17 @@ from agentkernel.world.files import Files
 from agentkernel.world.kernel import LocalKernel, Outcome
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.sandbox.bubblewrap import Bubblewrap
-from agentkernel.world.sandbox.connection import GRACE_SECONDS, Connection, Launcher, Overdue
-from agentkernel.world.sandbox.guard import SUFFIX, Guard
+from agentkernel.world.sandbox.connection import GRACE_SECONDS, KernelConnection, KernelTimeout, Launcher
+from agentkernel.world.sandbox.guard import SUFFIX, WorkspaceGuard
 from agentkernel.world.sandbox.kernelspecs import Kernelspec
-from agentkernel.world.sandbox.messages import About, Lost, Ran, Report, checked
+from agentkernel.world.sandbox.messages import RunResult, SandboxLost, VariableInfo, VariablesReport, checked
 from agentkernel.world.sandbox.mirror import Mirror
 from agentkernel.world.sandbox.outputs import inert
 from agentkernel.world.sandbox.settings import Sandbox
 
 COPY_SECONDS = 300
-_MOST_TEXT = 30_000
-_MOST_NAMED = 5
+_MAX_TEXT = 30_000
+_MAX_NAMED = 5
 _RESTARTS = "It starts again with the variables as they were before this code."
 
 
@@ -36,7 +36,7 @@ class SandboxKernel:
         self._origin = origin
         self._store = store
         self._outside = LocalKernel(mirror.namespace)
-        self._connection: Connection | None = None
+        self._connection: KernelConnection | None = None
         self._mounted: set[tuple[object, ...]] = set()
         self._inside: dict[str, str] = {}
         """The digest of each variable that the running kernel has."""
@@ -56,7 +56,7 @@ class SandboxKernel:
         finally:
             if not self._is_active:
                 self._action.close()
-        text = "\n".join([shorten(ran.text, _MOST_TEXT), *notes]).strip("\n")
+        text = "\n".join([shorten(ran.text, _MAX_TEXT), *notes]).strip("\n")
         return Outcome(
             text,
             ran.error and one_line(ran.error, 300),
@@ -67,7 +67,7 @@ class SandboxKernel:
 
     def names(self) -> list[str]:
         copied = [name for name in self._outside.names() if name in self._mirror.shared]
-        kept = [name for name in self._mirror.held if (about := self._about(name)) and about.listed]
+        kept = [name for name in self._mirror.remote if (about := self._about(name)) and about.listed]
         return list(dict.fromkeys([*copied, *kept]))
 
     def holds(self, name: str) -> bool:
@@ -100,7 +100,7 @@ class SandboxKernel:
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        """New code keeps its name to the end of the action, which checks that the files were written."""
+        """Delay renaming new code files until the action has checked that they were written."""
         with self._action:
             self._is_active = True
             try:
@@ -114,15 +114,17 @@ class SandboxKernel:
                 self._connection.close()
         self._connection, self._inside = None, {}
 
-    def _about(self, name: str) -> About | None:
-        held = self._mirror.held.get(name)
-        return held.kept.about if held and held.kept else None
+    def _about(self, name: str) -> VariableInfo | None:
+        remote = self._mirror.remote.get(name)
+        return remote.kept.about if remote and remote.kept else None
 
-    def _guard(self) -> Guard:
+    def _guard(self) -> WorkspaceGuard:
         files = self._files
-        return Guard(files.workspace, self._origin, self._store, files.snapshot(), self._sandbox.edit_code)
+        return WorkspaceGuard(
+            files.workspace, self._origin, self._store, files.snapshot(), self._sandbox.edit_code
+        )
 
-    def _connect(self, guard: Guard | None) -> Connection:
+    def _connect(self, guard: WorkspaceGuard | None) -> KernelConnection:
         needed = guard.identities() if guard else set()
         if self._connection is None or not self._connection.is_alive() or not needed <= self._mounted:
             self.close()
@@ -130,18 +132,22 @@ class SandboxKernel:
             launcher: Launcher = (
                 Bubblewrap(sandbox, workspace, guard.mounts) if guard else Kernelspec(str(sandbox.kernel))
             )
-            self._connection, self._mounted = Connection(launcher, workspace, sandbox), needed
+            self._connection, self._mounted = KernelConnection(launcher, workspace, sandbox), needed
         return self._connection
 
     def _exchange(
-        self, connection: Connection, blocks: Sequence[Block], timeout: float, on_text: Callable[[str], None]
-    ) -> tuple[Ran, Mapping[str, str]]:
-        """However this ends, the sandbox is left paused or dead."""
+        self,
+        connection: KernelConnection,
+        blocks: Sequence[Block],
+        timeout: float,
+        on_text: Callable[[str], None],
+    ) -> tuple[RunResult, Mapping[str, str]]:
+        """Copy in, run and copy out. However this ends, the sandbox is left paused or dead."""
         connection.interrupted, printed = False, ""
 
         def show(text: str) -> None:
             nonlocal printed
-            on_text(printed := shorten(text, _MOST_TEXT))
+            on_text(printed := shorten(text, _MAX_TEXT))
 
         try:
             connection.resume()
@@ -151,19 +157,19 @@ class SandboxKernel:
             report, buffers = connection.call(request, COPY_SECONDS)
             with uninterrupted():
                 connection.pause()
-                staying = self._mirror.copy_out(checked(Report, report), buffers)
-                self._inside = {name: held.pickled.digest for name, held in self._mirror.held.items()}
+                staying = self._mirror.copy_out(checked(VariablesReport, report), buffers)
+                self._inside = {name: remote.pickled.digest for name, remote in self._mirror.remote.items()}
             return ran, staying
-        except Lost as loss:
+        except SandboxLost as loss:
             self.close()
             error = f"The sandbox {loss}."
-            return Ran(f"{printed.rstrip()}\n{error} {_RESTARTS}", error, []), {}
+            return RunResult(f"{printed.rstrip()}\n{error} {_RESTARTS}", error, []), {}
         except BaseException:
             self.close()
             raise
 
-    def _bring_up_to_date(self, connection: Connection) -> None:
-        wanted = {name: held.pickled for name, held in self._mirror.held.items()}
+    def _bring_up_to_date(self, connection: KernelConnection) -> None:
+        wanted = {name: remote.pickled for name, remote in self._mirror.remote.items()}
         names = [name for name in wanted if wanted[name].digest != self._inside.get(name)]
         keys = sorted({key for name in names for key in wanted[name].chunks})
         if names := [*names, *(self._inside.keys() - wanted.keys())]:
@@ -172,23 +178,27 @@ class SandboxKernel:
             connection.call(request, COPY_SECONDS, [self._mirror.vault.get(stored[key]) for key in keys])
 
     def _run(
-        self, connection: Connection, blocks: Sequence[Block], timeout: float, show: Callable[[str], None]
-    ) -> Ran:
+        self,
+        connection: KernelConnection,
+        blocks: Sequence[Block],
+        timeout: float,
+        show: Callable[[str], None],
+    ) -> RunResult:
         timeout = min(timeout, 1e6)
         request = {"verb": "run", "blocks": [[b.language, b.code] for b in blocks], "timeout": timeout}
         try:
-            return checked(Ran, connection.call(request, timeout + GRACE_SECONDS, on_text=show)[0])
-        except Overdue:
+            return checked(RunResult, connection.call(request, timeout + GRACE_SECONDS, on_text=show)[0])
+        except KernelTimeout:
             limit = "to end the code" if connection.interrupted else f"at its time limit of {timeout:g} s"
-            raise Lost(f"was stopped {limit}") from None
+            raise SandboxLost(f"was stopped {limit}") from None
 
 
 def _notes(staying: Mapping[str, str], renamed: Sequence[str]) -> Iterator[str]:
     names = list(staying)
-    for name in names[:_MOST_NAMED]:
+    for name in names[:_MAX_NAMED]:
         yield _note(f"{name} can be used in the sandbox, but was not copied out: it {staying[name]}", 250)
-    if names[_MOST_NAMED:]:
-        yield _note(f"Nor were: {', '.join(names[_MOST_NAMED:])}", 300)
+    if names[_MAX_NAMED:]:
+        yield _note(f"Nor were: {', '.join(names[_MAX_NAMED:])}", 300)
     if renamed:
         yield _note(f"Outside the sandbox, these are named *{SUFFIX}: {', '.join(renamed)}", 300)
 

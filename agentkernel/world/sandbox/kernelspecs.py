@@ -58,7 +58,10 @@ class Kernelspec:
         }
 
     def find_package(self) -> str:
-        """Our own source goes along, so the kernel needs no agentkernel, and never has another version."""
+        """Return code that unpacks our source in the kernel.
+
+        The kernel then needs no agentkernel, and never has another version.
+        """
         return _UNPACK.format(data=_source())
 
     def advice(self, problem: str) -> str:

@@ -1,4 +1,4 @@
-"""What the two kernels say to each other. A message is JSON, followed by buffers."""
+"""The messages between the two kernels. Each is JSON, followed by buffers."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,8 +14,8 @@ T = TypeVar("T")
 TARGET = "agentkernel.sandbox"
 
 
-class Lost(Exception):
-    """The other kernel is gone, or no longer makes sense. The message is worded to follow "The sandbox"."""
+class SandboxLost(Exception):
+    """The sandbox's kernel died, or sent an invalid message. The text is worded to follow "The sandbox"."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Pickled:
 
 
 @dataclass(frozen=True)
-class About:
+class VariableInfo:
     """What a team may ask about a variable that it cannot see from outside."""
 
     listed: bool
@@ -47,24 +47,24 @@ class About:
 
 
 @dataclass(frozen=True)
-class Changed:
-    about: About
+class ChangedVariable:
+    about: VariableInfo
     buffers: tuple[int, int]
     """Where its plain copy starts and ends among the message's buffers."""
     not_plain: str | None
 
 
 @dataclass(frozen=True)
-class Report:
+class VariablesReport:
     """The sandbox's variables after an action. The first buffers are the chunks named in `new_chunks`."""
 
     variables: dict[str, Pickled]
-    changed: dict[str, Changed]
+    changed: dict[str, ChangedVariable]
     new_chunks: list[str]
 
 
 @dataclass(frozen=True)
-class Ran:
+class RunResult:
     text: str
     error: str | None
     outputs: list[dict[str, Any]]
@@ -73,15 +73,15 @@ class Ran:
 
 @dataclass
 class MemoryChunks:
-    """Stands in for the store, which the sandbox cannot reach."""
+    """An in-memory chunk store, since the sandbox cannot reach the real one."""
 
-    held: dict[str, Buffer] = field(default_factory=dict)
+    data: dict[str, Buffer] = field(default_factory=dict)
 
     def put_all(self, pieces: Mapping[str, Buffer]) -> None:
-        self.held |= pieces
+        self.data |= pieces
 
     def get(self, key: str) -> bytes:
-        return bytes(self.held[key])
+        return bytes(self.data[key])
 
 
 def pack(content: Mapping[str, Any], buffers: Iterable[Buffer] = ()) -> list[Buffer]:
@@ -96,7 +96,7 @@ def checked(kind: type[T], content: object) -> T:
     try:
         result: T = _adapter(cast(Any, kind)).validate_python(content)
     except ValueError:
-        raise Lost("sent a malformed reply") from None
+        raise SandboxLost("sent a malformed reply") from None
     return result
 
 

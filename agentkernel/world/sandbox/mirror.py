@@ -1,6 +1,6 @@
 """The world's `variable` part: the run's own namespace, and the sandbox's variables in step with it.
 
-It never talks to the kernel. `held` says what the kernel ought to have, and the next action makes it so.
+It never talks to the kernel. `remote` says what the kernel ought to have, and the next action makes it so.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -16,9 +16,15 @@ from agentkernel.core.parts import Manifest
 from agentkernel.core.snapshots import differs, digest_of, is_hidden
 from agentkernel.core.store import Store
 from agentkernel.world.kernel.describing import mentions, users_names
-from agentkernel.world.sandbox import plain
-from agentkernel.world.sandbox.held import Held, Kept, join, split
-from agentkernel.world.sandbox.messages import Changed, Lost, MemoryChunks, Pickled, Report
+from agentkernel.world.sandbox import codec
+from agentkernel.world.sandbox.messages import (
+    ChangedVariable,
+    MemoryChunks,
+    Pickled,
+    SandboxLost,
+    VariablesReport,
+)
+from agentkernel.world.sandbox.remote_variable import NotCopied, RemoteVariable, join, split
 from agentkernel.world.sandbox.vault import Vault
 from agentkernel.world.variables import Variables
 from agentkernel.world.variables.left_out import is_skipped
@@ -32,7 +38,7 @@ class Mirror:
         self.namespace = namespace
         self.vault = Vault(store)
         self.latest: Manifest = {}
-        self.held: dict[str, Held] = {}
+        self.remote: dict[str, RemoteVariable] = {}
         self.shared: set[str] = set()
         """The variables outside that the sandbox may read and replace."""
         self._named = named
@@ -52,11 +58,11 @@ class Mirror:
 
     def snapshot(self) -> Manifest:
         before, self._outside = self._outside, self._variables.snapshot()
-        for name in self.held.keys() - self._written:
+        for name in self.remote.keys() - self._written:
             if digest_of(before.get(name)) != digest_of(self._outside.get(name)) and not _is_state(name):
-                del self.held[name]  # the user has edited it
+                del self.remote[name]  # the user has edited it
         for name in self._written & self.shared & self._outside.keys():
-            if name in self.held and not self.held[name].kept:
+            if name in self.remote and not self.remote[name].kept:
                 self._results.add((name, self._outside[name].digest))
         self._written = set()
         said = "\n".join(self._texts)
@@ -64,12 +70,12 @@ class Mirror:
         for name in {*self._named, *mentioned} - self.shared:
             if name in self._outside:
                 self.shared.add(name)
-                self.held.pop(name, None)
+                self.remote.pop(name, None)
         self.shared &= self._outside.keys()
-        stand_in = cache(self.vault.stand_in)
+        placeholder = cache(self.vault.placeholder)
         self.latest = dict(self._outside) | {
-            name: join(self._outside.get(name), self.held.get(name), name in self.shared, stand_in)
-            for name in [*self.held, *self.shared]
+            name: join(self._outside.get(name), self.remote.get(name), name in self.shared, placeholder)
+            for name in [*self.remote, *self.shared]
         }
         return self.latest
 
@@ -80,23 +86,28 @@ class Mirror:
         problems = dict(self._variables.restore(outside, differing))
         self._outside = self._variables.snapshot()
         for name in names:
-            _, held, shared = parts[name]
+            _, remote, shared = parts[name]
             self.shared.discard(name)
             if shared:
                 self.shared.add(name)
-            self.held.pop(name, None)
-            if held and (held.kept or name not in problems):
-                self.held[name] = held
-            if held and held.kept and not self._in_use:  # a checkout, with no sandbox behind it
-                problems[name] = f"stays in the sandbox: it {held.kept.why}"
-            elif held and held.pickled.problem:
-                problems[name] = held.pickled.problem
+            self.remote.pop(name, None)
+            if remote and (remote.kept or name not in problems):
+                self.remote[name] = remote
+            if remote and remote.kept and not self._in_use:  # a checkout, with no sandbox behind it
+                problems[name] = f"stays in the sandbox: it {remote.kept.why}"
+            elif remote and remote.pickled.problem:
+                problems[name] = remote.pickled.problem
         # Variables that shared an object in the sandbox come back from the same pickle.
-        pickles = {tuple(self.held[name].stored) for name in names if name in self.held} - {()}
-        for name, (_, held, _) in parts.items():
-            now = self.held.get(name)
-            if held and now and tuple(held.stored) in pickles and held.pickled.digest == now.pickled.digest:
-                self.held[name] = held
+        pickles = {tuple(self.remote[name].stored) for name in names if name in self.remote} - {()}
+        for name, (_, remote, _) in parts.items():
+            now = self.remote.get(name)
+            if (
+                remote
+                and now
+                and tuple(remote.stored) in pickles
+                and remote.pickled.digest == now.pickled.digest
+            ):
+                self.remote[name] = remote
         return problems
 
     @contextmanager
@@ -113,9 +124,11 @@ class Mirror:
         self._variables.close()
 
     def copy_in(self, read: Collection[str]) -> None:
-        """Bring `held` up to date with what is shared, and with the user's imports that the code reads."""
-        names = self.shared - self.held.keys()
-        imports = {name for name in self._outside if _is_import(self.namespace.get(name))} - self.held.keys()
+        """Bring `remote` up to date with what is shared, and with the user's imports that the code reads."""
+        names = self.shared - self.remote.keys()
+        imports = {
+            name for name in self._outside if _is_import(self.namespace.get(name))
+        } - self.remote.keys()
         has_code = any(issubclass(type(self.namespace.get(name)), FunctionType | type) for name in names)
         names |= imports if has_code else imports.intersection(read)
         if not names:
@@ -123,21 +136,23 @@ class Mirror:
         # Pickled apart from the rest, so that no variable comes along for sharing an object with these.
         chunks = MemoryChunks()
         manifest = Variables(self.namespace, cast(Chunks, chunks), only=names).snapshot()
-        stored = cache(lambda key: self.vault.put(chunks.held[key]))
+        stored = cache(lambda key: self.vault.put(chunks.data[key]))
         for name in names & manifest.keys():
-            self.held[name] = Held(Pickled.of(manifest[name]), list(map(stored, manifest[name].chunks)))
+            self.remote[name] = RemoteVariable(
+                Pickled.of(manifest[name]), list(map(stored, manifest[name].chunks))
+            )
 
     def chunks(self) -> dict[str, str]:
         """The vault's key for each chunk that the sandbox need not send again."""
-        pairs = (zip(held.pickled.chunks, held.stored, strict=True) for held in self.held.values())
+        pairs = (zip(remote.pickled.chunks, remote.stored, strict=True) for remote in self.remote.values())
         return {inner: stored for pair in pairs for inner, stored in pair}
 
-    def copy_out(self, report: Report, buffers: Sequence[Buffer]) -> dict[str, str]:
+    def copy_out(self, report: VariablesReport, buffers: Sequence[Buffer]) -> dict[str, str]:
         """Take in the sandbox's variables. Returns those that have to stay there, with the reason."""
         stored = self.chunks() | dict(zip(report.new_chunks, map(self.vault.put, buffers), strict=False))
         if any(key not in stored for pickled in report.variables.values() for key in pickled.chunks):
-            raise Lost("sent a malformed reply")
-        old, self.held = self.held, {}
+            raise SandboxLost("sent a malformed reply")
+        old, self.remote = self.remote, {}
         for name in (old.keys() - report.variables.keys()) & self.shared:
             if not self._refusal(name):
                 self.namespace.pop(name, None)
@@ -146,25 +161,27 @@ class Mirror:
         for name, pickled in report.variables.items():
             if change := report.changed.get(name):
                 why = self._take(name, pickled, change, buffers)
-                kept = Kept(why, pickled.digest, change.about) if why else None
+                kept = NotCopied(why, pickled.digest, change.about) if why else None
                 if why and change.about.listed:
                     staying[name] = why
             elif name in old:
                 kept = old[name].kept
             else:
                 continue
-            self.held[name] = Held(pickled, [stored[key] for key in pickled.chunks], kept)
+            self.remote[name] = RemoteVariable(pickled, [stored[key] for key in pickled.chunks], kept)
         return staying
 
-    def _take(self, name: str, pickled: Pickled, change: Changed, buffers: Sequence[Buffer]) -> str | None:
+    def _take(
+        self, name: str, pickled: Pickled, change: ChangedVariable, buffers: Sequence[Buffer]
+    ) -> str | None:
         """Give the namespace a copy, or say why not."""
         if pickled.digest == digest_of(self._outside.get(name)) and not _is_state(name):
             return None
         if why := change.not_plain or self._refusal(name):
             return why
         try:
-            self.namespace[name] = plain.decode(buffers[slice(*change.buffers)])
-        except plain.NotPlain as refusal:
+            self.namespace[name] = codec.decode(buffers[slice(*change.buffers)])
+        except codec.CodecError as refusal:
             return str(refusal)
         self.shared.add(name)
         self._written.add(name)
@@ -182,7 +199,7 @@ class Mirror:
 
 
 def _is_state(name: str) -> bool:
-    """Each side has random generators of its own."""
+    """Whether a name is a random generator's state, of which each side has its own."""
     return is_hidden("variable", name)
 
 

@@ -1,4 +1,7 @@
-"""Rich output from the sandbox. A script in it would run in the notebook's page, which can run cells."""
+"""Sanitises rich output from the sandbox.
+
+A script in it would run in the notebook's page, which can run cells.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -17,7 +20,7 @@ _ATTRIBUTES = {"th": {"colspan", "rowspan"}, "td": {"colspan", "rowspan"}}
 
 
 def inert(bundles: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
-    """Pictures, text, and HTML that neither runs nor fetches anything."""
+    """Keep only pictures, text, and HTML that neither runs nor fetches anything."""
     cleaned = [
         {mime: safe for mime, data in bundle.items() if (safe := _inert(mime, data))}
         for bundle in bundles[:MOST_BUNDLES]

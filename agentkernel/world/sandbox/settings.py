@@ -9,12 +9,15 @@ from typing import Any
 
 from agentkernel.core.errors import UsageError
 
-LEAST_MEGABYTES = 512
+MIN_MEGABYTES = 512
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sandbox:
-    """docs/sandbox.md describes the arguments. The time limit is the ComputerTerminal's `timeout`."""
+    """A sandbox's settings, which docs/sandbox.md describes.
+
+    The time limit is the ComputerTerminal's `timeout`.
+    """
 
     variables: Sequence[str] = ()
     """Copied in, as well as those that the task names."""
@@ -41,10 +44,8 @@ class Sandbox:
         for name in ("network", "edit_code"):
             if not isinstance(getattr(self, name), bool):
                 raise UsageError(f"A sandbox's {name} is True or False, not {getattr(self, name)!r}.")
-        if type(self.megabytes) is not int or not LEAST_MEGABYTES <= self.megabytes < 1 << 40:
-            raise UsageError(
-                f"megabytes is a whole number, {LEAST_MEGABYTES} or more, not {self.megabytes!r}."
-            )
+        if type(self.megabytes) is not int or not MIN_MEGABYTES <= self.megabytes < 1 << 40:
+            raise UsageError(f"megabytes is a whole number, {MIN_MEGABYTES} or more, not {self.megabytes!r}.")
         if self.kernel is not None and not (isinstance(self.kernel, str) and self.kernel):
             raise UsageError(f"kernel is the name of an installed kernelspec, not {self.kernel!r}.")
         if self.kernel and (self.read or self.hide or self.network or self.edit_code):

@@ -1,4 +1,4 @@
-"""NumPy and pandas values in the format of `plain`. A table goes column by column, so it needs no Arrow."""
+"""Encodes NumPy and pandas values for `codec`. A table goes column by column, so it needs no Arrow."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ _NAMED_TYPE = re.compile(
 )
 
 
-def take_apart(value: Any) -> tuple[Any, ...] | None:
+def decompose(value: Any) -> tuple[Any, ...] | None:
     kind = type(value)
     if kind is np.ndarray and value.dtype == object:
         return "objects", value.shape, list(value.flat)

@@ -1,4 +1,4 @@
-"""The sandbox's pickles in the store, where this process only ever passes them along."""
+"""Stores the sandbox's pickles, which this process passes along and never loads."""
 
 import pickle
 from typing import NoReturn
@@ -28,13 +28,13 @@ class Vault:
     def get(self, key: str) -> memoryview:
         return memoryview(self._chunks.get(key))[_HEADER_BYTES:]
 
-    def stand_in(self) -> str:
+    def placeholder(self) -> str:
         """The pickle that a team without a sandbox finds for such a variable. It only says why it fails."""
-        data = pickle.dumps(_StandIn(), 5)
+        data = pickle.dumps(_Placeholder(), 5)
         return self._chunks.put(data, secure_digest(data), essential=True)
 
 
-class _StandIn:
+class _Placeholder:
     def __reduce__(self) -> tuple[object, ...]:
         return make_refusal, ()
 

@@ -25,7 +25,7 @@ class SandboxWorlds(KernelWorlds):
         return cls(worlds.snapshots, worlds.only, worlds.more_parts, sandbox)
 
     def checked(self) -> Self:
-        """Refuse at once what could not work."""
+        """Return this, or raise at once if the sandbox could not work."""
         if not self.snapshots or self.only is not None:
             raise UsageError(
                 "A sandbox copies variables and restarts by way of snapshots, so it needs snapshots=True."

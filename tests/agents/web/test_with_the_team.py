@@ -58,7 +58,9 @@ def test_a_run_that_is_dropped_closes_its_page(site, tmp_path):
     team = script.team()
     run = team.start("Use the web.", namespace={}, workspace=tmp_path).finish()
     closed = threading.Event()
-    journal_of(run).world.parts["browser"].session._pilot.window.context.on("close", lambda _: closed.set())
+    journal_of(run).world.parts["browser"].session._controller.window.context.on(
+        "close", lambda _: closed.set()
+    )
     run = team.start("Take the place of the last run.", namespace={}, workspace=tmp_path)
     script.requests.clear()  # each refers to its run
     gc.collect()

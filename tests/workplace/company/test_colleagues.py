@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 import agentkernel as ak
-from agentkernel.workplace.company.colleagues import MOST_REPLIES
+from agentkernel.workplace.company.colleagues import MAX_REPLIES
 from tests.support.scripts import text_of
 
 
@@ -43,7 +43,7 @@ def test_some_facts_are_for_some_people_and_come_with_a_file(company, sam):
 def test_colleagues_answer_neither_each_other_nor_for_ever(company, sam):
     company.hire("ada", "Ada Inkwell", "Analyst", played=False)
     assert ask(company.login("mara"), "kofi", "Hello?") == ask(sam, "ada", "Hello?") == ""
-    replies = [ask(sam, "noor", "Hello?") for _ in range(MOST_REPLIES + 2)]
+    replies = [ask(sam, "noor", "Hello?") for _ in range(MAX_REPLIES + 2)]
     assert "cannot answer any more" in replies[-2]
     assert replies[-1] == ""
     company.now += timedelta(days=1)

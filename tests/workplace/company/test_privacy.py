@@ -3,7 +3,7 @@
 import pytest
 
 from agentkernel.workplace.company import ServiceError
-from agentkernel.workplace.company.intranet import searching
+from agentkernel.workplace.company.intranet import search
 from tests.support.company import Visitor
 
 SECRET = "Zebrawood"
@@ -67,7 +67,7 @@ def seen_by(company, login, workspace):
             seen[f"{name} {arguments}"] = company.use(name, login, workspace, **arguments)
         except ServiceError as error:
             seen[f"{name} {arguments}"] = str(error)
-    seen["search"] = str(searching.hits(company, login, "zebra"))
+    seen["search"] = str(search.hits(company, login, "zebra"))
     return {where: SECRET.lower() in text.lower() for where, text in seen.items()}
 
 

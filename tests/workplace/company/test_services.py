@@ -142,7 +142,7 @@ def test_moving_takes_a_folders_contents_and_a_refused_move_loses_nothing(sam):
     assert sam.drive.move("Shared/c.txt", "Shared/C.txt").path == "Shared/C.txt"
     assert status(sam.drive.move, "Shared/C.txt", "Company") == status(sam.drive.delete, "Shared") == 403
     assert status(sam.drive.move, "Shared/z", "Shared/z/b") == status(sam.drive.upload, "../x", "") == 400
-    assert status(sam.drive.upload, "Shared/big", bytes(checks.MOST_BYTES + 1)) == 413
+    assert status(sam.drive.upload, "Shared/big", bytes(checks.MAX_BYTES + 1)) == 413
     assert [item.path for item in sam.drive.list("Shared")] == ["Shared/z", "Shared/C.txt"]
 
 

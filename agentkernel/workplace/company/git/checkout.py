@@ -6,12 +6,12 @@ from typing import Any
 from dulwich.index import build_index_from_tree
 from dulwich.repo import Repo
 
-from agentkernel.workplace.company.git.history import History
+from agentkernel.workplace.company.git.history import GitHistory
 from agentkernel.workplace.company.records import Person
 
 
-def write_clone(history: History, branch: str, folder: Path, url: str, owner: Person) -> None:
-    """`folder` must not exist."""
+def write_clone(history: GitHistory, branch: str, folder: Path, url: str, owner: Person) -> None:
+    """Write a working clone to `folder`, which must not exist."""
     head = f"refs/heads/{branch}".encode()
     clone: Any = Repo.init(folder, mkdir=True, default_branch=branch.encode())
     with clone:

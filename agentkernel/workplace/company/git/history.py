@@ -22,8 +22,11 @@ _UNFIT = re.compile(r"[\\\x00-\x1f\ufffd\ud800-\udfff]")  # the last stand for b
 _BRANCH = re.compile(r"(?!HEAD$|[0-9a-f]{40}$)\w[\w./-]{0,99}")
 
 
-class History:
-    """A ref is a branch, or a commit's id or its first seven digits or more."""
+class GitHistory:
+    """A repository's commits and branches.
+
+    A ref is a branch, or a commit's id or its first seven digits or more.
+    """
 
     def __init__(self, packs: Iterable[bytes], branches: Mapping[str, str]) -> None:
         self.branches = dict(branches)
@@ -138,7 +141,10 @@ class History:
         return {entry.path.decode(errors="replace"): (entry.sha, entry.mode) for entry in found}
 
     def _ancestry(self, ref: str) -> list[bytes]:
-        """Each commit before its parents. Dates cannot order them, since the company's clock stands still."""
+        """List each commit before its parents.
+
+        Dates cannot order them, since the company's clock stands still.
+        """
         order, seen, stack = [], set(), [(self.resolve(ref).encode(), False)]
         while stack:
             sha, parents_done = stack.pop()
@@ -162,7 +168,7 @@ def _unpacked(data: bytes) -> list[Any]:
 
 
 def _check_paths(entries: Mapping[str, tuple[Any, int]]) -> None:
-    """A clone writes these to disk."""
+    """Reject unsafe paths, since a clone writes them to disk."""
     for path, (_, mode) in entries.items():
         names = path.split("/")
         if mode not in _FILE_MODES:

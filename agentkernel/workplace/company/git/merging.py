@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 Lines = list[bytes]
 
-_MOST_PAIRS = 250_000  # of lines to compare; beyond it, difflib passes over those that keep recurring
+_MAX_PAIRS = 250_000  # of lines to compare; beyond it, difflib passes over those that keep recurring
 
 
 class _Edit(NamedTuple):
@@ -38,7 +38,7 @@ def merged(base: bytes, ours: bytes, theirs: bytes, names: tuple[str, str]) -> t
 
 
 def _lines(data: bytes) -> Lines:
-    """Only a line feed ends a line, whatever `splitlines` thinks."""
+    """Split at line feeds only, unlike `splitlines`."""
     *whole, last = data.split(b"\n")
     return [line + b"\n" for line in whole] + [last] * bool(last)
 
@@ -46,7 +46,7 @@ def _lines(data: bytes) -> Lines:
 def _edits(old: Lines, new: Lines, side: int) -> Iterator[_Edit]:
     head, tail = _in_common(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _MOST_PAIRS)
+    matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _MAX_PAIRS)
     for kind, start, end, first, last in matcher.get_opcodes():
         if kind != "equal":
             yield _Edit(head + start, head + end, side, new[first:last])

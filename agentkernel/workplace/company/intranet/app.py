@@ -10,7 +10,16 @@ from werkzeug.http import HTTP_STATUS_CODES
 
 from agentkernel.workplace.company import checks
 from agentkernel.workplace.company.errors import ServiceError
-from agentkernel.workplace.company.intranet import code, drive, git, prose, signing_in, talk, tracker, wiki
+from agentkernel.workplace.company.intranet import (
+    auth,
+    code,
+    drive,
+    git,
+    markdown_html,
+    messaging,
+    tracker,
+    wiki,
+)
 from agentkernel.workplace.company.records import FIRM, HOST, LOOPBACK, Person
 from agentkernel.workplace.company.session import CompanyLike, state_of
 
@@ -27,10 +36,10 @@ _HEADERS = {
 def app_for(company: CompanyLike) -> Flask:
     app = Flask(__name__)
     app.config.update(
-        SECRET_KEY=signing_in.signature(company, "notices"),
+        SECRET_KEY=auth.signature(company, "notices"),
         SESSION_COOKIE_NAME="notices",
         SESSION_COOKIE_SAMESITE="Lax",
-        MAX_CONTENT_LENGTH=checks.MOST_BYTES + 1_000_000,
+        MAX_CONTENT_LENGTH=checks.MAX_BYTES + 1_000_000,
         MAX_FORM_MEMORY_SIZE=2_000_000,
         SEND_FILE_MAX_AGE_DEFAULT=3600,
     )
@@ -40,7 +49,7 @@ def app_for(company: CompanyLike) -> Flask:
 
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(firm=FIRM, host=HOST, staff=lambda: state_of(company).all(Person))
-    app.jinja_env.filters.update(name=name, markdown=prose.markdown, when="{:%Y-%m-%d %H:%M}".format)
+    app.jinja_env.filters.update(name=name, markdown=markdown_html.markdown, when="{:%Y-%m-%d %H:%M}".format)
 
     @app.before_request
     def admit() -> ResponseReturnValue | None:
@@ -48,12 +57,12 @@ def app_for(company: CompanyLike) -> Flask:
         if urlsplit(f"//{request.host}").hostname not in (HOST, LOOPBACK, "localhost"):
             return "This is not the intranet's address.", 421
         g.company = company
-        return None if request.endpoint == "static" or request.blueprint == "git" else signing_in.admit()
+        return None if request.endpoint == "static" or request.blueprint == "git" else auth.admit()
 
     app.after_request(_with_headers)
     app.register_error_handler(ServiceError, _refused)
     app.register_error_handler(HTTPException, lambda error: _error_page(error.description, error.code))
-    for module in (signing_in, talk, drive, wiki, tracker, code, git):
+    for module in (auth, messaging, drive, wiki, tracker, code, git):
         app.register_blueprint(module.pages)
     return app
 
@@ -65,7 +74,7 @@ def _with_headers(response: Response) -> Response:
 
 
 def _refused(error: ServiceError) -> ResponseReturnValue:
-    """A form that is refused comes back with the reason, and with what was typed."""
+    """Show a rejected form again, with the reason and with what was typed."""
     if g.get("action") and request.endpoint:
         g.action, g.error = None, str(error)
         try:

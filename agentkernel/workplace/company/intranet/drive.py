@@ -62,7 +62,7 @@ def _change(chosen: str, path: str) -> ResponseReturnValue:
 
 def _preview(file: Item) -> dict[str, Any]:
     try:
-        text = shorten(me.drive.text(file.path), checks.MOST_TEXT)
+        text = shorten(me.drive.text(file.path), checks.MAX_TEXT)
     except ServiceError as error:
         return {"preview": str(error), "is_markdown": False}
     if file.name.lower().endswith(".pptx"):

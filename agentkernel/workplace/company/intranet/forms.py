@@ -1,4 +1,4 @@
-"""What the pages share. A page's function serves it, and takes its forms, each of which names an action."""
+"""Helpers for the pages. One function serves a page and handles its forms, each of which names an action."""
 
 import io
 from typing import cast
@@ -42,6 +42,9 @@ def done(notice: str, url: str | None = None) -> ResponseReturnValue:
 
 
 def as_download(name: str, data: bytes) -> ResponseReturnValue:
-    """Never as its own type, or an uploaded page would run as part of the intranet."""
+    """Send a file as an attachment.
+
+    Under its own type, an uploaded page would run as part of the intranet.
+    """
     kind = "application/octet-stream"
     return send_file(io.BytesIO(data), kind, as_attachment=True, download_name=name, max_age=0)

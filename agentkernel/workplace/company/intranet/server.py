@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from flask import Flask
 
 
-class Server:
+class IntranetServer:
     def __init__(self, company: CompanyLike) -> None:
         self._company = company
         self._server = _Quiet(LOOPBACK, 0, self._answer, _Unlogged)
@@ -25,7 +25,7 @@ class Server:
         threading.Thread(target=self._listen, name="agentkernel-intranet", daemon=True).start()
 
     def close(self) -> None:
-        """It does not wait, since a finaliser may call it on any thread."""
+        """Stop serving without waiting, since a finaliser may call this on any thread."""
         self._closing = True
         with suppress(OSError):
             self._server.socket.shutdown(socket.SHUT_RDWR)
@@ -41,7 +41,7 @@ class Server:
 
     @cached_property
     def _app(self) -> "Flask":
-        """Made on the first request, which most runs that only use tools never send."""
+        """The Flask app. It is made on the first request, which most runs that only use tools never send."""
         from agentkernel.workplace.company.intranet.app import app_for
 
         return app_for(self._company)
@@ -58,4 +58,4 @@ class _Unlogged(WSGIRequestHandler):
     timeout = 60
 
     def log(self, type: str, message: str, *args: Any) -> None:
-        """A line for each request would land in the notebook, or in an agent's output."""
+        """Log nothing: a line for each request would land in the notebook, or in an agent's output."""

@@ -10,13 +10,13 @@ from urllib.parse import quote
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import counted
-from agentkernel.workplace.company.intranet import signing_in
+from agentkernel.workplace.company.intranet import auth
 from agentkernel.workplace.company.intranet.app import app_for
 from agentkernel.workplace.company.records import HOST
 from agentkernel.workplace.company.session import CompanyLike, state_of
 
-MOST_PAGES = 120
-MOST_CHARACTERS = 2_000_000
+MAX_PAGES = 120
+MAX_CHARACTERS = 2_000_000
 
 # These patterns meet only our own templates' tags, since all other text has been escaped.
 _LINK = re.compile(r'<a ([^>]*?)href="([^"]*)"([^>]*)>(.*?)</a>', re.DOTALL)
@@ -29,7 +29,7 @@ label.link { color: var(--link); cursor: pointer } header label.link { color: in
 span.link.button { display: none }"""
 
 
-class View:
+class IntranetView:
     def __init__(self, company: CompanyLike, login: str, path: str) -> None:
         if not isinstance(path, str):
             raise UsageError(f'path is a page\'s address, such as "/mail", not {path!r}.')
@@ -68,12 +68,12 @@ class View:
 
 def _read(company: CompanyLike, login: str, start: str) -> dict[str, str]:
     client = app_for(company).test_client()
-    client.set_cookie(signing_in.COOKIE, signing_in.ticket(company, login))
+    client.set_cookie(auth.COOKIE, auth.ticket(company, login))
     pages, queue, size = dict[str, str](), [start], 0
-    for path in islice(queue, MOST_PAGES):
-        if size >= MOST_CHARACTERS:
+    for path in islice(queue, MAX_PAGES):
+        if size >= MAX_CHARACTERS:
             break
-        with _unseen(company):
+        with _rolled_back(company):
             response = client.get(path, follow_redirects=True)
         if response.mimetype != "text/html" or not (body := _BODY.search(response.text)):
             if not pages:
@@ -82,7 +82,7 @@ def _read(company: CompanyLike, login: str, start: str) -> dict[str, str]:
         pages[path] = _FORM.sub("", body[1])
         size += len(pages[path])
         links = dict.fromkeys(unescape(found[2]) for found in _LINK.finditer(pages[path]))
-        queue += [link for link in links if _is_page(link) and link not in queue[:MOST_PAGES]]
+        queue += [link for link in links if _is_page(link) and link not in queue[:MAX_PAGES]]
     return pages
 
 
@@ -91,13 +91,13 @@ def _is_page(link: str) -> bool:
     return bool(is_ours) and not _NOT_FOR_READING.match(link)
 
 
-class _TakenBack(Exception):
+class _Rollback(Exception):
     pass
 
 
 @contextmanager
-def _unseen(company: CompanyLike) -> Iterator[None]:
-    """Opening one page must not mark a message as read on the next."""
-    with suppress(_TakenBack), state_of(company).transaction():
+def _rolled_back(company: CompanyLike) -> Iterator[None]:
+    """Undo the block's changes, so that opening one page does not mark a message as read on the next."""
+    with suppress(_Rollback), state_of(company).transaction():
         yield
-        raise _TakenBack
+        raise _Rollback

@@ -47,7 +47,7 @@ class Service:
 
 
 def operation(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[S, P], T]:
-    """It happens whole or not at all, and only while its service is up."""
+    """Make a method a transaction that raises `Unavailable` while its service is down."""
 
     @wraps(method)
     def whole(service: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -60,7 +60,7 @@ def operation(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[S,
 
 
 def find_person(state: State, name: object) -> Person:
-    """By login, full name or mail address, the last also as in `Name <address>`."""
+    """Find a person by login, full name or mail address, the last also as in `Name <address>`."""
     given = checks.line(name, "The name")
     wanted = given.rpartition("<")[2].removesuffix(">").removeprefix("@").casefold()
     if person := state.get(Person, wanted):
@@ -74,7 +74,7 @@ def find_person(state: State, name: object) -> Person:
 
 
 def audience(state: State, who: object) -> Names:
-    """Logins, groups and "everyone"."""
+    """Validate a list of logins, groups and "everyone"."""
     groups = {EVERYONE, *(group for person in state.all(Person) for group in person.groups)}
     names = checks.several(who, "Who")
     return tuple(name.lower() if name.lower() in groups else find_person(state, name).login for name in names)

@@ -10,7 +10,7 @@ from agentkernel.workplace.company.records import Channel, Message, Person
 from agentkernel.workplace.company.services.base import Service, operation
 from agentkernel.workplace.company.state import State
 
-MOST_MESSAGE = 10_000
+MAX_MESSAGE = 10_000
 
 
 class Chat(Service):
@@ -32,12 +32,12 @@ class Chat(Service):
 
     @operation
     def history(self, name: str) -> list[Message]:
-        """`name` is a person, or a channel such as "#general"."""
+        """Return a conversation's messages. `name` is a person, or a channel such as "#general"."""
         return self._state.all(Message, f"{self._conversation(name)}/")
 
     @operation
     def read(self, name: str) -> list[Message]:
-        """The history, which then counts as read."""
+        """Return the history, and mark it as read."""
         messages, seen = self.history(name), self._seen
         if messages and not self._me.is_root:
             self._state.put(seen, chat=seen.chat | {messages[-1].conversation: messages[-1].number})
@@ -58,7 +58,7 @@ class Chat(Service):
         conversation = self._conversation(to)
         if self._me.is_root and not conversation.startswith("#"):
             raise ServiceError("Nobody can open a chat with root. Send it as a person: company.login(name).")
-        text = checks.text(text, "Message", required=True, most=MOST_MESSAGE)
+        text = checks.text(text, "Message", required=True, most=MAX_MESSAGE)
         message = self._post(conversation, self._me.login, text)
         if not conversation.startswith("#"):
             colleague = self._person(to)

@@ -173,7 +173,10 @@ class Code(Repositories):
         }
 
     def _update(self, thread: Thread, changes: dict[str, Any], comment: str | None) -> Thread:
-        """Any reader may comment. The rest is for its author and for writers."""
+        """Update an issue or a merge request.
+
+        Any reader may comment. The rest is for its author and for writers.
+        """
         changes = {field: value for field, value in changes.items() if value is not None}
         if changes and thread.author != self._me.login:
             self.writable(thread.repo)

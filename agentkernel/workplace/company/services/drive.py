@@ -36,7 +36,7 @@ class Drive(Service):
 
     @operation
     def list(self, folder: str = "") -> list[Item]:
-        """Folders first."""
+        """List a folder's items, with folders first."""
         prefix = self._prefix(folder)
         inside = [item for item in self._state.all(Item, prefix) if "/" not in item.path[len(prefix) :]]
         return sorted(filter(self._shows, inside), key=lambda item: not item.is_folder)
@@ -70,7 +70,7 @@ class Drive(Service):
 
     @operation
     def upload(self, path: str, data: bytes | str) -> Item:
-        """Folders are made as needed. A file that is there gets a new version."""
+        """Store a file, making folders as needed. An existing file gets a new version."""
         data, path = checks.content(data, "The file"), checks.path(path)
         stored = {"digest": self._state.keep(data), "size": len(data)}
         if not self.exists(path):
@@ -87,7 +87,7 @@ class Drive(Service):
 
     @operation
     def move(self, path: str, to: str) -> Item:
-        """`to` is the new path, or a folder to move it into."""
+        """Move or rename. `to` is the new path, or a folder to move it into."""
         item, to = self._editable(path), checks.path(to, "New path")
         if to.casefold() != item.path.casefold() and (not to or (self.exists(to) and self.get(to).is_folder)):
             to = f"{to}/{item.name}".lstrip("/")
@@ -102,7 +102,7 @@ class Drive(Service):
 
     @operation
     def delete(self, path: str) -> None:
-        """A folder goes with all that is in it."""
+        """Delete a file, or a folder with all that is in it."""
         item = self._editable(path)
         if item.is_folder and "/" not in item.path and not self._me.is_among([item.owner]):
             raise ServiceError(
@@ -113,7 +113,10 @@ class Drive(Service):
 
     @operation
     def share(self, path: str, who: str, access: Access = "view") -> Item:
-        """With "none", take back a share of this item. One that a folder above gives stays."""
+        """Set someone's access.
+
+        "none" takes back a share of this item, but not one that a folder above gives.
+        """
         item, access = self._editable(path), checks.choice(access, "Access", get_args(Access))
         if not (audience := self._audience(who)):
             raise ServiceError("Name a person or a group to share with.")
@@ -128,7 +131,7 @@ class Drive(Service):
         return [item for item in found if item]
 
     def _shows(self, item: Item) -> bool:
-        """A closed folder shows if it leads to something that is open."""
+        """Whether an item is listed. A closed folder is, if it leads to something that is open."""
         inside = self._state.all(Item, f"{item.path}/") if item.is_folder else []
         return any(self.access(each.path) != "none" for each in [item, *inside])
 
@@ -146,7 +149,7 @@ class Drive(Service):
         return item
 
     def _new(self, path: str) -> Item:
-        """An item that is yet to be stored, in folders that have been."""
+        """Make an item's parent folders, and return the item unstored."""
         folder, _, name = path.rpartition("/")
         if not name:
             raise ServiceError("The name cannot be blank.")

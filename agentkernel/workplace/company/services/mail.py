@@ -10,7 +10,7 @@ from agentkernel.workplace.company.records import Mail, Names
 from agentkernel.workplace.company.services.base import Service, operation
 from agentkernel.workplace.company.state import State
 
-MOST_ATTACHMENTS = 10
+MAX_ATTACHMENTS = 10
 
 
 class Mailbox(Service):
@@ -22,7 +22,7 @@ class Mailbox(Service):
 
     @operation
     def inbox(self) -> list[Mail]:
-        """Oldest first. For root, everyone's mail."""
+        """The mail received, oldest first. For root, everyone's mail."""
         return [mail for mail in self._state.all(Mail) if self._me.is_among([*mail.to, *mail.cc])]
 
     @operation
@@ -43,7 +43,7 @@ class Mailbox(Service):
 
     @operation
     def read(self, number: int) -> Mail:
-        """The mail, which then counts as read."""
+        """Return a mail, and mark it as read."""
         mail, seen = self.get(number), self._seen
         if not self._me.is_root:
             self._state.put(seen, mail=tuple(sorted({*seen.mail, mail.number})))
@@ -65,7 +65,7 @@ class Mailbox(Service):
         cc: str | Iterable[str] = (),
         attachments: Mapping[str, bytes | str] | None = None,
     ) -> Mail:
-        """One unknown recipient stops it for all."""
+        """Send a mail. If any recipient is unknown, it goes to nobody."""
         if not (recipients := self._recipients(to, "To")):
             raise ServiceError("Name at least one recipient.")
         mail = Mail(
@@ -95,8 +95,8 @@ class Mailbox(Service):
             raise ServiceError(f"The mail was not sent. {error}", error.status) from None
 
     def _attached(self, attachments: Mapping[str, bytes | str]) -> dict[str, str]:
-        if not isinstance(attachments, Mapping) or len(attachments) > MOST_ATTACHMENTS:
-            raise ServiceError(f"A mail takes up to {MOST_ATTACHMENTS} attachments, each with a name.")
+        if not isinstance(attachments, Mapping) or len(attachments) > MAX_ATTACHMENTS:
+            raise ServiceError(f"A mail takes up to {MAX_ATTACHMENTS} attachments, each with a name.")
         digests = {}
         for given, data in attachments.items():
             if (name := checks.path(given).rpartition("/")[2] or "attachment") in digests:
@@ -106,4 +106,4 @@ class Mailbox(Service):
 
 
 def reply_subject(mail: Mail) -> str:
-    return f"Re: {mail.subject.removeprefix('Re: ')}"[: checks.MOST_LINE]
+    return f"Re: {mail.subject.removeprefix('Re: ')}"[: checks.MAX_LINE]

@@ -14,7 +14,7 @@ class People(Service):
 
     @operation
     def list(self, query: str = "") -> list[Person]:
-        """Those with any word of `query` in their name, role, groups or duties."""
+        """List those with any word of `query` in their name, role, groups or duties."""
         words = checks.line(query, "Search", required=False).casefold().split()
         return [p for p in self._state.all(Person) if not words or any(w in _profile(p) for w in words)]
 

@@ -9,7 +9,7 @@ from agentkernel.workplace.company.records import EVERYONE, MAIN, Checkout, Comm
 from agentkernel.workplace.company.services.base import Service, operation
 
 if TYPE_CHECKING:
-    from agentkernel.workplace.company.git.history import History
+    from agentkernel.workplace.company.git.history import GitHistory
 
 Changes = Mapping[str, bytes | str | None]
 """New content by path. `None` deletes."""
@@ -53,12 +53,12 @@ class Repositories(Service):
         return self._store(repo, history, MAIN, first)
 
     @operation
-    def history(self, repo: str) -> "History":
+    def history(self, repo: str) -> "GitHistory":
         """A copy of its objects and branches. `update_branch` stores what has been added to it."""
         return self._history(self.repo(repo))
 
     def files(self, repo: str, ref: str = MAIN) -> dict[str, bytes]:
-        """`ref` is a branch or a commit."""
+        """Return the files at `ref`, which is a branch or a commit."""
         return self.history(repo).files(ref)
 
     def read(self, repo: str, path: str, ref: str = MAIN) -> str:
@@ -68,7 +68,7 @@ class Repositories(Service):
         return files[path].decode(errors="replace")
 
     def log(self, repo: str, ref: str = MAIN) -> list[Commit]:
-        """Newest first."""
+        """List commits, newest first."""
         return self.history(repo).log(ref)
 
     def diff(self, repo: str, base: str | None, ref: str) -> str:
@@ -118,8 +118,8 @@ class Repositories(Service):
         self.update_branch(repo, branch, None, history)
 
     @operation
-    def update_branch(self, repo: str, branch: str, sha: str | None, history: "History") -> None:
-        """Every commit and push ends here. `None` deletes the branch."""
+    def update_branch(self, repo: str, branch: str, sha: str | None, history: "GitHistory") -> None:
+        """Move a branch, as every commit and push finally does. `None` deletes it."""
         found = self.writable(repo)
         if branch == MAIN and not self._me.is_among(found.maintainers):
             raise ServiceError(f"{MAIN} is protected. Use another branch, and open a merge request.", 403)
@@ -135,17 +135,17 @@ class Repositories(Service):
             raise ServiceError(f"You may read {found.name}, but not write to it.", 403)
         return found
 
-    def _history(self, repo: Repo) -> "History":
-        from agentkernel.workplace.company.git.history import History
+    def _history(self, repo: Repo) -> "GitHistory":
+        from agentkernel.workplace.company.git.history import GitHistory
 
-        return History([self._state.files[pack] for pack in repo.packs], repo.branches)
+        return GitHistory([self._state.files[pack] for pack in repo.packs], repo.branches)
 
-    def _commit(self, history: "History", parents: list[str], files: Changes, message: str) -> str:
+    def _commit(self, history: "GitHistory", parents: list[str], files: Changes, message: str) -> str:
         changes = {path: None if data is None else checks.content(data, path) for path, data in files.items()}
         message = checks.text(message, "Commit message", required=True)
         return history.commit(parents, changes, message, self._me.person, self._now)
 
-    def _store(self, repo: Repo, history: "History", branch: str, sha: str | None) -> Repo:
+    def _store(self, repo: Repo, history: "GitHistory", branch: str, sha: str | None) -> Repo:
         pack = history.pack_up_to(sha) if sha else None
         packs = (*repo.packs, self._state.keep(checks.content(pack, "The push"))) if pack else repo.packs
         branches = {name: tip for name, tip in (repo.branches | {branch: sha}).items() if tip}
@@ -159,5 +159,5 @@ def _typed(files: Changes, known: Collection[str] = ()) -> Changes:
 
 
 def _path(typed: object, known: Collection[str]) -> str:
-    """Tidied, unless it names a file as it is: git takes names with odd spaces in them."""
+    """Normalise a path, unless it names an existing file: git allows names with odd spaces in them."""
     return typed if isinstance(typed, str) and typed in known else checks.path(typed)

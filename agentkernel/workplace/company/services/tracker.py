@@ -19,7 +19,7 @@ class Tracker(Service):
 
     @operation
     def project(self, key: str) -> Project:
-        """By its key or its name."""
+        """Find a project by its key or its name."""
         wanted, projects = checks.line(key, "Project").casefold(), self.projects()
         for project in projects:
             if wanted in (project.key.casefold(), project.name.casefold()):

@@ -8,73 +8,75 @@ from agentkernel.core.text import one_line
 from agentkernel.workplace.company import checks
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.records import HOST, MAIN, Issue, MergeRequest
-from agentkernel.workplace.company.tools.seat import Seat
-from agentkernel.workplace.company.tools.wording import details, given, lines, thread
+from agentkernel.workplace.company.tools.context import ToolContext
+from agentkernel.workplace.company.tools.formatting import details, given, lines, thread
 
 NewState = Literal["open", "closed", ""]
 
 
-def list_repos(*, seat: Seat) -> str:
+def list_repos(*, context: ToolContext) -> str:
     """List git repositories and their branches."""
-    repos = seat.me.code.repos()
+    repos = context.me.code.repos()
     return lines((f"{r.name}: {r.description} (branches: {', '.join(r.branches)})" for r in repos), "None.")
 
 
-def read_code(repo: str, path: str = "", branch: str = MAIN, *, seat: Seat) -> str:
+def read_code(repo: str, path: str = "", branch: str = MAIN, *, context: ToolContext) -> str:
     """Read a repository's file, or list its files."""
-    files, folder = seat.me.code.files(repo, branch or MAIN), f"{checks.path(path)}/".lstrip("/")
+    files, folder = context.me.code.files(repo, branch or MAIN), f"{checks.path(path)}/".lstrip("/")
     inside = [name for name in files if name.startswith(folder)]
-    return "\n".join(inside) if inside else seat.me.code.read(repo, path, branch or MAIN)
+    return "\n".join(inside) if inside else context.me.code.read(repo, path, branch or MAIN)
 
 
-def write_code(repo: str, branch: str, path: str, text: str, message: str, *, seat: Seat) -> str:
+def write_code(repo: str, branch: str, path: str, text: str, message: str, *, context: ToolContext) -> str:
     """Commit a whole file. The branch may be new."""
-    return f"Committed {seat.me.code.commit(repo, branch, {path: text}, message)[:8]} to {branch}."
+    return f"Committed {context.me.code.commit(repo, branch, {path: text}, message)[:8]} to {branch}."
 
 
-def list_commits(repo: str, branch: str = MAIN, *, seat: Seat) -> str:
+def list_commits(repo: str, branch: str = MAIN, *, context: ToolContext) -> str:
     """List commits, newest first."""
-    log = seat.me.code.log(repo, branch or MAIN)
+    log = context.me.code.log(repo, branch or MAIN)
     return "\n".join(f"{c.sha[:8]} {c.time:%Y-%m-%d} {c.author}: {one_line(c.message, 200)}" for c in log)
 
 
-def clone(repo: str, branch: str = MAIN, *, seat: Seat) -> str:
+def clone(repo: str, branch: str = MAIN, *, context: ToolContext) -> str:
     """Clone into the workspace folder of the same name."""
     from agentkernel.workplace.company.git.checkout import write_clone
 
-    code, branch = seat.me.code, branch or MAIN
+    code, branch = context.me.code, branch or MAIN
     name, history = code.repo(repo).name, code.history(repo)
     if branch not in history.branches:
         raise checks.missing("branch", branch, history.branches)
-    if os.path.lexists(folder := seat.workspace / name):
+    if os.path.lexists(folder := context.workspace / name):
         raise ServiceError(f"The workspace already has {name}. Work in it, or move it away first.", 409)
-    # Not in `seat.wrote`: a rollback would take its files, and leave a `.git` that blocks the next clone.
-    write_clone(history, branch, folder, f"http://{HOST}/code/{name}.git", seat.me.person)
+    # Not in `context.wrote`: a rollback would take its files, and leave a `.git` that blocks the next clone.
+    write_clone(history, branch, folder, f"http://{HOST}/code/{name}.git", context.me.person)
     code.check_out(name, branch)
     return f"Cloned {branch} into {name}/: {one_line(', '.join(history.files(branch)), 1000)}"
 
 
-def push(repo: str, branch: str, message: str, *, seat: Seat) -> str:
+def push(repo: str, branch: str, message: str, *, context: ToolContext) -> str:
     """Commit the cloned folder as it is now. The branch may be new."""
-    code = seat.me.code
-    files = seat.read_folder(code.repo(repo).name, set(code.files(repo)))
+    code = context.me.code
+    files = context.read_folder(code.repo(repo).name, set(code.files(repo)))
     return f"Pushed {code.push(repo, branch, files, message)[:8]} to {branch}."
 
 
-def list_issues(repo: str, *, seat: Seat) -> str:
+def list_issues(repo: str, *, context: ToolContext) -> str:
     """List a repository's issues."""
-    return lines(map(_issue, seat.me.code.issues(repo)), "No issues.")
+    return lines(map(_issue, context.me.code.issues(repo)), "No issues.")
 
 
-def read_issue(repo: str, number: int, *, seat: Seat) -> str:
+def read_issue(repo: str, number: int, *, context: ToolContext) -> str:
     """Read an issue."""
-    issue = seat.me.code.issue(repo, number)
+    issue = context.me.code.issue(repo, number)
     return thread(_issue(issue), issue.description, issue.comments)
 
 
-def open_issue(repo: str, title: str, description: str = "", assignee: str = "", *, seat: Seat) -> str:
+def open_issue(
+    repo: str, title: str, description: str = "", assignee: str = "", *, context: ToolContext
+) -> str:
     """Open an issue."""
-    return f"Opened {_issue(seat.me.code.open_issue(repo, title, description, assignee))}"
+    return f"Opened {_issue(context.me.code.open_issue(repo, title, description, assignee))}"
 
 
 def update_issue(
@@ -85,21 +87,21 @@ def update_issue(
     labels: Sequence[str] = (),
     comment: str = "",
     *,
-    seat: Seat,
+    context: ToolContext,
 ) -> str:
     """Change an issue, or comment on it."""
     changes = given(state=state, assignee=assignee, labels=labels, comment=comment)
-    return f"Updated {_issue(seat.me.code.update_issue(repo, number, **changes))}"
+    return f"Updated {_issue(context.me.code.update_issue(repo, number, **changes))}"
 
 
-def list_merge_requests(repo: str, *, seat: Seat) -> str:
+def list_merge_requests(repo: str, *, context: ToolContext) -> str:
     """List a repository's merge requests."""
-    return lines(map(_request, seat.me.code.merge_requests(repo)), "No merge requests.")
+    return lines(map(_request, context.me.code.merge_requests(repo)), "No merge requests.")
 
 
-def read_merge_request(repo: str, number: int, *, seat: Seat) -> str:
+def read_merge_request(repo: str, number: int, *, context: ToolContext) -> str:
     """Read a merge request, with its diff and conflicts."""
-    code = seat.me.code
+    code = context.me.code
     request = code.merge_request(repo, number)
     conflicts = [f"Conflict in {path}:\n{text}" for path, text in code.conflicts(repo, number).items()]
     talk = thread(_request(request), request.description, request.comments)
@@ -107,29 +109,35 @@ def read_merge_request(repo: str, number: int, *, seat: Seat) -> str:
 
 
 def open_merge_request(
-    repo: str, branch: str, title: str, description: str = "", reviewer: str = "", *, seat: Seat
+    repo: str, branch: str, title: str, description: str = "", reviewer: str = "", *, context: ToolContext
 ) -> str:
     """Ask to merge a branch into main."""
-    request = seat.me.code.open_merge_request(repo, branch, title, description, reviewer=reviewer)
+    request = context.me.code.open_merge_request(repo, branch, title, description, reviewer=reviewer)
     return f"Opened {_request(request)}"
 
 
 def update_merge_request(
-    repo: str, number: int, state: NewState = "", reviewer: str = "", comment: str = "", *, seat: Seat
+    repo: str,
+    number: int,
+    state: NewState = "",
+    reviewer: str = "",
+    comment: str = "",
+    *,
+    context: ToolContext,
 ) -> str:
     """Change a merge request, or comment on it."""
     changes = given(state=state, reviewer=reviewer, comment=comment)
-    return f"Updated {_request(seat.me.code.update_merge_request(repo, number, **changes))}"
+    return f"Updated {_request(context.me.code.update_merge_request(repo, number, **changes))}"
 
 
-def merge(repo: str, number: int, *, seat: Seat) -> str:
+def merge(repo: str, number: int, *, context: ToolContext) -> str:
     """Merge a merge request."""
-    return f"Merged {_request(seat.me.code.merge(repo, number))}"
+    return f"Merged {_request(context.me.code.merge(repo, number))}"
 
 
-def resolve_conflicts(repo: str, number: int, files: dict[str, str], *, seat: Seat) -> str:
+def resolve_conflicts(repo: str, number: int, files: dict[str, str], *, context: ToolContext) -> str:
     """Give a merge request's conflicting files their final text, by path."""
-    seat.me.code.resolve(repo, number, files)
+    context.me.code.resolve(repo, number, files)
     return "Resolved. It can be merged now."
 
 

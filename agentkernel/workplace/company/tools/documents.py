@@ -5,75 +5,75 @@ from pathlib import PurePath
 
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.records import Access, Item
-from agentkernel.workplace.company.tools.seat import Seat
-from agentkernel.workplace.company.tools.wording import lines
+from agentkernel.workplace.company.tools.context import ToolContext
+from agentkernel.workplace.company.tools.formatting import lines
 
 _NOT_TEXT = (".xlsx", ".docx", ".pptx", ".pdf")
 
 
-def list_drive(folder: str = "", *, seat: Seat) -> str:
+def list_drive(folder: str = "", *, context: ToolContext) -> str:
     """List the drive's files."""
-    drive = seat.me.drive
+    drive = context.me.drive
     files = [item.path for item in drive.walk(folder)]
     empty = [f"{item.path}/" for item in drive.list(folder) if item.is_folder and not drive.walk(item.path)]
     return lines(sorted([*files, *empty]), "It is empty.")
 
 
-def read_drive(path: str, *, seat: Seat) -> str:
+def read_drive(path: str, *, context: ToolContext) -> str:
     """Read a drive file as text."""
-    return seat.me.drive.text(path)
+    return context.me.drive.text(path)
 
 
-def download(path: str, *, seat: Seat) -> str:
+def download(path: str, *, context: ToolContext) -> str:
     """Copy a drive file to the workspace."""
-    return seat.save(seat.me.drive.get(path).name, seat.me.drive.download(path))
+    return context.save(context.me.drive.get(path).name, context.me.drive.download(path))
 
 
-def upload(file: str, folder: str, *, seat: Seat) -> str:
+def upload(file: str, folder: str, *, context: ToolContext) -> str:
     """Copy a workspace file into a drive folder."""
     source = PurePath(file)
     names_the_file = source.suffix and folder.lower().endswith(source.suffix.lower())  # as models often do
     path = folder if names_the_file else f"{folder}/{source.name}"
-    return _stored(seat.me.drive.upload(path, seat.read(file)))
+    return _stored(context.me.drive.upload(path, context.read(file)))
 
 
-def write_drive(path: str, text: str, *, seat: Seat) -> str:
+def write_drive(path: str, text: str, *, context: ToolContext) -> str:
     """Write a text file on the drive."""
     if path.lower().endswith(_NOT_TEXT):
         raise ServiceError(f"{path} is not plain text. Make the file in the workspace, then upload it.", 415)
-    return _stored(seat.me.drive.upload(path, text))
+    return _stored(context.me.drive.upload(path, text))
 
 
-def share(path: str, who: str, access: Access = "view", *, seat: Seat) -> str:
+def share(path: str, who: str, access: Access = "view", *, context: ToolContext) -> str:
     """Share a drive path with a login or group."""
-    shared = seat.me.drive.share(path, who, access).shared
+    shared = context.me.drive.share(path, who, access).shared
     return f"Now shared with {', '.join(f'{name} ({given})' for name, given in shared.items()) or 'nobody'}."
 
 
-def move_drive(path: str, to: str, *, seat: Seat) -> str:
+def move_drive(path: str, to: str, *, context: ToolContext) -> str:
     """Move or rename on the drive."""
-    return f"Moved to {seat.me.drive.move(path, to).path}."
+    return f"Moved to {context.me.drive.move(path, to).path}."
 
 
-def delete_drive(path: str, *, seat: Seat) -> str:
+def delete_drive(path: str, *, context: ToolContext) -> str:
     """Delete from the drive."""
-    seat.me.drive.delete(path)
+    context.me.drive.delete(path)
     return "Deleted."
 
 
-def search_wiki(query: str = "", *, seat: Seat) -> str:
+def search_wiki(query: str = "", *, context: ToolContext) -> str:
     """Find wiki pages' titles."""
-    return lines((page.title for page in seat.me.wiki.search(query)), "No page matches.")
+    return lines((page.title for page in context.me.wiki.search(query)), "No page matches.")
 
 
-def read_wiki(title: str, *, seat: Seat) -> str:
+def read_wiki(title: str, *, context: ToolContext) -> str:
     """Read a wiki page."""
-    return seat.me.wiki.read(title).text
+    return context.me.wiki.read(title).text
 
 
-def write_wiki(title: str, text: str, *, seat: Seat) -> str:
+def write_wiki(title: str, text: str, *, context: ToolContext) -> str:
     """Make or replace a wiki page."""
-    page = seat.me.wiki.write(title, text)
+    page = context.me.wiki.write(title, text)
     return f"Saved {page.title}, version {page.version}."
 
 

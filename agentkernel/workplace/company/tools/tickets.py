@@ -5,20 +5,20 @@ from typing import Literal
 
 from agentkernel.workplace.company.records import Priority, Status, Ticket
 from agentkernel.workplace.company.session import state_of
-from agentkernel.workplace.company.tools.seat import Seat
-from agentkernel.workplace.company.tools.wording import details, given, lines, thread
+from agentkernel.workplace.company.tools.context import ToolContext
+from agentkernel.workplace.company.tools.formatting import details, given, lines, thread
 
 
 def list_tickets(
-    project: str = "", status: Literal[Status, ""] = "", assignee: str = "", *, seat: Seat
+    project: str = "", status: Literal[Status, ""] = "", assignee: str = "", *, context: ToolContext
 ) -> str:
     """List tracker tickets."""
-    return lines(map(_heading, seat.me.tracker.list(project, status, assignee)), "No ticket matches.")
+    return lines(map(_heading, context.me.tracker.list(project, status, assignee)), "No ticket matches.")
 
 
-def read_ticket(key: str, *, seat: Seat) -> str:
+def read_ticket(key: str, *, context: ToolContext) -> str:
     """Read a ticket, such as OPS-1."""
-    ticket = seat.me.tracker.get(key)
+    ticket = context.me.tracker.get(key)
     return thread(f"{_heading(ticket)} by {ticket.reporter}", ticket.description, ticket.comments)
 
 
@@ -31,11 +31,11 @@ def create_ticket(
     sprint: str = "",
     due: str = "",
     *,
-    seat: Seat,
+    context: ToolContext,
 ) -> str:
     """Add a ticket. due: YYYY-MM-DD."""
     fields = given(description=description, assignee=assignee, priority=priority, sprint=sprint, due=due)
-    return f"Created {_heading(seat.me.tracker.create(project, title, **fields))}"
+    return f"Created {_heading(context.me.tracker.create(project, title, **fields))}"
 
 
 def update_ticket(
@@ -49,10 +49,10 @@ def update_ticket(
     labels: Sequence[str] = (),
     comment: str = "",
     *,
-    seat: Seat,
+    context: ToolContext,
 ) -> str:
     """Change a ticket, or comment on it."""
-    tracker = seat.me.tracker
+    tracker = context.me.tracker
     fields = given(
         status=status,
         assignee=assignee,
@@ -62,7 +62,7 @@ def update_ticket(
         points=points,
         labels=labels,
     )
-    with state_of(seat.me.company).transaction():
+    with state_of(context.me.company).transaction():
         ticket = tracker.update(key, **fields)
         return f"Updated {_heading(tracker.comment(key, comment) if comment else ticket)}"
 

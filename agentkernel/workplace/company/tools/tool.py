@@ -1,4 +1,4 @@
-"""A function of a `Seat` as a tool that acts on the company of whichever run calls it."""
+"""Wraps a function of a `ToolContext` as a tool that acts on the company of whichever run calls it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -17,11 +17,11 @@ from agentkernel.workplace.company import checks
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.part import NAME, CompanyPart
 from agentkernel.workplace.company.tools import code, documents, messages, tickets
-from agentkernel.workplace.company.tools.seat import Seat
+from agentkernel.workplace.company.tools.context import ToolContext
 
 Brings = Callable[[Chunks, Path], dict[str, Part]]
 
-MOST_RESULT = 20_000
+MAX_RESULT = 20_000
 _BY_SERVICE: dict[str, Sequence[Callable[..., str]]] = {
     **messages.TOOLS,
     **documents.TOOLS,
@@ -33,14 +33,14 @@ _BY_NAME = {function.__name__: function for functions in _BY_SERVICE.values() fo
 
 class CompanyTool(Tool):
     def __init__(self, name: str, login: str, brings: Brings | None = None) -> None:
-        super().__init__(partial(_BY_NAME[name], seat=None), name=name)
+        super().__init__(partial(_BY_NAME[name], context=None), name=name)
         self.login = login
         self.brings = brings
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CompanyTool, (self.name, self.login, self.brings)
 
-    def use(self, seat: Seat, arguments: Arguments) -> str:
+    def use(self, context: ToolContext, arguments: Arguments) -> str:
         from pydantic import ValidationError
 
         try:
@@ -48,22 +48,22 @@ class CompanyTool(Tool):
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
             raise ServiceError(f"Wrong arguments for {self.name}. {'; '.join(problems)}.") from None
-        return shorten(self._function(**checked, seat=seat), MOST_RESULT)
+        return shorten(self._function(**checked, context=context), MAX_RESULT)
 
     def _call(self, arguments: Arguments, turn: Turn) -> Report:
-        seat = Seat(cast(CompanyPart, turn.part(NAME)).company.login(self.login), turn.workspace)
+        context = ToolContext(cast(CompanyPart, turn.part(NAME)).company.login(self.login), turn.workspace)
         details: TurnDetails = {}
         try:
-            text = self.use(seat, arguments)
+            text = self.use(context, arguments)
         except ServiceError as error:
             text = details["error"] = f"Error {error.status}: {error}"
         except OSError as error:
             text = details["error"] = f"The workspace refused it: {error.strerror}."
-        return Report(text, not details, details=details | {"wrote": seat.wrote})
+        return Report(text, not details, details=details | {"wrote": context.wrote})
 
 
 def tools_for(login: str, services: Iterable[str] | None = None, brings: Brings | None = None) -> list[Tool]:
-    """`services` holds the names of services or of single tools. `None` is all of them."""
+    """Return the tools for `services`, which names services or single tools. `None` is all of them."""
     names: list[str] = []
     for name in _BY_SERVICE if services is None else checks.several(services, "services"):
         if name not in _BY_SERVICE and name not in _BY_NAME:

@@ -9,7 +9,7 @@ import io
 import re
 from datetime import date, timedelta
 
-from agentkernel.workplace.company.tools import Seat, tools_for
+from agentkernel.workplace.company.tools import ToolContext, tools_for
 
 DATE = r"\d{4}-\d\d-\d\d"
 
@@ -23,7 +23,7 @@ class Desk:
         def use(name, *given, **arguments):
             self.actions += 1
             arguments |= zip(inspect.signature(tools[name]._function).parameters, given, strict=False)
-            return tools[name].use(Seat(company.login("sam"), folder), arguments)
+            return tools[name].use(ToolContext(company.login("sam"), folder), arguments)
 
         self._use = use
 

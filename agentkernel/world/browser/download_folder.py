@@ -1,4 +1,4 @@
-"""Where downloads go."""
+"""Chooses a download's file name in the workspace."""
 
 import filecmp
 import itertools

@@ -1,4 +1,7 @@
-"""Quillfeather Software as it opens. It and its staff are fictional; the seed sets its figures."""
+"""The initial staff, files and messages of Quillfeather Software.
+
+All are fictional; the seed sets the figures.
+"""
 
 import random
 from datetime import datetime, timedelta

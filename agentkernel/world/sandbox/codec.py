@@ -18,14 +18,14 @@ from zoneinfo import ZoneInfo
 from agentkernel.core.chunks import Buffer
 from agentkernel.core.text import one_line
 
-MOST_BYTES = 1_000_000_000
-MOST_ITEMS = 10_000_000
-DEEPEST = 50
+MAX_BYTES = 1_000_000_000
+MAX_ITEMS = 10_000_000
+MAX_DEPTH = 50
 
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 _MAPPINGS = {kind.__name__: kind for kind in (dict, Counter, OrderedDict)}
-_TOO_LARGE = f"is larger than {MOST_BYTES // 10**9} GB or {MOST_ITEMS:,} objects"
-_TOO_DEEP = f"is nested more than {DEEPEST} deep"
+_TOO_LARGE = f"is larger than {MAX_BYTES // 10**9} GB or {MAX_ITEMS:,} objects"
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} deep"
 
 Parts = tuple[Any, ...]
 """A tag, and the arguments of its constructor."""
@@ -51,27 +51,27 @@ _BUILD: dict[str, Callable[..., Any]] = {
 }
 
 
-class NotPlain(Exception):
-    """A value cannot cross. The message is worded to follow a variable's name."""
+class CodecError(Exception):
+    """A value cannot be encoded or decoded. The message is worded to follow a variable's name."""
 
 
 def encode(value: object) -> list[Buffer]:
-    """The JSON, and then the buffers that it refers to."""
+    """Return the value's JSON, followed by the buffers that it refers to."""
     writer = _Writer()
-    text = json.dumps(writer.node(value, DEEPEST)).encode()
+    text = json.dumps(writer.node(value, MAX_DEPTH)).encode()
     writer.count(len(text))
     return [text, *writer.buffers]
 
 
 def decode(buffers: Sequence[Buffer]) -> Any:
-    if sum(map(len, buffers)) > MOST_BYTES:
-        raise NotPlain(_TOO_LARGE)
+    if sum(map(len, buffers)) > MAX_BYTES:
+        raise CodecError(_TOO_LARGE)
     try:
-        return _Reader(buffers[1:]).value(json.loads(bytes(buffers[0])), DEEPEST)
-    except NotPlain:
+        return _Reader(buffers[1:]).value(json.loads(bytes(buffers[0])), MAX_DEPTH)
+    except CodecError:
         raise
     except Exception as error:  # every constructor has its own ways to refuse
-        raise NotPlain(f"came out as data that cannot be read ({one_line(repr(error), 150)})") from error
+        raise CodecError(f"came out as data that cannot be read ({one_line(repr(error), 150)})") from error
 
 
 class _Writer:
@@ -88,15 +88,15 @@ class _Writer:
             self.buffers.append(value)
             return ["buffer", len(self.buffers) - 1]
         if not depth:
-            raise NotPlain(_TOO_DEEP)
-        tag, *parts = _take_apart(value)
+            raise CodecError(_TOO_DEEP)
+        tag, *parts = _decompose(value)
         return [tag, *(self.node(part, depth - 1) for part in parts)]
 
     def count(self, size: int) -> None:
         self._bytes += size
         self._items += 1
-        if self._bytes > MOST_BYTES or self._items > MOST_ITEMS:
-            raise NotPlain(_TOO_LARGE)
+        if self._bytes > MAX_BYTES or self._items > MAX_ITEMS:
+            raise CodecError(_TOO_LARGE)
 
 
 class _Reader:
@@ -112,7 +112,7 @@ class _Reader:
         if tag == "buffer":
             return memoryview(self._unused.pop(node[1]))
         if not depth:
-            raise NotPlain(_TOO_DEEP)
+            raise CodecError(_TOO_DEEP)
         parts = [self.value(part, depth - 1) for part in node[1:]]
         if tag in _BUILD:
             return _BUILD[tag](*parts)
@@ -121,7 +121,7 @@ class _Reader:
         return tables.BUILD[tag](*parts)
 
 
-def _take_apart(value: Any) -> Parts:
+def _decompose(value: Any) -> Parts:
     kind = type(value)
     if kind in _COLLECTIONS.values():
         return kind.__name__, *value
@@ -130,11 +130,11 @@ def _take_apart(value: Any) -> Parts:
     if str(kind.__module__).partition(".")[0] in ("numpy", "pandas"):
         from agentkernel.world.sandbox import tables
 
-        parts = tables.take_apart(value)
+        parts = tables.decompose(value)
     else:
         parts = _scalar(value)
     if parts is None:
-        raise NotPlain(f"is or holds a {kind.__name__}, which is not plain data")
+        raise CodecError(f"is or holds a {kind.__name__}, which is not plain data")
     return parts
 
 

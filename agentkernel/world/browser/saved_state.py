@@ -1,4 +1,4 @@
-"""A window's state as JSON data, and a new window's return to it."""
+"""Saves a window's state as JSON data, and restores it in a new window."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ Saved = dict[str, Any]
 
 
 async def capture(window: Window, url: str, passwords: Passwords) -> Saved:
-    """Whatever holds a typed password or a known key is left out whole."""
+    """Return the window's state, without any item that holds a typed password or a known key."""
 
     def clean(items: list[Any]) -> list[Any]:
         return (

@@ -1,4 +1,4 @@
-"""One action from start to finish: do it, wait for the page, and say what came of it."""
+"""Runs one browser action: performs it, waits for the page, and returns an observation."""
 
 import asyncio
 import re
@@ -11,12 +11,12 @@ from typing import Any
 from playwright.async_api import Error
 
 from agentkernel.core.text import one_line
-from agentkernel.world.browser import downloads, saved, scripts
+from agentkernel.world.browser import downloads, saved_state, scripts
 from agentkernel.world.browser.actions import Actions
-from agentkernel.world.browser.guard import TOUCHES, Endpoint, Failure, Guard
+from agentkernel.world.browser.guard import INTERACTIONS, ActionError, Endpoint, NetworkGuard
 from agentkernel.world.browser.observation import Observation
 from agentkernel.world.browser.passwords import Passwords
-from agentkernel.world.browser.reader import Reader
+from agentkernel.world.browser.reader import PageReader
 from agentkernel.world.browser.settings import Settings
 from agentkernel.world.browser.window import MAX_TABS, Window
 
@@ -24,14 +24,14 @@ _REFUSED_LOGIN = re.compile(r"(?i)\b(incorrect|invalid|wrong|denied|login failed
 _NOTES_KEPT = 8
 
 
-class Pilot:
+class Controller:
     _deadline: asyncio.Timeout
 
     def __init__(
-        self, settings: Settings, guard: Guard, workspace: Path, passwords: Passwords, refs: int
+        self, settings: Settings, guard: NetworkGuard, workspace: Path, passwords: Passwords, refs: int
     ) -> None:
         self.window = Window(settings, guard, workspace)
-        self.reader = Reader(self.window, passwords, refs)
+        self.reader = PageReader(self.window, passwords, refs)
         self._actions = Actions(self.window, self.reader, passwords)
         self._passwords = passwords
         self._held_reported = False
@@ -40,9 +40,10 @@ class Pilot:
     async def within(
         self, seconds: float, name: str, arguments: Mapping[str, Any], may_write: bool
     ) -> Observation:
-        """`name` is a method of `Actions`, `observe`, `release`, or `resume` with a saved state.
+        """Run an action with a time limit.
 
-        Raises `TimeoutError` if the page hangs, and Playwright's `Error` if the browser has gone.
+        `name` is a method of `Actions`, `observe`, `release`, or `resume` with a saved state. Raises
+        `TimeoutError` if the page hangs, and Playwright's `Error` if the browser has gone.
         """
         window = self.window
         if window.dialog and name == "observe":
@@ -71,7 +72,7 @@ class Pilot:
     async def inspect(self, ref: str) -> dict[str, Any]:
         if facts := await self.reader.evaluate(self.reader.line(ref), scripts.INSPECT):
             return dict(facts)
-        raise Failure(f"The reference {ref} is stale: its element has left the page.")
+        raise ActionError(f"The reference {ref} is stale: its element has left the page.")
 
     async def _do(self, name: str, arguments: Mapping[str, Any], may_write: bool) -> Observation:
         window, reader, traffic = self.window, self.reader, self.window.traffic
@@ -84,7 +85,7 @@ class Pilot:
             note = await self._act(name, arguments, may_write)
             await window.settle()
             await self._collect_downloads()
-        except Failure as error:
+        except ActionError as error:
             failure = str(error)
         except Error as error:
             if not window.alive:
@@ -114,7 +115,7 @@ class Pilot:
         screenshot = await self._look()
         return replace(self._observation(), screenshot=screenshot)
 
-    def _change_since(self, before: Reader) -> str:
+    def _change_since(self, before: PageReader) -> str:
         reader = self.reader
         if reader.document != before.document:
             return "Another page is open." if reader.url != before.url else "The page was loaded again."
@@ -134,8 +135,8 @@ class Pilot:
         downloads.forget_removed(window)
         if may_write:
             traffic.writes = "all"
-        elif name in TOUCHES or traffic.writes == "all":
-            traffic.writes = "none" if name in TOUCHES else "scripts"
+        elif name in INTERACTIONS or traffic.writes == "all":
+            traffic.writes = "none" if name in INTERACTIONS else "scripts"
         if name == "release":
             await traffic.resolve_parked(send=True)
             return None
@@ -146,7 +147,7 @@ class Pilot:
         if late:
             window.notes.append(f"A request that would send data to {late} was dropped.")
         if name == "resume":
-            await saved.resume(window, dict(arguments))
+            await saved_state.resume(window, dict(arguments))
             return None
         if not window.dialog:
             await window.devtools()
@@ -193,7 +194,7 @@ class Pilot:
         return replace(observation, lines=reader.lines, start=reader.start, end=reader.end)
 
 
-def _logs_in(name: str, arguments: Mapping[str, Any], before: Reader) -> bool:
+def _logs_in(name: str, arguments: Mapping[str, Any], before: PageReader) -> bool:
     if name == "type":
         return bool(before.password_fields and arguments.get("enter"))
     submits = name in ("click", "release") or arguments.get("key", "").lower() in ("enter", "return")

@@ -29,7 +29,7 @@ def ticket(company: CompanyLike, login: str) -> str:
 
 
 def cookie(company: CompanyLike, login: str) -> dict[str, Any]:
-    """For a browser's storage, as if `login` had signed in."""
+    """Return a cookie for a browser's storage, as if `login` had signed in."""
     place = {"domain": HOST, "path": "/", "expires": -1, "httpOnly": True, "secure": False, "sameSite": "Lax"}
     return {"name": COOKIE, "value": ticket(company, login), **place}
 

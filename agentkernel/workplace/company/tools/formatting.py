@@ -1,4 +1,4 @@
-"""Records as short text."""
+"""Formats records as short text for a model."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -29,5 +29,5 @@ def thread(heading: str, description: str, comments: Iterable[Comment]) -> str:
 
 
 def given(**arguments: Any) -> dict[str, Any]:
-    """A small model writes an empty value for what it means to leave alone."""
+    """Drop empty values, which a small model writes for what it means to leave alone."""
     return {name: value for name, value in arguments.items() if value not in (None, "", [], ())}

@@ -1,4 +1,4 @@
-"""A search of the intranet, which stands in for the web's in a team's browser."""
+"""Searches the intranet. It replaces web search in a team's browser."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +9,7 @@ from agentkernel.workplace.company.errors import Unavailable
 from agentkernel.workplace.company.records import HOST
 from agentkernel.workplace.company.session import CompanyLike, Session
 
-MOST_HITS = 10
+MAX_HITS = 10
 
 
 def hits(company: CompanyLike, login: str, query: str) -> list[dict[str, str]]:
@@ -20,7 +20,7 @@ def hits(company: CompanyLike, login: str, query: str) -> list[dict[str, str]]:
     ]
     return [
         {"title": title, "url": f"http://{HOST}/{quote(path)}", "snippet": one_line(text, 150)}
-        for score, title, path, text in sorted(scored, key=lambda hit: -hit[0])[:MOST_HITS]
+        for score, title, path, text in sorted(scored, key=lambda hit: -hit[0])[:MAX_HITS]
         if score
     ]
 

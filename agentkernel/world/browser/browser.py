@@ -1,4 +1,4 @@
-"""The agents' browser, for a person to drive."""
+"""`ak.Browser`: the agents' browser, for direct use from Python."""
 
 import os
 import weakref

@@ -1,4 +1,4 @@
-"""Letting plain git, in the team's terminal, reach this run's company under the intranet's name."""
+"""Configures git, in the team's terminal, to reach this run's company under the intranet's name."""
 
 import base64
 import os
@@ -11,7 +11,7 @@ from agentkernel.workplace.company.session import CompanyLike
 
 @contextmanager
 def git_signed_in(company: CompanyLike, login: str) -> Iterator[None]:
-    """Git takes these settings from the environment, so no clone holds a port or a password."""
+    """Sign git in through environment variables, so that no clone holds a port or a password."""
     url, person = company.serve(), company.login(login).person
     key = base64.b64encode(f"{login}:{company.password(login)}".encode()).decode()
     settings = {

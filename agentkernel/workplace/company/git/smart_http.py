@@ -9,7 +9,7 @@ from dulwich.repo import MemoryRepo
 from dulwich.server import DictBackend, UploadPackHandler
 
 from agentkernel.workplace.company.errors import ServiceError
-from agentkernel.workplace.company.git.history import History
+from agentkernel.workplace.company.git.history import GitHistory
 from agentkernel.workplace.company.records import MAIN
 from agentkernel.workplace.company.services.code import Code
 
@@ -49,14 +49,17 @@ def push(code: Code, repo: str, request: bytes) -> bytes:
 
 
 def _understood(request: bytes) -> bytes:
-    """Dulwich refuses a shallow clone's plain fetch, so that one is sent everything, as if it had nothing."""
+    """Adapt a request for Dulwich, which refuses a shallow clone's plain fetch.
+
+    Such a clone is sent everything.
+    """
     if b"shallow " not in request or b"deepen" in request:
         return request
     request = re.sub(rb"003[45]shallow \w{40}\n?", b"", request)
     return re.sub(rb"have \w{40}", b"have " + b"f" * 40, request)
 
 
-def _repository(history: History) -> Any:
+def _repository(history: GitHistory) -> Any:
     repository: Any = MemoryRepo()
     repository.object_store = history.store
     for name, sha in history.branches.items():
@@ -75,7 +78,7 @@ def _commands(stream: io.BytesIO) -> list[tuple[str, str, str]]:
     return commands
 
 
-def _update(code: Code, repo: str, history: History, old: str, new: str, ref: str) -> str:
+def _update(code: Code, repo: str, history: GitHistory, old: str, new: str, ref: str) -> str:
     branch = ref.removeprefix("refs/heads/")
     try:
         if branch == ref:

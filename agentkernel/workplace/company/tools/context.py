@@ -1,4 +1,4 @@
-"""Where a tool works: a session, and the workspace that files come from and go to.
+"""A tool's context: a session, and the workspace that files come from and go to.
 
 Tools run outside any sandbox, so they follow no link that leads out of the workspace.
 """
@@ -11,16 +11,16 @@ from pathlib import Path
 from agentkernel.workplace.company import checks
 from agentkernel.workplace.company.errors import ServiceError
 from agentkernel.workplace.company.session import Session
-from agentkernel.world.browser.keeping import keep
+from agentkernel.world.browser.download_folder import keep
 from agentkernel.world.files import handles, rules
 from agentkernel.world.files.keys import holds_key, is_key_name
 
-MOST_PUSHED = 2_000
+MAX_PUSHED = 2_000
 _CACHES = (".pytest_cache", ".ruff_cache", ".mypy_cache")
 
 
 @dataclass(frozen=True)
-class Seat:
+class ToolContext:
     me: Session
     workspace: Path
     wrote: list[str] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Seat:
     def read(self, given: str) -> bytes:
         if not os.path.isfile(path := self.locate(given)):  # noqa: PTH113  (Path's own raises for a long name)
             raise ServiceError(f"There is no file {given} in the workspace.", 404)
-        data = checks.content(handles.read_bytes(path, checks.MOST_BYTES + 1), given)
+        data = checks.content(handles.read_bytes(path, checks.MAX_BYTES + 1), given)
         if holds_key(data):
             raise ServiceError(f"{given} {rules.HOLDS_KEYS}, and stays where it is.", 403)
         return data
@@ -58,12 +58,12 @@ class Seat:
                 above = (f"{parent.as_posix()}/" for parent in Path(name).parents[:-1])
                 if name in tracked or not any(map(ignored.is_ignored, [name, *above])):
                     files[name] = self.read(f"{given}/{name}")
-                if len(files) > MOST_PUSHED or sum(map(len, files.values())) > checks.MOST_BYTES:
+                if len(files) > MAX_PUSHED or sum(map(len, files.values())) > checks.MAX_BYTES:
                     raise ServiceError(f"{given} is too large to push. Add a .gitignore.", 413)
         return files
 
     def save(self, name: str, data: bytes) -> str:
-        """As a browser does: into downloads/, and never over another file."""
+        """Save a file as a browser does: into downloads/, and never over another file."""
         self.locate("downloads")
         with tempfile.TemporaryDirectory() as folder:
             (source := Path(folder, "file")).write_bytes(data)

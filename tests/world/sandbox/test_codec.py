@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from agentkernel.world.sandbox import plain
+from agentkernel.world.sandbox import codec
 from agentkernel.world.sandbox.outputs import inert
 
 
 def crossed(value):
-    return plain.decode([bytes(buffer) for buffer in plain.encode(value)])
+    return codec.decode([bytes(buffer) for buffer in codec.encode(value)])
 
 
 def table():
@@ -85,7 +85,7 @@ def test_what_is_not_plain_is_refused_with_the_reason(monkeypatch):
 
     loop = []
     loop.append(loop)
-    monkeypatch.setattr(plain, "MOST_BYTES", 1000)
+    monkeypatch.setattr(codec, "MAX_BYTES", 1000)
     for value, reason in [
         ([len], "builtin_function"),
         (Subclass(), "Subclass"),
@@ -93,8 +93,8 @@ def test_what_is_not_plain_is_refused_with_the_reason(monkeypatch):
         (loop, "nested"),
         (np.zeros(1000), "larger"),
     ]:
-        with pytest.raises(plain.NotPlain, match=reason):
-            plain.encode(value)
+        with pytest.raises(codec.CodecError, match=reason):
+            codec.encode(value)
 
 
 @pytest.mark.parametrize(
@@ -115,8 +115,8 @@ def test_what_is_not_plain_is_refused_with_the_reason(monkeypatch):
     ids=str,
 )
 def test_bad_data_is_refused(node):
-    with pytest.raises(plain.NotPlain):
-        plain.decode([json.dumps(node).encode(), b"\1" * 8])
+    with pytest.raises(codec.CodecError):
+        codec.decode([json.dumps(node).encode(), b"\1" * 8])
 
 
 def test_rich_output_neither_runs_nor_fetches():
