@@ -17,13 +17,15 @@ from agentkernel.cli.grammar import BENCHMARKS
 from agentkernel.cli.outcome import CommandResult, Exit, rows
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.text import counted, one_line
+from agentkernel.engine.functions.decorator import as_driver
 from agentkernel.evals import benchmarks
 from agentkernel.evals.results.results import Results
 from agentkernel.evals.results.statistics import ROUNDING
 from agentkernel.evals.runner import Interrupted, evaluate
 from agentkernel.evals.tasks.loading import read_tasks
 from agentkernel.evals.tasks.task import Task
-from agentkernel.notebook.magics.arguments import TEAM_FLAGS, refuse, team_options
+from agentkernel.notebook.magics import driver_flags
+from agentkernel.notebook.magics.arguments import TEAM_FLAGS, refuse
 
 
 def execute(flags: Namespace) -> CommandResult:
@@ -110,6 +112,7 @@ def _teams(flags: Namespace) -> Any:
         return {spec or getattr(getattr(d, "model", None), "spec", None) or "team": d for spec, d in drivers}
     refuse(flags, "--team", *TEAM_FLAGS, see=choices.HELP)
     own = choices.own_team(flags.team, travels=bool(flags.scheduler))
+    own = as_driver(own, flags.model and flags.model[0])
     if flags.model and not hasattr(own, "with_model"):
         raise UsageError(f"--model goes with one team, and {flags.team} is a {type(own).__name__}.")
     return {spec: own.with_model(spec) for spec in flags.model} if flags.model else own
@@ -117,9 +120,10 @@ def _teams(flags: Namespace) -> Any:
 
 def _driver(flags: Namespace, spec: str | None) -> Any:
     kind = BENCHMARKS.get(_benchmark(flags) or "", "Team")
-    if kind != "Team":
-        refuse(flags, f"{flags.source}, which is for a {kind}", *TEAM_FLAGS, see=choices.HELP)
-    return getattr(agentkernel, kind)(model=spec, **team_options(flags, flags.workspace))
+    if kind == "Team":
+        return driver_flags.built_in(flags, spec, flags.workspace, choices.HELP)
+    refuse(flags, f"{flags.source}, which is for a {kind}", *TEAM_FLAGS, see=choices.HELP)
+    return getattr(agentkernel, kind)(model=spec)
 
 
 def _client(address: str | None) -> AbstractContextManager[Any]:

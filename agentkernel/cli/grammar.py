@@ -141,7 +141,7 @@ def _doctor_flags(parser: argparse.ArgumentParser) -> None:
 
 def _team_flags(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group("the team")
-    group.add_argument("--team", metavar="FILE.py:NAME", help="an ak.Team of your own; MODULE:NAME works too")
+    group.add_argument("--team", metavar="FILE.py:NAME", help="your own team or driver; or MODULE:NAME")
     add_team_flags(group)
     return group
 

@@ -1,5 +1,6 @@
 """`agentkernel run`."""
 
+import copy
 import shlex
 import sys
 from argparse import Namespace
@@ -13,12 +14,11 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step, total_cost
-from agentkernel.notebook.magics.arguments import TEAM_FLAGS, refuse, team_options
+from agentkernel.notebook.magics import driver_flags
+from agentkernel.notebook.magics.arguments import TEAM_FLAGS, refuse
 from agentkernel.notebook.render import wording
 from agentkernel.notebook.terminal import streaming
 from agentkernel.team import recall
-from agentkernel.team.team import Team
-from agentkernel.team.variants import changed
 from agentkernel.world.documents.decoding import decode
 from agentkernel.world.documents.errors import named
 
@@ -55,20 +55,17 @@ def _started(flags: Namespace, task: str | None) -> Run:
     if task is None:
         taken = " Put it before --memory, which took it for a file." * isinstance(flags.memory, str)
         raise UsageError(f'Give a task, as in: agentkernel run "Sum the sales in q1.csv".{taken}')
-    budget = choices.budget(flags)
-    if flags.team:
-        team = _own_team(flags)
-        team = changed(team, budget=choices.budget(flags, team.budget)) if budget else team
-    else:
-        team = Team(flags.model, budget=budget, **team_options(flags, flags.workspace))
-    return team.start(task, workspace=flags.workspace, seed=flags.seed, name=flags.name)
+    driver = copy.copy(_driver(flags))
+    driver.budget = choices.budget(flags, driver.budget)
+    started: Run = driver.start(task, workspace=flags.workspace, seed=flags.seed, name=flags.name)
+    return started
 
 
 def _resumed(flags: Namespace, text: str | None) -> Run:
     refuse(flags, "--continue", *TEAM_FLAGS, "seed", "name", *["model"] * (not flags.team), see=choices.HELP)
     if flags.approve and text:
         raise UsageError("--approve takes no text. To say something instead, leave it out.")
-    team = _own_team(flags) if flags.team else None
+    team = _driver(flags) if flags.team else None
     run = choices.stored_run(flags.resume, flags.workspace, driver=team, trust=flags.trust)
     if lacks := getattr(journal_of(run).driver, "lacks", None):  # before a decision is spent on it
         raise UsageError(f"Run {run.id} cannot go on without {' and '.join(lacks)}. Supply its team: --team.")
@@ -83,11 +80,11 @@ def _resumed(flags: Namespace, text: str | None) -> Run:
     return run
 
 
-def _own_team(flags: Namespace) -> Team:
+def _driver(flags: Namespace) -> Any:
+    if not flags.team:
+        return driver_flags.built_in(flags, flags.model, flags.workspace, choices.HELP)
     refuse(flags, "--team", *TEAM_FLAGS, see=choices.HELP)
-    if not isinstance(team := choices.own_team(flags.team), Team):
-        raise UsageError(f"--team must name an ak.Team, and {flags.team} is a {type(team).__name__}.")
-    return team.with_model(flags.model) if flags.model else team
+    return driver_flags.own(choices.own_team(flags.team), flags)
 
 
 def _decide(run: Run) -> bool:

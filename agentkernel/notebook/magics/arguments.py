@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from agentkernel.core.errors import UsageError
 
-TEAM_FLAGS = ("agents", "share", "ask", "max_rounds", "sandbox", "memory")
+TEAM_FLAGS = ("agents", "share", "ask", "max_rounds", "sandbox", "memory", "solo")
 
 HELP = """\
 %%agent [FLAGS]                  give the team the task in the cell's body
@@ -21,7 +21,8 @@ HELP = """\
   --sandbox                      run the code in a second kernel, under bubblewrap
   --memory [FILE|VAR]            reuse what worked in earlier runs, and remember this one
   --max-rounds N   --seed N
-  --team VAR                     use an ak.Team of your own
+  --solo                         one agent that writes code, in place of the team
+  --team VAR                     use an ak.Team or a driver of your own
 %%agent --continue [NAME]        a follow-up, or a word to a paused run
 %%agent --fork NAME --at K       fork at step K; the body is the hint
 
@@ -97,6 +98,7 @@ def command(line: str) -> argparse.Namespace:
 def add_team_flags(parser: "argparse._ActionsContainer") -> None:
     """Add the flags that configure a team. The command line shares them."""
     add = parser.add_argument
+    add("--solo", action="store_true", default=None, help="one agent that writes code, in place of the team")
     add("--agents", metavar="A,B", help="the team's members")
     add("--share", metavar="A,B", help='describe only these variables to the model; "none" for nothing')
     add("--ask", choices=("always", "risky", "never"), help="when an action waits for you (default: risky)")
@@ -106,8 +108,9 @@ def add_team_flags(parser: "argparse._ActionsContainer") -> None:
 
 
 def team_options(flags: argparse.Namespace, workspace: str | None = None) -> dict[str, Any]:
-    """The arguments for `Team` that the flags give."""
+    """The arguments for `Team` or `Solo` that the flags give."""
     options = {flag: getattr(flags, flag) for flag in TEAM_FLAGS if getattr(flags, flag) is not None}
+    options.pop("solo", None)
     if "share" in options:
         options["share"] = flags.share != "none" and [name.strip() for name in flags.share.split(",")]
     if flags.memory is True or isinstance(flags.memory, str):

@@ -12,7 +12,8 @@ from agentkernel.memory import Memory
 from agentkernel.models.specs import resolve, set_default
 from agentkernel.notebook.display import show_work
 from agentkernel.notebook.export.effective_steps import working_code
-from agentkernel.notebook.magics.arguments import HELP, TEAM_FLAGS, refuse, team_options
+from agentkernel.notebook.magics import driver_flags
+from agentkernel.notebook.magics.arguments import HELP, TEAM_FLAGS, refuse
 from agentkernel.team import recall
 from agentkernel.team.team import Team
 
@@ -35,7 +36,7 @@ class MagicCommands:
             first = len(run) - 1
         else:
             refuse(flags, "a new task", "at")
-            run = self._team(flags).start(body, seed=flags.seed, name=flags.name, reuse=not flags.fresh)
+            run = self._driver(flags).start(body, seed=flags.seed, name=flags.name, reuse=not flags.fresh)
             first = 1
         for line in recall.lines(run[-1]):
             print(line)
@@ -92,16 +93,13 @@ class MagicCommands:
             flags.at, hint=hint, model=flags.model, seed=flags.seed, name=flags.name, reuse=reuse
         )
 
-    def _team(self, flags: Namespace) -> Team:
+    def _driver(self, flags: Namespace) -> Any:
         if flags.team:
             refuse(flags, "--team", *TEAM_FLAGS)
-            team = self._variables.get(flags.team)
-            if not isinstance(team, Team):
-                raise UsageError(f"--team names a variable that holds an ak.Team, and {flags.team} does not.")
-            return team.with_model(flags.model) if flags.model else team
+            return driver_flags.own(self._variables.get(flags.team), flags)
         if isinstance(flags.memory, str):
             flags.memory = self._memory(flags.memory)
-        return Team(flags.model, **team_options(flags))
+        return driver_flags.built_in(flags, flags.model, None, "%agent help")
 
     def _memory(self, name: str | None) -> Memory:
         if name is None or not name.isidentifier():
