@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from agentkernel.agents import web_commands, web_proposal
+from agentkernel.agents import web_proposal
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.details import TurnDetails
 from agentkernel.core.chunks import Chunks
@@ -63,6 +63,8 @@ class WebSurfer:
         return {"browser": BrowserPart(self._settings, chunks, workspace)}
 
     def act(self, turn: Turn) -> Report | Action:
+        from agentkernel.agents import web_commands  # it imports pydantic
+
         session = self._session(turn)
         session.limit = min(turn.room // 3, VIEW_TOKENS)
         view = session.do("observe", {})
