@@ -113,16 +113,21 @@ def _teams(flags: Namespace) -> Any:
     refuse(flags, "--team", *TEAM_FLAGS, see=choices.HELP)
     own = choices.own_team(flags.team, travels=bool(flags.scheduler))
     own = as_driver(own, flags.model and flags.model[0])
-    if flags.model and not hasattr(own, "with_model"):
-        raise UsageError(f"--model goes with one team, and {flags.team} is a {type(own).__name__}.")
+    if not hasattr(own, "with_model"):
+        if flags.model or flags.best_of is not None:
+            flag = "--model" if flags.model else "--best-of"
+            raise UsageError(f"{flag} goes with one team, and {flags.team} is a {type(own).__name__}.")
+        return own
+    own = driver_flags.with_tries(own, flags)
     return {spec: own.with_model(spec) for spec in flags.model} if flags.model else own
 
 
 def _driver(flags: Namespace, spec: str | None) -> Any:
     kind = BENCHMARKS.get(_benchmark(flags) or "", "Team")
     if kind == "Team":
-        return driver_flags.built_in(flags, spec, flags.workspace, choices.HELP)
-    refuse(flags, f"{flags.source}, which is for a {kind}", *TEAM_FLAGS, see=choices.HELP)
+        driver = driver_flags.built_in(flags, spec, flags.workspace, choices.HELP)
+        return driver_flags.with_tries(driver, flags)
+    refuse(flags, f"{flags.source}, which is for a {kind}", *TEAM_FLAGS, "best_of", see=choices.HELP)
     return getattr(agentkernel, kind)(model=spec)
 
 

@@ -55,17 +55,18 @@ def _started(flags: Namespace, task: str | None) -> Run:
     if task is None:
         taken = " Put it before --memory, which took it for a file." * isinstance(flags.memory, str)
         raise UsageError(f'Give a task, as in: agentkernel run "Sum the sales in q1.csv".{taken}')
-    driver = copy.copy(_driver(flags))
+    driver = copy.copy(driver_flags.with_tries(_driver(flags), flags))
     driver.budget = choices.budget(flags, driver.budget)
     started: Run = driver.start(task, workspace=flags.workspace, seed=flags.seed, name=flags.name)
     return started
 
 
 def _resumed(flags: Namespace, text: str | None) -> Run:
-    refuse(flags, "--continue", *TEAM_FLAGS, "seed", "name", *["model"] * (not flags.team), see=choices.HELP)
+    stored = [] if flags.team else ["model", "best_of"]
+    refuse(flags, "--continue", *TEAM_FLAGS, "seed", "name", *stored, see=choices.HELP)
     if flags.approve and text:
         raise UsageError("--approve takes no text. To say something instead, leave it out.")
-    team = _driver(flags) if flags.team else None
+    team = driver_flags.with_tries(_driver(flags), flags) if flags.team else None
     run = choices.stored_run(flags.resume, flags.workspace, driver=team, trust=flags.trust)
     if lacks := getattr(journal_of(run).driver, "lacks", None):  # before a decision is spent on it
         raise UsageError(f"Run {run.id} cannot go on without {' and '.join(lacks)}. Supply its team: --team.")
@@ -135,8 +136,8 @@ def _continue_command(run: Run, flags: Namespace) -> str | None:
     if run.status == "done":
         return None
     words = ["agentkernel", "run", "--continue", run.id]
-    for flag in ("workspace", "team", *["model"] * bool(flags.team)):
-        words += [f"--{flag}", getattr(flags, flag)] if getattr(flags, flag) else []
+    for flag in ("workspace", "team", *["model", "best_of"] * bool(flags.team)):
+        words += [f"--{flag.replace('_', '-')}", str(getattr(flags, flag))] if getattr(flags, flag) else []
     words += ["--trust"] * flags.trust
     if run.pending is not None:
         words.append("YOUR ANSWER" if run.pending.kind == "human" else "--approve")

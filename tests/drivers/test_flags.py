@@ -71,6 +71,13 @@ def test_solo_gives_up_at_max_rounds_and_is_extended(kernel):
     assert "It is 60." in kernel.run("%agent extend 1").text
 
 
+def test_best_of_brings_the_kept_try_into_the_notebook_and_its_code_can_be_pasted(kernel):
+    kernel.run("globals().pop('total', None)")
+    assert "2 of 2 tries" in kernel.run("%%agent --solo --best-of 2 --as best\nTotal the prices").text
+    assert kernel.value("[total, best.answer]") == [60, "It is 60."]
+    assert kernel.run("%agent paste best").error is None
+
+
 @pytest.mark.parametrize("name", ["panel", "trio"])
 def test_team_takes_a_users_driver_called_or_not(kernel, name):
     kernel.run("trio = panel(speakers=['Ada', 'Bo', 'Cy'])")
@@ -84,6 +91,8 @@ def test_team_takes_a_users_driver_called_or_not(kernel, name):
         ("--solo --agents Coder", "--agents does not go with --solo"),
         ("--solo --team panel", "--solo does not go with --team"),
         ("--solo --continue", "--solo does not go with --continue"),
+        ("--best-of 0", "--best-of must be"),
+        ("--best-of 2 --continue", "--best-of does not go with --continue"),
         ("--team prices", "@ak.driver, and prices is a list"),
         ("--team nothing", "nothing is not defined"),
     ],
@@ -100,10 +109,18 @@ def test_a_solo_run_is_continued_from_the_command_line(server):
     assert ak.load(stopped["id"])[0].data["budget"]["tokens"] == 90000
 
 
+def test_best_of_is_continued_from_the_command_line(server):
+    server.script(block("print(6 * 7)"), "It is 42.", "It is 42.")
+    waiting = called("run", "Multiply", "--solo", "--best-of", "2", "--ask", "always")
+    assert waiting["status"] == "waiting"
+    assert called("run", "--continue", waiting["id"], "--approve")["answer"] == "It is 42."
+
+
 def test_a_users_driver_is_run_and_evaluated_from_the_command_line(server):
     Path("own.py").write_text(OWN)
     Path("tasks.csv").write_text("prompt,expected\nSix sevens?,42\n")
-    server.script("42", "42", "42")
+    server.script(*["42"] * 6)
     assert called("run", "Six sevens?", "--team", "own.py:mine")["answer"] == "42"
-    for flags in (["--team", "own.py:mine", "--model", "vllm:test"], ["--solo"]):
+    assert "2 of 2" in called("run", "Six sevens?", "--team", "own.py:mine", "--best-of", "2")["reason"]
+    for flags in (["--team", "own.py:mine", "--model", "vllm:test"], ["--solo", "--best-of", "2"]):
         assert called("eval", "tasks.csv", "--no-sandbox", "--quiet", *flags)["trials"][0]["score"] == 1

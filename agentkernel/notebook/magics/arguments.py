@@ -22,6 +22,7 @@ HELP = """\
   --memory [FILE|VAR]            reuse what worked in earlier runs, and remember this one
   --max-rounds N   --seed N
   --solo                         one agent that writes code, in place of the team
+  --best-of N                    try N times in copies, and keep the answer that most agree on
   --team VAR                     use an ak.Team or a driver of your own
 %%agent --continue [NAME]        a follow-up, or a word to a paused run
 %%agent --fork NAME --at K       fork at step K; the body is the hint
@@ -99,6 +100,7 @@ def add_team_flags(parser: "argparse._ActionsContainer") -> None:
     """Add the flags that configure a team. The command line shares them."""
     add = parser.add_argument
     add("--solo", action="store_true", default=None, help="one agent that writes code, in place of the team")
+    add("--best-of", type=int, metavar="N", help="try N times, and keep the answer that most agree on")
     add("--agents", metavar="A,B", help="the team's members")
     add("--share", metavar="A,B", help='describe only these variables to the model; "none" for nothing')
     add("--ask", choices=("always", "risky", "never"), help="when an action waits for you (default: risky)")

@@ -26,17 +26,18 @@ class MagicCommands:
     def run_cell(self, flags: Namespace, body: str) -> None:
         self._check_name(flags.name)
         if flags.resume is not None:
-            refuse(flags, "--continue", *TEAM_FLAGS, "team", "model", "seed", "fork", "at")
+            refuse(flags, "--continue", *TEAM_FLAGS, "team", "best_of", "model", "seed", "fork", "at")
             run = announce(self._run(flags.resume))
             first = len(run)
             run.say(body).reuse = not flags.fresh
         elif flags.fork:
-            refuse(flags, "--fork", *TEAM_FLAGS, "team")
+            refuse(flags, "--fork", *TEAM_FLAGS, "team", "best_of")
             run = self._fork(self._run(flags.fork), flags, body.strip() or None, reuse=not flags.fresh)
             first = len(run) - 1
         else:
             refuse(flags, "a new task", "at")
-            run = self._driver(flags).start(body, seed=flags.seed, name=flags.name, reuse=not flags.fresh)
+            driver = driver_flags.with_tries(self._driver(flags), flags)
+            run = driver.start(body, seed=flags.seed, name=flags.name, reuse=not flags.fresh)
             first = 1
         for line in recall.lines(run[-1]):
             print(line)

@@ -3,7 +3,9 @@
 from argparse import Namespace
 from typing import Any
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
+from agentkernel.drivers.best_of import BestOf
 from agentkernel.drivers.solo import Solo
 from agentkernel.engine.functions.decorator import FunctionDriver, as_driver
 from agentkernel.notebook.magics.arguments import refuse, team_options
@@ -15,6 +17,13 @@ def built_in(flags: Namespace, model: str | None, workspace: str | None, see: st
     if flags.solo:
         refuse(flags, "--solo", "agents", "memory", see=see)
     return (Solo if flags.solo else Team)(model, **team_options(flags, workspace))
+
+
+def with_tries(driver: Any, flags: Namespace) -> Any:
+    """`driver`, or with `--best-of` several tries of it."""
+    if flags.best_of is None:
+        return driver
+    return BestOf(driver, whole("--best-of", flags.best_of, 1))
 
 
 def own(value: Any, flags: Namespace) -> Any:
