@@ -63,6 +63,25 @@ def measure(rounds: int, snapshots: bool) -> dict[str, float]:
         }
 
 
+@ak.driver
+def asking(ctx: ak.Context, times: int) -> Any:
+    for number in range(times):
+        reply = yield ctx.ask("Counter", f"Count to {number}")
+        ctx.record("counts", number=number, reply=reply)
+
+
+def resume_seconds(steps: int) -> float:
+    """Load a run of a user's driver, and take its next step."""
+    with tempfile.TemporaryDirectory() as folder:
+        driver = asking(steps + 1, model=Counting(0))
+        run = driver.start("Count", namespace={}, workspace=folder)
+        run.step(steps)
+        started = time.perf_counter()
+        step = ak.load(run.id, driver=driver, workspace=folder).step()
+        assert step.index == steps + 1 and step.ok, step
+        return time.perf_counter() - started
+
+
 def main() -> None:
     measure(3, snapshots=True)  # imports and templates load once
     print(f"The smallest task takes {measure(1, snapshots=True)['calls']} model calls.")
@@ -74,6 +93,7 @@ def main() -> None:
         print(f"{rounds:6} {times[0]:11.2f} {times[1]:15.2f} {sent / 1e6:8.2f} {sent / rounds / 1e3:16.1f}")
     long = measure(333, snapshots=True)
     print(f"{long['steps']} steps store {long['stored'] / 1e6:.2f} MB, and sent {long['sent'] / 1e6:.2f} MB.")
+    print(f"A driver's run of 1,000 steps resumes in {resume_seconds(1000):.2f} s.")
     loads = [float(subprocess.check_output([sys.executable, "-c", LOAD_EXTENSION])) for _ in range(5)]
     print(f"%load_ext agentkernel takes {statistics.median(loads):.3f} s.")
 

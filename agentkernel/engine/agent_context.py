@@ -57,10 +57,12 @@ class AgentContext(RunContext):
         self.ownership = Ownership(journal)
         self._notebook: tuple[object, ItemizedNotebookContext] | None = None
         self._latest_view: _View | None = None
+        self._noted_notebook: object = None
 
     def add(self, step: Step) -> None:
         super().add(step)
         self.ownership.add(step)
+        self._noted_notebook = step.data.get(NOTEBOOK, self._noted_notebook)
 
     def agent(self, name: str) -> Agent:
         if name not in self.agents:
@@ -180,8 +182,7 @@ class AgentContext(RunContext):
         if REQUEST_KEYS not in step.data:
             return step
         seen = self._view.state.to_data()
-        noted = (each.data[NOTEBOOK] for each in reversed(self.journal.steps) if NOTEBOOK in each.data)
-        return step if seen == next(noted, None) else replace(step, data={**step.data, NOTEBOOK: seen})
+        return step if seen == self._noted_notebook else replace(step, data={**step.data, NOTEBOOK: seen})
 
     def failure(self, error: Error, request: StepRequest | None) -> Step:
         step, purpose = super().failure(error, request), self.caller.purpose

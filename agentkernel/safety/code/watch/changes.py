@@ -55,6 +55,7 @@ class FileChanges:
 
         if not self._removed:
             return set()
+        earlier = earlier if self._removed else ()  # only a removal needs them, and they may be many
         known = {self._workspace / name: Path(source) for data in earlier for name, source in _copied(data)}
         sources = known | sources
         moved = {path for path, source in sources.items() if is_lost(source)}
