@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, create_model
 
 import agentkernel as ak
 from agentkernel.evals.trials.config_digest import config_digest
+from agentkernel.notebook.render.static import static_html
 from agentkernel.team.variants import changed
 from tests.support.scripts import DONE, Script, go_on, plan
 
@@ -137,3 +138,10 @@ def test_a_class_from_a_cell_travels_to_a_trial_and_keeps_its_identity():
 def test_a_class_that_cannot_work_is_refused_at_once(cls, message):
     with pytest.raises(ak.Error, match=message):
         Script().team(progress_ledger=cls)
+
+
+def test_the_widget_shows_them():
+    html = static_html(finished(script()))
+    assert "<th>confidence</th>" in html
+    assert "<td>0.4</td>" in html
+    assert "Gaps" in html

@@ -86,12 +86,18 @@ def task_ledger(run: Run) -> Panel | None:
                 (row["agent"] if row["kind"] == "plan" else row["kind"].replace("_", " "), row["text"])
                 for row in rows.to_dict("records")
             ]
+            entries += [(name, str(rows[name].iloc[0])) for name in _added_columns(table, "text")]
             title = f"Version {version}, from step {rows['step'].iloc[0]}"
             sections.append(markup.note(title) + _differences(before or entries, entries))
             before = entries
         return "".join(reversed(sections))
 
     return Panel("Task ledger", f"v{latest}", latest, html)
+
+
+def _added_columns(ledger: Any, last_built_in: str) -> list[str]:
+    """The fields that a user added to a ledger, which follow its own."""
+    return list(ledger.columns[ledger.columns.get_loc(last_built_in) + 1 :])
 
 
 def _differences(before: list[tuple[str, str]], after: list[tuple[str, str]]) -> str:
@@ -113,6 +119,8 @@ def progress_ledger(run: Run) -> Panel | None:
         return None
     limit = run[0].data.get("limits", {}).get("max_stalls")
 
+    added = _added_columns(table, "reason")
+
     def stalls(count: int) -> str:
         return f"{count}/{limit}" if limit else str(count)
 
@@ -132,11 +140,12 @@ def progress_ledger(run: Run) -> Panel | None:
             markup.tag(stalls(row.stalls), "warn" if row.stalls else ""),
             markup.text(row.reason),
             following,
+            *(markup.text(str(table[name][row.Index])) for name in added),
         ]
 
     def html() -> str:
         rows = map(cells, table.tail(_MAX_ROWS).itertuples())
-        headings = ["Round", "Step", "Verdict", "Stalls", "Reason", "Next"]
+        headings = ["Round", "Step", "Verdict", "Stalls", "Reason", "Next", *added]
         return _cut(len(table), "run.progress_ledger") + markup.table(headings, rows)
 
     return Panel("Progress", f"stalls {stalls(table['stalls'].iloc[-1])}", len(table), html)
