@@ -194,14 +194,16 @@ class AgentContext(RunContext):
         inputs = self.notebook_for(task).inputs(lambda name: not self.ownership.is_result(name))
         return replace(step, data={**step.data, "inputs": inputs})
 
-    def say(self, text: str) -> Step:
-        going_on = "" if self.state.has_ended else self.state.task
+    def say(self, text: str, new_request: bool = False) -> Step:
+        """With `new_request`, it is a follow-up even if the work on the last one has not ended."""
+        going_on = "" if self.state.has_ended or new_request else self.state.task
         # It would be part of every later request, so the run could never go on.
         if not self.driver.lacks and tokens(going_on + text) > self.caller.room(self.driver.model) * 2 // 3:
             raise UsageError(
                 "That is too long for the model's window. Put it in a variable or a file, and name it."
             )
-        return user_step("say", text, inputs=self.notebook_for(text).inputs())
+        flag = {"new_request": True} if new_request else {}
+        return user_step("say", text, inputs=self.notebook_for(text).inputs(), **flag)
 
     def approve(self, text: str, edit: Any) -> Step:
         pending = self._pending_decision()

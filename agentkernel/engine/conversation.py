@@ -35,6 +35,7 @@ class Conversation(RunState):
         self._take_request(step)
 
     def _on_say(self, step: Step) -> None:
+        self.has_ended |= "new_request" in step.data
         super()._on_say(step)
         if self.has_ended:
             self._take_request(step)

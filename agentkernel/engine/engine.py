@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import Error, StoreError
+from agentkernel.core.processes import uninterrupted
 from agentkernel.core.step import USER, Step
 from agentkernel.engine.run_context import RunContext
 from agentkernel.engine.step_request import Program, StepRequest
@@ -32,10 +34,12 @@ class Engine:
 
     def add(self, step: Step) -> None:
         """Take in a step that is now part of the run, whether it is new or stored."""
-        if step.agent == USER and self._request:
+        if not self.run.replays_program:
+            self._request = None
+        elif step.agent == USER and self._request:
             self._replay()  # the program asked before it could have known of this
             return
-        if _is_result(step):
+        elif _is_result(step):
             self._answer_with(step)
         self.run.add(step)
 
@@ -47,9 +51,10 @@ class Engine:
             self._replay()
         while True:
             run.started = time.time()
-            step = run.completed(self._next_step())
-            has_next = self._request is not None and self._request.has_next
-            yield step
+            with ExitStack() as until_stored:
+                step = run.completed(self._next_step(until_stored))
+                has_next = self._request is not None and self._request.has_next
+                yield step
             run.after(journal.steps[-1])
             if not has_next or step.status != "ready" or journal.pausing:
                 return
@@ -59,7 +64,7 @@ class Engine:
 
     def revise(self, step: Step, content: Any) -> Step:
         """`step`, which comes next, with other content."""
-        if not _is_result(step):
+        if not (_is_result(step) and self.run.replays_program):
             return self.run.revise(step, content, None)
         self.run.require_program()
         request = self._next_request(step)
@@ -95,10 +100,12 @@ class Engine:
         for step in self.run.journal.steps:
             self.add(step)
 
-    def _next_step(self) -> Step:
+    def _next_step(self, until_stored: ExitStack) -> Step:
         run, request = self.run, None
         try:
             request = self._next_request(None)
+            if request.is_atomic and not run.is_child:  # a child is resumed only when its next step is due
+                until_stored.enter_context(uninterrupted())
             return run.with_request(run.limit_step() or request.make(), request)
         except OverBudget as limit:
             return run.over_budget(limit)

@@ -39,6 +39,8 @@ class RunContext:
     """The agent of the steps that are the driver's own, such as giving up."""
     round_noun = "round"
     """What `extend(rounds=...)` adds."""
+    replays_program = True
+    """False if the program keeps nothing between steps. It is then not run over the stored ones."""
 
     def __init__(self, driver: Options, journal: Journal) -> None:
         self.driver = driver
@@ -74,11 +76,20 @@ class RunContext:
         rows = self.state.tables.get(name)
         return None if rows is None else pd.DataFrame(rows)
 
+    @property
+    def is_child(self) -> bool:
+        return self._parent is not None
+
+    @property
+    def lacks(self) -> list[str]:
+        """What the run needs in order to go on, and its driver does not have."""
+        return list(self.driver.lacks)
+
     def require_whole(self) -> None:
-        if self.driver.lacks:
+        if lacks := self.lacks:
             noun = self.driver.noun
             raise UsageError(
-                f"This run cannot go on without {' and '.join(self.driver.lacks)}. "
+                f"This run cannot go on without {' and '.join(lacks)}. "
                 f"Supply its {noun}: ak.load({self.journal.record.id!r}, driver={noun})."
             )
 

@@ -69,6 +69,8 @@ class RunState:
             self.pending, self.pending_agent = Action.from_data(step.data["waiting"]), step.agent
         elif step.data.get("question"):
             self.pending = Action("human", "question", {}, step.content)
+        elif step.status == "waiting":  # such as a plan that is up for review
+            self.pending = Action(step.kind, step.kind, {}, step.content)
 
     def _add_rows(self, step: Step) -> None:
         self._rows_of_failure = {}

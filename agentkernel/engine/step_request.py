@@ -25,6 +25,8 @@ class StepRequest:
     """Gives the step other content, for `fork(replace=...)`. By default its text is swapped."""
     has_next: bool = False
     """The next request belongs with this one, so one `step()` takes both."""
+    is_atomic: bool = False
+    """An interrupt waits until the step is stored. It is for quick work that must not be done twice."""
     origin: str = ""
     """Where in the user's code it was made."""
 

@@ -29,7 +29,11 @@ def with_memory(memory: Memory | None, journal: Journal, step: Step, replaces: S
         origin = replaces or journal.steps[journal.record.forked_at]
         data["memory_as_of"] = origin.data.get("memory_as_of", origin.started + origin.seconds)
     verb = data.get("verb")
-    if verb == "start" or (verb == "say" and journal.steps[-1].status in ("done", "gave_up")):
+    if (
+        verb == "start"
+        or "new_request" in data
+        or (verb == "say" and journal.steps[-1].status in ("done", "gave_up"))
+    ):
         seen = memory.copy(data["memory_as_of"]) if "memory_as_of" in data else memory
         if records := _recalled(seen, step.content):
             data["recalled"] = [vars(record) for record in records]

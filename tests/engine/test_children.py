@@ -142,6 +142,12 @@ def test_the_parents_budget_stops_the_child_until_it_is_extended(nested):
     assert run.extend(budget=ak.Budget(tokens=1000)).finish().answer.startswith("20 |")
 
 
+def test_a_childs_plan_can_be_reviewed():
+    run = started(manager(Script().team(review_plan=True)), "Go").finish()
+    assert (run.status, run.pending.kind, run.pending.text) == ("waiting", "plan", run[-1].content)
+    assert run.approve().finish().answer.startswith("It ran.")
+
+
 def test_the_childs_own_limit_ends_only_the_child():
     run = started(manager(worker(model=ak.Scripted(text_of), budget=ak.Budget(tokens=1)))).finish()
     assert (run.status, run.table("children")["status"].item()) == ("done", "gave_up")

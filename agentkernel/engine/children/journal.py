@@ -125,8 +125,7 @@ class IsolatedJournal(ChildJournal):
     opened: TemporaryWorld | None
 
     def prepare(self) -> None:
-        if not self.steps:
-            self.release()  # of an earlier try at starting
+        if not self.steps and self.opened is None:
             self.snapshot_key = self.first_snapshot()
         ChildWorlds.of(self.parent.journal.world).open[self.name] = self.world
 
