@@ -72,6 +72,30 @@ def test_code_that_needed_no_approval_is_pasted_and_a_full_export_has_the_replie
     assert "Ada says" in ak.to_notebook(run, "out.ipynb", full=True).read_text()
 
 
+@pytest.mark.parametrize("is_team", [False, True])
+def test_only_the_try_that_was_kept_is_exported(is_team):
+    codes = [block("total = min(prices)"), block("total = sum(prices)")]
+    script = Script(code=codes if is_team else [codes[0], "Ten.", codes[1], "Sixty."])
+    inner = script.team() if is_team else ak.Solo(ak.Scripted(script))
+    best = ak.BestOf(inner, 2, check=lambda run: run.namespace["total"] == 60)
+    run = best.start("Add the prices", namespace={"prices": [10, 20, 30]}).finish()
+    assert working_code(run) == "total = sum(prices)"
+    namespace = {}
+    for cell in nbformat.read(ak.to_notebook(run, "out.ipynb"), as_version=4).cells:
+        exec(cell.source if cell.cell_type == "code" else "", namespace)
+    assert namespace["total"] == 60
+
+
+def test_the_code_of_a_child_in_the_same_world_is_exported():
+    @ak.driver
+    def parent(ctx):
+        yield ctx.child(panel(model=ak.Scripted(reply), code="a = 1"), "Go", isolated=False)
+        yield ctx.execute("b = a")
+
+    run = parent(model=ak.Scripted(reply)).start("Go", namespace={}).finish()
+    assert working_code(run) == "a = 1\n\nb = a"
+
+
 def test_a_run_is_viewed_and_exported_without_its_driver():
     run = started().finish()
     code = (

@@ -6,6 +6,7 @@ import re
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step
+from agentkernel.engine.children.steps import CHILD, as_childs
 from agentkernel.models.parsing import Block
 from agentkernel.notebook.render.workday_panels import is_workday
 from agentkernel.team.committed_actions import CommittedAction, committed_actions
@@ -21,8 +22,24 @@ _SHEET = re.compile(r"""sheet=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""")
 def effective_steps(run: Run) -> list[CommittedAction]:
     """The steps whose code had a lasting effect, and other agents' actions that set variables."""
     driver = journal_of(run).record.settings.get("driver")
-    actions = committed_actions(run, is_team=driver == "team") if driver in ("team", "function") else []
+    actions = _lasting_actions(list(run)) if driver in ("team", "function") else []
     return [each for each in actions if each.blocks or variables_set(each.step)]
+
+
+def _lasting_actions(steps: list[Step]) -> list[CommittedAction]:
+    """A run's own, and those of the children that worked in its world or that it adopted."""
+    own = [step for step in steps if CHILD not in step.data]
+    children: dict[str, list[Step]] = {}
+    for step in steps:
+        if CHILD in step.data:
+            children.setdefault(step.data[CHILD]["name"], []).append(step)
+    adopted = {step.data.get("adopted") for step in own if step.kind == "adopt"}
+    is_team = "limits" in own[0].data
+    actions = [each for each in committed_actions(own, is_team) if each.step.kind != "adopt"]
+    for name, stored in children.items():
+        if name in adopted or stored[0].data[CHILD].get("shared"):
+            actions += _lasting_actions([as_childs(step, CHILD, step.index) for step in stored])
+    return sorted(actions, key=lambda each: each.step.index)
 
 
 def variables_set(step: Step) -> list[str]:
