@@ -19,7 +19,7 @@ from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
 import agentkernel as ak
-from agentkernel.cli import outcome_of
+from agentkernel.cli import run_command
 from tests.docs import scene
 from tests.docs.pages import Page
 
@@ -80,7 +80,7 @@ def follow(block, shell, printed):
 
 
 def command(words):
-    outcome = outcome_of(words)
+    outcome = run_command(words)
     if outcome.code:
         raise Failure(f"{words[0]} ended with code {outcome.code}. {outcome.text} {outcome.note}")
     return f"{outcome.text}\n"
