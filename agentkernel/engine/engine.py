@@ -27,6 +27,9 @@ class Engine:
     The program is resumed only when the next step is due, so it sees all that the user has said by then.
     """
 
+    _request: StepRequest | None
+    """The program's open request."""
+
     def __init__(self, run: RunContext, program: Callable[[], Program[None]] | None) -> None:
         self.run = run
         self._start_program = program
@@ -88,7 +91,7 @@ class Engine:
 
     def _begin(self) -> None:
         self._program: Program[None] | None = None
-        self._request: StepRequest | None = None
+        self._request = None
         self._result: Any = None
         self._error: DriverError | None = None
 
