@@ -2,7 +2,7 @@
 
 from agentkernel.core.step import Step
 from agentkernel.engine.history import History
-from agentkernel.engine.state import RunState
+from agentkernel.engine.state import RunState, is_halt
 
 
 class Conversation(RunState):
@@ -25,7 +25,7 @@ class Conversation(RunState):
         return "\n".join(self.requests[self.current :])
 
     def add(self, step: Step) -> None:
-        if step.status != "failed":
+        if step.status != "failed" and not is_halt(step):
             self.steps.append(step)
             self.not_reverted.update(step.data.get("not_reverted", ()))
         super().add(step)

@@ -9,6 +9,7 @@ from agentkernel.core.errors import Error, StoreError
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.step import USER, Step
 from agentkernel.engine.run_context import RunContext
+from agentkernel.engine.state import is_halt
 from agentkernel.engine.step_request import Program, StepRequest
 from agentkernel.safety.budget import OverBudget
 from agentkernel.safety.risk import Action
@@ -52,15 +53,20 @@ class Engine:
         run.require_whole()
         if self._error:
             self._replay()
-        while True:
-            run.started = time.time()
-            with ExitStack() as until_stored:
-                step = run.completed(self._next_step(until_stored))
-                has_next = self._request is not None and self._request.has_next
-                yield step
-            run.after(journal.steps[-1])
-            if not has_next or step.status != "ready" or journal.pausing:
-                return
+        try:
+            while True:
+                run.started = time.time()
+                with ExitStack() as until_stored:
+                    step = run.completed(self._next_step(until_stored))
+                    has_next = self._request is not None and self._request.has_next
+                    yield step
+                run.after(journal.steps[-1])
+                if not has_next or step.status != "ready" or journal.pausing:
+                    return
+        finally:
+            # After an interrupt nobody takes a step from here, so it goes straight to the journal.
+            if halt := run.halt():
+                journal.append(halt)
 
     def hear(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
         return self.run.on_user_input(verb, text, details)
@@ -88,6 +94,9 @@ class Engine:
 
     def table(self, name: str) -> "pd.DataFrame | None":
         return self.run.table(name)
+
+    def figures(self) -> dict[str, object]:
+        return self.run.figures()
 
     def _begin(self) -> None:
         self._program: Program[None] | None = None
@@ -145,8 +154,8 @@ class Engine:
 
 
 def _is_result(step: Step) -> bool:
-    """A failure or a limit leaves the request open, and the user's steps answer none."""
-    return step.agent != USER and step.status not in ("failed", "gave_up")
+    """A failure, a limit or a halt leaves the request open, and the user's steps answer none."""
+    return step.agent != USER and step.status not in ("failed", "gave_up") and not is_halt(step)
 
 
 def _divergence(step: Step, request: StepRequest) -> str:

@@ -12,7 +12,8 @@ from agentkernel.core.step import USER, Call, Step
 from agentkernel.core.text import counted
 from agentkernel.engine.children.journal import ChildJournal, ChildReuse
 from agentkernel.engine.options import Options
-from agentkernel.engine.state import RunState
+from agentkernel.engine.parallel import ParallelCalls
+from agentkernel.engine.state import RunState, is_halt
 from agentkernel.engine.step_request import StepRequest
 from agentkernel.models.base import MalformedReply, Model, Request, prompt_tokens
 from agentkernel.models.caller import Caller
@@ -62,6 +63,7 @@ class RunContext:
         self.injector = Injector(
             driver.faults, journal.record.seed, lambda: (len(journal.steps), len(self.caller.calls))
         )
+        self.parallel = ParallelCalls(self)
 
     def add(self, step: Step) -> None:
         self.state.add(step)
@@ -75,6 +77,10 @@ class RunContext:
 
         rows = self.state.tables.get(name)
         return None if rows is None else pd.DataFrame(rows)
+
+    def figures(self) -> dict[str, object]:
+        """The driver's own rows for `ak.compare`, such as a score."""
+        return {}
 
     @property
     def is_child(self) -> bool:
@@ -101,18 +107,18 @@ class RunContext:
     def model(self, role: str) -> Model:
         return self._candidates(role)[0]
 
-    def models(self, role: str) -> list[Model]:
+    def models(self, role: str, injector: Injector | None = None) -> list[Model]:
         """The models to ask in turn, with any faults that are to be injected."""
         is_faulty = self.driver.faults is not None
         return [
-            cast(Model, FaultyModel(model, self.injector))
+            cast(Model, FaultyModel(model, injector or self.injector))
             if is_faulty and not isinstance(model, Replay)
             else model
             for model in self._candidates(role)
         ]
 
     def check_budget(self, next_tokens: int = 0, childs_calls: Sequence[Call] = ()) -> None:
-        calls = [*self.caller.calls, *childs_calls]
+        calls = [*self.caller.calls, *self.parallel.calls, *childs_calls]
         if self._parent:
             self._parent.check_childs_budget(next_tokens, calls)
         self.state.budget.check(self.state.spent.plus(calls, time.time() - self.started), next_tokens)
@@ -176,6 +182,16 @@ class RunContext:
         if step.data.get("interrupted"):
             raise KeyboardInterrupt
 
+    def halt(self) -> Step | None:
+        """End the parallel calls. Gives a step for the replies that are not stored, if there are any."""
+        step, last = self.parallel.close(self.speaker), self.journal.steps[-1]
+        # After an action that was cut off, the next step must be the one that says so.
+        if step is None or self.journal.store.get(self.journal.record.id, "acting"):
+            return None
+        started = max(self.started, last.started + last.seconds)
+        step = replace(step, started=started, seconds=time.time() - started)
+        return replace(step, status=last.status, reason=last.reason) if last.started >= self.started else step
+
     def failure(self, error: Error, request: StepRequest | None) -> Step:
         """A step of the kind that was being tried. It changes nothing, so the run can try again."""
         kind, agent = (request.kind, request.agent) if request else ("failure", self.speaker)
@@ -221,7 +237,7 @@ class RunContext:
     def revise(self, step: Step, content: Any, request: StepRequest | None) -> Step:
         """The step keeps its place and its effect on the world. Its model calls were the parent's."""
         is_decision = "waiting" in step.data or step.data.get("verb") not in (None, "start", "say")
-        if step.status == "failed" or is_decision:
+        if step.status == "failed" or is_decision or is_halt(step):
             raise UsageError(
                 f"Step {step.index} holds a decision or a failure, not content. Replace an earlier one."
             )

@@ -1,11 +1,19 @@
 """Where a run stands, as far as every driver needs to know: a fold over its steps."""
 
+from dataclasses import replace
 from typing import Any
 
 from agentkernel.core.step import USER, Step
 from agentkernel.safety.breaker import Breaker
 from agentkernel.safety.budget import Budget, Spent
 from agentkernel.safety.risk import Action
+
+HALT = "halt"
+
+
+def is_halt(step: Step) -> bool:
+    """Whether a step only keeps replies that came before their turn. It is the result of no request."""
+    return step.kind == HALT and bool(step.data.get("aside"))
 
 
 class RunState:
@@ -20,6 +28,8 @@ class RunState:
         self.pending_agent = ""
         self.approval: Step | None = None
         """The user's approval of an action that has yet to be carried out."""
+        self.buffered: dict[str, Step] = {}
+        """The replies in `halt` steps that wait for their turn, by the name of their job."""
         self._rows: dict[str, list[dict[str, Any]]] = {}
         self._rows_of_failure: dict[str, list[dict[str, Any]]] = {}
 
@@ -33,6 +43,9 @@ class RunState:
         self.spent = self.spent.plus(step.calls, step.seconds)
         for call in step.calls:
             self.models.note(call.model, failed=call.reply is None, now=step.index)
+        if is_halt(step):
+            self._on_halt(step)
+            return
         if step.agent != USER:
             self._add_rows(step)
         if step.status == "failed":
@@ -60,7 +73,20 @@ class RunState:
         self.answer = None if self.has_ended else self.answer
         self.budget = Budget(**step.data["budget"])
 
+    def _on_halt(self, step: Step) -> None:
+        """A recording finds the calls of a reply that is kept under its agent's name in the `halt` step.
+
+        The step of any other reply repeats them, as reused and at no cost.
+        """
+        for name, reply in step.data["held"].items():
+            free = tuple(
+                replace(call, reused=True, tokens_in=0, tokens_out=0, cached_tokens=None, cost=0.0)
+                for call in step.calls[slice(*reply.get("calls", (0, 0)))]
+            )
+            self.buffered[name] = Step("", "", reply["content"], reply["ok"], data=reply["data"], calls=free)
+
     def _on_step(self, step: Step) -> None:
+        self.buffered.pop(step.agent, None)
         if step.status != "gave_up":
             self.approval = None
         if step.status in ("done", "gave_up"):

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,11 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.step import USER, Step
 from agentkernel.engine import roster
 from agentkernel.engine.functions import agent_turns, children
+from agentkernel.engine.functions.batches import in_parallel
 from agentkernel.engine.functions.giving_up import give_up
 from agentkernel.engine.functions.history_calls import HistoryCall
 from agentkernel.engine.functions.model_calls import ModelCall, chat_messages
-from agentkernel.engine.functions.operation import Operation, with_each
+from agentkernel.engine.functions.operation import Operation
 from agentkernel.engine.functions.run import FunctionRun
 from agentkernel.engine.functions.tool_calls import ToolLoop
 from agentkernel.engine.request_layout import MAX_NOTEBOOK
@@ -97,7 +98,10 @@ class Context:
         if tools:
             loop = ToolLoop(run, agent, Tools(tools), messages, output, call, history)
             return Operation("ask", loop.program)
-        return Operation("ask", partial(call, messages, output))
+        if history:
+            return Operation("ask", partial(call, messages, output))
+        alone = ModelCall(run, agent, purpose, messages, output, urls)
+        return Operation("ask", alone.program, alone.job)
 
     def execute(self, code: str) -> Operation[Report]:
         """Run Python, or the fenced blocks in a reply, with approval, snapshots and rollback as in a team."""
@@ -113,19 +117,15 @@ class Context:
         return Operation("act", partial(agent_turns.act, self._run, name, instruction))
 
     def parallel(self, operations: Iterable[Operation[Any]]) -> Operation[list[Any]]:
-        """Gives their results in order. Each is a step, and one `run.step()` takes them all."""
-        listed = list(operations) if isinstance(operations, Iterable) else [None]
+        """Gives their results in order. Each is a step, and one `run.step()` takes them all.
+
+        Model calls overlap. Actions run one at a time, in order, while no call is under way. So does an
+        `ask` with `history` or `tools`, since it reads the steps before it or acts.
+        """
+        listed: list[Any] = list(operations) if isinstance(operations, Iterable) else [None]
         if not all(isinstance(each, Operation) for each in listed):
             raise UsageError("ctx.parallel takes a list of what ctx.ask, execute or act gives, not yielded.")
-
-        def program() -> Program[list[Any]]:
-            results = []
-            for number, operation in enumerate(listed, 1):
-                more = partial(replace, has_next=True) if number < len(listed) else replace
-                results.append((yield from with_each(operation.program(), more)))
-            return results
-
-        return Operation("parallel", program)
+        return Operation("parallel", partial(in_parallel, self._run, listed), parts=listed)
 
     def give_up(self, reason: str, found: str = "") -> Operation[int]:
         """End the run as `gave_up`, because of `reason`. After `run.extend(rounds=n)` it gives `n`."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from agentkernel.core.errors import ModelError, UsageError
@@ -11,11 +11,12 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step
 from agentkernel.core.text import tokens, well_formed
 from agentkernel.engine.functions.run import FunctionRun
+from agentkernel.engine.parallel import Job
 from agentkernel.engine.request_layout import IMAGE_TOKENS
 from agentkernel.engine.run_context import checked_text
 from agentkernel.engine.step_request import Program, StepRequest, key_of
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import Query
+from agentkernel.models.caller import Caller, Query
 from agentkernel.models.structured import parse_reply, schema_of, validate
 
 
@@ -30,18 +31,30 @@ class ModelCall:
     images: Sequence[str]
 
     def program(self) -> Program[Any]:
-        key = key_of(self.agent, self.purpose, self.messages, self._schema, self.images)
-        step = yield StepRequest(self.purpose, self.agent, self._make, key, self._revise)
+        step = yield StepRequest(self.purpose, self.agent, self._make, self._key, self._revise)
         return parse_reply(step.content, self.output) if self.output else step.content
+
+    def job(self, position: int) -> Job:
+        """This call as one of a batch that starts with the current request."""
+        number = self.run.request_number + position
+        ask = partial(self._ask, self.run.seed_for(number))
+        # With the key in its name, a buffered reply is not taken for another prompt's.
+        return Job(f"{number} {self._key}", self.purpose, self.agent, position, ask)
+
+    @cached_property
+    def _key(self) -> str:
+        return key_of(self.agent, self.purpose, self.messages, self._schema, self.images)
 
     @cached_property
     def _schema(self) -> dict[str, Any] | None:
         return schema_of(self.output) if self.output else None
 
     def _make(self) -> Step:
-        seed = self.run.seed(self.agent)
-        question = Query(self.purpose, self.agent, self._sent_to, self._checked, self._schema, seed=seed)
-        return Step(self.purpose, self.agent, self.run.caller.ask(self.run.models(self.agent), question))
+        return self._ask(self.run.seed(self.agent), self.run.caller, self.run.models(self.agent))
+
+    def _ask(self, seed: int | None, caller: Caller, models: Sequence[Model]) -> Step:
+        query = Query(self.purpose, self.agent, self._sent_to, self._checked, self._schema, seed=seed)
+        return Step(self.purpose, self.agent, caller.ask(models, query))
 
     def _checked(self, text: str) -> str:
         if self.output:

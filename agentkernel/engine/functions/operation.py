@@ -1,7 +1,7 @@
 """What a driver's function yields, and running that function as a program."""
 
 import traceback
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
@@ -9,6 +9,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.text import one_line
 from agentkernel.engine.engine import DriverError
+from agentkernel.engine.parallel import Job
 from agentkernel.engine.step_request import Program, StepRequest
 
 T = TypeVar("T")
@@ -20,6 +21,10 @@ class Operation(Generic[T]):
 
     name: str
     program: Callable[[], Program[T]]
+    job: Callable[[int], Job] | None = None
+    """If it is one model call and nothing else, what lets it overlap with others."""
+    parts: Sequence["Operation[Any]"] | None = None
+    """Those that `ctx.parallel` was given."""
 
     def __repr__(self) -> str:
         return f"ctx.{self.name}(...)"

@@ -68,7 +68,9 @@ class FunctionRun(AgentContext):
         """Of the step that the program is about to ask for."""
         self.extensions: list[int] = []
         """The rounds of each `extend` of the current task that `give_up` has yet to hand out."""
-        self._requests = self._computed = 0
+        self.request_number = 0
+        """Of the request that the program is making. A replay counts the same."""
+        self._computed = 0
         self._seeded_with: tuple[int | None] | None = None
         self._observed: dict[str, Any] = {}
         self._stored: Step | None = None
@@ -127,7 +129,7 @@ class FunctionRun(AgentContext):
     def before_request(self, stored: Step | None) -> None:
         self._stored, self._observed, self.rows = stored, {}, []
         self.next_index = stored.index if stored else len(self.journal.steps)
-        self._requests, self._computed = self._requests + 1, 0
+        self.request_number, self._computed = self.request_number + 1, 0
         seed = self.journal.record.seed
         # A fork with a seed of its own draws as its parent did, up to the fork.
         if "seed" in stored.data.get("observed", {}) if stored else self._seeded_with != (seed,):
@@ -135,7 +137,7 @@ class FunctionRun(AgentContext):
                 "seed", lambda: [seed, secrets.randbits(32) if seed is None else seed]
             )
             self._seeded_with = (given,)
-            self.rng.seed(f"{drawn} {self._requests}")
+            self.rng.seed(f"{drawn} {self.request_number}")
 
     def with_request(self, step: Step, request: StepRequest) -> Step:
         return self._with_notes(super().with_request(step, request))
@@ -151,6 +153,9 @@ class FunctionRun(AgentContext):
         return replace(step, data={**step.data, **{key: value for key, value in notes.items() if value}})
 
     def seed(self, role: str) -> int | None:
+        return self.seed_for(self.request_number)
+
+    def seed_for(self, request_number: int) -> int | None:
         """One for each request, or agents that are asked the same would all reply the same."""
         seed = self.journal.record.seed
-        return None if seed is None else int(digest(f"{seed} {self._requests}".encode())[:7], 16)
+        return None if seed is None else int(digest(f"{seed} {request_number}".encode())[:7], 16)
