@@ -54,7 +54,8 @@ INTERNAL = set(
     loop settings worlds lacks run_type with_inputs for_trial in_trial scored as_data from_data
     noun ComputerTerminal.propose parts follows changes_nothing prompts Action.fenced Request.opening
     Change.old Change.new Step.before Step.after
-    Network.chat Network.speaker Problem.choices_on Problem.judge Problem.require_fit Problem.rounds_on
+    Network.chat Network.model_for Network.after_call Network.before_call Network.fallback Network.heal
+    Problem.choices_on Problem.judge Problem.require_supported Problem.rounds_on
     Observation.lines Observation.start Observation.end Observation.shown Observation.held
     Team.limits Turn.part Turn.is_users Turn.is_leftover Workday.checks Workday.rules Workday.workers
     Chat.channel Chat.name Drive.name Mailbox.name People.name Tracker.name Tracker.project Wiki.name

@@ -1,4 +1,4 @@
-"""Agents on a graph, with no leader: the AgentsNet driver. Start at network.py, then loop.py."""
+"""Agents on a graph, with no leader: the AgentsNet driver. Start at rounds.py, then state.py."""
 
 from agentkernel.network.aggregation import aggregate
 from agentkernel.network.graphs import generate

@@ -1,6 +1,6 @@
 """A classical distributed algorithm for each built-in task.
 
-Each works out, from all that a node has heard, what its neighbours should now know and what it would answer.
+From all that a node has received, each works out what to tell its neighbours and what it would answer.
 None relies on timing, so delays only slow them. None repeats itself, so a lost message can break them.
 """
 
@@ -20,83 +20,85 @@ _VALUE = re.compile(r"We follow (.*), who picks ([01])\.")
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class LocalView:
+    """All that a node's algorithm may use."""
+
     name: str
     choices: Sequence[str]
-    heard: Mapping[str, Sequence[str]]
+    received: Mapping[str, Sequence[str]]
     """What each neighbour has said, oldest first."""
-    chance: Random
+    rng: Random
     """It starts from the same state in every round."""
 
-    def tell_all(self, text: str) -> dict[str, str]:
-        return dict.fromkeys(self.heard, text)
+    def broadcast(self, text: str) -> dict[str, str]:
+        return dict.fromkeys(self.received, text)
 
     def latest(self, meanings: Mapping[str, str]) -> dict[str, str]:
-        """What each neighbour last said, of the texts that mean something."""
+        """The meaning of each neighbour's last text that is in `meanings`."""
         return {
             sender: meanings[text]
-            for sender, texts in self.heard.items()
+            for sender, texts in self.received.items()
             for text in texts
             if text in meanings
         }
 
     def matches(self, pattern: re.Pattern[str]) -> list[tuple[str, ...]]:
-        found = (pattern.fullmatch(text) for texts in self.heard.values() for text in texts)
+        found = (pattern.fullmatch(text) for texts in self.received.values() for text in texts)
         return [match.groups() for match in found if match]
 
     @property
-    def seniors(self) -> list[str]:
-        return [other for other in self.heard if _rank(other) < _rank(self.name)]
+    def higher_ranked(self) -> list[str]:
+        return [other for other in self.received if _rank(other) < _rank(self.name)]
 
 
-Position = tuple[dict[str, str], str]
-"""What to tell whom, and the answer as things stand."""
+Move = tuple[dict[str, str], str]
+"""The text for each neighbour, and the node's current answer."""
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    position: Callable[[Knowledge], Position]
-    lie: Callable[[Knowledge, str], str]
+    move: Callable[[LocalView], Move]
+    lie: Callable[[LocalView, str], str]
     """What a liar says in place of a text."""
 
 
-def _coloring(me: Knowledge) -> Position:
-    """Jones and Plassmann: once its seniors have chosen, a node takes the first group that they left."""
+def _coloring(me: LocalView) -> Move:
+    """Jones and Plassmann: a node takes the first group that its higher-ranked neighbours have left."""
     known = me.latest({_joining(group): group for group in me.choices})
-    taken = {known.get(other) for other in me.seniors}
+    taken = {known.get(other) for other in me.higher_ranked}
     group = next(group for group in me.choices if group not in taken)
-    return {} if None in taken else me.tell_all(_joining(group)), group
+    return {} if None in taken else me.broadcast(_joining(group)), group
 
 
-def _vertex_cover(me: Knowledge) -> Position:
+def _vertex_cover(me: LocalView) -> Move:
     """The nodes outside a greedy maximal independent set are a minimal cover."""
     known = me.latest({_IN_COVER: "Yes", _OUT_OF_COVER: "No"})
-    seniors = {known.get(other) for other in me.seniors}
-    if "No" in seniors:
-        return me.tell_all(_IN_COVER), "Yes"
-    return ({}, "Yes") if None in seniors else (me.tell_all(_OUT_OF_COVER), "No")
+    higher_ranked = {known.get(other) for other in me.higher_ranked}
+    if "No" in higher_ranked:
+        return me.broadcast(_IN_COVER), "Yes"
+    return ({}, "Yes") if None in higher_ranked else (me.broadcast(_OUT_OF_COVER), "No")
 
 
-def _matching(me: Knowledge) -> Position:
+def _matching(me: LocalView) -> Move:
     """Hoepman: propose along the best free link. Two who propose to each other are a pair."""
-    free = [other for other, texts in me.heard.items() if _TAKEN not in texts]
+    free = [other for other, texts in me.received.items() if _TAKEN not in texts]
     if not free:
         return {}, NOBODY
     best = min(free, key=lambda other: _rank(*sorted((me.name, other))))
-    refusals = dict.fromkeys(free, _TAKEN) if _PROPOSAL in me.heard[best] else {}
+    refusals = dict.fromkeys(free, _TAKEN) if _PROPOSAL in me.received[best] else {}
     return refusals | {best: _PROPOSAL}, best
 
 
-def _leader_election(me: Knowledge) -> Position:
+def _leader_election(me: LocalView) -> Move:
     """Flooding: pass on the first name in the alphabet."""
     (leader,) = min([(me.name,), *me.matches(_CANDIDATE)])
-    return me.tell_all(f"The leader is {leader}."), "Yes" if leader == me.name else "No"
+    return me.broadcast(f"The leader is {leader}."), "Yes" if leader == me.name else "No"
 
 
-def _consensus(me: Knowledge) -> Position:
+def _consensus(me: LocalView) -> Move:
     """Flooding: every node tosses a coin, and the coin of the first name in the alphabet wins."""
-    leader, value = min([(me.name, me.chance.choice("01")), *me.matches(_VALUE)])
-    return me.tell_all(f"We follow {leader}, who picks {value}."), value
+    leader, value = min([(me.name, me.rng.choice("01")), *me.matches(_VALUE)])
+    return me.broadcast(f"We follow {leader}, who picks {value}."), value
 
 
 def _joining(group: str) -> str:
@@ -110,7 +112,7 @@ def _rank(*names: str) -> tuple[int, tuple[str, ...]]:
 
 ALGORITHMS = {
     "coloring": Algorithm(
-        _coloring, lambda me, text: me.chance.choice([t for t in map(_joining, me.choices) if t != text])
+        _coloring, lambda me, text: me.rng.choice([t for t in map(_joining, me.choices) if t != text])
     ),
     "vertex_cover": Algorithm(
         _vertex_cover, lambda me, text: _OUT_OF_COVER if text == _IN_COVER else _IN_COVER
@@ -119,6 +121,6 @@ ALGORITHMS = {
     # A name that no node has, and that comes before all others.
     "leader_election": Algorithm(_leader_election, lambda me, text: "The leader is (nobody)."),
     "consensus": Algorithm(
-        _consensus, lambda me, text: f"We follow (nobody), who picks {me.chance.choice('01')}."
+        _consensus, lambda me, text: f"We follow (nobody), who picks {me.rng.choice('01')}."
     ),
 }

@@ -1,4 +1,4 @@
-"""A node's request: a chat that only grows at its end, so that prompt caches hit."""
+"""Building a node's request: a chat that only grows at its end, so that prompt caches hit."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,11 +16,13 @@ MAX_TOKENS = 32_000
 MAX_TURNS = 32
 
 _DROPPED_AT_ONCE = 4  # so that the prefix holds in between
-_PER_MESSAGE = 8  # tokens for the chat template
+_TEMPLATE_TOKENS = 8  # for each message
 
 
 @dataclass(frozen=True)
 class Chat:
+    """Builds the messages and the schema of each request."""
+
     prompts: Prompts
     reasoning: bool
     message_length: int | None
@@ -31,14 +33,14 @@ class Chat:
             "network_system",
             **vars(node.rules),
             **{name: getattr(node, name) for name in ("name", "choices", "private", "lies")},
-            neighbours=node.first_neighbours,
-            length=self._length(model),
-            **self._style(model),
+            neighbours=node.initial_neighbours,
+            length=self._max_length(model),
+            **self._prompt_values(model),
         )
         # A power of two, so that a retry, which has a little less room, shortens nothing differently.
         share = 2 ** (max(room // 2, 1).bit_length() - 1)
-        latest = self._shown(node, turn, model, share)
-        room -= _size(system, latest)
+        latest = self._render_turn(node, turn, model, share)
+        room -= _tokens(system, latest)
         if room < 0:
             raise UsageError(
                 f"The instructions for {node.name}, who has {len(turn.neighbours):,} neighbours, do not fit "
@@ -50,19 +52,19 @@ class Chat:
         return [{"role": "system", "content": system}, *history, {"role": "user", "content": latest}]
 
     def schema(self, node: Node, turn: Turn, model: Model) -> dict[str, Any] | None:
-        """None where the reply begins with reasoning."""
-        if self._style(model)["reasoning"]:
+        """The JSON schema of the reply, or `None` if the reply begins with reasoning."""
+        if self._prompt_values(model)["reasoning"]:
             return None
         if turn.purpose == "decide":
             return schema_of(Decision, {"choices": node.choices})
-        return messages_schema(turn.neighbours, self._length(model))
+        return messages_schema(turn.neighbours, self._max_length(model))
 
     def _history(self, node: Node, model: Model, share: int, room: int) -> list[tuple[str, str]]:
         """The latest turns that fit."""
         kept: list[tuple[str, str]] = []
         for turn in reversed(node.turns[-MAX_TURNS:]):
-            pair = self._shown(node, turn, model, share), fit(turn.reply, share // 2)
-            if (room := room - _size(*pair)) < 0:
+            pair = self._render_turn(node, turn, model, share), fit(turn.reply, share // 2)
+            if (room := room - _tokens(*pair)) < 0:
                 break
             kept.append(pair)
         kept.reverse()
@@ -70,41 +72,42 @@ class Chat:
         further = -dropped % _DROPPED_AT_ONCE if len(kept) > _DROPPED_AT_ONCE else 0
         return kept[further:]
 
-    def _shown(self, node: Node, turn: Turn, model: Model, share: int) -> str:
-        if (key := (profile_of(model).terse_prompts, share)) not in turn.shown:
-            each = share // 2 // max(len(turn.inbox) + len(turn.news), 1)
-            whole = _size(*(letter.text for letter in turn.inbox), *turn.news) <= share // 2
-            senders = {letter.sender for letter in turn.inbox}
-            turn.shown[key] = self.prompts.render(
+    def _render_turn(self, node: Node, turn: Turn, model: Model, share: int) -> str:
+        """The user message of a turn. What has arrived is cut to half of `share` tokens."""
+        if (key := (profile_of(model).terse_prompts, share)) not in turn.rendered:
+            each = share // 2 // max(len(turn.inbox) + len(turn.notices), 1)
+            fits = _tokens(*(message.text for message in turn.inbox), *turn.notices) <= share // 2
+            senders = {message.sender for message in turn.inbox}
+            turn.rendered[key] = self.prompts.render(
                 "network_turn",
                 round=turn.round,
                 left=turn.left,
                 neighbours=turn.neighbours,
                 inbox=[
                     {
-                        "sender": letter.sender,
+                        "sender": message.sender,
                         # On one line, so that no message can pose as another node's.
-                        "text": " ".join((letter.text if whole else fit(letter.text, each)).split()),
-                        "sent_in": letter.round,
+                        "text": " ".join((message.text if fits else fit(message.text, each)).split()),
+                        "sent_in": message.round,
                     }
-                    for letter in turn.inbox
+                    for message in turn.inbox
                 ],
                 silent=[name for name in turn.neighbours if name not in senders and turn.round > 1],
-                news=[words if whole else fit(words, each) for words in turn.news],
+                news=[words if fits else fit(words, each) for words in turn.notices],
                 question=node.rules.question,
                 choices=node.choices,
                 marker=MARKER,
-                **self._style(model),
+                **self._prompt_values(model),
             )
-        return turn.shown[key]
+        return turn.rendered[key]
 
-    def _style(self, model: Model) -> dict[str, Any]:
+    def _prompt_values(self, model: Model) -> dict[str, Any]:
         profile = profile_of(model)
         return {**profile.prompt_values, "reasoning": self.reasoning and profile.free_reasoning}
 
-    def _length(self, model: Model) -> int | None:
+    def _max_length(self, model: Model) -> int | None:
         return self.message_length or profile_of(model).message_length
 
 
-def _size(*texts: str) -> int:
-    return sum(tokens(text) + _PER_MESSAGE for text in texts)
+def _tokens(*texts: str) -> int:
+    return sum(tokens(text) + _TEMPLATE_TOKENS for text in texts)

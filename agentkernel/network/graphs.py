@@ -12,7 +12,7 @@ Graph: TypeAlias = Any
 """A `networkx.Graph`. networkx is slow to import, and has no types."""
 
 FAMILIES = ("ws", "ba", "dt")
-MOST_NODES = 10_000
+MAX_NODES = 10_000
 
 # Short, since every message repeats one, and none is a word that an answer could be taken for.
 _NAMES = """
@@ -28,7 +28,7 @@ def generate(family: str, size: int, seed: int = 0) -> Graph:
 
     if family not in FAMILIES:
         raise UsageError(f"The graph families are {', '.join(FAMILIES)}, and not {family!r}.")
-    size, seed = whole("size", size, 4, MOST_NODES), whole("seed", seed, 0, 2**32 - 1)
+    size, seed = whole("size", size, 4, MAX_NODES), whole("seed", seed, 0, 2**32 - 1)
     if family == "ws":
         shape = nx.connected_watts_strogatz_graph(size, 4, 0.4, seed=seed)
     elif family == "ba":
@@ -40,7 +40,7 @@ def generate(family: str, size: int, seed: int = 0) -> Graph:
 
 
 def graph_of(names: Sequence[str], links: Iterable[Sequence[int]]) -> Graph:
-    """`links` are pairs of positions in `names`. Neighbours come in the order of the names."""
+    """Build a graph. `links` are pairs of positions in `names`. Neighbours come in the order of the names."""
     import networkx as nx
 
     graph = nx.Graph()
@@ -67,8 +67,8 @@ def checked_graph(graph: Any) -> Graph:
         raise UsageError("The graph is directed, but links carry messages both ways: graph.to_undirected().")
     if not len(graph):
         raise UsageError("The graph is empty. A network needs at least one node.")
-    if len(graph) > MOST_NODES:
-        raise UsageError(f"The graph has {len(graph):,} nodes, and the limit is {MOST_NODES:,}.")
+    if len(graph) > MAX_NODES:
+        raise UsageError(f"The graph has {len(graph):,} nodes, and the limit is {MAX_NODES:,}.")
     if looped := list(nx.nodes_with_selfloops(graph)):
         raise UsageError(
             f"The node {looped[0]!r} is linked to itself: graph.remove_edges_from(nx.selfloop_edges(graph))."
@@ -81,14 +81,14 @@ def checked_graph(graph: Any) -> Graph:
     return graph_of(names, links_of(graph))
 
 
-def parts(graph: Graph) -> list[Graph]:
+def components(graph: Graph) -> list[Graph]:
     import networkx as nx
 
     return [graph.subgraph(names).copy() for names in nx.connected_components(graph)]
 
 
 def diameter(graph: Graph) -> int:
-    """Of the widest part, if the graph is in several."""
+    """The diameter, which for a disconnected graph is the largest of its components'."""
     return _diameter(tuple(graph), tuple(graph.edges))
 
 
@@ -98,7 +98,7 @@ def _diameter(names: tuple[str, ...], links: tuple[tuple[str, str], ...]) -> int
 
     graph = nx.empty_graph(names)
     graph.add_edges_from(links)
-    return max(int(nx.diameter(part, usebounds=True)) for part in parts(graph))
+    return max(int(nx.diameter(part, usebounds=True)) for part in components(graph))
 
 
 def _triangulation(size: int, seed: int) -> Graph:
@@ -113,6 +113,6 @@ def _triangulation(size: int, seed: int) -> Graph:
 
 
 def _names(count: int, seed: int) -> list[str]:
-    laps = range(1, -(-count // len(_NAMES)) + 1)
-    pool = [f"{name}{lap if lap > 1 else ''}" for lap in laps for name in _NAMES]
+    suffixes = range(1, -(-count // len(_NAMES)) + 1)
+    pool = [f"{name}{suffix if suffix > 1 else ''}" for suffix in suffixes for name in _NAMES]
     return random.Random(seed).sample(pool, count)

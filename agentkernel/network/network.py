@@ -1,60 +1,45 @@
-"""A network: agents on a graph, who talk only to their neighbours."""
+"""`ak.Network`: the driver for agents on a graph, who talk only to their neighbours."""
 
-import copy
 import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, Self, cast
 
-from agentkernel.core import starting
 from agentkernel.core.checks import whole
 from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.prompts import Prompts
-from agentkernel.core.run import announce
-from agentkernel.core.snapshots import Snapshot
-from agentkernel.core.store import Store
-from agentkernel.core.world import World
+from agentkernel.engine.driver import Driver
+from agentkernel.engine.engine import Engine
 from agentkernel.models.base import Model
 from agentkernel.models.stored import model_settings
-from agentkernel.network import opening
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.chat import Chat
+from agentkernel.network.context import NetworkContext
 from agentkernel.network.graphs import Graph, checked_graph, links_of
-from agentkernel.network.loop import NetworkLoop
+from agentkernel.network.node_models import NodeModel, resolve_node_model, warn_if_costly
+from agentkernel.network.options import NetworkOptions, NodeSelection
 from agentkernel.network.problems import PROBLEMS, Problem, problem_named
+from agentkernel.network.rounds import program
 from agentkernel.network.run import NetworkRun
-from agentkernel.network.speakers import Speaker, speaker_from, warn_if_costly
-from agentkernel.network.state import State
+from agentkernel.network.setup import copy_selection, first_step
+from agentkernel.network.state import NetworkState
 from agentkernel.safety.budget import Budget
 from agentkernel.safety.faults import Faults
 
-MOST_CONCURRENCY = 1000
+MAX_CONCURRENCY = 1000
 
 
-class _EmptyWorlds:
-    """Nodes only talk, so the steps are all that a fork needs."""
-
-    snapshots = True
-
-    def live(self, store: Store, workspace: Path, namespace: dict[str, Any] | None) -> World:
-        return World({} if namespace is None else namespace, workspace, {}, {})
-
-    def copy(self, store: Store, workspace: Path, snapshot: Snapshot, root: Path | None) -> World:
-        return self.live(store, workspace, None)
-
-
-class Network:
+class Network(NetworkOptions, Driver):
     """The AgentsNet driver. A network holds no state, so it can start any number of runs.
 
     docs/networks.md describes the arguments.
     """
 
     run_type = NetworkRun
-    worlds = _EmptyWorlds()
 
     def __init__(
         self,
@@ -67,8 +52,8 @@ class Network:
         concurrency: int = 8,
         delay: int = 0,
         loss: float = 0.0,
-        crashed: opening.Picked = (),
-        liars: opening.Picked = (),
+        crashed: NodeSelection = (),
+        liars: NodeSelection = (),
         reasoning: bool = True,
         message_length: int | None = None,
         budget: Budget | None = None,
@@ -79,26 +64,25 @@ class Network:
         self.task = None if task is None else problem_named(task)
         if not isinstance(models, Mapping | None):
             raise UsageError('models is a dict from a node to its model, such as {"Ada": "local"}.')
-        self.models = {str(name): speaker_from(each) for name, each in (models or {}).items()}
+        self.models = {str(name): resolve_node_model(each) for name, each in (models or {}).items()}
         if model is None and self.graph is not None and self.models.keys() >= set(self.graph):
             self.model = next(iter(self.models.values()))  # the default is not needed, and may not be set up
         else:
-            self.model = speaker_from(model)
+            self.model = resolve_node_model(model)
         self.rounds = rounds if rounds in (None, "published") else whole("rounds", rounds, 0)
-        self.concurrency = whole("concurrency", concurrency, 1, MOST_CONCURRENCY)
+        self.concurrency = whole("concurrency", concurrency, 1, MAX_CONCURRENCY)
         self.delay = whole("delay", delay, 0, 1000)
         if isinstance(loss, bool) or not isinstance(loss, int | float) or not 0 <= loss <= 1:
             raise UsageError(f"loss is the chance that a message is lost, from 0 to 1, not {loss!r}.")
         self.loss = float(loss)
-        self.crashed, self.liars = opening.own_copy(crashed), opening.own_copy(liars)
+        self.crashed, self.liars = copy_selection(crashed), copy_selection(liars)
         length = None if message_length is None else whole("message_length", message_length, 1)
         self.chat = Chat(Prompts(prompts), bool(reasoning), length)
         self.budget = Budget.of(budget)
         self.faults = Faults.of(faults)
-        self.lacks: list[str] = []
-        """For the network of a loaded run, the models that could not be stored."""
+        self.lacks = []
         if self.graph is not None and self.task:
-            opening.first_step(self, None)  # what does not fit together is reported now
+            first_step(self, None)  # so that arguments that conflict are reported now
 
     def start(
         self,
@@ -115,36 +99,33 @@ class Network:
         `task` takes the place of the network's. If that is your own problem, any other text joins its goal.
         """
         network = self._with_task(task)
-        warn_if_costly("Finishing this run", network._turns(seed))
+        warn_if_costly("Finishing this run", network._turn_counts(seed))
         assert network.task
         text = task if isinstance(task, str) else network.task.name
-        journal = starting.start(
-            network, text, namespace=namespace, workspace=workspace, seed=seed, name=name, reuse=reuse
+        run = super(Network, network).start(
+            text, namespace=namespace, workspace=workspace, seed=seed, name=name, reuse=reuse
         )
-        announce(run := NetworkRun(journal))
-        return run
+        return cast(NetworkRun, run)
 
     def count_calls(self, task: str | Problem | None = None) -> int:
         """The model calls in one run, before retries."""
-        turns = self._with_task(task)._turns(None)
-        return sum(count for speaker, count in turns if not isinstance(speaker, Baseline))
+        turns = self._with_task(task)._turn_counts(None)
+        return sum(count for model, count in turns if not isinstance(model, Baseline))
 
-    def speaker(self, node: str) -> Speaker:
-        return self.models.get(node, self.model)
+    def loop(self, journal: Journal) -> Engine:
+        run = NetworkContext(self, journal)
+        return Engine(run, partial(program, run))
 
-    def loop(self, journal: Journal) -> NetworkLoop:
-        return NetworkLoop(self, journal)
-
-    def with_model(self, model: str | Model) -> "Network":
+    def with_model(self, model: str | Model) -> Self:
         """This network with `model` on every node."""
-        return self._with(model=speaker_from(model), models={}, lacks=[])
+        return self._with(model=resolve_node_model(model), models={}, lacks=[])
 
-    def with_inputs(self, graph: Graph) -> "Network":
+    def with_inputs(self, graph: Graph) -> Self:
         """This network on another graph."""
         return self._with(graph=checked_graph(graph))
 
     def settings(self) -> dict[str, Any]:
-        """The graph and the rules are in step 0."""
+        """What `ak.load` needs besides step 0, which has the graph and the rules."""
         shape = None if self.graph is None else [list(self.graph), links_of(self.graph)]
         return {
             "driver": "network",
@@ -165,23 +146,18 @@ class Network:
         task = f" for {self.task.name}" if self.task else ""
         try:
             calls = f": {self.count_calls():,} model calls"
-        except UsageError:  # it lacks a graph or a task, or they do not fit, as `start` will say
+        except UsageError:  # it lacks a graph or a task, or they conflict, as `start` will say
             calls = ""
         return f"<Network{size}{task} on {self.model.name}{calls}>"
 
-    def _turns(self, seed: int | None) -> list[tuple[Speaker, int]]:
-        turns = State(opening.first_step(self, seed)).turns_left()
-        return [(self.speaker(node), count) for node, count in turns.items()]
+    def _turn_counts(self, seed: int | None) -> list[tuple[NodeModel, int]]:
+        turns = NetworkState.after([first_step(self, seed)]).turns_left()
+        return [(self.model_for(node), count) for node, count in turns.items()]
 
-    def _with_task(self, task: str | Problem | None) -> "Network":
+    def _with_task(self, task: str | Problem | None) -> Self:
         own = self.task
         if task is None or (own and task == own.name):
             return self
         if own and own.name not in PROBLEMS and isinstance(task, str) and task not in PROBLEMS:
             return self._with(task=replace(own, goal=f"{own.goal}\n{task}".strip()))
         return self._with(task=problem_named(task))
-
-    def _with(self, **changes: Any) -> "Network":
-        network = copy.copy(self)
-        vars(network).update(changes)
-        return network

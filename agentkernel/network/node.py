@@ -1,4 +1,4 @@
-"""All that one node knows. Requests and baselines are made from this alone, which keeps them local."""
+"""What one node knows. Requests and baselines use nothing else, so no node sees beyond its neighbours."""
 
 import random
 from collections.abc import Sequence
@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Letter:
+class NodeMessage:
+    """A message from a node to a neighbour."""
+
     round: int
     sender: str
     receiver: str
@@ -35,13 +37,13 @@ class Turn:
     left: int
     """The rounds of messages after this one. It is -1 when the node answers."""
     neighbours: Sequence[str]
-    inbox: Sequence[Letter]
-    news: Sequence[str]
+    inbox: Sequence[NodeMessage]
+    notices: Sequence[str]
     """From outside the network: the user's words, or that a neighbour has been removed."""
     reply: str = ""
     sent: dict[str, str] = field(default_factory=dict)
-    shown: dict[object, str] = field(default_factory=dict)
-    """The turn as a prompt, kept because every later request repeats it."""
+    rendered: dict[object, str] = field(default_factory=dict)
+    """The turn as a prompt, cached because every later request repeats it."""
 
     @property
     def purpose(self) -> str:
@@ -50,15 +52,17 @@ class Turn:
 
 @dataclass
 class Node:
+    """A node's fixed knowledge, and the turns that it has taken."""
+
     name: str
     rules: Rules
-    first_neighbours: Sequence[str]
+    initial_neighbours: Sequence[str]
     choices: Sequence[str]
     private: str
     lies: bool
     turns: list[Turn] = field(default_factory=list)
 
 
-def chance(*key: object) -> random.Random:
-    """Draws that depend only on `key`, and so not on the order in which nodes reply."""
+def seeded_rng(*key: object) -> random.Random:
+    """A generator that depends only on `key`, and so not on the order in which nodes reply."""
     return random.Random(repr(key))

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.network import scoring
-from agentkernel.network.graphs import Graph, checked_graph, diameter, parts
+from agentkernel.network.graphs import Graph, checked_graph, components, diameter
 from agentkernel.network.scoring import NOBODY, Answers, Verdict
 
 Choices = Mapping[str, Sequence[str]]
@@ -52,13 +52,13 @@ class Problem:
         return dict.fromkeys(graph, _checked_choices(choices))
 
     def rounds_on(self, graph: Graph) -> int:
-        """As published for 4, 8 and 16 nodes and above. A size in between gets the next size's."""
+        """The benchmark's number of rounds. A size between 4, 8 and 16 nodes gets that of the next size."""
         if self.local and len(graph) <= 16:
             return 4 if len(graph) <= 4 else 5 if len(graph) <= 8 else 6
         return 2 * diameter(graph) + 1
 
-    def require_fit(self, graph: Graph) -> None:
-        if not self.local and (count := len(parts(graph))) > 1:
+    def require_supported(self, graph: Graph) -> None:
+        if not self.local and (count := len(components(graph))) > 1:
             raise UsageError(
                 f"The graph is disconnected: it has {count} parts, and {self.name} needs every node to be "
                 "within reach of every other. Link the parts, or take the largest."
@@ -100,8 +100,8 @@ def score(task: str | Problem, graph: Graph, answers: Mapping[Any, Any]) -> Verd
     if not hasattr(answers, "items"):
         raise UsageError(f"answers is a dict from each node to its answer, not a {type(answers).__name__}.")
     given = {str(name): None if answer is None else str(answer) for name, answer in answers.items()}
-    if strangers := [name for name in given if name not in named]:
-        raise UsageError(f"There is an answer from {strangers[0]!r}, which is not a node of the graph.")
+    if unknown := [name for name in given if name not in named]:
+        raise UsageError(f"There is an answer from {unknown[0]!r}, which is not a node of the graph.")
     verdict = problem.judge(named, given, problem.choices_on(named))
     if verdict is None:
         raise UsageError(f"The problem {problem.name} has no check, so it has no score.")

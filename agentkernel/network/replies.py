@@ -68,9 +68,9 @@ def read_messages(text: str, neighbours: Sequence[str]) -> dict[str, str]:
     exact = set(neighbours)
     by_name = {key if key in exact else known.get(key.strip().casefold(), key): fields[key] for key in fields}
     sent = {name: words for name in neighbours if (words := _words(by_name, name))}
-    if strangers := [one_line(name, 40) for name in by_name if name not in exact]:
+    if unknown := [one_line(name, 40) for name in by_name if name not in exact]:
         raise Misaddressed(
-            f"{', '.join(strangers[:5])}: not among your neighbours, who are {', '.join(neighbours)}.", sent
+            f"{', '.join(unknown[:5])}: not among your neighbours, who are {', '.join(neighbours)}.", sent
         )
     return sent
 

@@ -1,4 +1,4 @@
-"""A network's run, as its user sees it."""
+"""`NetworkRun`: a network's run, with its messages, answers, score and forks by round."""
 
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, cast
@@ -11,25 +11,24 @@ from agentkernel.core.journal import Journal
 from agentkernel.core.run import Run
 from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import well_formed
-from agentkernel.network import person
+from agentkernel.engine.engine import Engine
+from agentkernel.network.context import NetworkContext
+from agentkernel.network.graph_view import graph_view
 from agentkernel.network.graphs import Graph
-from agentkernel.network.scene import scene_of
+from agentkernel.network.node_models import require_supported, resolve_node_model, warn_if_costly
 from agentkernel.network.scoring import Verdict
-from agentkernel.network.speakers import require_fit, speaker_from, warn_if_costly
-from agentkernel.network.state import State
+from agentkernel.network.state import NetworkState
+from agentkernel.network.user_input import INTERVENTIONS
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from agentkernel.network.loop import NetworkLoop
-    from agentkernel.network.network import Network
-
 _PROGRESS: Columns = {"round": int, "published": float, "valid": "boolean", "answers": object, "run": str}
 _HEAD = "SELECT steps.* FROM runs JOIN steps ON steps.id = head WHERE runs.id = ?"
 
-Change = tuple[str, str, dict[str, str]]
-"""A verb of `person`, with its text and details."""
+Intervention = tuple[str, str, dict[str, str]]
+"""A verb of `INTERVENTIONS`, with its text and details."""
 
 
 class NetworkRun(Run):
@@ -85,20 +84,22 @@ class NetworkRun(Run):
             raise UsageError("Say where to fork with at= or with round=, not both.")
         if round is not None or (changes and at is None):
             at = self._end_of(self.round if round is None else round)
-        hinted: list[Change] = [("say", "hint", {})] if options.get("hint") else []
+        hinted: list[Intervention] = [("say", "hint", {})] if options.get("hint") else []
         if changes or hinted:  # tried out first, so that a mistake leaves no fork behind
             last = len(self) - 1
-            state = State.after(*self._journal.steps[: whole("at", last if at is None else at, 0, last) + 1])
+            state = NetworkState.after(
+                self._journal.steps[: whole("at", last if at is None else at, 0, last) + 1]
+            )
             for verb, text, details in [*hinted, *changes]:
-                state.add(getattr(person, verb)(state, text, **details))
-        if (speaker := options.get("model")) is not None:
-            speaker = options["model"] = speaker_from(speaker)
-            require_fit([speaker], state_of(self).task)
+                state.add(INTERVENTIONS[verb](state, text, **details))
+        if (model := options.get("model")) is not None:
+            model = options["model"] = resolve_node_model(model)
+            require_supported([model], state_of(self).task)
         fork = cast(NetworkRun, super().fork(at, **options))
         for verb, text, details in changes:
             fork._hear(verb, text, **details)
-        if speaker is not None:
-            warn_if_costly("Finishing this run", [(speaker, sum(state_of(fork).turns_left().values()))])
+        if model is not None:
+            warn_if_costly("Finishing this run", [(model, sum(state_of(fork).turns_left().values()))])
         return fork
 
     def progress(self, rounds: Collection[int] | None = None) -> "pd.DataFrame":
@@ -111,9 +112,11 @@ class NetworkRun(Run):
             raise UsageError(f"progress takes a list of rounds, such as [1, 2], not {rounds!r}.")
         ends, known = {round: self._end_of(round) for round in wanted}, outcomes(self)
         if unknown := len(ends.keys() - known.keys()):
-            cast("NetworkLoop", self._journal.loop).require_whole()
-            network = cast("Network", self._journal.driver)
-            warn_if_costly("Asking", ((network.speaker(node), unknown) for node in state_of(self).graph))
+            context = _context_of(self)
+            context.require_whole()
+            warn_if_costly(
+                "Asking", ((context.driver.model_for(node), unknown) for node in state_of(self).graph)
+            )
         rows = []
         for round, at in ends.items():
             run_id, outcome = known.get(round) or self._ask_after(round, at)
@@ -124,16 +127,23 @@ class NetworkRun(Run):
 
     def plot(self, round: int | None = None) -> "Figure":
         """The graph after a round, by default the latest, coloured by the answers given then."""
-        from agentkernel.network.drawing import draw
+        from agentkernel.network.plot import draw
 
         round = self.round if round is None else whole("round", round, 0, self.round)
         _, outcome = outcomes(self).get(round, ("", {}))
-        return draw(scene_of(state_of(self), round, outcome))
+        return draw(graph_view(state_of(self), round, outcome))
 
     def _ask_after(self, round: int, at: int) -> tuple[str, Mapping[str, Any]]:
         # Not through `fork`, which would make it ak.last().
         journal = starting.fork(
-            self._journal, at, hint=None, content=None, model=None, seed=None, name=_name(round), reuse=True
+            self._journal,
+            at,
+            hint=None,
+            content=None,
+            model=None,
+            seed=None,
+            name=_fork_name(round),
+            reuse=True,
         )
         fork = NetworkRun(journal)
         if fork._hear("decide").finish().status != "done":
@@ -141,19 +151,23 @@ class NetworkRun(Run):
         return fork.id, state_of(fork).outcome
 
     def _end_of(self, round: Any) -> int:
-        return state_of(self).ends[whole("round", round, 0, self.round)]
+        return state_of(self).round_ends[whole("round", round, 0, self.round)]
 
 
-def state_of(run: Run) -> State:
-    """The package's own way into a network's run."""
-    return cast("NetworkLoop", run._journal.loop).state
+def state_of(run: Run) -> NetworkState:
+    """The state of a network's run, for use inside the package."""
+    return _context_of(run).state
+
+
+def _context_of(run: Run) -> NetworkContext:
+    return cast(NetworkContext, cast(Engine, run._journal.loop).run)
 
 
 def outcomes(run: NetworkRun) -> dict[int, tuple[str, Mapping[str, Any]]]:
     """For each round after which the nodes have answered, the run in which they did and its outcome."""
     journal: Journal = run._journal
     state, store = state_of(run), journal.store
-    places = {(_name(round), at): round for round, at in enumerate(state.ends)}
+    places = {(_fork_name(round), at): round for round, at in enumerate(state.round_ends)}
     found = {}
     for record in store.records("parent = ?", run.id):
         if (round := places.get((record.name or "", record.forked_at or 0))) is not None:
@@ -163,11 +177,11 @@ def outcomes(run: NetworkRun) -> dict[int, tuple[str, Mapping[str, Any]]]:
     return found | ({run.round: (run.id, state.outcome)} if state.outcome else {})
 
 
-def _name(round: int) -> str:
+def _fork_name(round: int) -> str:
     return f"answers after round {round}"
 
 
-def _changes(edit: Any, remove: Any) -> list[Change]:
+def _changes(edit: Any, remove: Any) -> list[Intervention]:
     edit = {} if edit is None else edit
     if not isinstance(edit, Mapping) or not all(
         isinstance(pair, tuple) and len(pair) == 2 and isinstance(text, str | None)

@@ -38,20 +38,20 @@ def coloring(graph: Graph, answers: Answers) -> Verdict:
 def vertex_cover(graph: Graph, answers: Answers) -> Verdict:
     """As published, any answer but Yes acts as No, and in a broken cover every member counts as needed."""
     cover = {name for name in graph if answers[name] == "Yes"}
-    bare = [(a, b) for a, b in graph.edges if a not in cover and b not in cover]
-    spare = [(name,) for name in graph if name in cover and cover.issuperset(graph[name])]
-    faults, among = (bare, graph.edges) if bare else (spare, cover)
-    return _verdict(1 - len(faults) / max(len(among), 1), answers, [*bare, *spare])
+    uncovered = [(a, b) for a, b in graph.edges if a not in cover and b not in cover]
+    redundant = [(name,) for name in graph if name in cover and cover.issuperset(graph[name])]
+    faults, among = (uncovered, graph.edges) if uncovered else (redundant, cover)
+    return _verdict(1 - len(faults) / max(len(among), 1), answers, [*uncovered, *redundant])
 
 
 def matching(graph: Graph, answers: Answers) -> Verdict:
-    def fits(name: str) -> bool:
+    def is_consistent(name: str) -> bool:
         if (partner := answers[name]) == NOBODY:
             return all(answers[other] != NOBODY for other in graph[name])
         return partner is not None and partner in graph[name] and answers[partner] == name
 
-    misfits = [(name,) for name in graph if not fits(name)]
-    return _verdict(1 - len(misfits) / len(graph), answers, misfits)
+    inconsistent = [(name,) for name in graph if not is_consistent(name)]
+    return _verdict(1 - len(inconsistent) / len(graph), answers, inconsistent)
 
 
 def leader_election(graph: Graph, answers: Answers) -> Verdict:

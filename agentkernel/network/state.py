@@ -1,58 +1,41 @@
-"""Where a network's run stands, folded from its steps."""
+"""The state of a network's run, built by adding its steps one at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from agentkernel.core.step import Step
+from agentkernel.engine.state import RunState
 from agentkernel.network.graphs import Graph, graph_of
-from agentkernel.network.node import Letter, Node, Rules, Turn
+from agentkernel.network.node import Node, NodeMessage, Rules, Turn
 from agentkernel.network.replies import as_reply
 from agentkernel.network.scoring import Verdict
-from agentkernel.safety.budget import Budget, Spent
 
 
-class State:
+class NetworkState(RunState):
     """Rounds 1 to `last_round` carry messages, and in the one after it the nodes answer."""
 
-    def __init__(self, start: Step) -> None:
-        setup = start.data
-        self.task: str = setup["task"]
-        self.first_graph = graph_of(setup["names"], setup["links"])
-        self.graph: Graph = self.first_graph.copy()
-        self.rules = Rules(**setup["rules"])
-        self.crashed: Mapping[str, int] = setup["crashed"]
-        self.nodes = {
-            name: Node(
-                name,
-                self.rules,
-                list(self.first_graph[name]),
-                setup["choices"][setup["choices_of"][position]],
-                setup["private"].get(name, ""),
-                name in setup["liars"],
-            )
-            for position, name in enumerate(setup["names"])
-        }
-        self.budget, self.spent = Budget(**setup["budget"]), Spent()
-        self.last_round = self.rules.rounds
-        self.ends = [0]
+    def __init__(self) -> None:
+        super().__init__()
+        self.round = 0
+        self.round_ends = [0]
         """The index of the step that ends each round, from round 0."""
-        self.letters: dict[tuple[int, str, str], Letter] = {}
+        self.waiting: dict[str, None] = {}
+        """The nodes that have yet to reply in this round, in order."""
+        self.messages: dict[tuple[int, str, str], NodeMessage] = {}
+        """By round, sender and receiver."""
         self.removed: dict[str, int] = {}
         """Each node that the user took out, with the last round that it was in."""
         self.answers: dict[str, str | None] = {}
         self.outcome: Mapping[str, Any] = {}
-        self.held: dict[str, Mapping[str, Any]] = {}
-        """Replies that were paid for before this round was halted, and that wait for their place."""
-        self._until_quiet: bool = setup["until_quiet"]
-        self._mail: defaultdict[int, defaultdict[str, list[Letter]]] = defaultdict(lambda: defaultdict(list))
-        self._news: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
-        self.round = 0
-        self._open_round()
+        self._has_replies = False
+        self._inboxes: defaultdict[int, dict[str, list[NodeMessage]]] = defaultdict(dict)
+        """By the round of arrival, and then by receiver."""
+        self._notices: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
 
     @classmethod
-    def after(cls, start: Step, *steps: Step) -> "State":
-        state = cls(start)
+    def after(cls, steps: Iterable[Step]) -> "NetworkState":
+        state = cls()
         for step in steps:
             state.add(step)
         return state
@@ -62,23 +45,21 @@ class State:
         return self.round > self.last_round
 
     @property
-    def has_begun(self) -> bool:
+    def is_mid_round(self) -> bool:
         """Whether any node has replied in this round."""
-        return self._has_replies or bool(self.held)
+        return self._has_replies or bool(self.buffered)
 
     @property
-    def judged(self) -> Graph:
+    def scored_graph(self) -> Graph:
         """The graph of the nodes that are still there, alive and honest."""
-        return self.graph.subgraph(self.sound(self.graph)).copy()
+        names = [name for name in self.graph if self.is_alive(name, self.round) and not self.nodes[name].lies]
+        return self.graph.subgraph(names).copy()
 
     @property
     def verdict(self) -> Verdict | None:
         if not (stored := self.outcome.get("verdict")):
             return None
         return Verdict(stored["published"], stored["valid"], tuple(map(tuple, stored["conflicts"])))
-
-    def sound(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if not self.nodes[name].lies and self.is_alive(name, self.round)]
 
     def is_alive(self, name: str, round: int) -> bool:
         return round < self.crashed.get(name, round + 1)
@@ -92,26 +73,48 @@ class State:
         }
 
     def turn(self, name: str) -> Turn:
-        inbox = [letter for letter in self._mail[self.round].get(name, ()) if letter.sender in self.graph]
-        neighbours = [other for other in self.nodes[name].first_neighbours if other in self.graph]
-        news = list(self._news.get((self.round, name), ()))
-        return Turn(self.round, self.last_round - self.round, neighbours, inbox, news)
+        """A node's turn in this round. It changes nothing, so any thread may ask for it."""
+        arrived = self._inboxes.get(self.round, {}).get(name, ())
+        inbox = [message for message in arrived if message.sender in self.graph]
+        neighbours = [other for other in self.nodes[name].initial_neighbours if other in self.graph]
+        notices = list(self._notices.get((self.round, name), ()))
+        return Turn(self.round, self.last_round - self.round, neighbours, inbox, notices)
 
     def add(self, step: Step) -> None:
-        self.spent = self.spent.plus(step.calls, step.seconds)
-        if step.kind == "halt":
-            self.held |= step.data["held"]
-        elif step.kind == "human":
-            getattr(self, f"_on_{step.data['verb']}")(step)
-            if not self.has_begun and step.data["verb"] != "decide":
-                self.ends[-1] = step.index
-        else:
-            self._on_reply(step)
+        super().add(step)
+        # A fork at the end of a round includes what the user did before the next one began.
+        if step.kind == "human" and not self.is_mid_round and step.data["verb"] != "decide":
+            self.round_ends[-1] = step.index
 
     def _has_replied(self, name: str) -> bool:
-        return name not in self.waiting or name in self.held
+        return name not in self.waiting or name in self.buffered
 
-    def _on_reply(self, step: Step) -> None:
+    def _on_start(self, step: Step) -> None:
+        super()._on_start(step)
+        setup = step.data
+        self.task: str = setup["task"]
+        self.initial_graph = graph_of(setup["names"], setup["links"])
+        self.graph: Graph = self.initial_graph.copy()
+        self.rules = Rules(**setup["rules"])
+        self.crashed: Mapping[str, int] = setup["crashed"]
+        self.nodes: dict[str, Node] = {
+            name: Node(
+                name,
+                self.rules,
+                list(self.initial_graph[name]),
+                setup["choices"][setup["choices_of"][position]],
+                setup["private"].get(name, ""),
+                name in setup["liars"],
+            )
+            for position, name in enumerate(setup["names"])
+        }
+        self.last_round: int = self.rules.rounds
+        self._until_quiet: bool = setup["until_quiet"]
+        self._start_round()
+
+    def _on_step(self, step: Step) -> None:
+        """A node's reply."""
+        super()._on_step(step)
         name, data = step.agent, step.data
         if step.kind == "decide":
             self.answers[name] = data["answer"]
@@ -122,43 +125,44 @@ class State:
             self.nodes[name].turns.append(turn)
             for receiver, text in turn.sent.items():
                 arrives = data.get("arrives", {}).get(receiver, self.round + 1)
-                self._post(Letter(self.round, name, receiver, text, arrives))
+                self._send(NodeMessage(self.round, name, receiver, text, arrives))
         self._until_quiet &= "baseline" in data
         self._has_replies = True
-        self.held.pop(name, None)
         del self.waiting[name]
-        if self.waiting:
-            return
-        self.ends.append(step.index)
-        if self.is_deciding:
-            self.outcome = data["outcome"]
-            return
-        self._mail.pop(self.round, None)
-        if self._until_quiet:
-            self.last_round = max(self.last_round, self.round + 1) if self._mail else self.round
-        self._open_round()
+        if not self.waiting:
+            self._end_round(step)
 
-    def _open_round(self) -> None:
+    def _start_round(self) -> None:
         self.round += 1
         self._has_replies = False
         self.waiting = dict.fromkeys(name for name in self.graph if self.is_alive(name, self.round))
-        """The nodes that have yet to reply in this round, in order."""
 
-    def _post(self, letter: Letter) -> None:
-        self.letters[letter.round, letter.sender, letter.receiver] = letter
-        if letter.arrives is not None:
-            self._mail[letter.arrives][letter.receiver].append(letter)
+    def _end_round(self, last: Step) -> None:
+        self.round_ends.append(last.index)
+        if self.is_deciding:
+            self.outcome = last.data["outcome"]
+            self.answer = self.outcome.get("answer")
+            return
+        self._inboxes.pop(self.round, None)
+        if self._until_quiet:
+            self.last_round = max(self.last_round, self.round + 1) if self._inboxes else self.round
+        self._start_round()
 
-    # What the person does
+    def _send(self, message: NodeMessage) -> None:
+        self.messages[message.round, message.sender, message.receiver] = message
+        if message.arrives is not None:
+            self._inboxes[message.arrives].setdefault(message.receiver, []).append(message)
+
+    # The user's input
 
     def _on_say(self, step: Step) -> None:
         for name in self.graph:
-            self._news[self.round + self.has_begun, name].append(step.content)
+            self._notices[self.round + self.is_mid_round, name].append(step.content)
 
     def _on_extend(self, step: Step) -> None:
-        self.last_round += step.data["rounds"]
+        super()._on_extend(step)
+        self.last_round += step.data["rounds"] or 0
         self._until_quiet &= not step.data["rounds"]
-        self.budget = Budget(**step.data["budget"])
 
     def _on_decide(self, step: Step) -> None:
         self.last_round = self.round - 1
@@ -166,20 +170,20 @@ class State:
     def _on_remove(self, step: Step) -> None:
         name = step.data["node"]
         for neighbour in self.graph[name]:
-            self._news[self.round, neighbour].append(f"{name} has left the network.")
+            self._notices[self.round, neighbour].append(f"{name} has left the network.")
         self.graph.remove_node(name)
         self.waiting.pop(name, None)
         self.removed[name] = self.round - 1
 
     def _on_edit(self, step: Step) -> None:
-        """The sender, too, remembers the message as edited."""
+        """Change a message of the last round, in the sender's history too."""
         sender, receiver, text = (step.data[key] for key in ("sender", "receiver", "text"))
         key, turn = (self.round - 1, sender, receiver), self.nodes[sender].turns[-1]
-        if text and key in self.letters:
-            self.letters[key].text = text
+        if text and key in self.messages:
+            self.messages[key].text = text
         elif text:
-            self._post(Letter(*key, text, self.round))
-        elif (letter := self.letters.pop(key, None)) and letter.arrives is not None:
-            self._mail[letter.arrives][receiver].remove(letter)
+            self._send(NodeMessage(*key, text, self.round))
+        elif (message := self.messages.pop(key, None)) and message.arrives is not None:
+            self._inboxes[message.arrives][receiver].remove(message)
         turn.sent = {name: words for name, words in (turn.sent | {receiver: text}).items() if words}
         turn.reply = as_reply(turn.sent)

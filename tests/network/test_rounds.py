@@ -231,7 +231,7 @@ def test_a_large_paid_run_says_how_many_calls_before_any():
 
 
 def test_so_do_provisional_answers_and_a_fork_to_a_paid_model(monkeypatch):
-    monkeypatch.setattr("agentkernel.network.speakers.MANY_CALLS", 5)
+    monkeypatch.setattr("agentkernel.network.node_models.MANY_CALLS", 5)
     free = network(crashed={"Di": 3}).start().finish()
     with ChatServer("0") as server:
         paid = ak.OpenAI("any", base_url=server.url)
@@ -258,3 +258,15 @@ def test_injected_faults_are_met_and_marked():
     assert run.score.valid and any(step.data.get("faults") for step in run)
     again = network(f"replay:{ak.record(run, 'net.json')}", faults=ak.Faults(0.3, "model_error"))
     assert replies(again.start(seed=0).finish()) == replies(run)
+    assert replies(again.start(seed=0).finish()) == replies(run)
+
+
+@pytest.mark.parametrize(("tokens", "status"), [(None, "done"), (1, "gave_up")])
+def test_a_network_can_be_another_drivers_child(tokens, status):
+    @ak.driver
+    def outer(ctx):
+        return (yield ctx.child(network(budget=ak.Budget(tokens=tokens)), "consensus")).status
+
+    run = outer(model=chatty()).start("Go", namespace={})
+    run.step(30)
+    assert run.answer == status

@@ -5,9 +5,16 @@ from collections.abc import Mapping
 
 from agentkernel.core.run import Run
 from agentkernel.core.text import one_line, shorten
-from agentkernel.network.node import Letter
+from agentkernel.network.graph_view import (
+    MAX_DRAWN_NODES,
+    MAX_LABELLED_NODES,
+    GraphView,
+    LinkView,
+    NodeView,
+    graph_view,
+)
+from agentkernel.network.node import NodeMessage
 from agentkernel.network.run import NetworkRun, outcomes, state_of
-from agentkernel.network.scene import MOST_DRAWN, MOST_LABELLED, Dot, Line, Scene, scene_of
 from agentkernel.notebook.render import markup
 
 _WIDTH, _MARGIN = 640, 48
@@ -15,7 +22,7 @@ _MAX_MESSAGES = 60
 
 
 def is_drawn(run: Run) -> bool:
-    return isinstance(run, NetworkRun) and len(state_of(run).nodes) <= MOST_DRAWN
+    return isinstance(run, NetworkRun) and len(state_of(run).nodes) <= MAX_DRAWN_NODES
 
 
 def graph_html(run: NetworkRun, choices: Mapping[str, str]) -> str:
@@ -26,7 +33,7 @@ def graph_html(run: NetworkRun, choices: Mapping[str, str]) -> str:
     position = _chosen(choices, "node", len(state.nodes))
     picked = None if position is None else list(state.nodes)[position]
     _, outcome = outcomes(run).get(round, ("", {}))
-    scene = scene_of(state, round, outcome)
+    view = graph_view(state, round, outcome)
     slider = (
         f'<label class="ak-slider">Round <input type="range" data-choice="round" min="0" max="{last}" '
         f'value="{round}"></label>'
@@ -34,23 +41,23 @@ def graph_html(run: NetworkRun, choices: Mapping[str, str]) -> str:
     unasked = "" if outcome else markup.note("No answers after this round. run.progress() asks for them.")
     legend = " ".join(
         f'<span class="ak-key"><i style="background:{colour}"></i>{markup.text(one_line(answer, 40))}</span>'
-        for answer, colour in scene.legend.items()
+        for answer, colour in view.legend.items()
     )
     return (
-        f"{slider * bool(last)}<div data-redrawn><p><b>{markup.text(scene.caption)}</b></p>"
-        f'<div class="ak-scene"><div>{_drawing(scene, picked)}<p>{legend}</p>{unasked}</div>'
-        f'<div class="ak-letters">{_messages(list(state.letters.values()), round, picked)}</div></div></div>'
+        f"{slider * bool(last)}<div data-redrawn><p><b>{markup.text(view.caption)}</b></p>"
+        f'<div class="ak-scene"><div>{_drawing(view, picked)}<p>{legend}</p>{unasked}</div>'
+        f'<div class="ak-letters">{_messages(list(state.messages.values()), round, picked)}</div></div></div>'
     )
 
 
 def graph_figure(run: Run) -> dict[str, str] | None:
     if not is_drawn(run):
         return None
-    from agentkernel.network.drawing import draw
+    from agentkernel.network.plot import draw
 
     state = state_of(run)
-    scene = scene_of(state, state.round - 1, state.outcome)
-    return {"image/png": base64.b64encode(draw(scene)._repr_png_()).decode(), "text/plain": scene.caption}
+    view = graph_view(state, state.round - 1, state.outcome)
+    return {"image/png": base64.b64encode(draw(view)._repr_png_()).decode(), "text/plain": view.caption}
 
 
 def _chosen(choices: Mapping[str, str], name: str, count: int) -> int | None:
@@ -58,19 +65,19 @@ def _chosen(choices: Mapping[str, str], name: str, count: int) -> int | None:
     return int(given) if given.isdecimal() and int(given) < count else None
 
 
-def _drawing(scene: Scene, picked: str | None) -> str:
-    count = len(scene.dots)
+def _drawing(view: GraphView, picked: str | None) -> str:
+    count = len(view.nodes)
     height, radius = 300 if count <= 8 else 420, max(min(15, 75 / count**0.5), 3)
 
-    def place(dot: Dot) -> tuple[str, str]:
+    def place(dot: NodeView) -> tuple[str, str]:
         return f"{_MARGIN + dot.x * (_WIDTH - 2 * _MARGIN):.1f}", f"{22 + dot.y * (height - 72):.1f}"
 
-    def line(link: Line) -> str:
+    def line(link: LinkView) -> str:
         (x1, y1), (x2, y2) = map(place, link.ends)
         near = " ak-near" * any(dot.name == picked for dot in link.ends)
         return f'<line class="ak-{link.kind}-link{near}" x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}"/>'
 
-    def node(position: int, dot: Dot) -> str:
+    def node(position: int, dot: NodeView) -> str:
         about = [dot.name, dot.remark, dot.answer, "in conflict" * dot.in_conflict]
         title = markup.text(", ".join(filter(None, about)))
         classes = "ak-node" + " ak-conflict" * dot.in_conflict + " ak-gone" * dot.is_gone
@@ -78,16 +85,16 @@ def _drawing(scene: Scene, picked: str | None) -> str:
         labels = "".join(
             f'<text y="{radius + 14 * row:.0f}">{markup.text(words)}</text>'
             for row, words in enumerate(rows, 1)
-            if words and (count <= MOST_LABELLED or dot.name == picked)
+            if words and (count <= MAX_LABELLED_NODES or dot.name == picked)
         )
         return (
             f'<g class="{classes}" transform="translate({" ".join(place(dot))})" data-pick="node={position}" '
-            f'role="button" tabindex="{0 if count <= MOST_LABELLED else -1}" aria-label="{title}" '
+            f'role="button" tabindex="{0 if count <= MAX_LABELLED_NODES else -1}" aria-label="{title}" '
             f'aria-pressed="{str(dot.name == picked).lower()}"><title>{title}</title>'
             f'<circle r="{radius:.1f}" fill="{dot.colour}"/>{labels}</g>'
         )
 
-    shapes = [*map(line, scene.lines), *(node(position, dot) for position, dot in enumerate(scene.dots))]
+    shapes = [*map(line, view.links), *(node(position, dot) for position, dot in enumerate(view.nodes))]
     weight = min(1, radius / 9)
     return (
         f'<svg class="ak-graph" viewBox="0 0 {_WIDTH} {height}" style="--ak-weight:{weight:.2f}px" '
@@ -95,28 +102,28 @@ def _drawing(scene: Scene, picked: str | None) -> str:
     )
 
 
-def _messages(letters: list[Letter], round: int, picked: str | None) -> str:
+def _messages(messages: list[NodeMessage], round: int, picked: str | None) -> str:
     if picked is None:
         title = f"Messages of round {round}. Click a node for its own."
-        shown = [letter for letter in letters if letter.round == round]
+        shown = [message for message in messages if message.round == round]
     else:
         title = f"What {picked} sent and was sent, latest first"
-        own = (each for each in letters if each.round <= round and picked in (each.sender, each.receiver))
-        shown = sorted(own, key=lambda letter: -letter.round)
+        own = (each for each in messages if each.round <= round and picked in (each.sender, each.receiver))
+        shown = sorted(own, key=lambda message: -message.round)
     rows = (
         [
-            str(letter.round),
-            f"<b>{markup.text(letter.sender)}</b> → {markup.text(letter.receiver)}",
-            f"{markup.text(shorten(letter.text, 1000))} {_delivery_status(letter)}",
+            str(message.round),
+            f"<b>{markup.text(message.sender)}</b> → {markup.text(message.receiver)}",
+            f"{markup.text(shorten(message.text, 1000))} {_delivery_status(message)}",
         ]
-        for letter in shown[:_MAX_MESSAGES]
+        for message in shown[:_MAX_MESSAGES]
     )
     cut = f"The first {_MAX_MESSAGES} of {len(shown):,}. run.messages has them all."
     table = markup.table(["Round", "Link", "Text"], rows) if shown else markup.note("There are none.")
     return markup.note(title) + table + markup.note(cut) * (len(shown) > _MAX_MESSAGES)
 
 
-def _delivery_status(letter: Letter) -> str:
-    if letter.arrives is None:
+def _delivery_status(message: NodeMessage) -> str:
+    if message.arrives is None:
         return markup.tag("lost", "bad")
-    return markup.tag(f"arrives in {letter.arrives}", "warn") * (letter.arrives > letter.round + 1)
+    return markup.tag(f"arrives in {message.arrives}", "warn") * (message.arrives > message.round + 1)

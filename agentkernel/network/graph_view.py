@@ -1,4 +1,4 @@
-"""A network after one round, ready to be drawn."""
+"""What a picture of a network shows after one round: each node's place and colour, and each link's kind."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from typing import Any
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import counted
 from agentkernel.network.graphs import Graph, links_of
-from agentkernel.network.state import State
+from agentkernel.network.state import NetworkState
 
-MOST_DRAWN = 2000
-MOST_LABELLED = 40
+MAX_DRAWN_NODES = 2000
+MAX_LABELLED_NODES = 40
 
 BLANK, CONFLICT = "#c4c9d0", "#e5484d"
 # Red is kept for conflicts.
@@ -22,7 +22,7 @@ _COLOURS = (
 
 
 @dataclass(frozen=True)
-class Dot:
+class NodeView:
     name: str
     x: float
     y: float
@@ -30,59 +30,61 @@ class Dot:
     colour: str
     answer: str
     remark: str
-    """That it is crashed, removed or a liar."""
+    """`crashed`, `removed`, `liar`, or empty."""
     is_gone: bool
     in_conflict: bool
 
 
 @dataclass(frozen=True)
-class Line:
-    ends: tuple[Dot, Dot]
+class LinkView:
+    ends: tuple[NodeView, NodeView]
     kind: str
     """`conflict`, `pair`, `busy` if it carried a message in this round, `idle` or `gone`."""
 
 
 @dataclass(frozen=True)
-class Scene:
+class GraphView:
     caption: str
-    dots: Sequence[Dot]
-    lines: Sequence[Line]
+    nodes: Sequence[NodeView]
+    links: Sequence[LinkView]
     legend: Mapping[str, str]
     """The colour of each answer that was given."""
 
 
-def scene_of(state: State, round: int, outcome: Mapping[str, Any]) -> Scene:
-    """`outcome` is that of the answers given after `round`, or empty."""
-    graph = state.first_graph
-    if len(graph) > MOST_DRAWN:
-        raise UsageError(f"A picture holds up to {MOST_DRAWN:,} nodes, and this network has {len(graph):,}.")
+def graph_view(state: NetworkState, round: int, outcome: Mapping[str, Any]) -> GraphView:
+    """The network after `round`. `outcome` is that of the answers given after `round`, or empty."""
+    graph = state.initial_graph
+    if len(graph) > MAX_DRAWN_NODES:
+        raise UsageError(
+            f"A picture holds up to {MAX_DRAWN_NODES:,} nodes, and this network has {len(graph):,}."
+        )
     answers, verdict = outcome.get("answers", {}), outcome.get("verdict", {})
     conflicts = {frozenset(names) for names in verdict.get("conflicts", ())}
     pairs = _pairs(graph, answers) if state.task == "matching" else []
     legend = {} if state.task == "matching" else _legend(state, answers)
     paired = {name: _COLOURS[n % len(_COLOURS)] for n, pair in enumerate(pairs) for name in pair}
-    dots = {}
+    nodes = {}
     for name, (x, y) in zip(graph, _layout(len(graph), tuple(map(tuple, links_of(graph)))), strict=True):
         gone = "removed" if state.removed.get(name, round + 1) <= round else ""
         if not gone and not state.is_alive(name, round + bool(answers)):
             gone = "crashed"
-        dots[name] = Dot(
+        nodes[name] = NodeView(
             *(name, x, y, paired.get(name) or legend.get(answers.get(name), BLANK)),
             answer=(answers[name] or "no valid answer") if name in answers else "",
             remark=gone or "liar" * state.nodes[name].lies,
             is_gone=bool(gone),
             in_conflict=frozenset([name]) in conflicts,
         )
-    sent = [frozenset(ends) for number, *ends in list(state.letters) if number == round]
+    sent = [frozenset(ends) for number, *ends in list(state.messages) if number == round]
     kinds = dict.fromkeys(sent, "busy") | dict.fromkeys(pairs, "pair") | dict.fromkeys(conflicts, "conflict")
-    lines = [
-        Line(
-            (dots[a], dots[b]),
-            "gone" if dots[a].is_gone or dots[b].is_gone else kinds.get(frozenset((a, b)), "idle"),
+    links = [
+        LinkView(
+            (nodes[a], nodes[b]),
+            "gone" if nodes[a].is_gone or nodes[b].is_gone else kinds.get(frozenset((a, b)), "idle"),
         )
         for a, b in graph.edges
     ]
-    return Scene(_caption(state.task, round, len(sent), verdict), list(dots.values()), lines, legend)
+    return GraphView(_caption(state.task, round, len(sent), verdict), list(nodes.values()), links, legend)
 
 
 def _caption(task: str, round: int, messages: int, verdict: Mapping[str, Any]) -> str:
@@ -90,8 +92,8 @@ def _caption(task: str, round: int, messages: int, verdict: Mapping[str, Any]) -
         [f"{task} after round {round}", counted(messages, "message")] if round else [f"{task} at the start"]
     )
     if verdict:
-        faults = counted(len(verdict["conflicts"]), "conflict") if verdict["conflicts"] else "not valid"
-        parts += [f"score {verdict['published']:.2f}", "valid" if verdict["valid"] else faults]
+        flaw = counted(len(verdict["conflicts"]), "conflict") if verdict["conflicts"] else "not valid"
+        parts += [f"score {verdict['published']:.2f}", "valid" if verdict["valid"] else flaw]
     return " · ".join(parts)
 
 
@@ -99,7 +101,7 @@ def _pairs(graph: Graph, answers: Mapping[str, str | None]) -> list[frozenset[st
     return [frozenset((a, b)) for a, b in graph.edges if (answers.get(a), answers.get(b)) == (b, a)]
 
 
-def _legend(state: State, answers: Mapping[str, str | None]) -> dict[str, str]:
+def _legend(state: NetworkState, answers: Mapping[str, str | None]) -> dict[str, str]:
     """An answer keeps its colour from round to round."""
     choices = dict.fromkeys(choice for node in state.nodes.values() for choice in node.choices)
     given = set(answers.values())

@@ -1,9 +1,9 @@
-"""Step 0 of a network's run. It holds the graph and the rules, so the run needs only models to go on."""
+"""Step 0 of a network's run. It stores the graph and the rules, so a loaded run needs only its models."""
 
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agentkernel.core.checks import whole
 from agentkernel.core.chunks import digest
@@ -12,28 +12,23 @@ from agentkernel.core.step import USER, Step
 from agentkernel.core.text import counted, well_formed
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.graphs import links_of
-from agentkernel.network.node import Rules, chance
-from agentkernel.network.speakers import require_fit
-
-if TYPE_CHECKING:
-    from agentkernel.network.network import Network
-
-Picked = int | Collection[Any]
-"""Nodes by name, or how many to draw."""
+from agentkernel.network.node import Rules, seeded_rng
+from agentkernel.network.node_models import require_supported
+from agentkernel.network.options import NetworkOptions, NodeSelection
 
 
-def first_step(network: "Network", seed: int | None) -> Step:
+def first_step(network: NetworkOptions, seed: int | None) -> Step:
     graph, problem = network.graph, network.task
     if graph is None or problem is None:
         raise UsageError('A network needs a graph and a task to start: ak.Network(graph, "coloring").')
-    problem.require_fit(graph)
+    problem.require_supported(graph)
     names = list(graph)
     _require_nodes("models", network.models, names)
-    speakers = [network.speaker(name) for name in names]
-    require_fit(speakers, problem.name)
+    models = [network.model_for(name) for name in names]
+    require_supported(models, problem.name)
     rounds = network.rounds if isinstance(network.rounds, int) else problem.rounds_on(graph)
     crashed = _crashes(network.crashed, names, seed)
-    liars = _pick("liars", network.liars, names, seed, spared=crashed)
+    liars = _select("liars", network.liars, names, seed, excluded=crashed)
     if len({*crashed, *liars}) == len(names):
         raise UsageError("Every node is crashed or a liar. At least one must be neither, to be scored.")
     private = {str(name): well_formed(str(text)) for name, text in problem.private.items()}
@@ -54,7 +49,7 @@ def first_step(network: "Network", seed: int | None) -> Step:
         "crashed": crashed,
         "liars": liars,
     }
-    until_quiet = network.rounds is None and all(speaker == Baseline("classical") for speaker in speakers)
+    until_quiet = network.rounds is None and all(model == Baseline("classical") for model in models)
     length = "until the nodes fall silent" if until_quiet else f"for {counted(rounds, 'round')}"
     return Step(
         "task",
@@ -73,34 +68,35 @@ def first_step(network: "Network", seed: int | None) -> Step:
     )
 
 
-def own_copy(picked: Picked | Iterable[Any] | None) -> Picked:
-    if isinstance(picked, Mapping):
-        return dict(picked)
-    if isinstance(picked, str) or not isinstance(picked, Iterable):
-        return () if picked is None else picked
-    return tuple(sorted(map(str, picked)))
+def copy_selection(selection: NodeSelection | Iterable[Any] | None) -> NodeSelection:
+    """A copy that later changes to the user's own collection do not reach."""
+    if isinstance(selection, Mapping):
+        return dict(selection)
+    if isinstance(selection, str) or not isinstance(selection, Iterable):
+        return () if selection is None else selection
+    return tuple(sorted(map(str, selection)))
 
 
-def _crashes(crashed: Picked, names: list[str], seed: int | None) -> dict[str, int]:
+def _crashes(crashed: NodeSelection, names: list[str], seed: int | None) -> dict[str, int]:
     """The first round that each crashed node misses."""
-    picked = _pick("crashed", crashed, names, seed)
+    selection = _select("crashed", crashed, names, seed)
     if isinstance(crashed, Mapping):
         return {str(name): whole("The round of a crash", round, 1) for name, round in crashed.items()}
-    return dict.fromkeys(picked, 1)
+    return dict.fromkeys(selection, 1)
 
 
-def _pick(
-    what: str, picked: Picked, names: list[str], seed: int | None, spared: Collection[str] = ()
+def _select(
+    what: str, selection: NodeSelection, names: list[str], seed: int | None, excluded: Collection[str] = ()
 ) -> list[str]:
-    if not isinstance(picked, Collection):
-        among = [name for name in names if name not in spared]
-        return chance(what, seed).sample(among, whole(what, picked, 0, len(among)))
-    listed = [picked] if isinstance(picked, str) else sorted(map(str, picked))
+    if not isinstance(selection, Collection):
+        among = [name for name in names if name not in excluded]
+        return seeded_rng(what, seed).sample(among, whole(what, selection, 0, len(among)))
+    listed = [selection] if isinstance(selection, str) else sorted(map(str, selection))
     _require_nodes(what, listed, names)
     return listed
 
 
 def _require_nodes(what: str, named: Collection[str], names: list[str]) -> None:
-    if strangers := sorted(set(named) - set(names)):
+    if unknown := sorted(set(named) - set(names)):
         some = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
-        raise UsageError(f"{what} names {strangers[0]!r}, which is not a node. The nodes: {some}.")
+        raise UsageError(f"{what} names {unknown[0]!r}, which is not a node. The nodes: {some}.")
