@@ -34,6 +34,12 @@ def reply(request):
             return plan(agent)
         case "progress":  # a team with no ledgers first asks only who starts
             return DONE | {"done": "done" in request.schema["properties"], "next_agent": agent}
+        case "ask" if request.schema:
+            return {name: answer if name == "answer" else True for name in request.schema["properties"]}
+        case "ask":
+            return work if agent == "Tools" and len(request.messages) == 1 else answer
+        case "code" if request.agent == "Solo" and "Output:" in text.rpartition("Task:")[2]:
+            return answer
         case "answer":
             return answer
         case "error_class":

@@ -173,3 +173,19 @@ def test_a_person_takes_over_from_a_recording_and_fills_in_the_forms(lab):
         *("1. FileSurfer: Print a greeting", "hello", "Hello.")
     ]
     lab.shut_down_kernel()
+
+
+def test_a_users_driver_is_approved_and_its_table_is_a_tab(lab):
+    set_up = (
+        "%load_ext agentkernel\nimport agentkernel as ak\nfrom tests.support.drivers import panel, reply\n"
+        "mine, prices = panel(model=ak.Scripted(reply), ask='always'), [10, 20, 30]"
+    )
+    lab.create("driver.ipynb", set_up, "%%agent --team mine --as run\nWhat do the prices come to?")
+    lab.run(0)
+    widget = lab.run(1).locator(".ak-live")
+    press(widget, "Approve")
+    expect(widget.get_by_role("status")).to_have_text("done")
+    expect(widget.locator('.ak-step[data-kind="ask"] strong').first).to_have_text("add")
+    expect(widget.get_by_role("tab")).to_have_text([re.compile(name) for name in ("Steps", "views", "Changes")])
+    widget.get_by_role("tab", name="views").click()
+    expect(widget.get_by_role("cell", name="Bo", exact=True)).to_be_visible()
