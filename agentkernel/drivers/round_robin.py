@@ -30,11 +30,11 @@ def RoundRobin(
 @driver
 def round_robin(ctx: Context, agents: list[Any], rounds: int, until: str | None) -> Generator[Any, Any, str]:
     instruction = f"{ctx.task}\nOnce it is settled, give the answer and write {until}." if until else ctx.task
-    names = [getattr(agent, "name", agent) for agent in agents]
+    names = [known.name for each in agents if (known := _agent(ctx, each))]
     # The terminal already runs on the Coder's handoff.
     agents = [each for each in agents if getattr(_agent(ctx, each), "follows", None) not in names]
     while True:
-        for agent in agents * rounds:
+        for agent in (each for _ in range(rounds) for each in agents):
             if _agent(ctx, agent):
                 report = yield ctx.act(agent, instruction)
             else:

@@ -29,6 +29,7 @@ def test_each_table_is_a_tab_and_replies_are_drawn_as_prose_or_json():
     table, page = viewdata.panel_html(run, "views"), static_html(run)
     assert "<th>speaker</th>" in table and table in page
     assert "<strong>add</strong>" in page and "<script>" not in page
+    assert "prices" in viewdata.view_data(run)["steps"][3]["html"]
 
 
 def test_a_table_may_have_any_name_and_any_columns():
@@ -69,6 +70,8 @@ def test_the_export_runs_the_code_that_lasted_again():
 def test_code_that_needed_no_approval_is_pasted_and_a_full_export_has_the_replies():
     run = started().finish()
     assert working_code(run) == "total = sum(prices)\nprint(total)"
+    solo = ak.Solo(ak.Scripted(Script(code=[block("a = 1"), "Done."]))).start("Go", namespace={}).finish()
+    assert working_code(solo) == "a = 1"
     assert "Ada says" in ak.to_notebook(run, "out.ipynb", full=True).read_text()
 
 

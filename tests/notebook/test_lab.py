@@ -186,6 +186,8 @@ def test_a_users_driver_is_approved_and_its_table_is_a_tab(lab):
     press(widget, "Approve")
     expect(widget.get_by_role("status")).to_have_text("done")
     expect(widget.locator('.ak-step[data-kind="ask"] strong').first).to_have_text("add")
-    expect(widget.get_by_role("tab")).to_have_text([re.compile(name) for name in ("Steps", "views", "Changes")])
+    expect(widget.get_by_role("tab")).to_have_text(
+        [re.compile(name) for name in ("Steps", "views", "Changes")]
+    )
     widget.get_by_role("tab", name="views").click()
     expect(widget.get_by_role("cell", name="Bo", exact=True)).to_be_visible()

@@ -41,13 +41,15 @@ def execute(run: FunctionRun, code: str) -> Program[Report]:
         return terminal.propose(blocks, turn, guard_variables=is_models)
 
     def with_code(request: StepRequest) -> StepRequest:
-        """An export needs the code. If the user approved it, their step has it, with their edits."""
+        """Views and exports need the code, unless the reply or the approval just before has it."""
 
         def make() -> Step:
             step = request.make()
             return replace(step, data={**step.data, "code": fenced(code)})
 
-        return request if run.state.approval else replace(request, make=make)
+        last = run.state.steps[-1]
+        is_stored = run.state.approval or (last.kind, last.content) == ("code", fenced(code))
+        return request if is_stored else replace(request, make=make)
 
     return with_each(turn(run, ComputerTerminal.name, code, propose, "execute"), with_code)
 

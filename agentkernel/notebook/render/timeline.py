@@ -87,8 +87,10 @@ def _body(step: Step) -> str:
         return _json_object(content) or markup.markdown(content)
     if step.kind == "plan" and isinstance(step.data.get("plan"), list):
         return _plan(step.data)
-    # An output's text stands in the content where it was shown. Its rich form takes that place.
     parts = []
+    if step.kind == "execute" and step.status != "waiting" and isinstance(code := step.data.get("code"), str):
+        parts.append(markup.markdown(shorten(code, MAX_CHARACTERS)))  # a driver's own, which no reply shows
+    # An output's text stands in the content where it was shown. Its rich form takes that place.
     for bundle in step.outputs:
         rich, plain = _rich(bundle), str(bundle.get("text/plain", "")).strip()
         if plain and plain in content and (rich or markup.picture(bundle)):
