@@ -1,4 +1,4 @@
-"""`ctx.ask` with tools, and `ctx.give_up`."""
+"""`ctx.ask` with tools or history, and `ctx.give_up`."""
 
 from contextlib import closing
 
@@ -110,6 +110,18 @@ def test_an_output_may_have_a_field_named_action():
 
     run, _, till = started(PAY, {"action": "leave"}, output=Move)
     assert (run.finish().answer, till.paid) == ('{"action":"leave"}', [20])
+
+
+def test_a_structured_ask_with_history_sees_the_steps_and_can_be_replaced():
+    @ak.driver
+    def pricing(ctx):
+        yield ctx.execute("print(6 * 3)")
+        return (yield ctx.ask("Clerk", "What is the price?", history=True, output=Price)).euros
+
+    script = Script(ask={"euros": 18})
+    run = pricing(model=ak.Scripted(script)).start("Price it", namespace={}).finish()
+    assert run.answer == "18.0" and "Output:\n18" in script.asked("ask")[0]
+    assert run.fork(at=2, replace={"euros": 5}).finish().answer == "5.0"
 
 
 def test_a_function_gives_up_and_is_told_how_many_rounds_were_added():

@@ -91,9 +91,8 @@ class Context:
         run, messages, urls = self._run, chat_messages(prompt), list(images)
 
         def call(messages: list[Message], output: type | None) -> Program[Any]:
-            if history:
-                return HistoryCall(run, agent, purpose, messages[-1]["content"], output, urls).program()
-            return ModelCall(run, agent, purpose, messages, output, urls).program()
+            kind = HistoryCall if history else ModelCall
+            return kind(run, agent, purpose, messages, output, urls).program()
 
         if tools:
             loop = ToolLoop(run, agent, Tools(tools), messages, output, call, history)
