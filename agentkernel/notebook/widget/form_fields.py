@@ -36,7 +36,7 @@ class Field:
     fields: tuple["Field", ...] = ()
     """A group's fields, the one that rows repeat, or the groups of an either."""
     least: int = 0
-    max_steps: int | None = None
+    most: int | None = None
     whole: bool = False
 
 
@@ -106,8 +106,8 @@ def _rows(rows: Field, entered: list[Any], label: str) -> list[Any]:
     filled = [(n, row) for n, row in enumerate(entered, 1) if not _is_blank(item, row)]
     if len(filled) < rows.least:
         raise UsageError(f"{label} needs at least {counted(rows.least, 'row')} filled in.")
-    if rows.max_steps is not None and len(filled) > rows.max_steps:
-        raise UsageError(f"{label} takes at most {counted(rows.max_steps, 'row')}.")
+    if rows.most is not None and len(filled) > rows.most:
+        raise UsageError(f"{label} takes at most {counted(rows.most, 'row')}.")
     return [value_of(item, row, f"{label}, row {n},") for n, row in filled]
 
 
