@@ -6,7 +6,7 @@ _INSTEAD = {
     r" run\.calls has its replies; .*? tries another model\.": "",
     r"finish\(\) tries again": "--continue tries again",
     r"ak\.load\('?\w+'?, trust=True\)": "add --trust",
-    r"ak\.load\('?\w+'?, driver=team\)": "--team",
+    r"ak\.load\('?\w+'?, driver='?\w+'?\)": "--team",
     r"ak\.load\(\S+\) reopens it .*? from here": "--continue goes on from there",
     r"ak\.record\(run, path\)": "`agentkernel export ID FILE.json`",
     r"ak\.to_notebook\(run, ('.*?')\)": r"`agentkernel export ID \1`",

@@ -191,8 +191,9 @@ def test_loading_imports_nothing_heavy():
     code = (
         "import sys, IPython, agentkernel as ak\n"
         "IPython.InteractiveShell.instance().run_line_magic('load_ext', 'agentkernel')\n"
+        "assert 'pydantic' not in sys.modules\n"  # a team's ledgers need it
         "ak.Team(ak.Scripted(str))\n"
-        "heavy = {'pandas', 'numpy', 'openai', 'playwright', 'markitdown', 'pydantic', 'ipywidgets'}\n"
+        "heavy = {'pandas', 'numpy', 'openai', 'playwright', 'markitdown', 'ipywidgets'}\n"
         "print(heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
