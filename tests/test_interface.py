@@ -58,6 +58,7 @@ INTERNAL = set(
     Problem.choices_on Problem.judge Problem.require_supported Problem.rounds_on
     Observation.lines Observation.start Observation.end Observation.shown Observation.held
     Team.limits Turn.part Turn.is_users Turn.is_leftover Workday.checks Workday.rules Workday.workers
+    Workday.after_call Workday.before_call Workday.fallback Workday.faults Workday.heal
     Chat.channel Chat.name Drive.name Mailbox.name People.name Tracker.name Tracker.project Wiki.name
     Repositories.check_out Repositories.history Repositories.name Repositories.push Repositories.repo
     Repositories.update_branch Repositories.writable Company.with_state

@@ -12,6 +12,10 @@ _LOADERS = {
 }
 
 
+def is_known(settings: Mapping[str, Any]) -> bool:
+    return settings.get("driver") in _LOADERS
+
+
 def stored_driver(settings: Mapping[str, Any]) -> Any:
     """The driver that `settings` describe. Its `lacks` says what they could not give back."""
     return resolve_name(_LOADERS[settings["driver"]])(settings)

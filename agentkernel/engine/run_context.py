@@ -229,10 +229,13 @@ class RunContext:
         state, last = self.state, self.journal.steps[-1]
         if last.status == "done":
             raise UsageError("This run is done, and hit no limit. say(text) gives it a follow-up.")
-        added = [*([counted(rounds, self.round_noun)] if rounds else []), *budget.amounts()]
+        added = [*([self.rounds_in_words(rounds)] if rounds else []), *budget.amounts()]
         total = asdict(state.budget.extended(budget, state.spent))
         step = user_step("extend", f"Added {' and '.join(added) or 'nothing'}.", rounds=rounds, budget=total)
         return replace(step, status="waiting", reason=last.reason) if last.status == "waiting" else step
+
+    def rounds_in_words(self, rounds: int) -> str:
+        return counted(rounds, self.round_noun)
 
     def revise(self, step: Step, content: Any, request: StepRequest | None) -> Step:
         """The step keeps its place and its effect on the world. Its model calls were the parent's."""

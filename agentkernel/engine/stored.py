@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from agentkernel.agents.base import Agent
 from agentkernel.core.errors import Error
 from agentkernel.engine.options import AgentOptions
+from agentkernel.engine.registry import is_known, stored_driver
 from agentkernel.engine.roster import BUILT_IN
 from agentkernel.models.specs import resolve
 from agentkernel.models.stored import Absent, model_from
@@ -30,6 +31,15 @@ class StoredSettings:
         if isinstance(made := model_from(stored, make), Absent):
             self.lacks[f"the {argument} {made.label}"] = argument
         return made
+
+    def inner_driver(self, settings: Mapping[str, Any], label: str) -> Any:
+        """A driver that this one runs as a child, or `None` if it is of no known kind."""
+        if not is_known(settings):
+            self.lacks[label] = "driver"
+            return None
+        inner = stored_driver(settings)
+        self.lacks |= {lack: "model" if lack.startswith("the model ") else "driver" for lack in inner.lacks}
+        return inner
 
     def agents(self) -> list[Agent]:
         return [self._agent(name, arguments) for name, arguments in self._settings["agents"].items()]

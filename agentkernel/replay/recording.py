@@ -52,7 +52,6 @@ class Replay:
             self.small = recording.small
 
     def recall(self, place: Place) -> RecordedReply | Divergence:
-        """A workday's workers override this, to look by the whole day's steps."""
         return recall(self.runs, place)
 
     def complete(self, request: Request) -> Reply:

@@ -22,7 +22,6 @@ from agentkernel.engine.functions.context import Answer, Context
 from agentkernel.engine.functions.operation import as_program
 from agentkernel.engine.functions.run import FunctionRun
 from agentkernel.engine.options import AgentOptions
-from agentkernel.engine.registry import stored_driver
 from agentkernel.engine.step_request import Program, StepRequest
 from agentkernel.engine.stored import StoredSettings
 from agentkernel.world.kernel.fingerprints import fingerprint
@@ -159,9 +158,7 @@ def driver_from(settings: Mapping[str, Any]) -> FunctionDriver:
 
     def argument(which: object, literal: Any) -> Any:
         if isinstance(literal, Mapping):
-            inner = stored_driver(literal)
-            stored.lacks |= inner.lacks
-            return inner
+            return stored.inner_driver(literal, f"the argument {which} of {name}")
         if literal is None:
             stored.lacks[f"the argument {which} of {name}"] = "arguments"
         return literal and ast.literal_eval(literal)

@@ -31,7 +31,7 @@ def panel_parts(run: Run) -> list[tuple[str, str, object, Callable[[], str]]]:
         ("Board", done, len(run), lambda: _board(day)),
         ("Timeline", f"{state.time(state.now):%a %H:%M}", len(run), lambda: _picture(day, "timeline")),
         ("Dependencies", edges, statuses, lambda: _picture(day, "dependencies")),
-        ("Messages", len(state.letters), len(state.letters), lambda: _messages(day)),
+        ("Messages", len(state.messages), len(state.messages), lambda: _messages(day)),
     ]
     return [(title, str(badge), version, html) for title, badge, version, html in made if badge]
 

@@ -1,4 +1,4 @@
-"""Digital employees with many tasks at once: the CORPGEN driver. Start at workday.py, then loop.py."""
+"""Digital employees with many tasks at once: the CORPGEN driver. Start at workday.py, then program.py."""
 
 from agentkernel.workplace.day.employee import Employee
 from agentkernel.workplace.day.generator import work_tasks

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from agentkernel.core.text import one_line
 from agentkernel.workplace.day import clock
-from agentkernel.workplace.day.staff import Job
+from agentkernel.workplace.day.employee_state import Job
 from agentkernel.workplace.day.tasks import WorkTask, in_order
 
 MASK = "[private]"

@@ -1,6 +1,6 @@
 """An attempt at a task: briefing a worker, passing on its steps, and taking delivery of its result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.core.errors import Error
+from agentkernel.core.journal import Journal
 from agentkernel.core.step import Step
 from agentkernel.core.text import fit
+from agentkernel.core.world import World
+from agentkernel.engine.children.child_run import ChildRun
 from agentkernel.memory import Record, experience
 from agentkernel.models.caller import without_advice
 from agentkernel.team.lessons import experience_of
@@ -17,95 +20,86 @@ from agentkernel.team.recall import MAX_EXPERIENCE
 from agentkernel.team.team import Team
 from agentkernel.workplace.company import ServiceError, Session
 from agentkernel.workplace.company.tools import ToolContext
-from agentkernel.workplace.day import judging, relay
-from agentkernel.workplace.day.shift import Shift, fitting
-from agentkernel.workplace.day.sitting import Sitting
-from agentkernel.workplace.day.staff import Job
+from agentkernel.workplace.day import judging
+from agentkernel.workplace.day.employee_state import Job
+from agentkernel.workplace.day.state import ASSIGNED
 from agentkernel.workplace.day.tasks import file_name, inputs_of
+from agentkernel.workplace.day.turn import EmployeeTurn, fitting
 from agentkernel.world.documents.tables import load_table
 
 RESULT_TOKENS = 120
 
 
-def assign(shift: Shift, job: Job) -> Step:
-    """Each attempt has a desk of its own, unless sub-agents are off: then the employee has one for all."""
-    premises, person = shift.premises, shift.person
-    desk = job.desk or (f"{job.task.id} {job.attempts + 1}" if shift.rules.subagents else f"@{person.name}")
-    sitting = premises.sitting(person, desk)
+def assign(turn: EmployeeTurn, job: Job) -> Step:
+    """Brief a worker. Each attempt has its own, or without sub-agents the employee has one for all."""
+    run, person, rules = turn.run, turn.person, turn.rules
+    name = job.worker or (f"{job.task.id} {job.attempts + 1}" if rules.subagents else f"@{person.name}")
+    worker = run.worker(person, name)
     recalled: list[Record] = []
-    if job.reply and shift.rules.subagents:
+    if job.reply and rules.subagents:
         brief = job.reply
     else:
-        if shift.rules.experience:
-            found = premises.recall.experiences(person.name, job.task.prompt)
+        if rules.experience:
+            found = run.recall.experiences(person.name, job.task.prompt)
             # An example that has been followed into a failure would be followed again.
-            recalled = [] if job.attempts else experience.within(found, min(MAX_EXPERIENCE, shift.room // 4))
-        brief = _brief(shift, job, _lay_out(shift, job, sitting))
-    if recalled and not isinstance(sitting.driver, Team):
-        brief = f"{brief}\n\n{shift.render('recalled', facts=[], experiences=recalled)}"
-    step = _spoken(shift, job, sitting, "say" if sitting.steps else "start", brief)
+            recalled = [] if job.attempts else experience.within(found, min(MAX_EXPERIENCE, turn.room // 4))
+        brief = _brief(turn, job, _copy_inputs(turn, job, worker.journal.world))
+    if recalled and not isinstance(worker.journal.driver, Team):
+        brief = f"{brief}\n\n{turn.render('recalled', facts=[], experiences=recalled)}"
+    details = {"new_request": True} if worker.journal.steps and not rules.subagents else {}
+    step = _tell(turn, job, worker, brief, **details)
     offered = {"recalled": [*map(vars, recalled), *step.data.get("recalled", ())]} if recalled else {}
     attempt = {} if job.reply else {"attempt": job.attempts + 1}
-    return replace(step, kind="task", data={**step.data, **offered, **attempt, "desk": desk})
+    return replace(step, kind="task", data={**step.data, **offered, **attempt, ASSIGNED: name})
 
 
-def forward(shift: Shift, job: Job) -> Step:
+def forward(turn: EmployeeTurn, job: Job) -> Step:
     """Tell the worker what the user has said to everyone."""
-    sitting = shift.premises.sitting(shift.person, str(job.desk))
-    step = _spoken(shift, job, sitting, "say", fit("\n".join(shift.person.unsaid), shift.room // 8))
+    step = _tell(turn, job, turn.worker(job), fit("\n".join(turn.person.to_forward), turn.room // 8))
     return replace(step, data={**step.data, "forwarded": True})
 
 
-def work(shift: Shift, job: Job) -> Iterator[Step]:
-    """The worker's next step, or steps. Only a model's unusable replies are the task's own failure."""
-    premises = shift.premises
-    sitting = premises.sitting(shift.person, str(job.desk))
-    for step in sitting.loop.advance():
-        before, changes = sitting.take_changes()
-        sent, premises.sent = premises.sent, []
-        stamp = replace(shift, minute=max(shift.minute, shift.person.clock)).stamp(job)
-        if step.status == "failed" and (premises.overrun or not step.calls or step.calls[-1].reply is None):
-            yield replace(step, data=stamp)
-            return
-        step = relay.outward(replace(step, before=before), changes)
-        yield replace(step, data={**step.data, **stamp, **({"sent": sent} if sent else {})})
-        premises.sitting(shift.person, str(job.desk))
+def work(turn: EmployeeTurn, job: Job) -> Step:
+    """The worker's next step, with the messages that it sent."""
+    step = turn.worker(job).next_step()
+    sent, turn.run.sent = turn.run.sent, []
+    if step.status == "gave_up":  # the workday's budget is spent
+        return step
+    return replace(step, data={**step.data, **turn.stamp(job), **({"sent": sent} if sent else {})})
 
 
-def result(shift: Shift, job: Job) -> Step:
-    """All that comes back from the worker is its answer, masked and shortened, and its file."""
-    premises = shift.premises
-    sitting = premises.sitting(shift.person, str(job.desk))
-    last, answer = sitting.steps[-1], sitting.loop.answer or ""
-    folder, is_claimed = sitting.world.workspace, last.status == "done"
+def result(turn: EmployeeTurn, job: Job) -> Step:
+    """End an attempt. Only the worker's file comes back, and its answer, masked and shortened."""
+    worker = turn.worker(job).journal
+    last, answer = worker.steps[-1], worker.loop.answer or ""
+    folder, is_claimed = worker.world.workspace, last.status == "done"
     fault: str | None = without_advice(last.reason) or "The worker gave up."
     if is_claimed:
-        fault = _hand_in(shift, job, folder, answer)
-    elif _can_speak_for_itself(shift, job, folder) and not _hand_in(shift, job, folder, ""):
+        fault = _deliver_and_check(turn, job, folder, answer)
+    elif _has_checkable_file(turn, job, folder) and not _deliver_and_check(turn, job, folder, ""):
         fault, answer = None, "The worker stopped short, but its file passed the check."
-    premises.journal.look("company")
-    note = fit(shift.masked(fault or answer), RESULT_TOKENS)
+    turn.run.journal.look("company")
+    note = fit(turn.masked(fault or answer), RESULT_TOKENS)
     outcome = "is done" if not fault else "failed" if job.attempts_left > 1 else "failed, and is set aside"
-    is_lesson = shift.rules.experience and is_claimed and not fault
-    remember = _lesson(shift, job, sitting, note) if is_lesson else []
+    is_lesson = turn.rules.experience and is_claimed and not fault
+    remember = _lesson(turn, job, worker, note) if is_lesson else []
     content = f"{job.task.id} {outcome}. {note}"
-    return shift.step("result", content, not fault, job, note=note, remember=remember)
+    return turn.step("result", content, not fault, job, note=note, remember=remember)
 
 
-def _spoken(shift: Shift, job: Job, sitting: Sitting, verb: str, text: str) -> Step:
-    sitting.world.admit(text)
-    sitting.look()
-    step = relay.outward(sitting.loop.hear(verb, text, {}), speaker=shift.person.name)
-    return replace(step, data={**step.data, **shift.stamp(job)})
+def _tell(turn: EmployeeTurn, job: Job, worker: ChildRun, text: str, **details: Any) -> Step:
+    worker.journal.world.admit(text)
+    step = worker.tell(turn.person.name, text, **details)
+    return replace(step, data={**step.data, **turn.stamp(job)})
 
 
-def _lay_out(shift: Shift, job: Job, sitting: Sitting) -> dict[str, str]:
-    """Put the task's inputs on the desk. Returns each file's name, and any fault with it."""
-    task, world = job.task, sitting.world
-    drive = shift.premises.company.login(shift.person.name).drive
-    paths, faults = inputs_of(task, shift.premises.state.board.tasks), {}
+def _copy_inputs(turn: EmployeeTurn, job: Job, world: World) -> dict[str, str]:
+    """Put the task's inputs in the worker's folder. Returns each file's name, and any fault with it."""
+    task = job.task
+    drive = turn.run.company.login(turn.person.name).drive
+    paths, faults = inputs_of(task, turn.run.state.board.tasks), {}
     for path in [*paths, *filter(None, [task.output])]:
-        with suppress(OSError):  # on a shared desk, an earlier task may have left one of that name
+        with suppress(OSError):  # in a shared folder, an earlier task may have left one of that name
             (world.workspace / file_name(path)).unlink()
     for path in paths:
         name = file_name(path)
@@ -121,9 +115,9 @@ def _lay_out(shift: Shift, job: Job, sitting: Sitting) -> dict[str, str]:
     return faults
 
 
-def _brief(shift: Shift, job: Job, files: dict[str, str]) -> str:
-    person, task, room = shift.person, job.task, shift.room // 10
-    return shift.render(
+def _brief(turn: EmployeeTurn, job: Job, files: dict[str, str]) -> str:
+    person, task, room = turn.person, job.task, turn.room // 10
+    return turn.render(
         "employee_brief",
         task=task.prompt,
         files=fitting((name for name, fault in files.items() if not fault), room),
@@ -131,29 +125,29 @@ def _brief(shift: Shift, job: Job, files: dict[str, str]) -> str:
         output=task.output and file_name(task.output),
         focus=person.focus,
         outline=fitting(job.outline or (), room),
-        facts=shift.known(task.prompt),
+        facts=turn.known_facts(task.prompt),
         failure=job.note if job.attempts and not job.reply else "",
         reply=job.reply,
     )
 
 
-def _can_speak_for_itself(shift: Shift, job: Job, folder: Path) -> bool:
+def _has_checkable_file(turn: EmployeeTurn, job: Job, folder: Path) -> bool:
     """Whether there is a file, and a check that could show it to be right whatever the worker says."""
     task = job.task
-    is_checked = task.expect or task.id in shift.premises.state.checked
+    is_checked = task.expect or task.id in turn.run.state.checked
     return bool(task.output and is_checked and (folder / file_name(task.output)).exists())
 
 
-def _deliver(shift: Shift, job: Job, folder: Path) -> str | None:
+def _deliver(turn: EmployeeTurn, job: Job, folder: Path) -> str | None:
     """Upload the output as the employee, and show it to those who need it. Returns what went wrong."""
     path = job.task.output
     if path is None:
         return None
-    me = shift.premises.company.login(shift.person.name)
+    me = turn.run.company.login(turn.person.name)
     try:
         if (folder / file_name(path)).exists():
             me.drive.upload(path, ToolContext(me, folder).read(file_name(path)))
-        elif not _has_uploaded(me, path, shift.premises.state.time(job.started or 0)):
+        elif not _has_uploaded(me, path, turn.run.state.time(job.started or 0)):
             return f"The worker said that it was done, but made no {file_name(path)}."
         for colleague in {dependant.owner for dependant in job.dependants}:
             share(me, path, colleague)
@@ -173,25 +167,25 @@ def share(me: Session, path: str, colleague: str) -> None:
         me.drive.share(path, colleague)
 
 
-def _hand_in(shift: Shift, job: Job, folder: Path, answer: str) -> str | None:
+def _deliver_and_check(turn: EmployeeTurn, job: Job, folder: Path, answer: str) -> str | None:
     """Deliver the output and check it. Returns what went wrong."""
-    if fault := _deliver(shift, job, folder):
+    if fault := _deliver(turn, job, folder):
         return fault
-    premises = shift.premises
-    score = judging.by_artifact(job.task, premises.workday.checks.get(job.task.id), premises.company, answer)
+    run = turn.run
+    score = judging.by_artifact(job.task, run.driver.checks.get(job.task.id), run.company, answer)
     return None if score is None or score.value == 1 else score.error or "It did not pass its check."
 
 
-def _lesson(shift: Shift, job: Job, sitting: Sitting, answer: str) -> list[dict[str, Any]]:
-    lesson = experience_of(_request(shift, sitting.steps)) if isinstance(sitting.driver, Team) else None
+def _lesson(turn: EmployeeTurn, job: Job, worker: Journal, answer: str) -> list[dict[str, Any]]:
+    lesson = experience_of(_last_request(turn, worker.steps)) if isinstance(worker.driver, Team) else None
     plan, actions = (lesson.plan, lesson.actions) if lesson else (answer, ())
-    details = {"plan": shift.masked(plan), "actions": [shift.masked(action) for action in actions]}
-    return [shift.record(job.task.prompt, "experience", run=shift.premises.journal.record.id, **details)]
+    details = {"plan": turn.masked(plan), "actions": [turn.masked(action) for action in actions]}
+    return [turn.record(job.task.prompt, "experience", run=turn.run.journal.record.id, **details)]
 
 
-def _request(shift: Shift, steps: Sequence[Step]) -> Sequence[Step]:
+def _last_request(turn: EmployeeTurn, steps: Sequence[Step]) -> Sequence[Step]:
     """The steps of the last task alone, as if the worker had started with it."""
-    if shift.rules.subagents:
+    if turn.rules.subagents:
         return steps
-    begun = next(step.index for step in reversed(steps) if "desk" in step.data)
+    begun = next(step.index for step in reversed(steps) if ASSIGNED in step.data)
     return [replace(steps[0], index=begun), *steps[begun + 1 :]]

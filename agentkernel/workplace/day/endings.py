@@ -1,18 +1,18 @@
-"""When nobody has anything left to do: finding who waits for whom, and closing the run."""
+"""The steps for when nobody can go on: breaking a deadlock, and closing the run."""
 
 from agentkernel.core.step import Status, Step
 from agentkernel.core.text import counted, one_line
 from agentkernel.workplace.day import clock
-from agentkernel.workplace.day.staff import Job
-from agentkernel.workplace.day.state import State
+from agentkernel.workplace.day.employee_state import Job
+from agentkernel.workplace.day.state import DayState
 
 WORKDAY = "Workday"
 
 
-def deadlock(state: State, is_post_down: bool) -> Step | None:
+def deadlock(state: DayState, cannot_send: bool) -> Step | None:
     """Set aside a task whose answer can no longer come. A message that is merely held up is no deadlock."""
     people = state.people.values()
-    if any(person.has_work_at(state.now) is not None for person in people) or is_post_down:
+    if any(person.has_work_at(state.now) is not None for person in people) or cannot_send:
         return None
     waiting = [job for person in people for job in person.jobs.values() if job.status == "waiting"]
     for job in waiting:
@@ -26,8 +26,8 @@ def deadlock(state: State, is_post_down: bool) -> Step | None:
     return _step(f"No answer came from {last.asked}.", [last], []) if last else None
 
 
-def closing(state: State, limit: str = "") -> Step:
-    """Only a day with every task done is `done`."""
+def closing(state: DayState, limit: str = "") -> Step:
+    """The last step. Its status is `done` only if every task is."""
     board = state.board
     done, left = board.named("done"), board.named("open", "working", "waiting")
     groups = {"Set aside": board.named("set aside"), "Blocked": board.named("blocked"), "Not finished": left}
@@ -38,7 +38,7 @@ def closing(state: State, limit: str = "") -> Step:
     return Step("answer", WORKDAY, "\n".join(lines), status == "done", status, reason)
 
 
-def _why(state: State, left: list[str]) -> str:
+def _why(state: DayState, left: list[str]) -> str:
     if any(person.has_work_at(state.now) is not None for person in state.people.values()):
         return f"the limit of {counted(int(state.last_day), 'day')} was hit"
     if left:
@@ -46,7 +46,7 @@ def _why(state: State, left: list[str]) -> str:
     return f"{counted(len(state.board.named('set aside')), 'task')} had to be set aside"
 
 
-def _circle(state: State, job: Job) -> list[str] | None:
+def _circle(state: DayState, job: Job) -> list[str] | None:
     """Employees who each wait for the next, for an answer or for a task, from the job's owner round again."""
     paths, seen = [[job.owner, job.asked]], {job.asked}
     for path in paths:
@@ -58,11 +58,11 @@ def _circle(state: State, job: Job) -> list[str] | None:
     return None
 
 
-def _awaited(state: State, name: str) -> set[str]:
+def _awaited(state: DayState, name: str) -> set[str]:
     person, jobs = state.people[name], state.board.jobs
     asked = {job.asked for job in person.jobs.values() if job.status == "waiting"}
     needed = (need for job in person.jobs.values() if job.status == "open" for need in job.task.needs)
-    return (asked | {jobs[need].owner for need in needed if need not in person.heard}) - {name}
+    return (asked | {jobs[need].owner for need in needed if need not in person.known_done}) - {name}
 
 
 def _step(why: str, jobs: list[Job], circle: list[str]) -> Step:

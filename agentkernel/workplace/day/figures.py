@@ -13,8 +13,8 @@ from matplotlib.transforms import Transform, offset_copy
 from agentkernel.core.figures import Picture
 from agentkernel.core.text import one_line
 from agentkernel.workplace.day import clock
-from agentkernel.workplace.day.staff import Job
-from agentkernel.workplace.day.state import State
+from agentkernel.workplace.day.employee_state import Job
+from agentkernel.workplace.day.state import DayState
 from agentkernel.workplace.day.tasks import in_order
 
 # Okabe and Ito's colours, lightened so that black labels read on them.
@@ -28,12 +28,12 @@ _COLOURS = {
 }
 _OWN_STEPS = "#9A9A9A"
 _WIDTH = 10
-_MOST_PANELS = 10
-_MOST_LABELLED = 150
-_MOST_IN_A_COLUMN = 24
+_MAX_PANELS = 10
+_MAX_LABELLED = 150
+_MAX_IN_A_COLUMN = 24
 
 
-def timeline(state: State) -> Figure:
+def timeline(state: DayState) -> Figure:
     """A panel for each day, and in it a row for each employee."""
     names, minutes = list(state.people), state.rules.step_minutes
     bars: dict[int, list[tuple[str, str | None, int, int]]] = defaultdict(list)
@@ -42,7 +42,7 @@ def timeline(state: State) -> Figure:
             own, minute = bars[clock.day_of(moment)], moment % clock.DAY
             goes_on = own and own[-1][:2] == (name, task) and minute <= own[-1][3]
             own.append((name, task, own.pop()[2] if goes_on else minute, minute + minutes))
-    days = sorted(bars)[-_MOST_PANELS:] or [1]
+    days = sorted(bars)[-_MAX_PANELS:] or [1]
     figure = Picture((_WIDTH, 0.8 + len(days) * (0.45 + 0.5 * len(names))), layout="constrained")
     hours = [hour for person in state.people.values() for hour in person.employee.hours]
     for axes, day in zip(figure.subplots(len(days), sharex=True, squeeze=False)[:, 0], days, strict=True):
@@ -65,7 +65,7 @@ def timeline(state: State) -> Figure:
     return figure
 
 
-def dependencies(state: State) -> Figure:
+def dependencies(state: DayState) -> Figure:
     """A task stands to the right of all that it needs. A long column is folded."""
     jobs, depths = state.board.jobs, dict[str, int]()
     for name in in_order(state.board.tasks):
@@ -75,24 +75,24 @@ def dependencies(state: State) -> Figure:
     for depth in range(max(depths.values()) + 1):
         column = [name for name in jobs if depths[name] == depth]
         column.sort(key=lambda name: _level(name, state, places))
-        folds = -(-len(column) // _MOST_IN_A_COLUMN)
+        folds = -(-len(column) // _MAX_IN_A_COLUMN)
         height = -(-len(column) // folds)
         for position, name in enumerate(column):
             places[name] = left + position // height * 0.4, (position % height + 0.5) / height
         left += 1 + (folds - 1) * 0.4
-    tallest = min(max(Counter(depths.values()).values()), _MOST_IN_A_COLUMN)
+    tallest = min(max(Counter(depths.values()).values()), _MAX_IN_A_COLUMN)
     figure = Picture((min(_WIDTH, 3 + 1.5 * left), 1.2 + 0.3 * tallest), layout="constrained")
     axes = figure.subplots()
-    _draw_graph(axes, state, places, is_labelled=len(jobs) <= _MOST_LABELLED and left <= 16)
+    _draw_graph(axes, state, places, is_labelled=len(jobs) <= _MAX_LABELLED and left <= 16)
     axes.set(xlim=(-0.4, left - 0.6), ylim=(1.02, -0.02))
     axes.axis("off")
     _legend(figure, jobs.values(), {})
     return figure
 
 
-def messages(state: State) -> Figure:
-    delivered = [letter for letter in state.letters if letter["channel"]]
-    counts = Counter((letter["sender"], letter["to"]) for letter in delivered)
+def messages(state: DayState) -> Figure:
+    delivered = [message for message in state.messages if message["channel"]]
+    counts = Counter((message["sender"], message["to"]) for message in delivered)
     names = list(dict.fromkeys([*state.people, *(name for pair in counts for name in pair)]))
     side = min(2.4 + 0.45 * len(names), _WIDTH)
     figure = Picture((side + 1, side), layout="constrained")
@@ -103,20 +103,22 @@ def messages(state: State) -> Figure:
     axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="to", ylabel="from")
-    rerouted = sum(bool(letter.get("rerouted")) for letter in delivered)
-    lost = len(state.letters) - len(delivered)
+    rerouted = sum(bool(message.get("rerouted")) for message in delivered)
+    lost = len(state.messages) - len(delivered)
     axes.set_title(f"{len(delivered):,} delivered, {rerouted:,} rerouted, {lost:,} failed", fontsize="medium")
     return figure
 
 
-def _level(name: str, state: State, places: dict[str, tuple[float, float]]) -> float:
+def _level(name: str, state: DayState, places: dict[str, tuple[float, float]]) -> float:
     """Beside what it needs, so that few lines cross. Tasks with no tie at all go last."""
     job = state.board.jobs[name]
     levels = [places[need][1] for need in job.task.needs]
     return sum(levels) / len(levels) if levels else float(not job.dependants)
 
 
-def _draw_graph(axes: Axes, state: State, places: dict[str, tuple[float, float]], is_labelled: bool) -> None:
+def _draw_graph(
+    axes: Axes, state: DayState, places: dict[str, tuple[float, float]], is_labelled: bool
+) -> None:
     jobs = state.board.jobs
     colours = {name: _COLOURS[job.status] for name, job in jobs.items()}
     edges = [(need, name) for name, job in jobs.items() for need in job.task.needs]
@@ -149,7 +151,7 @@ def _legend(figure: Figure, jobs: Iterable[Job], more: dict[str, str]) -> None:
     figure.legend(handles=patches, loc="outside lower center", ncols=6, frameon=False, fontsize="small")
 
 
-VIEWS: dict[str, Callable[[State], Figure]] = {
+VIEWS: dict[str, Callable[[DayState], Figure]] = {
     "timeline": timeline,
     "dependencies": dependencies,
     "messages": messages,

@@ -7,18 +7,18 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step
 from agentkernel.core.tables import Columns, frame
+from agentkernel.engine.children.steps import as_childs
+from agentkernel.engine.engine import Engine
 from agentkernel.grading import Judge
 from agentkernel.models.base import Model
 from agentkernel.workplace.company import Company
-from agentkernel.workplace.day import judging, relay
-from agentkernel.workplace.day.staff import Job
-from agentkernel.workplace.day.state import State
+from agentkernel.workplace.day import judging
+from agentkernel.workplace.day.employee_state import Job
+from agentkernel.workplace.day.state import WORKER, DayState
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-    from agentkernel.workplace.day.loop import DayLoop
 
 _TIME = "datetime64[s]"
 _BOARD: Columns = {
@@ -65,8 +65,8 @@ class DayRun(Run):
         """What the employees sent, and what others sent them. One with no `channel` did not get through."""
         state = state_of(self)
         rows = (
-            {"rerouted": False, **letter, "time": state.time(state.stamps[letter["step"]].minute)}
-            for letter in state.letters
+            {"rerouted": False, **message, "time": state.time(state.stamps[message["step"]].minute)}
+            for message in state.messages
         )
         return frame(_MESSAGES, rows)
 
@@ -80,8 +80,8 @@ class DayRun(Run):
 
     @property
     def changes(self) -> "pd.DataFrame":
-        """What the workers changed on their desks, and anything of yours that they did."""
-        both = (each for step in self for each in (step, relay.inward(step, step.index)))
+        """What the workers changed in their own worlds, and anything of yours that they did."""
+        both = (each for step in self for each in (step, as_childs(step, WORKER, step.index)))
         return self._stamped(table := tables.changes(list(both)), table["step"])
 
     def judge(
@@ -127,7 +127,7 @@ class DayRun(Run):
             )
         rows = []
         for name, trace in self._traces().items():
-            answer = trace[-1].content if trace and trace[-1].data["worker"].get("status") == "done" else ""
+            answer = trace[-1].content if trace and trace[-1].data[WORKER].get("status") == "done" else ""
             score = judging.by_artifact(state.board.tasks[name], checks.get(name), company, answer)
             reason = "It has no output and no check." if score is None else score.error or ""
             rows.append({"task": name, "verdict": score and score.value, "reason": reason})
@@ -151,17 +151,17 @@ class DayRun(Run):
         for step, stamp in zip(self, state.stamps, strict=True):
             if "attempt" in step.data:
                 traces[str(stamp.task)] = []
-            elif "worker" in step.data:
+            elif WORKER in step.data:
                 traces[str(stamp.task)].append(step)
         return traces
 
 
-def state_of(run: Run) -> State:
-    """The package's own way into a workday's run."""
-    return cast("DayLoop", journal_of(run).loop).premises.state
+def state_of(run: Run) -> DayState:
+    """The state of a workday's run, which is not part of its public interface."""
+    return cast(DayState, cast(Engine, journal_of(run).loop).run.state)
 
 
-def board_row(state: State, job: Job) -> dict[str, Any]:
+def board_row(state: DayState, job: Job) -> dict[str, Any]:
     task, jobs = job.task, state.board.jobs
     arrives = max(job.arrives, state.stamps[0].minute)
     times = {"arrives": arrives, "due": job.due, "started": job.started, "ended": job.ended}

@@ -18,7 +18,7 @@ from agentkernel.workplace.company import checks
 from agentkernel.workplace.day import clock
 from agentkernel.world.files import handles
 
-MOST_TASKS = 10_000
+MAX_TASKS = 10_000
 ID = r"[\w.-]{1,40}"
 EVIDENCE = ("answer", "expected", "task", "output", "text", "company")
 """What a check may ask for."""
@@ -75,8 +75,8 @@ def task_list(given: Any) -> list[WorkTask]:
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise UsageError(f"tasks takes a list of WorkTasks, dicts or texts, not a {type(given).__name__}.")
     listed = list(given)
-    if not 0 < len(listed) <= MOST_TASKS:
-        raise UsageError(f"A workday has from 1 to {MOST_TASKS:,} tasks, not {len(listed):,}.")
+    if not 0 < len(listed) <= MAX_TASKS:
+        raise UsageError(f"A workday has from 1 to {MAX_TASKS:,} tasks, not {len(listed):,}.")
     tasks: dict[str, WorkTask] = {}
     for number, item in enumerate(listed, 1):
         task = _task(item, number)

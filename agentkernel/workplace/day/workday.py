@@ -1,22 +1,20 @@
 """A workday: employees in a company, their tasks, and the mechanisms that they work by."""
 
-import copy
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, cast
 
-from agentkernel.core import starting
 from agentkernel.core.chunks import Chunks, digest
-from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.parts import Part
 from agentkernel.core.prompts import Prompts
-from agentkernel.core.run import announce
 from agentkernel.core.text import counted
+from agentkernel.engine.driver import Driver
+from agentkernel.engine.engine import Engine
 from agentkernel.memory import Memory
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
@@ -26,20 +24,21 @@ from agentkernel.team.team import Team
 from agentkernel.workplace.company import Company
 from agentkernel.workplace.company import part as company_part
 from agentkernel.workplace.company.tools import tools_for
-from agentkernel.workplace.day import desks
+from agentkernel.workplace.day.context import WorkdayOptions
 from agentkernel.workplace.day.employee import Employee, staff_list
-from agentkernel.workplace.day.loop import DayLoop
+from agentkernel.workplace.day.program import work_through
 from agentkernel.workplace.day.rules import MECHANISMS, Rules
 from agentkernel.workplace.day.run import DayRun
 from agentkernel.workplace.day.tasks import WorkTask, task_list
+from agentkernel.workplace.day.user_input import InteractiveContext
 from agentkernel.world.sandbox import Sandbox, SandboxWorlds
 from agentkernel.world.worlds import KernelWorlds
 
-ROUNDS = 10
-"""Of the worker that an employee has unless they are given another."""
+WORKER_ROUNDS = 10
+"""The `max_rounds` of an employee's default worker."""
 
 
-class Workday:
+class Workday(WorkdayOptions, Driver):
     """The CORPGEN driver. A workday holds no state, so it can start any number of runs.
 
     docs/employees.md describes the arguments.
@@ -75,27 +74,23 @@ class Workday:
         self.employees = staff_list(employees)
         self.company = _staffed(company, self.employees)
         self.prompts = Prompts(prompts)
-        self.models: dict[str, Model] = {}
-        self.workers: dict[str, Driver] = {}
+        self.workers, models = {}, {}
         common = None if model is None else resolve(model)
         for each in self.employees:
-            own = self.models[each.name] = resolve(
-                each.model or common or getattr(each.worker, "model", None)
-            )
-            self.workers[each.name] = each.worker or Team(own, max_rounds=ROUNDS, prompts=prompts)
+            own = models[each.name] = resolve(each.model or common or getattr(each.worker, "model", None))
+            self.workers[each.name] = each.worker or Team(own, max_rounds=WORKER_ROUNDS, prompts=prompts)
             if not self.rules.subagents and not isinstance(self.workers[each.name], Team):
                 raise UsageError(f"Without sub-agents one ak.Team does every task, so {each.name} needs one.")
+        self.models = models
         self.tasks = [] if tasks is None else self._assigned(tasks)
         if not isinstance(memory, Memory | bool | None):
             raise UsageError('memory takes True or an ak.Memory, such as ak.Memory("memory.db").')
         self.memory = Memory() if memory is True else memory or None
         self.budget = Budget.of(budget)
-        self.worlds = KernelWorlds(True, None, _Parts(self.company))
         self.sandbox = Sandbox.of(sandbox)
-        if self.sandbox:
-            self.worlds = SandboxWorlds.around(self.worlds, self.sandbox).checked()
-        self.lacks: list[str] = []
-        """For the workday of a loaded run, what could not be stored."""
+        worlds = KernelWorlds(True, None, _Parts(self.company))
+        self.worlds = SandboxWorlds.around(worlds, self.sandbox).checked() if self.sandbox else worlds
+        self.lacks = []
 
     def start(
         self,
@@ -105,6 +100,7 @@ class Workday:
         workspace: str | os.PathLike[str] | None = None,
         seed: int | None = None,
         name: str | None = None,
+        reuse: bool = False,
     ) -> DayRun:
         """Make step 0 of a new run. No model is called.
 
@@ -116,26 +112,18 @@ class Workday:
             raise UsageError("This workday has no tasks. Give them: ak.Workday(company, employees, tasks).")
         workday = self if self.tasks else self.with_inputs([task])
         staff = ", ".join(employee.name for employee in self.employees)
-        journal = starting.start(
-            workday,
-            (task or "").strip() or f"{counted(len(self.tasks), 'task')} for {staff}",
-            namespace={} if namespace is None else namespace,  # workers see none of the notebook's
-            workspace=workspace,
-            seed=seed,
-            name=name,
-            reuse=False,
+        title = (task or "").strip() or f"{counted(len(self.tasks), 'task')} for {staff}"
+        namespace = {} if namespace is None else namespace  # workers see none of the notebook's variables
+        run = Driver.start(
+            workday, title, namespace=namespace, workspace=workspace, seed=seed, name=name, reuse=reuse
         )
-        announce(run := DayRun(journal))
-        return run
+        return cast(DayRun, run)
 
-    @property
-    def checks(self) -> dict[str, Callable[..., Any]]:
-        return {task.id: task.check for task in self.tasks if task.check}
+    def loop(self, journal: Journal) -> Engine:
+        run = InteractiveContext(self, journal)
+        return Engine(run, lambda: work_through(run))
 
-    def loop(self, journal: Journal) -> DayLoop:
-        return DayLoop(self, journal)
-
-    def with_model(self, model: str | Model) -> "Workday":
+    def with_model(self, model: str | Model) -> Self:
         """This workday with `model` for every employee and every worker."""
         model = resolve(model)
         workers = {name: worker.with_model(model) for name, worker in self.workers.items()}
@@ -151,7 +139,7 @@ class Workday:
         return self._with(memory=self.memory and self.memory.for_trial())
 
     def settings(self) -> dict[str, Any]:
-        """The tasks and the rules are in step 0, and the company is in its snapshot."""
+        """What `ak.load` needs apart from step 0, which has the tasks, the rules and the company."""
         models = {name: model_settings(model) for name, model in self.models.items()}
         tasks = json.dumps([asdict(self.rules), *(task.as_data() for task in self.tasks)])
         return {
@@ -165,6 +153,7 @@ class Workday:
             "memory": self.memory and self.memory.settings(),
             "prompts": self.prompts.overrides,
             **({"sandbox": asdict(self.sandbox)} if self.sandbox else {}),
+            **({"faults": asdict(self.faults)} if self.faults else {}),
         }
 
     def __repr__(self) -> str:
@@ -173,7 +162,7 @@ class Workday:
         return f"<Workday of {', '.join(self.workers)} with {counted(len(self.tasks), 'task')}: {kind}>"
 
     def _assigned(self, given: Any) -> list[WorkTask]:
-        """Tasks that name no employee are dealt out in turn."""
+        """The tasks, each with an employee. Those that name none are dealt out in turn."""
         names, tasks = list(self.workers), task_list(given)
         for task in tasks:
             if task.employee and task.employee not in names:
@@ -182,23 +171,19 @@ class Workday:
                 )
         return [replace(t, employee=t.employee or names[n % len(names)]) for n, t in enumerate(tasks)]
 
-    def _with(self, **changes: Any) -> "Workday":
-        workday = copy.copy(self)
-        vars(workday).update(changes)
-        return workday
-
 
 class _Parts:
+    """Makes the company of each run's world."""
+
     def __init__(self, company: Company) -> None:
         self._company = company
 
     def __call__(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
-        company = company_part.CompanyPart(self._company, chunks, workspace)
-        return {company_part.NAME: company, desks.NAME: desks.Desks(chunks)}
+        return {company_part.NAME: company_part.CompanyPart(self._company, chunks, workspace)}
 
 
 def _staffed(company: Company | None, employees: Sequence[Employee]) -> Company:
-    """A copy, in which the employees work and nobody answers for them."""
+    """A copy of the company with the employees on its staff. It does not simulate their replies."""
     if not isinstance(company, Company | None):
         raise UsageError(f"A workday takes an ak.Company first, not a {type(company).__name__}.")
     company = company.copy() if company else Company()

@@ -207,6 +207,29 @@ def test_an_action_that_was_cut_off_is_its_workers_to_hear_of():
     assert "cut off" in requests(day, task="T001", purpose="progress")[0]
 
 
+def test_a_function_can_be_the_worker_and_a_workday_can_be_a_child():
+    @ak.driver
+    def solver(ctx):
+        return (yield ctx.execute("print(6 * 7)"))
+
+    @ak.driver
+    def office(ctx, workday):
+        day = yield ctx.child(workday, ctx.task)
+        return day.board.note.item()
+
+    workday = Office().workday(["Work it out"], [ak.Employee("ada", worker=solver(model=ak.Scripted(str)))])
+    run = office(workday, model=ak.Scripted(str)).start("One day", namespace={}).finish()
+    assert (run.status, run.answer) == ("done", "42")
+    assert all(run.fork(at=at).finish().answer == "42" for at in range(1, len(run) - 1, 2))
+
+
+def test_an_evaluations_faults_reach_the_workers():
+    workday = Office().workday(["Run: print(1)"])
+    workday.faults = ak.Faults(1, "slow_action", delay=0)
+    day = workday.start().finish()
+    assert [step.agent for step in day if "faults" in step.data] == ["ComputerTerminal"]
+
+
 class Echo:
     """The least that a driver is."""
 

@@ -1,4 +1,4 @@
-"""One employee at one moment, and the requests that they make of their own model."""
+"""One employee's turn at one moment: what they know, and their requests to their own model."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step
 from agentkernel.core.text import fit, tokens, well_formed
+from agentkernel.engine.children.child_run import ChildRun
 from agentkernel.memory import Record
 from agentkernel.memory.summaries import THRESHOLD
 from agentkernel.models.base import Message, Model
@@ -15,9 +16,9 @@ from agentkernel.models.fields import Structured
 from agentkernel.models.profile import Profile, profile_of
 from agentkernel.models.structured import Context, parse_reply, schema_of
 from agentkernel.workplace.day import clock
-from agentkernel.workplace.day.premises import Premises
+from agentkernel.workplace.day.context import DayContext
+from agentkernel.workplace.day.employee_state import RECENT, EmployeeState, Job, text_of
 from agentkernel.workplace.day.rules import Rules
-from agentkernel.workplace.day.staff import RECENT, Job, Person, text_of
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Structured)
@@ -27,26 +28,29 @@ _FACT_TOKENS = 200
 
 
 @dataclass(frozen=True)
-class Shift:
-    premises: Premises
-    person: Person
+class EmployeeTurn:
+    run: DayContext
+    person: EmployeeState
     minute: int
 
     @property
     def rules(self) -> Rules:
-        return self.premises.state.rules
+        return self.run.state.rules
 
     @property
     def profile(self) -> Profile:
-        return profile_of(self.premises.model(self.person))
+        return profile_of(self.run.model(self.person.name))
 
     @property
     def room(self) -> int:
-        return self.premises.caller.room(self.premises.model(self.person))
+        return self.run.caller.room(self.run.model(self.person.name))
 
     @property
     def notes_room(self) -> int:
         return min(self.room // 3, self.profile.notes_tokens or THRESHOLD)
+
+    def worker(self, job: Job) -> ChildRun:
+        return self.run.worker(self.person, str(job.worker))
 
     def step(self, kind: str, content: str, ok: bool = True, job: Job | None = None, **data: Any) -> Step:
         return Step(kind, self.person.name, content, ok, data={**data, **self.stamp(job)})
@@ -55,27 +59,28 @@ class Shift:
         return {"at": {"employee": self.person.name, "task": job and job.task.id, "minute": self.minute}}
 
     def record(self, text: str, kind: str, **details: Any) -> dict[str, Any]:
-        """For a step's `remember`."""
+        """A memory record, as a step's `remember` holds it."""
         return vars(Record(self.masked(text), kind, self.person.name, self.person.day, **details))
 
     def masked(self, text: str) -> str:
-        return self.premises.state.board.masked(text)
+        return self.run.state.board.masked(text)
 
     def notes(self) -> list[str]:
-        """The latest that fit."""
+        """The latest of the employee's notes that fit in their room."""
         newest_first = (text_of(note) for note in reversed(self.person.notes))
         return fitting(newest_first, self.notes_room)[::-1]
 
-    def known(self, about: str) -> list[str]:
-        """What a tiered memory finds relevant, or else the latest news; and what the user has said today."""
-        person, premises = self.person, self.premises
-        found = premises.recall.facts(person.name, about) if self.rules.tiered_memory else person.news
-        said = [f"The user said: {text}" for day, text in premises.state.told[-RECENT:] if day == person.day]
+    def known_facts(self, about: str) -> list[str]:
+        """What the user has said today, then relevant facts from a tiered memory or else recent messages."""
+        person, run = self.person, self.run
+        found = run.recall.facts(person.name, about) if self.rules.tiered_memory else person.recent_messages
+        announced = run.state.announcements[-RECENT:]
+        said = [f"The user said: {text}" for day, text in announced if day == person.day]
         room = self.room // 8
         return fitting(dict.fromkeys(fit(t, min(_FACT_TOKENS, room - 2)) for t in [*said, *found]), room)
 
     def listing(self, jobs: Sequence[Job]) -> dict[str, str]:
-        """A line for each of as many as fit, by id."""
+        """A line for each task, by id, for as many tasks as fit in a request."""
         lines = fitting(map(self._line, jobs), min(self.room // 2, _MAX_LIST_TOKENS) - 150) or [
             self._line(jobs[0])
         ]
@@ -88,22 +93,20 @@ class Shift:
         context = {"length": self.profile.note_length, **context}
         prompt, schema = self.render(f"employee_{purpose}", **values), schema_of(output, context, omit)
         try:
-            return self.put(purpose, prompt, lambda text: parse_reply(text, output, context), schema)
+            return self.ask_model(purpose, prompt, lambda text: parse_reply(text, output, context), schema)
         except UnusableReply:
             return None
 
-    def put(self, purpose: str, prompt: str, parse: Callable[[str], T], schema: Any = None) -> T:
+    def ask_model(self, purpose: str, prompt: str, parse: Callable[[str], T], schema: Any = None) -> T:
         system = self.render("employee_system")
 
         def messages(model: Model, room: int) -> list[Message]:
             text = well_formed(fit(redact(prompt), room - tokens(system) - 24))
             return [{"role": "system", "content": system}, {"role": "user", "content": text}]
 
-        premises = self.premises
-        question = Query(
-            purpose, self.person.name, messages, parse, schema, seed=premises.journal.record.seed
-        )
-        return premises.caller.ask([premises.model(self.person)], question)
+        run = self.run
+        question = Query(purpose, self.person.name, messages, parse, schema, seed=run.journal.record.seed)
+        return run.caller.ask(run.models(self.person.name), question)
 
     def render(self, name: str, **values: Any) -> str:
         person = self.person
@@ -113,10 +116,10 @@ class Shift:
             **self.profile.prompt_values,
         }
         shared |= {"objectives": person.objectives if self.rules.planning else [], "lessons": person.lessons}
-        return self.premises.workday.prompts.render(name, **shared, **values)
+        return self.run.driver.prompts.render(name, **shared, **values)
 
     def _line(self, job: Job) -> str:
-        unmet = [name for name in job.task.needs if name not in self.person.heard]
+        unmet = [name for name in job.task.needs if name not in self.person.known_done]
         is_raised = self.rules.planning and job.urgency[0] < job.task.priority
         details = [
             f"priority {job.urgency[0]}, as others need it" if is_raised else f"priority {job.task.priority}",

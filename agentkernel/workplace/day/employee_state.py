@@ -1,4 +1,4 @@
-"""Where one task stands, and what one employee knows. The fold in state.py keeps both."""
+"""The state of one employee, and of each of their tasks. state.py keeps both up to date."""
 
 import math
 from collections import deque
@@ -14,12 +14,14 @@ from agentkernel.workplace.day.tasks import WorkTask
 RECENT = 3
 
 Progress = Literal["open", "working", "waiting", "done", "set aside", "blocked"]
-Letter = dict[str, Any]
+MessageData = dict[str, Any]
 """A message as a step holds it: `sender`, `to`, `task`, `topic`, `text` and, once it is sent, `channel`."""
 
 
 @dataclass(eq=False)
 class Job:
+    """A task, with how far it has got."""
+
     task: WorkTask
     owner: str
     title: str
@@ -37,8 +39,8 @@ class Job:
     """Its result, or what went wrong."""
     advice: str = ""
     outline: list[str] | None = None
-    desk: str | None = None
-    """Where its attempt is under way, or waits for a colleague."""
+    worker: str | None = None
+    """The name of the worker whose attempt is under way, or waits for a colleague."""
     asked: str = ""
     questions: int = 0
     reply: str = ""
@@ -48,12 +50,12 @@ class Job:
 
 
 @dataclass(eq=False)
-class Person:
+class EmployeeState:
     employee: Employee
     objectives: list[str]
     jobs: dict[str, Job] = field(default_factory=dict)
-    """Theirs, and not yet done."""
-    heard: set[str] = field(default_factory=set)
+    """Their tasks that are not yet done."""
+    known_done: set[str] = field(default_factory=set)
     """The tasks that they know to be done: their own, and those of which a colleague has told them."""
     clock: int = 0
     day: int = 0
@@ -65,21 +67,22 @@ class Person:
     choice: Job | None = None
     current: Job | None = None
     untracked: Job | None = None
-    unsaid: list[str] = field(default_factory=list)
+    """A task whose attempt has ended, and on which they have yet to make a note."""
+    to_forward: list[str] = field(default_factory=list)
     """The user's words, which the current worker has yet to hear."""
 
-    has_post: bool = False
-    outbox: list[Letter] = field(default_factory=list)
-    questions: list[Letter] = field(default_factory=list)
-    deferred: list[Letter] = field(default_factory=list)
+    has_mail: bool = False
+    outbox: list[MessageData] = field(default_factory=list)
+    questions: list[MessageData] = field(default_factory=list)
+    deferred: list[MessageData] = field(default_factory=list)
 
     notes: list[str | Critical] = field(default_factory=list)
     """Working memory."""
     note_tokens: int = 0
-    news: deque[str] = field(default_factory=lambda: deque(maxlen=RECENT))
+    recent_messages: deque[str] = field(default_factory=lambda: deque(maxlen=RECENT))
     lessons: str = ""
     today: list[Job] = field(default_factory=list)
-    """Those that have had an attempt."""
+    """The tasks that have had an attempt today."""
 
     @property
     def name(self) -> str:
@@ -104,7 +107,7 @@ class Person:
             self.note(note)
 
     def is_ready(self, job: Job) -> bool:
-        return self.heard.issuperset(job.task.needs)
+        return self.known_done.issuperset(job.task.needs)
 
     def open_jobs(self, minute: int) -> list[Job]:
         return [job for job in self.jobs.values() if job.status == "open" and job.arrives <= minute]
@@ -112,7 +115,7 @@ class Person:
     def has_work_at(self, now: int) -> int | None:
         """The first moment from `now` on at which they would have something to do, whatever their hours."""
         now = max(now, self.clock)
-        if self.current or self.chosen or self.untracked or self.outbox or self.has_post or self.questions:
+        if self.current or self.chosen or self.untracked or self.outbox or self.has_mail or self.questions:
             return now
         arrivals = (job.arrives for job in self.jobs.values() if job.status == "open" and self.is_ready(job))
         return None if (first := min(arrivals, default=None)) is None else max(now, first)
