@@ -1,4 +1,8 @@
-"""Marks of values that survive a change of machine or of library version, as a pickle does not."""
+"""Approximate digests of values, for matching a run's inputs with those of an earlier run or a recording.
+
+They survive a change of machine or of library version, and sample large values. A snapshot needs
+`variables.exact_digest` instead, which sees every change.
+"""
 
 import inspect
 import sys

@@ -1,7 +1,7 @@
 """Snapshots of live Python variables.
 
 A snapshot takes each value apart into recipes (`reducer`), digests them and notes which values share an
-object (`fingerprint`, `survey`), and pickles each group of sharers from the same recipes (`pickles`).
+object (`exact_digest`, `survey`), and pickles each group of sharers from the same recipes (`pickles`).
 `saving` runs those passes, and `loading` brings the values back, `in_place` where it can, to their `places`.
 
 Stored pickles name this package's `make_*` and `fill_*` functions, so those are part of the store's format.

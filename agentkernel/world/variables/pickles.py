@@ -42,7 +42,7 @@ class _Pickler(pickle.Pickler):
         self.blobs: list[Blob] = []
         self._survey = survey
         self._recipe = survey.reducer.recipe
-        views = {recipe: base for name in values for recipe, base in survey.prints[name].views.items()}
+        views = {recipe: base for name in values for recipe, base in survey.digests[name].views.items()}
         users = Counter(map(id, views.values()))
         # A view that is alone on its base is stored without the rest of it.
         self._bases = {recipe: base for recipe, base in views.items() if users[id(base)] > 1}

@@ -9,7 +9,7 @@ from agentkernel.core.errors import StoreFull
 from agentkernel.core.parts import NO_ROOM, Entry
 from agentkernel.core.secrets import remember_variables
 from agentkernel.world.variables import members
-from agentkernel.world.variables.fingerprint import Fingerprint
+from agentkernel.world.variables.exact_digest import ExactDigest
 from agentkernel.world.variables.groups import LARGE_BYTES, Group
 from agentkernel.world.variables.left_out import Identities, Placeholder, is_skipped
 from agentkernel.world.variables.modules import is_module_entry, module_entry
@@ -103,7 +103,7 @@ class Saving:
         return found
 
     def _read(self, names: Collection[str]) -> None:
-        seen = self.survey.prints.keys() | self.survey.problems.keys()
+        seen = self.survey.digests.keys() | self.survey.problems.keys()
         self.survey.add({name: self.values[name] for name in names if name not in seen})
 
     def _can_carry(self, group: Group) -> bool:
@@ -111,14 +111,14 @@ class Saving:
         ids = {name: id(self.values.get(name)) for name in group.entries if name not in self.survey.problems}
         if ids != group.value_ids:
             return False
-        for found in self.survey.prints.values():
+        for found in self.survey.digests.values():
             if (found.reached.keys() & group.ids) - (found.keepers.keys() & group.in_classes):
                 return False
         return all(self._class_digest(cls) == digest for cls, digest in group.classes)
 
     def _class_digest(self, cls: type) -> str:
         try:
-            digest = Fingerprint(cls, self.survey.reducer).digest
+            digest = ExactDigest(cls, self.survey.reducer).digest
         except Exception as error:  # noqa: BLE001 - pickling runs the value's own code
             digest = problem_from(error)
         return f"{digest} {self.values.get(cls.__name__) is cls}"
@@ -133,7 +133,7 @@ class Saving:
             except Exception as error:  # noqa: BLE001 - pickling runs the value's own code
                 return problem_from(error)
 
-        groups = survey.groups(survey.prints)
+        groups = survey.groups(survey.digests)
         while groups:
             group = groups.pop()
             if not isinstance(result := attempt(group), str):
@@ -145,26 +145,26 @@ class Saving:
             groups += survey.groups([name for name in group if name not in survey.problems])
 
     def _stored(self, names: list[str], pickled: GroupPickle, chunks: Chunks) -> Group:
-        values, prints = {name: self.values[name] for name in names}, [self.survey.prints[n] for n in names]
+        values, digests = {name: self.values[name] for name in names}, [self.survey.digests[n] for n in names]
         try:
             entries = self._entries(names, pickled.keys, pickled.store(chunks))
-            is_large = sum(found.size for found in prints) > LARGE_BYTES
+            is_large = sum(found.size for found in digests) > LARGE_BYTES
         except StoreFull:
             details = {
                 name: {"summary": summarize(name, values[name]), **self._place(name)} for name in names
             }
             entries = {
-                name: Entry(self.survey.prints[name].digest, (), details[name], NO_ROOM) for name in names
+                name: Entry(self.survey.digests[name].digest, (), details[name], NO_ROOM) for name in names
             }
             is_large = False
-        classes = {address: cls for found in prints for address, cls in found.classes.items()}
-        ids = set(classes).union(*(found.reached for found in prints))
-        in_classes = set[int]().union(*(found.keepers for found in prints))
+        classes = {address: cls for found in digests for address, cls in found.classes.items()}
+        ids = set(classes).union(*(found.reached for found in digests))
+        in_classes = set[int]().union(*(found.keepers for found in digests))
         graph = ObjectGraph.of(values.values()) if is_large else None
-        if ids and any(found.has_recipes for found in prints):
+        if ids and any(found.has_recipes for found in digests):
             # The addresses of the recipes' own lists are soon another's, and would look shared.
             real = graph.ids() if graph else Contents(self.survey.reducer.namespace, values.values()).objects
-            bases = (id(base) for found in prints for base in found.views.values())
+            bases = (id(base) for found in digests for base in found.views.values())
             ids = ids.intersection(real).union(classes, in_classes, bases)
         return Group(
             tuple(pickled.keys),
@@ -184,9 +184,9 @@ class Saving:
             detail = {"summary": summarize(name, self.values[name]), "pickle": keys, **self._place(name)}
             detail["shares"] = [other for other in names if other != name]
             detail["links"] = links[name]
-            if self.survey.prints[name].classes:
+            if self.survey.digests[name].classes:
                 detail["has_classes"] = True
-            entries[name] = Entry(self.survey.prints[name].digest, chunks, detail)
+            entries[name] = Entry(self.survey.digests[name].digest, chunks, detail)
         return entries
 
     def _place(self, name: str) -> dict[str, Any]:

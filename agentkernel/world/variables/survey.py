@@ -6,7 +6,7 @@ from itertools import combinations
 
 from agentkernel.core.chunks import digest
 from agentkernel.core.secrets import redact
-from agentkernel.world.variables.fingerprint import Fingerprint
+from agentkernel.world.variables.exact_digest import ExactDigest
 from agentkernel.world.variables.recipe import Unstorable
 from agentkernel.world.variables.reducer import Reducer
 
@@ -16,7 +16,7 @@ class Survey:
 
     def __init__(self, reducer: Reducer) -> None:
         self.reducer = reducer
-        self.prints: dict[str, Fingerprint] = {}
+        self.digests: dict[str, ExactDigest] = {}
         self.problems: dict[str, str] = {}
         self.classes: dict[str, type] = {}
         """By tag: equal classes have equal tags in any namespace, so a restore can reuse a live one."""
@@ -28,7 +28,7 @@ class Survey:
         self._values |= values
         for name, value in values.items():
             try:
-                self.prints[name] = Fingerprint(value, self.reducer)
+                self.digests[name] = ExactDigest(value, self.reducer)
             except Exception as error:  # noqa: BLE001 - pickling runs the value's own code
                 self.problems[name] = problem_from(error)
 
@@ -42,7 +42,7 @@ class Survey:
         holders: dict[int, str] = {}
         for name in names:
             for other in {
-                holders.setdefault(key, name) for key in self._shared & self.prints[name].reached.keys()
+                holders.setdefault(key, name) for key in self._shared & self.digests[name].reached.keys()
             }:
                 if (group := group_of[other]) is not (joining := group_of[name]):
                     group += joining
@@ -52,17 +52,17 @@ class Survey:
     def links(self, group: list[str]) -> dict[str, dict[str, str]]:
         """How each member is tied to other variables. `b = a` in place of a copy changes only this."""
         links = {name: dict.fromkeys(self._class_names(name), "class") for name in group}
-        shared = {name: self._shared & self.prints[name].reached.keys() for name in group}
+        shared = {name: self._shared & self.digests[name].reached.keys() for name in group}
         for one, other in combinations(group, 2):
             if common := shared[one] & shared[other]:
-                first, second = self.prints[one], self.prints[other]
+                first, second = self.digests[one], self.digests[other]
                 places = zip(map(first.reached.get, common), map(second.reached.get, common), strict=True)
                 layout = (sum(map(hash, places)), first.windows(common), second.windows(common))
                 links[one][other] = links[other][one] = digest(repr(layout).encode())[:16]
         return links
 
     def _class_names(self, name: str) -> list[str]:
-        classes = self.prints[name].classes.values()
+        classes = self.digests[name].classes.values()
         return [cls.__name__ for cls in classes if self._is_named(cls) and cls.__name__ != name]
 
     def _is_named(self, cls: type) -> bool:
@@ -73,7 +73,7 @@ class Survey:
         shared: set[int] = set()
         seen: set[int] = set()
         keepers: dict[int, str] = {}
-        for found in self.prints.values():
+        for found in self.digests.values():
             again = seen & found.reached.keys()
             shared |= found.tangled
             shared.update(
@@ -84,11 +84,11 @@ class Survey:
         return shared
 
     def _tag_classes(self) -> None:
-        classes = {key: cls for found in self.prints.values() for key, cls in found.classes.items()}
+        classes = {key: cls for found in self.digests.values() for key, cls in found.classes.items()}
         twins: Counter[str] = Counter()
         # Running a cell again makes an equal class. The one that has the name comes first.
         for cls in sorted(classes.values(), key=self._is_named, reverse=True):
-            found = Fingerprint(cls, self.reducer)
+            found = ExactDigest(cls, self.reducer)
             twins[found.digest] += 1
             tag = f"{found.digest} {twins[found.digest]}"
             if self._shared.isdisjoint(found.reached):

@@ -1,4 +1,4 @@
-"""Digests a value, and notes the mutable objects that it reaches.
+"""Digests all of a value for a snapshot, and notes the mutable objects that it reaches.
 
 The bytes of a pickle would not do: they depend on which equal strings are one object, on the order of sets,
 and on memory layout.
@@ -36,7 +36,7 @@ _VARIABLE = "<variable>"
 _NOBODY = "<nobody>"
 
 
-class Fingerprint:
+class ExactDigest:
     def __init__(self, value: object, reducer: Reducer) -> None:
         self.reached: dict[int, int] = {}
         """The id of each mutable object and array base, with its place in the order of visits."""
