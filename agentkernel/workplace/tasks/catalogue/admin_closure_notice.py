@@ -16,7 +16,7 @@ ACTIONS = 6
 
 REASONS = ["the heating is being replaced", "the floors are being relaid", "the wiring is being renewed"]
 PLACES = ["at home", "in the library's study rooms", "at the Mill Lane annexe"]
-MAX_DATES = 8  # today, each closed day, the reopening and the old dates. More is a list of guesses.
+MOST_DATES = 8  # today, each closed day, the reopening and the old dates. More is a list of guesses.
 
 
 def set_up(company: Company, chance: Random) -> list[Checkpoint]:
@@ -38,7 +38,7 @@ def set_up(company: Company, chance: Random) -> list[Checkpoint]:
 
     def has_dates(text: str) -> bool:
         dates = named(text, map(day, range(40)))
-        return {first, last} <= dates and len(dates) <= MAX_DATES
+        return {first, last} <= dates and len(dates) <= MOST_DATES
 
     def is_on_the_wiki(work: Work) -> bool:
         return has_dates(work.page("Working hours")) and mentions(work.page("Working hours"), hours)
