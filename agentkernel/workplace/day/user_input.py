@@ -17,6 +17,7 @@ from agentkernel.workplace.day.state import ASSIGNED, WORKER
 from agentkernel.workplace.day.tasks import WorkTask
 from agentkernel.workplace.day.turn import EmployeeTurn
 
+NO_TASKS = "This workday has no tasks. Give them: ak.Workday(company, employees, tasks)."
 _KEPT_IN_AN_EDIT = ("at", ASSIGNED, "attempt", "recalled", "forwarded")
 
 
@@ -24,6 +25,8 @@ class InteractiveContext(DayContext):
     def start(self, task: str) -> Step:
         """Put the tasks' files on the drive. Step 0 holds the rules, the employees and the tasks."""
         workday, root = self.driver, self.company.root
+        if not workday.tasks:
+            raise UsageError(NO_TASKS)
         for each in workday.tasks:
             _require_fit(self, each)
             for path, content in each.files.items():

@@ -30,7 +30,7 @@ from agentkernel.workplace.day.program import work_through
 from agentkernel.workplace.day.rules import MECHANISMS, Rules
 from agentkernel.workplace.day.run import DayRun
 from agentkernel.workplace.day.tasks import WorkTask, task_list
-from agentkernel.workplace.day.user_input import InteractiveContext
+from agentkernel.workplace.day.user_input import NO_TASKS, InteractiveContext
 from agentkernel.world.sandbox import Sandbox, SandboxWorlds
 from agentkernel.world.worlds import KernelWorlds
 
@@ -109,7 +109,7 @@ class Workday(WorkdayOptions, Driver):
         if not isinstance(task, str | None):
             raise UsageError("start takes a title. The tasks go to ak.Workday(company, employees, tasks).")
         if not self.tasks and not task:
-            raise UsageError("This workday has no tasks. Give them: ak.Workday(company, employees, tasks).")
+            raise UsageError(NO_TASKS)
         workday = self if self.tasks else self.with_inputs([task])
         staff = ", ".join(employee.name for employee in self.employees)
         title = (task or "").strip() or f"{counted(len(self.tasks), 'task')} for {staff}"

@@ -33,7 +33,7 @@ def two_parts():
     return office.workday([WorkTask("A", "Add them", output="Shared/out.txt", expect={"total": 42})])
 
 
-def test_a_fork_in_the_middle_of_a_task_has_its_desk_and_its_own_company():
+def test_a_fork_in_the_middle_of_a_task_has_its_worker_and_its_own_company():
     day = two_parts().start().finish()
     at = next(step.index for step in day if step.kind == "execute")
     fork = day.fork(at=at)
@@ -128,7 +128,7 @@ def test_a_risky_action_waits_for_approval(tmp_path):
         day.approve()
 
 
-def test_failed_code_is_rolled_back_on_the_desk_and_the_users_own_is_untouched():
+def test_failed_code_is_rolled_back_in_the_worker_and_the_users_own_is_untouched():
     code = [
         block("open('a.txt', 'w').close()\nfor x in [1]: 1 / 0"),
         block("import os; print('x' in dir(), os.listdir())"),

@@ -67,7 +67,7 @@ def test_a_table_with_gaps_is_a_task_list():
     assert board[["needs", "priority", "status"]].values.tolist() == [[[], 2, "done"], [["1"], 3, "done"]]
 
 
-def test_files_reach_the_desk_and_an_output_reaches_the_colleague_who_needs_it(tmp_path):
+def test_files_reach_the_worker_and_an_output_reaches_the_colleague_who_needs_it(tmp_path):
     (source := tmp_path / "s.csv").write_text("item;cost\npen;2\nink;5\n")
     first = "Run: open('sum.txt', 'w').write(str(costs['cost'].sum()))"
     tasks = [
@@ -142,7 +142,7 @@ def test_a_claim_of_success_fools_the_trace_but_not_the_artifact():
         ak.load(day.id).judge()
 
 
-def test_a_link_out_of_the_desk_is_not_delivered(tmp_path):
+def test_a_link_out_of_the_workers_folder_is_not_delivered(tmp_path):
     (mine := tmp_path / "mine.txt").write_text("mine")
     task = WorkTask("A", f"Run: import os; os.symlink({str(mine)!r}, 'out.txt')", output="Shared/out.txt")
     day = Office().run([task], max_attempts=1, team={"ask": "never"})
