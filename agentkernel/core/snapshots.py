@@ -15,8 +15,7 @@ Snapshot = Mapping[str, Manifest]
 USERS_PARTS = ("file", "variable")
 """The parts whose changes are the user's business. Files come first: restoring them can fail."""
 
-SHOWN_PARTS = (*USERS_PARTS, "company")
-"""The parts whose changes steps record, and a rollback takes back."""
+_tracked_parts = list(USERS_PARTS)
 
 _LONGEST_CHAIN = 256
 _CACHED = 8
@@ -86,9 +85,15 @@ class Snapshots:
         self._recent = dict(list(self._recent.items())[1 - _CACHED :]) | {key: (snapshot, depth)}
 
 
+def track_changes_of(part: str) -> None:
+    """Have steps record the changes to another part of the world, and rollbacks take them back."""
+    if part not in _tracked_parts:
+        _tracked_parts.append(part)
+
+
 def changes(before: Snapshot, after: Snapshot) -> tuple[Change, ...]:
     found = []
-    for what in SHOWN_PARTS:
+    for what in _tracked_parts:
         was, now = before.get(what, {}), after.get(what, {})
         for name in _differing(was, now):
             old, new = was.get(name), now.get(name)

@@ -10,6 +10,7 @@ from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Entry, Manifest, Part
 from agentkernel.core.run import Run, journal_of
+from agentkernel.core.snapshots import track_changes_of
 from agentkernel.workplace.company.clones import Clones
 from agentkernel.workplace.company.git_environment import git_signed_in
 from agentkernel.workplace.company.records import Mail, Message, Seen
@@ -17,6 +18,7 @@ from agentkernel.workplace.company.session import CompanyLike, state_of
 from agentkernel.workplace.company.state import Row, State
 
 NAME = "company"
+track_changes_of(NAME)
 
 
 class CompanyPart:
