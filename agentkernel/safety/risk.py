@@ -7,7 +7,7 @@ Level = Literal["reversible", "effort", "irreversible"]
 LEVELS: tuple[Level, ...] = ("reversible", "effort", "irreversible")
 
 SIMULATED_HOST = "intranet.example"
-"""It is in no DNS: what is sent there reaches the run's own simulated company, or nothing."""
+"""It is in no DNS: what is sent there reaches a service that the run simulates, or nothing."""
 
 
 @dataclass(frozen=True)

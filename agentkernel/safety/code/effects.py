@@ -65,7 +65,7 @@ class Alter:
 
 @dataclass(frozen=True)
 class InClone:
-    """Git at work in a clone of a simulated company's repository, and with no other remote."""
+    """Git at work in a clone of a simulated host's repository, and with no other remote."""
 
     folder: Path
     """With links resolved, those of its `.git` too."""

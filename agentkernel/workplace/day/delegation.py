@@ -157,7 +157,7 @@ def _deliver(turn: EmployeeTurn, job: Job, folder: Path) -> str | None:
 
 
 def _has_uploaded(me: Session, path: str, since: datetime) -> bool:
-    """A worker with the drive's tools can deliver for itself. An earlier task's file is not its work."""
+    """Whether the worker has uploaded the file itself. An earlier task's file does not count."""
     item = me.drive.get(path) if me.drive.exists(path) else None
     return bool(item and item.modified_by == me.login and item.modified >= since)
 

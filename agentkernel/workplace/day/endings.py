@@ -47,7 +47,7 @@ def _why(state: DayState, left: list[str]) -> str:
 
 
 def _circle(state: DayState, job: Job) -> list[str] | None:
-    """Employees who each wait for the next, for an answer or for a task, from the job's owner round again."""
+    """A cycle of employees that starts with the job's owner, in which each waits for the next."""
     paths, seen = [[job.owner, job.asked]], {job.asked}
     for path in paths:
         awaited = _awaited(state, path[-1])

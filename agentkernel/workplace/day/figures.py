@@ -66,7 +66,7 @@ def timeline(state: DayState) -> Figure:
 
 
 def dependencies(state: DayState) -> Figure:
-    """A task stands to the right of all that it needs. A long column is folded."""
+    """A graph with each task to the right of those that it needs. A long column is folded."""
     jobs, depths = state.board.jobs, dict[str, int]()
     for name in in_order(state.board.tasks):
         depths[name] = 1 + max((depths[need] for need in jobs[name].task.needs), default=-1)
@@ -110,7 +110,7 @@ def messages(state: DayState) -> Figure:
 
 
 def _level(name: str, state: DayState, places: dict[str, tuple[float, float]]) -> float:
-    """Beside what it needs, so that few lines cross. Tasks with no tie at all go last."""
+    """A task's sort key: near what it needs, so that few lines cross. Unconnected tasks go last."""
     job = state.board.jobs[name]
     levels = [places[need][1] for need in job.task.needs]
     return sum(levels) / len(levels) if levels else float(not job.dependants)

@@ -28,7 +28,7 @@ _MIX = ("totals",) * 3 + ("invoice", "hours", "merge", "deck") * 2
 
 
 def work_tasks(count: int = 12, seed: int = 0, *, short: bool = False) -> list[WorkTask]:
-    """`short` tasks take a line or two of pandas each, for a small model."""
+    """Generate `count` tasks. `short` ones take a line or two of pandas each, for a small model."""
     count, seed = whole("count", count, 1, MAX_TASKS), whole("seed", seed, 0, 2**63 - 1)
     maker = _Maker(random.Random(seed))
     return [maker.short(number) if short else maker.long(number) for number in range(count)]

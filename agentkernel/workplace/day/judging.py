@@ -24,7 +24,7 @@ _OFFICE = {"xlsx": "xl/", "docx": "word/", "pptx": "ppt/"}
 def by_artifact(
     task: WorkTask, check: Callable[..., Any] | None, company: Company, answer: str
 ) -> Score | None:
-    """`None` for a task with neither an output nor a check. An error names a label, never its value."""
+    """Score a task by its output and its check, if it has either. An error never gives a value away."""
     if task.output is None and check is None:
         return None
     drive, path = company.root.drive, task.output or ""
@@ -50,7 +50,7 @@ def by_artifact(
 
 
 def by_trace(task: WorkTask, steps: Iterable[Step], judge: Judge) -> Score:
-    """The judge reads what the worker did in its last attempt. It sees no file, and no check's verdict."""
+    """Have a judge score the worker's last attempt. It sees no file, and no check's verdict."""
     trace = "\n\n".join(f"{step.agent}: {fit(step.content, 400)}" for step in steps)
     return judge.judge(trace, question=task.prompt)
 

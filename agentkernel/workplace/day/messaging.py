@@ -15,7 +15,7 @@ from agentkernel.workplace.day.state import DayState
 from agentkernel.workplace.day.tasks import ID
 
 MAX_QUESTIONS = 3
-"""For each task."""
+"""How often one task may wait for a colleague."""
 _MAX_TOKENS = 500
 _HEADED = re.compile(rf"\[({ID}) (done|set aside|question|answer|note)\] (.*)", re.DOTALL)
 _CHANNELS = {"done": ("mail", "chat"), "set aside": ("mail", "chat")}
@@ -78,7 +78,7 @@ def route(message: MessageData) -> str:
 
 
 def _instant_reply(me: Session, message: MessageData) -> str:
-    """A colleague whom the company plays answers at once. It is the worker's to read, not the inbox's."""
+    """Read the reply of a simulated colleague, who answers at once, so that it stays out of the inbox."""
     if message["channel"] == "chat":
         last = me.chat.read(message["to"])[-1]
         return last.text if last.sender == message["to"] else "(nothing)"

@@ -71,7 +71,7 @@ def _agenda(turn: EmployeeTurn, jobs: list[Job], why: str) -> Step:
 
 
 def _choose(turn: EmployeeTurn, jobs: list[Job]) -> Step:
-    """Every open task is weighed again for each choice, and nothing holds the model to the dependencies."""
+    """Have the model pick one of the open tasks. Nothing holds it to the dependencies."""
     listing = turn.listing(jobs)
     lines, more = [*listing.values()], len(jobs) - len(listing)
     said = turn.ask("choose", NextTask, {"tasks": [*listing]}, notes=turn.notes(), tasks=lines, more=more)

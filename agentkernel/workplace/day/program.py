@@ -12,7 +12,7 @@ from agentkernel.workplace.day.turn import EmployeeTurn
 
 
 def work_through(run: DayContext) -> Program[None]:
-    """It never returns: after the closing step it is resumed by a new task or a higher limit."""
+    """Ask for each step in turn. After the closing step, a new task or a higher limit resumes it."""
     state = run.state
     while True:
         cannot_send = bool(state.undelivered or {"mail", "chat"} <= {*run.company.down})

@@ -10,7 +10,7 @@ _CANDIDATES = 5
 
 
 class Recall:
-    """An employee recalls their own records and those of no owner, never a colleague's."""
+    """Searches long-term memory. An employee finds their own records and unowned ones, not a colleague's."""
 
     def __init__(self, given: Memory | None, started: float, records: Sequence[Record]) -> None:
         self._own = given.copy(as_of=started) if given else scratch()
@@ -21,7 +21,7 @@ class Recall:
         return next((record.text for record in self._memory.records(kind=kind, owner=owner, limit=1)), "")
 
     def facts(self, owner: str, about: str) -> list[str]:
-        """Those that bear most on `about`."""
+        """The facts that are most relevant to `about`."""
         return [record.text for record in self._search(owner, about, "fact", _FACTS)]
 
     def experiences(self, owner: str, task: str) -> list[Record]:

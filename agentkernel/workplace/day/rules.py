@@ -19,7 +19,7 @@ class Rules:
     days: int | None
     max_attempts: int
     step_minutes: int
-    """Of simulated time."""
+    """The simulated time that each step takes."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -46,7 +46,7 @@ _VERDICTS: Columns = {"task": str, "verdict": float, "reason": str}
 
 
 class DayRun(Run):
-    """The steps are the employees' own and their workers', in order of simulated time."""
+    """A workday's run. It holds the employees' steps and their workers', in order of simulated time."""
 
     @property
     def board(self) -> "pd.DataFrame":

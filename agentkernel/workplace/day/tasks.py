@@ -26,7 +26,7 @@ EVIDENCE = ("answer", "expected", "task", "output", "text", "company")
 
 @dataclass(frozen=True, repr=False)
 class WorkTask:
-    """docs/employees.md describes the arguments. Paths are on the company's drive."""
+    """A task for an employee. docs/employees.md describes the arguments. Paths are on the drive."""
 
     id: str
     prompt: str
@@ -63,12 +63,12 @@ class WorkTask:
         return f"<WorkTask {self.id}: {one_line(self.title or self.prompt, 80)}>"
 
     def as_data(self) -> dict[str, Any]:
-        """For step 0. The files are in its snapshot, and a check stays with the driver."""
+        """The task as step 0 holds it. Its files are in the snapshot, and its check is not stored."""
         return {name: value for name, value in vars(self).items() if value and name not in ("files", "check")}
 
 
 def task_list(given: Any) -> list[WorkTask]:
-    """From WorkTasks, dicts of their arguments, plain prompts, or the rows of a DataFrame."""
+    """Checked tasks, from WorkTasks, dicts of their arguments, prompts, or the rows of a DataFrame."""
     if hasattr(given, "to_dict") and hasattr(given, "columns"):
         rows = given.astype(object).where(given.notna(), None).to_dict("records")
         given = [{name: value for name, value in row.items() if value is not None} for row in rows]

@@ -1,4 +1,4 @@
-"""Git's everyday commands, in a clone whose only remote is a simulated company."""
+"""Git's everyday commands, in a clone whose only remote is the simulated host."""
 
 import os
 import re
@@ -61,7 +61,7 @@ def in_clone(command: Command, coming: Collection[Path]) -> InClone | None:
         return None
     if verb == "clone":
         return _cloning(operands, folder)
-    if verb in ("fetch", "pull", "push") and operands and not _is_companys(operands[0]):
+    if verb in ("fetch", "pull", "push") and operands and not _is_simulated_remote(operands[0]):
         return None
     if verb == "config" and not (operands and operands[0] in _OWN_SETTINGS):
         return None
@@ -83,7 +83,7 @@ def _cloning(operands: list[Word], folder: str) -> InClone | None:
     return InClone(Path(os.path.realpath(target)), is_new=True) if target else None
 
 
-def _is_companys(remote: Word) -> bool:
+def _is_simulated_remote(remote: Word) -> bool:
     return remote == "origin" or _ADDRESS.fullmatch(remote or "") is not None
 
 
@@ -97,5 +97,5 @@ def _has_no_other_remote(config: Path) -> bool:
         '[remote "origin"]' in text
         and all(name in _PLAIN_SETTINGS for name, _ in settings)
         and all(_ADDRESS.fullmatch(value) for name, value in settings if name == "url")
-        and all(_is_companys(value) for name, value in settings if name == "remote")
+        and all(_is_simulated_remote(value) for name, value in settings if name == "remote")
     )
