@@ -6,11 +6,11 @@ from agentkernel.agents.file_surfer import FileSurfer
 from agentkernel.agents.human import Human
 from agentkernel.agents.terminal import ComputerTerminal
 from agentkernel.agents.tools import MCP, Tool
-from agentkernel.agents.web_surfer import WebSurfer
-from agentkernel.core.comparison import compare
+from agentkernel.agents.web_surfer.agent import WebSurfer
 from agentkernel.core.errors import Error
 from agentkernel.core.run import Run, last
 from agentkernel.core.step import Step
+from agentkernel.core.views.comparison import compare
 from agentkernel.drivers.best_of import BestOf
 from agentkernel.drivers.debate import Debate
 from agentkernel.drivers.round_robin import RoundRobin

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import agentkernel.drivers  # noqa: F401 - their runs go on with no `driver=`
-from agentkernel.core import housekeeping
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.run import Run, journal_of, run_of
-from agentkernel.core.store import Record, Store, has_store, open_store, store_folder
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.store import cleanup
+from agentkernel.core.store.store import Record, Store, has_store, open_store, store_folder
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.engine.registry import stored_driver
 from agentkernel.replay import recording
 from agentkernel.replay.matching import recorded_run
@@ -113,22 +113,22 @@ def delete(runs: Runs, *, workspace: Folder = None) -> None:
     Several may be a column of ids with gaps, such as `results.df.run_id`.
     """
     for store, ids in _by_store(runs, workspace, "delete").items():
-        housekeeping.delete(store, ids)
-        housekeeping.collect(store)
+        cleanup.delete(store, ids)
+        cleanup.collect(store)
 
 
 def collect(workspace: Folder = None) -> int:
     """Drop whatever no run needs. Returns the number of bytes freed."""
     store = _store(workspace)
-    size = housekeeping.size(store)
-    if not housekeeping.collect(store):
+    size = cleanup.size(store)
+    if not cleanup.collect(store):
         raise UsageError("A run is at work in this store. Collect when it has stopped.")
-    return max(size - housekeeping.size(store), 0)
+    return max(size - cleanup.size(store), 0)
 
 
 def store_size(workspace: Folder = None) -> int:
     """In bytes, with the folders of forks."""
-    return housekeeping.size(_store(workspace)) if has_store(store_folder(workspace)) else 0
+    return cleanup.size(_store(workspace)) if has_store(store_folder(workspace)) else 0
 
 
 def _holds_something_else(path: Path) -> bool:

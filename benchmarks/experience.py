@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import agentkernel as ak
-from agentkernel.core.store import store_folder
+from agentkernel.core.store.store import store_folder
 from benchmarks.question_sets import Question
 from benchmarks.questions import SMOLLM2, is_right
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import Database
 from agentkernel.world.documents import read_table
 from agentkernel.world.files import Files
 from benchmarks.timing import seconds

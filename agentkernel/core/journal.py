@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.core.driver import Driver
-from agentkernel.core.encoding import Encoder
 from agentkernel.core.errors import UsageError
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.secrets import redact, remember_environment
-from agentkernel.core.snapshots import Snapshot, changes
 from agentkernel.core.step import Change, Step
-from agentkernel.core.store import Record, Store
+from agentkernel.core.store.encoding import Encoder
+from agentkernel.core.store.snapshots import Snapshot, changes
+from agentkernel.core.store.store import Record, Store
 from agentkernel.core.text import well_formed
-from agentkernel.core.tracing import tracing
+from agentkernel.core.views.tracing import tracing
 from agentkernel.core.world import Name, World, listing
 
 CUT_OFF = (

@@ -6,11 +6,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agentkernel.core import starting, tables, transfer
+from agentkernel.core import checkout, starting
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity, Journal, Paused
 from agentkernel.core.step import Status, Step
 from agentkernel.core.text import counted, one_line
+from agentkernel.core.views import tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,15 +117,15 @@ class Run:
 
     def checkout(self, *, force: bool = False) -> "pd.DataFrame":
         """Bring this run's changes into your own variables and files. Returns what was done."""
-        return transfer.checkout(self._journal, force)
+        return checkout.checkout(self._journal, force)
 
     def undo(self, *, force: bool = False) -> "pd.DataFrame":
         """Take this run's changes out of your own variables and files. Returns what was done."""
-        return transfer.undo(self._journal, force)
+        return checkout.undo(self._journal, force)
 
     def recover(self, *, force: bool = False) -> "pd.DataFrame":
         """Put back what the last checkout, undo, rollback or recover overwrote. Returns what was done."""
-        return transfer.recover(self._journal, force)
+        return checkout.recover(self._journal, force)
 
     def close(self) -> None:
         """Release the run's browser and other processes. They start again if the run goes on."""

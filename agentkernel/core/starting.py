@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.secrets import redact, remember_environment, remember_variables
-from agentkernel.core.snapshots import left_out
-from agentkernel.core.store import Record, open_store, store_folder
+from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.snapshots import left_out
+from agentkernel.core.store.store import Record, open_store, store_folder
 from agentkernel.core.text import well_formed
 
 

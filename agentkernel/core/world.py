@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from agentkernel.core.parts import Part
-from agentkernel.core.snapshots import Snapshot
-from agentkernel.core.store import Store
+from agentkernel.core.store.snapshots import Snapshot
+from agentkernel.core.store.store import Store
 
 Name = tuple[str, str]
 """A part, and a name within it."""

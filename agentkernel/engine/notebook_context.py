@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.core.text import fit, tokens
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel import Kernel, Share, notebook

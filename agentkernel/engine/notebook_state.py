@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.journal import Journal
+from agentkernel.core.store.chunks import digest
 from agentkernel.engine.notebook_context import NotebookContext
 from agentkernel.engine.request_layout import MAX_NOTEBOOK
-from agentkernel.world.kernel import Kernel, notebook, passes
+from agentkernel.world.kernel import Kernel, notebook, reruns
 
 
 class ItemizedNotebookContext(NotebookContext):
@@ -18,8 +18,8 @@ class ItemizedNotebookContext(NotebookContext):
         """A cell that starts a run from Python is among its own recent cells next time, and is left out."""
         if not self._in_notebook or not self._share.cells:
             return []
-        *earlier, running = passes.history()
-        repeats = 0 if passes.is_magic(running) else len(list(takewhile(running.__eq__, reversed(earlier))))
+        *earlier, running = reruns.history()
+        repeats = 0 if reruns.is_magic(running) else len(list(takewhile(running.__eq__, reversed(earlier))))
         return notebook.recent_cells(self._share.cells + repeats)[: -repeats or None]
 
     def descriptions(self) -> dict[str, str]:
@@ -61,7 +61,7 @@ class NotebookState:
             variables[name] = Variable(shown and _mark(shown), entry.digest if entry else "", exact)
         shell = notebook.current_shell()
         is_notebooks = shell is not None and (journal.home is None or journal.home is shell.user_ns)
-        bookmark = passes.bookmark(passes.history()) if is_notebooks else None
+        bookmark = reruns.bookmark(reruns.history()) if is_notebooks else None
         return cls([_mark(cell) for cell in context.cells()], variables, bookmark)
 
     def to_data(self) -> dict[str, object]:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.agents.base import Agent
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Part
 from agentkernel.core.prompts import Prompts
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.core.world import Worlds
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.specs import resolve

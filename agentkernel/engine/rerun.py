@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from agentkernel.core.journal import Journal
-from agentkernel.core.snapshots import digest_of
 from agentkernel.core.step import USER, Step
+from agentkernel.core.store.snapshots import digest_of
 from agentkernel.engine.notebook_state import NotebookState, Variable
 from agentkernel.models.parsing import code_blocks
 from agentkernel.replay.reuse import EarlierRun, Reuse, earlier_runs
-from agentkernel.world.kernel import passes
+from agentkernel.world.kernel import reruns
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.kernel.describing import mentions
 
@@ -92,15 +92,15 @@ class Rerun:
 
     def _same_notebook(self, then: NotebookState, usage: Usage) -> bool:
         now = self._now
-        before, since = (then.bookmark and passes.split(passes.history(), then.bookmark)) or ((), ())
-        second = passes.second_pass(before, since) if now.bookmark else None
+        before, since = (then.bookmark and reruns.split(reruns.history(), then.bookmark)) or ((), ())
+        second = reruns.second_pass(before, since) if now.bookmark else None
         if second and not second.skipped.isdisjoint(then.variables):
             second = None  # it did not start from the top
         # Near the top of a notebook, the cells before its first are the last of the pass before.
         if then.cells != (now.cells[max(len(now.cells) - len(then.cells), 0) :] if second else now.cells):
             return False
         # A Python cell may go on to assign variables after the run that it starts.
-        from_this_cell = passes.assigned(since) if since and {*since} == {before[-1]} else set()
+        from_this_cell = reruns.assigned(since) if since and {*since} == {before[-1]} else set()
 
         def is_from_below(name: str) -> bool:
             # The user may have named a variable that did not exist yet, or else a column of that name.

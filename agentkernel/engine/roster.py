@@ -9,7 +9,7 @@ from agentkernel.agents.file_surfer import FileSurfer
 from agentkernel.agents.human import Human
 from agentkernel.agents.terminal import ComputerTerminal
 from agentkernel.agents.tools import Tools
-from agentkernel.agents.web_surfer import WebSurfer
+from agentkernel.agents.web_surfer.agent import WebSurfer
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.step import Step
+from agentkernel.core.store.chunks import digest
 
 T = TypeVar("T")
 

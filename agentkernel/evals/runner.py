@@ -13,7 +13,7 @@ from typing import Any
 
 from agentkernel.core.checks import whole
 from agentkernel.core.errors import Error, SetupError, UsageError
-from agentkernel.core.store import open_store, store_folder
+from agentkernel.core.store.store import open_store, store_folder
 from agentkernel.core.text import counted
 from agentkernel.engine.functions.decorator import as_driver
 from agentkernel.evals.results.results import Results

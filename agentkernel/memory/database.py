@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core import layout
-from agentkernel.core.database import BUSY_SECONDS
 from agentkernel.core.errors import StoreError
-from agentkernel.core.store import store_folder
+from agentkernel.core.store import layout
+from agentkernel.core.store.database import BUSY_SECONDS
+from agentkernel.core.store.store import store_folder
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"akme")

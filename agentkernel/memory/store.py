@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import UsageError
-from agentkernel.core.store import store_folder
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.store.store import store_folder
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.memory import words
 from agentkernel.memory.database import InFile, InProcess
 from agentkernel.memory.records import Record, checked_kind, checked_number, storable

@@ -3,7 +3,7 @@
 import json
 from difflib import SequenceMatcher
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.models.base import Message, Model, Request
 
 _MODEL_OPTIONS = ("_server", "base_url", "temperature", "top_p")

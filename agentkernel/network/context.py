@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.step import Step
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.engine.run_context import RunContext, as_usage_error
 from agentkernel.engine.state import HALT
 from agentkernel.engine.step_request import StepRequest

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any, Literal, Self, cast
 
 from agentkernel.core.checks import whole
-from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.prompts import Prompts
+from agentkernel.core.store.chunks import digest
 from agentkernel.engine.driver import Driver
 from agentkernel.engine.engine import Engine
 from agentkernel.models.base import Model

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from agentkernel.core.snapshots import Snapshot
-from agentkernel.core.store import Store
+from agentkernel.core.store.snapshots import Snapshot
+from agentkernel.core.store.store import Store
 from agentkernel.core.world import World
 from agentkernel.engine.options import Options
 from agentkernel.network.chat import Chat

@@ -3,8 +3,8 @@
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from agentkernel.core.figures import Picture
 from agentkernel.core.text import one_line
+from agentkernel.core.views.figures import Picture
 from agentkernel.network.graph_view import BLANK, CONFLICT, MAX_LABELLED_NODES, GraphView, NodeView
 
 _TEXT_COLOUR = "#30343a"

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, cast
 
 from agentkernel.core import starting
 from agentkernel.core.checks import whole
-from agentkernel.core.encoding import Encoder
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.run import Run
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.store.encoding import Encoder
 from agentkernel.core.text import well_formed
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.engine.engine import Engine
 from agentkernel.network.context import NetworkContext
 from agentkernel.network.graph_view import graph_view

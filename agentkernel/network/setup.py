@@ -6,9 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from agentkernel.core.checks import whole
-from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
+from agentkernel.core.store.chunks import digest
 from agentkernel.core.text import counted, well_formed
 from agentkernel.network.baselines import Baseline
 from agentkernel.network.graphs import links_of

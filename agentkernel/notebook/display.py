@@ -4,11 +4,11 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from agentkernel.core.comparison import compare
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity
 from agentkernel.core.run import Run, journal_of, last
 from agentkernel.core.step import Step
+from agentkernel.core.views.comparison import compare
 from agentkernel.notebook.render import wording
 from agentkernel.notebook.terminal import streaming
 from agentkernel.notebook.widget.cell_output import current_cell

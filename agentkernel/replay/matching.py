@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.step import USER, Call, Step
-from agentkernel.core.store import Record, Store
+from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.store import Record, Store
 from agentkernel.core.text import one_line
 from agentkernel.replay.normalize import normalize
 

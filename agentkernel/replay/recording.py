@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.drafts import draft_of
+from agentkernel.core.atomic_write import draft_of
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.models.base import Reply, Request

@@ -6,7 +6,7 @@ from functools import cached_property
 from agentkernel.core.errors import ModelError
 from agentkernel.core.journal import Journal
 from agentkernel.core.step import Call, Step
-from agentkernel.core.store import Record, Store
+from agentkernel.core.store.store import Record, Store
 from agentkernel.models.base import Model, is_reusable
 from agentkernel.models.caller import REQUEST_KEYS, StoredReply
 from agentkernel.replay import divergence

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.run import Run
 from agentkernel.core.step import Step
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.engine import request_layout
 from agentkernel.engine.agent_context import AgentContext
 from agentkernel.engine.options import AgentOptions

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.step import Step
+from agentkernel.core.store.chunks import digest
 from agentkernel.engine.conversation import Conversation
 from agentkernel.engine.history import History
 from agentkernel.memory import Record

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import explained
 from agentkernel.core.parts import Part
-from agentkernel.core.snapshots import Snapshot
-from agentkernel.core.store import Store
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import explained
+from agentkernel.core.store.snapshots import Snapshot
+from agentkernel.core.store.store import Store
 from agentkernel.core.world import World
 from agentkernel.world.files import Files, fork_folder
 from agentkernel.world.files.scan import size_of

@@ -9,8 +9,8 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 import agentkernel as ak
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.parts import Part
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.world.browser.guard import Endpoint
 from agentkernel.world.browser.part import BrowserPart
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import networkx as nx
 
 import agentkernel as ak
-from agentkernel.core.layout import RESERVE
+from agentkernel.core.store.layout import RESERVE
 from agentkernel.workplace import rehearsal, work_tasks
 from tests.support.chat_server import ChatServer
 from tests.support.scripts import DONE, Script, block, plan, program

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import agentkernel as ak
-from agentkernel.core.database import FORMAT_VERSION
+from agentkernel.core.store.database import FORMAT_VERSION
 
 KILLED = """
 import os, sqlite3, sys

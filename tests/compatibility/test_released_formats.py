@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
-from agentkernel.core.database import FORMAT_VERSION
+from agentkernel.core.store.database import FORMAT_VERSION
 from agentkernel.workplace import work_tasks
 from tests.compatibility.making import evaluate_sums, tables_of
 from tests.support.chat_server import ChatServer

@@ -16,9 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import agentkernel as ak
-from agentkernel.core import deltas, housekeeping
 from agentkernel.core.errors import StoreError
-from agentkernel.core.store import Store
+from agentkernel.core.store import cleanup, deltas
+from agentkernel.core.store.store import Store
 from benchmarks import storage
 from tests.support.files import files_in
 from tests.support.namespaces import VariablesWorld
@@ -74,7 +74,7 @@ def test_dropping_rows_stores_little_and_every_version_comes_back(store, kind):
         live.namespace["value"] = value
         versions.append((value, live.snapshot()))
         value = without_row(value, [0, len(value) * n // 13, len(value) - 1][n % 3])
-    assert housekeeping.size(store) < 2 * size
+    assert cleanup.size(store) < 2 * size
     for value, manifest in versions[::5]:
         restored = live.fork(manifest)["value"]
         assert restored == value if isinstance(value, list) else restored.equals(value)
@@ -95,7 +95,7 @@ def test_lines_inserted_in_a_file_store_little(tmp_path):
         lines.insert(n * 3_000, f"line {n}\n")
         path.write_text("".join(lines))
         versions.append((path.read_text(), files.snapshot()))
-    assert housekeeping.size(Store(tmp_path / "store")) < 1.3 * path.stat().st_size
+    assert cleanup.size(Store(tmp_path / "store")) < 1.3 * path.stat().st_size
     text, manifest = versions[4]
     files.restore(manifest, ["orders.csv"])
     assert path.read_text() == text

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import agentkernel as ak
-from agentkernel.core.drafts import draft_of
+from agentkernel.core.atomic_write import draft_of
 
 
 @pytest.mark.parametrize(("fault", "raised"), [(OSError(28, "No space"), ak.Error), (KeyError(), KeyError)])

@@ -31,7 +31,7 @@ team = Script(code=code, progress=lambda r: DONE if parts(r) == 3 else go_on(f"P
 # The nth child dies at the nth statement that the store runs, until one lives to the end.
 KILLER = """
 import itertools, os, signal
-from agentkernel.core.database import Database
+from agentkernel.core.store.database import Database
 
 os.mkdir("warm")
 team.start("Count", namespace={"log": []}, workspace="warm").finish()

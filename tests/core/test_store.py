@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import agentkernel as ak
-from agentkernel.core.chunks import digest
 from agentkernel.core.run import journal_of
+from agentkernel.core.store.chunks import digest
 from tests.support.scripts import Script, block, program, run_code, text_of
 
 KEY = "an-unusual-credential-value"

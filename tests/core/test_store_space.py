@@ -12,11 +12,11 @@ import psutil
 import pytest
 
 import agentkernel as ak
-from agentkernel.core import database, housekeeping
-from agentkernel.core.chunks import digest
-from agentkernel.core.database import is_on_network
 from agentkernel.core.errors import StoreFull
-from agentkernel.core.store import Store
+from agentkernel.core.store import cleanup, database
+from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.database import is_on_network
+from agentkernel.core.store.store import Store
 from tests.support.scripts import run_code
 
 PRELUDE = """
@@ -25,7 +25,7 @@ from pathlib import Path
 import pytest
 import agentkernel as ak
 from agentkernel.core.errors import StoreFull
-from agentkernel.core.store import Store
+from agentkernel.core.store.store import Store
 from tests.support.scripts import run_code
 
 def free():
@@ -67,7 +67,7 @@ def test_a_value_over_the_limit_leaves_nothing_and_smaller_ones_still_fit(tmp_pa
     for _ in range(2):
         with pytest.raises(StoreFull, match=r"limit is 5 MB\. Raise AGENTKERNEL_STORE_LIMIT"):
             store.chunks.put_all(large)
-    assert housekeeping.size(store) < 100_000
+    assert cleanup.size(store) < 100_000
     store.chunks.put_all(kept := pieces(4))
     assert not store.chunks.has_room(1_000_000)
     data = next(iter(kept.values()))
@@ -121,7 +121,7 @@ def test_a_run_stops_before_its_steps_fill_the_disk_and_goes_on_later(on_small_d
 def test_runs_are_listed_collected_and_deleted_on_a_full_disk(on_small_disk, is_open):
     on_small_disk(f"""
         import gc
-        from agentkernel.core import store
+        from agentkernel.core.store import store
         kept = run_code("x = 1").id
         small = {{f"v{{n}}": os.urandom(50_000) for n in range(200)}}  # rows of the database, not files
         gone = run_code("pass", namespace=small).id

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import agentkernel as ak
-from agentkernel.core import tracing
+from agentkernel.core.views import tracing
 from tests.support import drivers
 from tests.support.scripts import DONE, Script, program, run_code
 from tests.support.tools import calling, start

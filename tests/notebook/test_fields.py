@@ -4,7 +4,7 @@ import pytest
 from pydantic import TypeAdapter
 
 import agentkernel as ak
-from agentkernel.agents.web_commands import EVERYTHING
+from agentkernel.agents.web_surfer.commands import EVERYTHING
 from agentkernel.notebook.widget.form_fields import field_for, value_of
 
 

@@ -1,7 +1,7 @@
 """Making, snapshotting and comparing folders."""
 
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import Database
 from agentkernel.world.files import Files
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import agentkernel as ak
 from agentkernel.core import secrets
-from agentkernel.core.store import open_store, store_folder
+from agentkernel.core.store.store import open_store, store_folder
 
 
 def made_up(length, seed=0):

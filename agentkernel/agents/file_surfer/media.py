@@ -5,8 +5,8 @@ import io
 from collections.abc import Callable
 from pathlib import Path
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
+from agentkernel.core.store.chunks import digest
 from agentkernel.core.text import one_line
 from agentkernel.models.openai.endpoint import Endpoint, client_for
 from agentkernel.models.openai.providers import PROVIDERS

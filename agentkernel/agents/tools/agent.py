@@ -12,10 +12,10 @@ from agentkernel.agents.tools import schemas
 from agentkernel.agents.tools.functions import Tool
 from agentkernel.agents.tools.offer import Arguments, Offer
 from agentkernel.agents.tools.servers import MCP
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Part
 from agentkernel.core.secrets import HIDDEN, redact
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.core.text import one_line, tokens
 from agentkernel.models.base import MalformedReply
 from agentkernel.models.parsing import json_object

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from agentkernel.agents.details import turn_details
-from agentkernel.core.snapshots import changes
+from agentkernel.core.checkout import MOVED_IN
 from agentkernel.core.step import Change, Step
-from agentkernel.core.transfer import MOVED_IN
+from agentkernel.core.store.snapshots import changes
 from agentkernel.core.world import Name
 from agentkernel.engine.agent_context import AgentContext
 from agentkernel.world.variables import Variables

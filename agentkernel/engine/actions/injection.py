@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agentkernel.agents.base import Actor, Report, Turn
 from agentkernel.agents.details import TurnDetails
-from agentkernel.core.snapshots import left_out
+from agentkernel.core.store.snapshots import left_out
 from agentkernel.engine.agent_context import AgentContext
 from agentkernel.safety.faults import ACTION_KINDS, cut_short, dirtied
 from agentkernel.safety.risk import Action, Risk

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agentkernel.agents.details import turn_details
-from agentkernel.core import transfer
+from agentkernel.core import checkout
 from agentkernel.core.parts import NO_ROOM
 from agentkernel.core.step import Step
 from agentkernel.core.world import listing
@@ -65,11 +65,11 @@ def revert(run: AgentContext, steps: list[Step]) -> tuple[str, list[str]]:
     silent = [step for step in steps if "wrote" not in turn_details(step)]
     unsure = {("file", change.name) for step in silent for change in step.changes if change.what == "file"}
     moves = {
-        name: move for name, move in transfer.reversal(steps, at_once=True).items() if name not in unsure
+        name: move for name, move in checkout.reversal(steps, at_once=True).items() if name not in unsure
     }
-    needed, conflicts, problems = transfer.sort_out(journal.store, moves, now)
-    moves = transfer.without(journal.store, needed, conflicts)
-    problems |= transfer.apply(journal.store, journal.world, moves, now)
+    needed, conflicts, problems = checkout.sort_out(journal.store, moves, now)
+    moves = checkout.without(journal.store, needed, conflicts)
+    problems |= checkout.apply(journal.store, journal.world, moves, now)
     journal.look()
     reverted = sorted(moves.keys() - problems.keys())
     kept = sorted({*unsure, *needed, *problems}.difference(reverted))
@@ -80,5 +80,5 @@ def revert(run: AgentContext, steps: list[Step]) -> tuple[str, list[str]]:
         f"So {', '.join(left)} may be half used or half changed." if left else "",
     ]
     if reverted and not journal.record.in_copy:
-        transfer.note(journal, "rollback", overwritten, journal.snapshot_key)
+        checkout.note(journal, "rollback", overwritten, journal.snapshot_key)
     return " ".join(filter(None, report)), left

@@ -8,8 +8,8 @@ from typing import Any, NoReturn, Protocol
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity, Journal
-from agentkernel.core.snapshots import USERS_PARTS, Snapshot
 from agentkernel.core.step import USER, Call, Step
+from agentkernel.core.store.snapshots import USERS_PARTS, Snapshot
 from agentkernel.core.world import World
 from agentkernel.engine.children.steps import ChildSteps
 from agentkernel.engine.children.worlds import PART, ChildWorlds, TemporaryWorld, open_copy

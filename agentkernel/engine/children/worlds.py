@@ -10,8 +10,8 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from agentkernel.core.parts import Entry, Manifest, Part
-from agentkernel.core.snapshots import Snapshot
-from agentkernel.core.store import Record, Store
+from agentkernel.core.store.snapshots import Snapshot
+from agentkernel.core.store.store import Record, Store
 from agentkernel.core.world import World, Worlds
 from agentkernel.world.files import Files, fork_folder
 from agentkernel.world.files.scan import size_of

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-from agentkernel.core import transfer
-from agentkernel.core.chunks import digest
+from agentkernel.core import checkout
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, journal_of, run_of
-from agentkernel.core.snapshots import USERS_PARTS, digest_of
 from agentkernel.core.step import Step
+from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.snapshots import USERS_PARTS, digest_of
 from agentkernel.core.world import listing
 from agentkernel.engine.children.child_run import ChildRun
 from agentkernel.engine.children.journal import ChildJournal, IsolatedJournal
@@ -68,15 +68,15 @@ def _adopt(run: FunctionRun, child: ChildJournal) -> Step:
     changes = [each for step in child.steps if step.before for each in step.changes]
     names = {(each.what, each.name) for each in changes if each.what in USERS_PARTS}
     moves = {
-        (what, name): transfer.Move(child.steps[-1].after, {digest_of(began.get(what, {}).get(name))})
+        (what, name): checkout.Move(child.steps[-1].after, {digest_of(began.get(what, {}).get(name))})
         for what, name in names
     }
     with journal.action("adopt", run.speaker) as before:
         now = journal.look()
-        needed, conflicts, problems = transfer.sort_out(store, moves, now)
-        moves = transfer.without(store, needed, conflicts)
+        needed, conflicts, problems = checkout.sort_out(store, moves, now)
+        moves = checkout.without(store, needed, conflicts)
         problems |= dict.fromkeys(needed.keys() - moves.keys(), "has been changed here meanwhile")
-        problems |= transfer.apply(store, journal.world, moves, now)
+        problems |= checkout.apply(store, journal.world, moves, now)
     taken = sorted(moves.keys() - problems.keys())
     lines = [f"Took over from child {child.name}: {listing(taken) or 'nothing'}."]
     lines += [f"Left out: {listing([name])}, which {problem}." for name, problem in sorted(problems.items())]

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.step import USER, Step
+from agentkernel.core.store.chunks import digest
 from agentkernel.engine.agent_context import AgentContext
 from agentkernel.engine.children.child_run import ChildRun
 from agentkernel.engine.children.steps import CHILD, ChildSteps

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from agentkernel.agents.web_surfer import WebSurfer
-from agentkernel.core.chunks import Chunks
+from agentkernel.agents.web_surfer.agent import WebSurfer
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.parts import Part
 from agentkernel.core.run import Run, journal_of
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.safety.approval import Verdict, verdict
 from agentkernel.safety.risk import Action
 from agentkernel.team.team import Team

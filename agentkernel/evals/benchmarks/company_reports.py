@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import UsageError
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.evals.results import summary
 from agentkernel.evals.results.results import Results
 from agentkernel.evals.tasks.task import AnyPath

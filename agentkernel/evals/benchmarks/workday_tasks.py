@@ -126,7 +126,7 @@ class Study:
         """Completion against load, beside the ladder."""
         from matplotlib.ticker import PercentFormatter
 
-        from agentkernel.core.figures import Picture
+        from agentkernel.core.views.figures import Picture
 
         table = self.summary()
         note, table = table.get("note"), table.drop(columns="note", errors="ignore")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from agentkernel.core.step import Step
-from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import counted, one_line
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.evals.diagnosis import fork_sampling
 from agentkernel.evals.diagnosis.fork_sampling import Sample
 from agentkernel.evals.results.statistics import estimate

@@ -10,13 +10,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from agentkernel.core import housekeeping, starting
+from agentkernel.core import starting
 from agentkernel.core.errors import UsageError
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.run import Run, journal_of, run_of
 from agentkernel.core.step import total_cost
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.store import cleanup
 from agentkernel.core.text import one_line
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.core.world import Name, listing
 from agentkernel.evals.results.statistics import is_pass
 from agentkernel.evals.results.summary import MECHANICS
@@ -84,7 +85,7 @@ class Sampler:
 
     def __exit__(self, *_: object) -> None:
         if self.samples and not self._keep:
-            housekeeping.collect(self._parent.store)
+            cleanup.collect(self._parent.store)
 
     def own_verdict(self) -> Verdict:
         """Check the run itself, on a copy of the world as it left it: the user's may have changed since."""
@@ -153,7 +154,7 @@ class Sampler:
             with uninterrupted():
                 fork.close()
                 if not keep:
-                    housekeeping.delete(journal.store, [fork.id])
+                    cleanup.delete(journal.store, [fork.id])
 
 
 def _checked(check: Any) -> Check:

@@ -9,8 +9,8 @@ from pydantic import Field
 from agentkernel.core.errors import Error, ModelError, SetupError
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
-from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import fit, tokens
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.models.base import Message, Model
 from agentkernel.models.caller import Caller, Query, without_advice
 from agentkernel.models.fields import Structured, choice, line

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agentkernel.core.drafts import draft_of
+from agentkernel.core.atomic_write import draft_of
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Call, Step

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import UsageError
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.evals.results.statistics import ROUNDING, estimate, pass_all, pass_at
 from agentkernel.evals.results.table import LOST
 from agentkernel.models.scripted import Scripted

@@ -6,8 +6,8 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import UsageError
-from agentkernel.core.tables import Columns, frame
 from agentkernel.core.text import well_formed
+from agentkernel.core.views.tables import Columns, frame
 
 if TYPE_CHECKING:
     import pandas as pd

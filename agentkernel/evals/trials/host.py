@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agentkernel.core import moving
 from agentkernel.core.errors import Error
-from agentkernel.core.store import Store, has_store
+from agentkernel.core.store import archive
+from agentkernel.core.store.store import Store, has_store
 from agentkernel.evals.trials import rows
 from agentkernel.evals.trials.job import Job, Row, TrialResult, TrialSettings
 from agentkernel.evals.trials.processes import ForkServer
@@ -98,7 +98,7 @@ def _with_run(row: Row, folder: Path) -> TrialResult:
         return TrialResult(row)
     try:
         store = Store(folder)
-        return TrialResult(rows.usage(store.steps(run_id)) | row, moving.pack(store, run_id))
+        return TrialResult(rows.usage(store.steps(run_id)) | row, archive.pack(store, run_id))
     except Error as error:
         return TrialResult(row | {"error": row.get("error") or f"Its run could not be read back. {error}"})
 

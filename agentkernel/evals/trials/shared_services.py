@@ -13,9 +13,9 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.errors import SetupError
 from agentkernel.core.processes import is_alive, this_process
+from agentkernel.core.store.chunks import digest
 from agentkernel.models.local.model import server_of
 from agentkernel.models.local.server import TIMEOUT
 from agentkernel.models.openai.endpoint import Endpoint

@@ -2,9 +2,9 @@
 
 import json
 
-from agentkernel.core import moving
 from agentkernel.core.processes import uninterrupted
-from agentkernel.core.store import Store
+from agentkernel.core.store import archive
+from agentkernel.core.store.store import Store
 from agentkernel.evals.trials import rows
 from agentkernel.evals.trials.job import Row, TrialResult
 
@@ -26,7 +26,7 @@ class TrialStore:
         row = rows.BLANK | result.row
         with uninterrupted(), self._store.database.transaction():
             if result.run:
-                row["run_id"] = moving.unpack(self._store, result.run, name)
+                row["run_id"] = archive.unpack(self._store, result.run, name)
             is_final = rows.is_final(row)
             row.pop("replies", None)
             if is_final:

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.models.local.files import models_folder
 from agentkernel.models.openai.endpoint import Endpoint
 from agentkernel.models.openai.errors import Failure

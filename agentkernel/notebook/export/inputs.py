@@ -15,7 +15,7 @@ from typing import Any
 from agentkernel.core.errors import StoreError
 from agentkernel.core.parts import Entry, Manifest
 from agentkernel.core.run import Run, journal_of
-from agentkernel.core.snapshots import digest_of
+from agentkernel.core.store.snapshots import digest_of
 from agentkernel.models.parsing import Block
 from agentkernel.notebook.export.effective_steps import comment, variables_set
 from agentkernel.notebook.export.values import NotExportable, Writer

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import digest
-from agentkernel.core.drafts import draft_of
+from agentkernel.core.atomic_write import draft_of
 from agentkernel.core.errors import ConflictError
+from agentkernel.core.store.chunks import digest
 
 _PAGE_MARK = b"<!-- agentkernel export "
 

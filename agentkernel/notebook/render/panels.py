@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, cast
 
 from agentkernel.core.run import Run, journal_of
-from agentkernel.core.store import Record
+from agentkernel.core.store.store import Record
 from agentkernel.core.text import counted, shorten
 from agentkernel.engine.engine import Engine
 from agentkernel.network import NetworkRun

@@ -13,10 +13,10 @@ What is named `html` is safe to insert as it is. All else is plain text.
 from typing import Any
 from urllib.parse import parse_qsl
 
-from agentkernel.core.comparison import compare
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.text import shorten
+from agentkernel.core.views.comparison import compare
 from agentkernel.notebook.render import markup, wording
 from agentkernel.notebook.render.panels import panels
 from agentkernel.notebook.render.timeline import call_html, step_html

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.safety.code.effects import Effect, Possible, Request, Touch
 from agentkernel.safety.risk import Risk
 

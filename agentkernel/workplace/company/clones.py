@@ -12,9 +12,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
-from agentkernel.core.chunks import Chunks, digest
-from agentkernel.core.database import explained
 from agentkernel.core.parts import Entry, Manifest
+from agentkernel.core.store.chunks import Chunks, digest
+from agentkernel.core.store.database import explained
 from agentkernel.workplace.company.checks import MAX_BYTES
 from agentkernel.workplace.company.records import HOST
 from agentkernel.world.files import names, rules

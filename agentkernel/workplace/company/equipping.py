@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentkernel.agents.base import Agent
-from agentkernel.agents.web_surfer import WebSurfer
-from agentkernel.core.chunks import Chunks
+from agentkernel.agents.web_surfer.agent import WebSurfer
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Part
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.team.team import Team
 from agentkernel.team.variants import changed
 from agentkernel.workplace.company.part import CompanyPart

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Entry, Manifest, Part
 from agentkernel.core.run import Run, journal_of
-from agentkernel.core.snapshots import track_changes_of
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.snapshots import track_changes_of
 from agentkernel.workplace.company.clones import Clones
 from agentkernel.workplace.company.git_environment import git_signed_in
 from agentkernel.workplace.company.records import Mail, Message, Seen

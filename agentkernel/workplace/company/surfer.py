@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, cast
 
 from agentkernel.agents.base import Turn
-from agentkernel.agents.web_surfer import WebSurfer
-from agentkernel.core.chunks import Chunks
+from agentkernel.agents.web_surfer.agent import WebSurfer
 from agentkernel.core.parts import Part
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.workplace.company.part import NAME, CompanyPart
 from agentkernel.workplace.company.records import HOST
 from agentkernel.world.browser.guard import Endpoint

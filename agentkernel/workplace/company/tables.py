@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.workplace.company.records import Mail, Message, ModelCall
 from agentkernel.workplace.company.state import State
 

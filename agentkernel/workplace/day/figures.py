@@ -10,8 +10,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MultipleLocator
 from matplotlib.transforms import Transform, offset_copy
 
-from agentkernel.core.figures import Picture
 from agentkernel.core.text import one_line
+from agentkernel.core.views.figures import Picture
 from agentkernel.workplace.day import clock
 from agentkernel.workplace.day.employee_state import Job
 from agentkernel.workplace.day.state import DayState

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from agentkernel.core import tables
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.views import tables
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.engine.children.steps import as_childs
 from agentkernel.engine.engine import Engine
 from agentkernel.grading import Judge

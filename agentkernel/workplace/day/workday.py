@@ -7,11 +7,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self, cast
 
-from agentkernel.core.chunks import Chunks, digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.parts import Part
 from agentkernel.core.prompts import Prompts
+from agentkernel.core.store.chunks import Chunks, digest
 from agentkernel.core.text import counted
 from agentkernel.engine.driver import Driver
 from agentkernel.engine.engine import Engine

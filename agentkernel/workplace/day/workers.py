@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from agentkernel.core.snapshots import Snapshot, digest_of
+from agentkernel.core.store.snapshots import Snapshot, digest_of
 from agentkernel.core.world import Name
 from agentkernel.engine.children.journal import IsolatedJournal
 from agentkernel.engine.children.steps import ChildSteps

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, journal_of
-from agentkernel.core.tables import Columns, frame
+from agentkernel.core.views.tables import Columns, frame
 from agentkernel.grading.checkpoints import Checkpoint, Mark, grade
 from agentkernel.models.base import Model
 from agentkernel.team.team import Team

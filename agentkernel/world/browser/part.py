@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.parts import Entry, Manifest
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.world.browser.guard import Endpoint
 from agentkernel.world.browser.session import Session
 from agentkernel.world.browser.settings import Settings

@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import Error, Frame, Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.core.text import one_line
 from agentkernel.world.browser import scripts
 from agentkernel.world.browser.guard import ActionError

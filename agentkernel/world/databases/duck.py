@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.databases import OPEN_TRANSACTION, Unavailable
 from agentkernel.world.databases.scratch import scratch_folder
 from agentkernel.world.databases.sqlite import literal, quoted

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.core.text import shorten
 from agentkernel.world.documents import sheets
 from agentkernel.world.documents.decoding import declared_in_html, decode

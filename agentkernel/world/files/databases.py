@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.databases import Unavailable, duck, sqlite
 from agentkernel.world.databases.scratch import scratch_folder
 from agentkernel.world.files import handles, rules

@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import StoreError
 from agentkernel.core.parts import Entry, Manifest
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.world.databases import Unavailable, sqlite
 from agentkernel.world.files import databases, handles
 from agentkernel.world.files.rules import MAX_FILE_BYTES, SCRATCH_PREFIX

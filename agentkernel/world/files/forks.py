@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentkernel.core.database import explained
 from agentkernel.core.parts import Entry, Manifest
+from agentkernel.core.store.database import explained
 from agentkernel.world.files import names, rules
 
 MIRRORED_LEVELS = 3

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import explained
 from agentkernel.core.errors import StoreError, UsageError
 from agentkernel.core.parts import Entry, Manifest
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import explained
 from agentkernel.world.files import edit, forks, rules, writers
 from agentkernel.world.files.keys import is_key_name
 from agentkernel.world.files.names import ROOT, check, folders_above, relative

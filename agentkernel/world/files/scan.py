@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from agentkernel.core.chunks import CHUNK_BYTES, Chunks, digest
 from agentkernel.core.errors import StoreFull
 from agentkernel.core.parts import NO_ROOM, Entry
+from agentkernel.core.store.chunks import CHUNK_BYTES, Chunks, digest
 from agentkernel.world.databases import Unavailable
 from agentkernel.world.files import databases, handles, rules
 from agentkernel.world.files.forks import Link

@@ -9,7 +9,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.core.text import one_line, shorten
 from agentkernel.world.kernel.awaiting import wait_for
 from agentkernel.world.kernel.shell import CommandFailed

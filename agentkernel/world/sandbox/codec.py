@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from agentkernel.core.chunks import Buffer
+from agentkernel.core.store.chunks import Buffer
 from agentkernel.core.text import one_line
 
 MAX_BYTES = 1_000_000_000

@@ -15,8 +15,8 @@ from typing import Any, ClassVar, Protocol
 
 import psutil
 
-from agentkernel.core.chunks import Buffer
 from agentkernel.core.errors import SetupError
+from agentkernel.core.store.chunks import Buffer
 from agentkernel.core.text import one_line
 from agentkernel.world.sandbox import codec
 from agentkernel.world.sandbox.messages import TARGET, SandboxLost, pack, unpack

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
-from agentkernel.core.chunks import Buffer, Chunks
 from agentkernel.core.parts import Manifest
+from agentkernel.core.store.chunks import Buffer, Chunks
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel import LocalKernel
 from agentkernel.world.kernel.notebook import current_shell

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Self, TypeVar, cast
 
-from agentkernel.core.chunks import Buffer
 from agentkernel.core.parts import Entry
+from agentkernel.core.store.chunks import Buffer
 
 T = TypeVar("T")
 

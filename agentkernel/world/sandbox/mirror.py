@@ -10,11 +10,11 @@ from types import FunctionType, ModuleType
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
-from agentkernel.core.chunks import Buffer, Chunks
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Manifest
-from agentkernel.core.snapshots import differs, digest_of, is_hidden
-from agentkernel.core.store import Store
+from agentkernel.core.store.chunks import Buffer, Chunks
+from agentkernel.core.store.snapshots import differs, digest_of, is_hidden
+from agentkernel.core.store.store import Store
 from agentkernel.world.kernel.describing import mentions, users_names
 from agentkernel.world.sandbox import codec
 from agentkernel.world.sandbox.messages import (
@@ -25,7 +25,7 @@ from agentkernel.world.sandbox.messages import (
     VariablesReport,
 )
 from agentkernel.world.sandbox.remote_variable import NotCopied, RemoteVariable, join, split
-from agentkernel.world.sandbox.vault import Vault
+from agentkernel.world.sandbox.stored_pickles import Vault
 from agentkernel.world.variables import Variables
 from agentkernel.world.variables.left_out import is_skipped
 

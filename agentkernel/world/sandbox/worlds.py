@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.parts import Part
-from agentkernel.core.store import Store
+from agentkernel.core.store.store import Store
 from agentkernel.world.files import Files
 from agentkernel.world.sandbox import bubblewrap, kernelspecs
 from agentkernel.world.sandbox.settings import Sandbox

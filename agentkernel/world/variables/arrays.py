@@ -10,7 +10,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.variables import windows
 from agentkernel.world.variables.blobs import Blob, Blobs, make_unpickled, read_into
 from agentkernel.world.variables.recipe import Kind, Recipe, address_of, check_size

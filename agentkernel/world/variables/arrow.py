@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.variables.blobs import INLINE_BYTES, Blobs, canonical, inline_buffer, read_into
 from agentkernel.world.variables.recipe import Kind, Recipe, check_size
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from agentkernel.core.chunks import CHUNK_BYTES, Buffer, digest, secure_digest
-from agentkernel.core.deltas import from_differences, to_differences
 from agentkernel.core.secrets import known_keys
+from agentkernel.core.store.chunks import CHUNK_BYTES, Buffer, digest, secure_digest
+from agentkernel.core.store.deltas import from_differences, to_differences
 from agentkernel.world.variables.recipe import DESTINATION, Recipe, Unstorable, check_size
 
 INLINE_BYTES = 1 << 14  # a smaller buffer is cheaper inside the pickle than as a chunk

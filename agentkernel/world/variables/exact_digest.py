@@ -14,7 +14,7 @@ from typing import Any
 
 import xxhash
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable, address_of, check_size
 from agentkernel.world.variables.reducer import Reducer
 

@@ -14,7 +14,7 @@ from pandas._libs.internals import _unpickle_block
 from pandas.core.arrays.masked import BaseMaskedArray
 from pandas.core.internals.managers import BlockManager, SingleBlockManager
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.variables.arrays import Array, Arrays
 from agentkernel.world.variables.blobs import canonical
 from agentkernel.world.variables.recipe import Kind, Recipe, check_size

@@ -7,9 +7,9 @@ import weakref
 from collections import Counter
 from typing import Any, NoReturn
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Entry
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.variables.users_code import is_users_class
 
 _HIDDEN = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|_exit_code|In|Out|exit|quit|get_ipython|__.+__")

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import ConflictError
 from agentkernel.core.parts import NO_ROOM, Entry, Manifest
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.world.variables import randomness
 from agentkernel.world.variables.environment import Environment
 from agentkernel.world.variables.groups import Group, Groups, Key

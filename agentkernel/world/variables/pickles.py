@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from agentkernel.core.chunks import Chunks
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.world.variables.blobs import INLINE_BYTES, Blob, inline_buffer
 from agentkernel.world.variables.recipe import Kind, Recipe
 from agentkernel.world.variables.stable_memo import with_stable_memo

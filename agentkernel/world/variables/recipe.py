@@ -7,7 +7,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import Chunks
+from agentkernel.core.store.chunks import Chunks
 
 MAX_BYTES = 4 << 30
 

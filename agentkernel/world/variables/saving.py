@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import StoreFull
 from agentkernel.core.parts import NO_ROOM, Entry
 from agentkernel.core.secrets import remember_variables
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.world.variables import members
 from agentkernel.world.variables.exact_digest import ExactDigest
 from agentkernel.world.variables.groups import LARGE_BYTES, Group

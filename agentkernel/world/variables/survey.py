@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from itertools import combinations
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.secrets import redact
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.variables.exact_digest import ExactDigest
 from agentkernel.world.variables.recipe import Unstorable
 from agentkernel.world.variables.reducer import Reducer

@@ -8,16 +8,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import StoreError
 from agentkernel.core.journal import Journal
-from agentkernel.core.raw_chunks import RawChunks
 from agentkernel.core.run import Run
-from agentkernel.core.snapshots import Snapshots
 from agentkernel.core.step import Step
-from agentkernel.core.store import Store
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import Database
+from agentkernel.core.store.raw_chunks import RawChunks
+from agentkernel.core.store.snapshots import Snapshots
+from agentkernel.core.store.store import Store
 from agentkernel_server.folders import Refusal
 
 QUERY_SECONDS = 20

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import agentkernel as ak
-from agentkernel.agents.web_surfer import WebSurfer
+from agentkernel.agents.web_surfer.agent import WebSurfer
 from agentkernel.core.text import tokens
 from tests.support.site import Response, attachment, ref
 
@@ -142,7 +142,7 @@ def test_approval_holds_in_a_later_process(start, site, tmp_path):
     )
     run.close()
     code = f"""import agentkernel as ak
-from agentkernel.agents.web_surfer import WebSurfer
+from agentkernel.agents.web_surfer.agent import WebSurfer
 team = ak.Team(ak.Scripted(print), agents=[WebSurfer()])
 print(ak.load({run.id!r}, driver=team).approve().step().content)"""
     later = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
@@ -304,7 +304,7 @@ def test_settings_make_the_agent_again(tmp_path):
 
 def test_making_the_agent_imports_nothing_heavy():
     code = """import sys
-from agentkernel.agents.web_surfer import WebSurfer
+from agentkernel.agents.web_surfer.agent import WebSurfer
 WebSurfer()
 print([name for name in ("playwright", "pydantic", "PIL", "ddgs") if name in sys.modules])"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

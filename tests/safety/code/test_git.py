@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentkernel.core.store import open_store
+from agentkernel.core.store.store import open_store
 from agentkernel.safety.code import Judge, shell
 from agentkernel.world.files import Files
 

@@ -1,8 +1,8 @@
 import pytest
 
 from agentkernel.core import secrets
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import Database
 from agentkernel.world.browser import chromium
 from agentkernel.world.browser.part import BrowserPart
 from agentkernel.world.browser.settings import Settings

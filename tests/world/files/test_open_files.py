@@ -15,9 +15,9 @@ import duckdb
 import pytest
 
 import agentkernel as ak
-from agentkernel.core.chunks import digest
 from agentkernel.core.errors import StoreFull
 from agentkernel.core.parts import Entry
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.files import edit, handles, rules
 from tests.support.databases import go
 from tests.support.files import changed, files_in

@@ -3,8 +3,8 @@ import functools
 import numpy.random  # noqa: F401 - or its state would appear in the middle of whichever test came first
 import pytest
 
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import Database
 from tests.support.namespaces import VariablesWorld
 
 

@@ -145,8 +145,8 @@ def is_vowel(letter):
 """
 OTHER_PROCESS = """
 import json, pathlib, sys
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import Database
 from agentkernel.core.parts import Entry
 from tests.support.namespaces import VariablesWorld, changed
 

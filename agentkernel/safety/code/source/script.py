@@ -11,7 +11,7 @@ from pathlib import Path
 from types import FrameType, FunctionType
 from typing import Any
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.models.parsing import Block
 from agentkernel.safety.code.source.calls import MUTATOR
 from agentkernel.safety.code.source.constants import Unknown, is_plain

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentkernel.safety.code import shell
 from agentkernel.safety.code.effects import Effect, Touch, Verb, irreversible, path_of
-from agentkernel.safety.code.watch import announcing, databases, libraries, network, origins
+from agentkernel.safety.code.watch import audit_patches, databases, libraries, network, origins
 
 OPEN_FILE = "agentkernel.open_file"
 """A write to a file that was open already."""
@@ -100,7 +100,7 @@ EFFECTS: dict[str, Callable[..., list[Effect]]] = {
     "os.killpg": _signal,
     "signal.pthread_kill": lambda thread, number: _signal(os.getpid(), number),
     "sqlite3.connect": lambda name: _touch("creates", path) if (path := databases.file_of(name)) else [],
-    announcing.WRITE: libraries.writes,
+    audit_patches.WRITE: libraries.writes,
     OPEN_FILE: lambda path: _touch("writes to", path),
     **network.EFFECTS,
 }

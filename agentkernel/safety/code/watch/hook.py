@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 from agentkernel.safety.code.effects import Effect
-from agentkernel.safety.code.watch import announcing, origins
+from agentkernel.safety.code.watch import audit_patches, origins
 
 
 class Listener(Protocol):
@@ -38,7 +38,7 @@ def acquire() -> None:
         _users += 1
         if _users == 1:
             _install()
-            announcing.start()
+            audit_patches.start()
             _point_hook_at(_dispatch)
 
 
@@ -48,7 +48,7 @@ def release() -> None:
         _users -= 1
         if _users == 0:
             _point_hook_at(operator.is_)
-            announcing.stop()
+            audit_patches.stop()
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakSet
 
 from agentkernel.safety.code.effects import Effect, irreversible, request
-from agentkernel.safety.code.watch import announcing, origins
+from agentkernel.safety.code.watch import audit_patches, origins
 
 _REQUEST = re.compile(rb"([A-Z]+) (\S+) HTTP/1\.[01]\r\n(?:(?i:(?:.*\n)*?host:) *(\S+))?")
 _HEAD_BYTES = 70_000
@@ -59,7 +59,7 @@ def _ftp(client: Any, line: str) -> list[Effect]:
 
 
 EFFECTS: dict[str, Callable[..., list[Effect]]] = {
-    announcing.SEND: _send,
+    audit_patches.SEND: _send,
     "socket.sendto": lambda channel, address: _data_to(address),
     "socket.sendmsg": lambda channel, address: (
         [] if channel in _speaking_http else _data_to(address or _peer(channel))

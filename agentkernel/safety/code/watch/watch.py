@@ -17,7 +17,7 @@ from agentkernel.core.processes import uninterrupted
 from agentkernel.safety.code.effects import Effect, Touch, is_opaque, path_of
 from agentkernel.safety.code.judge import Judge
 from agentkernel.safety.code.permit import Harm, Permit
-from agentkernel.safety.code.watch import announcing, databases, events, hook, libraries, origins
+from agentkernel.safety.code.watch import audit_patches, databases, events, hook, libraries, origins
 from agentkernel.safety.code.watch.changes import FileChanges
 from agentkernel.safety.code.watch.open_files import OpenFiles
 from agentkernel.safety.code.watch.parents import Parents
@@ -250,12 +250,14 @@ class Watch:
         """Cover `from library import writer`, in the namespace and in the user's own modules."""
         loaded = set(sys.modules)
         namespaces = [self._namespace, *origins.users_namespaces()]
-        announcing.patches.wrap_aliases(namespaces)
+        audit_patches.patches.wrap_aliases(namespaces)
         try:
             yield
         finally:
             new = [sys.modules.get(name) for name in sys.modules.keys() - loaded]
-            announcing.patches.unwrap_aliases([*namespaces, *(getattr(each, "__dict__", {}) for each in new)])
+            audit_patches.patches.unwrap_aliases(
+                [*namespaces, *(getattr(each, "__dict__", {}) for each in new)]
+            )
 
     def _collect(self, open_files: OpenFiles) -> None:
         for path in open_files.changed:
@@ -274,10 +276,10 @@ _NOTES = {
     "sqlite3.connect/handle": Watch._note_connection,
     "tempfile.mkstemp": Watch._note_scratch,
     "tempfile.mkdtemp": Watch._note_scratch,
-    announcing.JOB: Watch._note_job,
-    announcing.PROCESS: Watch._note_process,
-    announcing.READ: Watch._note_read,
-    announcing.THREAD: Watch._note_thread,
+    audit_patches.JOB: Watch._note_job,
+    audit_patches.PROCESS: Watch._note_process,
+    audit_patches.READ: Watch._note_read,
+    audit_patches.THREAD: Watch._note_thread,
 }
 hook.HEARD.update(events.EFFECTS, _NOTES)
 

@@ -9,9 +9,9 @@ from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.details import TurnDetails
 from agentkernel.agents.tools import Tool
 from agentkernel.agents.tools.offer import Arguments
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Part
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.core.text import shorten
 from agentkernel.workplace.company import checks
 from agentkernel.workplace.company.errors import ServiceError

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.variables.recipe import DESTINATION
 
 Place = tuple[str, str]

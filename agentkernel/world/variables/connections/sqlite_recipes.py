@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.world.databases import Unavailable, sqlite
 from agentkernel.world.databases.sqlite import literal, query, quoted
 from agentkernel.world.files import databases, rules

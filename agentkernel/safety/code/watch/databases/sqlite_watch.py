@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from agentkernel.core.database import Database
+from agentkernel.core.store.database import Database
 from agentkernel.safety.code.effects import Effect, Touch, irreversible
 from agentkernel.safety.code.watch import hook, origins
 from agentkernel.safety.code.watch.databases.gate import Gate, file_write, from_here, named

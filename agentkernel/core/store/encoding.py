@@ -8,9 +8,9 @@ from typing import Any
 
 import xxhash
 
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database
 from agentkernel.core.step import Call, Change, Step
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import Database
 
 _PARAGRAPH = "\n\n"
 _REMEMBERED = 2000

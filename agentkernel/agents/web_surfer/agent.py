@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from agentkernel.agents import web_proposal
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.details import TurnDetails
-from agentkernel.core.chunks import Chunks
+from agentkernel.agents.web_surfer import proposal
 from agentkernel.core.parts import Part
 from agentkernel.core.secrets import redact
+from agentkernel.core.store.chunks import Chunks
 from agentkernel.core.text import fit, tokens
 from agentkernel.models.parsing import json_object
 from agentkernel.safety.risk import Action
@@ -87,7 +87,7 @@ class WebSurfer:
                     f"Logging in to {site} has failed {MAX_FAILED_LOGINS} times, so I will not click or type "
                     "there again: the account could be locked. Tell the user."
                 )
-            return web_proposal.propose(name, arguments, view, session)
+            return proposal.propose(name, arguments, view, session)
         except ActionError as failure:
             return Report(str(failure), ok=False, kind="browse")
 
@@ -99,7 +99,7 @@ class WebSurfer:
             view = session.do("release", {}, may_write=True)
         else:
             try:
-                arguments = web_proposal.current_arguments(action, session)
+                arguments = proposal.current_arguments(action, session)
             except ActionError as failure:
                 return Report(f"{done}: {failure}", ok=False)
             named = action.name == "visit" and _names(turn.task, arguments["url"])

@@ -12,15 +12,15 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core import trust
-from agentkernel.core.chunks import Chunks
-from agentkernel.core.database import Database, explained
-from agentkernel.core.encoding import Encoder
 from agentkernel.core.errors import StoreError, UsageError
-from agentkernel.core.layout import FOLDER
 from agentkernel.core.processes import is_alive, this_process
-from agentkernel.core.snapshots import Snapshots
 from agentkernel.core.step import Step
+from agentkernel.core.store import trust
+from agentkernel.core.store.chunks import Chunks
+from agentkernel.core.store.database import Database, explained
+from agentkernel.core.store.encoding import Encoder
+from agentkernel.core.store.layout import FOLDER
+from agentkernel.core.store.snapshots import Snapshots
 
 _CHAIN = """
     WITH RECURSIVE chain AS (

@@ -9,8 +9,8 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.parts import Entry
 from agentkernel.core.run import Run, journal_of
-from agentkernel.core.snapshots import digest_of, is_hidden
 from agentkernel.core.step import total_cost
+from agentkernel.core.store.snapshots import digest_of, is_hidden
 from agentkernel.core.text import shorten
 
 if TYPE_CHECKING:

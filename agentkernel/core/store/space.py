@@ -8,8 +8,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from agentkernel.core import layout
 from agentkernel.core.errors import StoreFull, UsageError
+from agentkernel.core.store import layout
 
 DEFAULT_LIMIT = "20GB"
 RESERVE_BYTES = 1 << 20

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from agentkernel.core.chunks import digest
 from agentkernel.core.secrets import HIDDEN, redact
+from agentkernel.core.store.chunks import digest
 from agentkernel.core.text import one_line
 from agentkernel.safety.risk import Action, Risk
 from agentkernel.world.browser.guard import ActionError, Endpoint

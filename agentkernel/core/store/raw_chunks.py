@@ -6,10 +6,10 @@ import uuid
 from collections.abc import Collection
 from pathlib import Path
 
-from agentkernel.core import layout
-from agentkernel.core.database import Database, explained
-from agentkernel.core.deltas import Buffer
 from agentkernel.core.errors import StoreError, StoreFull
+from agentkernel.core.store import layout
+from agentkernel.core.store.database import Database, explained
+from agentkernel.core.store.deltas import Buffer
 
 _INLINE_BYTES = 1 << 16
 _OURS = re.compile(r"([0-9a-f]{2})/\1([0-9a-f]{30}|[0-9a-f]{62})(\.[0-9a-f]{32})?")

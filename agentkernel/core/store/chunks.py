@@ -10,10 +10,10 @@ from typing import Any
 
 import xxhash
 
-from agentkernel.core import deltas
-from agentkernel.core.database import Database
 from agentkernel.core.errors import StoreError
-from agentkernel.core.raw_chunks import RawChunks
+from agentkernel.core.store import deltas
+from agentkernel.core.store.database import Database
+from agentkernel.core.store.raw_chunks import RawChunks
 
 Buffer = bytes | bytearray | memoryview
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import USER, Call, Step
-from agentkernel.core.store import Record
+from agentkernel.core.store.store import Record
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 

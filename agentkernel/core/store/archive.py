@@ -9,9 +9,9 @@ import zipfile
 from dataclasses import replace
 from typing import Any
 
-from agentkernel.core.encoding import Encoder
 from agentkernel.core.step import Call, Change, Step
-from agentkernel.core.store import Record, Store
+from agentkernel.core.store.encoding import Encoder
+from agentkernel.core.store.store import Record, Store
 
 _INDEX = "run.json"
 

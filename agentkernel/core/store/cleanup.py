@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from agentkernel.core import layout
-from agentkernel.core.encoding import texts_behind
 from agentkernel.core.errors import UsageError
-from agentkernel.core.store import Store
+from agentkernel.core.store import layout
+from agentkernel.core.store.encoding import texts_behind
+from agentkernel.core.store.store import Store
 
 _KEPT_RUNS = "FROM runs WHERE id NOT IN (SELECT value FROM json_each(?))"
 _KEPT_STEPS = f"""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from agentkernel.core.chunks import digest
+from agentkernel.core.store.chunks import digest
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.kernel.notebook import current_shell

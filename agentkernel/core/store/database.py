@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core import layout
 from agentkernel.core.errors import StoreError
-from agentkernel.core.space import RESERVE_BYTES, Space
+from agentkernel.core.store import layout
+from agentkernel.core.store.space import RESERVE_BYTES, Space
 
 FORMAT_VERSION = 2
 BUSY_SECONDS = 30

@@ -3,10 +3,10 @@
 import pickle
 from typing import NoReturn
 
-from agentkernel.core import trust
-from agentkernel.core.chunks import Buffer, secure_digest
 from agentkernel.core.errors import UsageError
-from agentkernel.core.store import Store
+from agentkernel.core.store import trust
+from agentkernel.core.store.chunks import Buffer, secure_digest
+from agentkernel.core.store.store import Store
 
 _NO_OPCODE = b"\xff"
 _HEADER_BYTES = 65

@@ -12,10 +12,10 @@ from agentkernel.core.errors import ConflictError, Error, UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.parts import Entry
 from agentkernel.core.processes import uninterrupted
-from agentkernel.core.snapshots import USERS_PARTS, Snapshot, changes, differs, digest_of
 from agentkernel.core.step import Change, Step
-from agentkernel.core.store import Store
-from agentkernel.core.tables import frame
+from agentkernel.core.store.snapshots import USERS_PARTS, Snapshot, changes, differs, digest_of
+from agentkernel.core.store.store import Store
+from agentkernel.core.views.tables import frame
 from agentkernel.core.world import Name, World, listing
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from agentkernel.core.chunks import Chunks
 from agentkernel.core.parts import Entry, Manifest
 from agentkernel.core.step import Change
+from agentkernel.core.store.chunks import Chunks
 
 Snapshot = Mapping[str, Manifest]
 """A manifest for each part of the world."""

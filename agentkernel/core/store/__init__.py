@@ -1,0 +1,1 @@
+"""The store: runs, chunks and snapshots on disk."""

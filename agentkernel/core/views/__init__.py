@@ -1,0 +1,1 @@
+"""Views of a run's steps: tables, comparisons, traces and figures."""
