@@ -13,7 +13,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.run import Run, journal_of, run_of
 from agentkernel.core.store import cleanup
-from agentkernel.core.store.store import Record, Store, has_store, open_store, store_folder
+from agentkernel.core.store.store import RunRecord, Store, has_store, open_store, store_folder
 from agentkernel.core.views.tables import Columns, frame
 from agentkernel.engine.registry import stored_driver
 from agentkernel.replay import recording
@@ -140,7 +140,7 @@ def _holds_something_else(path: Path) -> bool:
     return False
 
 
-def _as_confined(driver: Driver, record: Record) -> Driver:
+def _as_confined(driver: Driver, record: RunRecord) -> Driver:
     """`driver` in the trial's sandbox. If it has its own, that hides what the trial's did."""
     if not (settings := record.settings.get("sandbox")):
         return driver

@@ -21,7 +21,7 @@ from scipy.stats import binomtest
 import agentkernel as ak
 
 ACTIONS = 25
-MOST_HELP = 100
+MAX_HELP = 100
 ARMS = [(0.02, True, 400), (0.10, True, 200), (0.02, False, 50), (0.10, False, 50)]
 """Rate, healing and trials. With no failure, it takes 368 trials to put the interval above 99%."""
 
@@ -121,7 +121,7 @@ def trial(rate: float, heal: bool, seed: int) -> Trial:
             Path(folder, name).write_text(text)
         run = team.start(task_text(jobs), namespace=copy.deepcopy(VARIABLES), workspace=folder).finish()
         helped = 0
-        while run.status != "done" and helped < MOST_HELP:
+        while run.status != "done" and helped < MAX_HELP:
             helped += 1
             if run.status == "waiting":
                 run.approve()

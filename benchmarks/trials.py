@@ -15,8 +15,8 @@ import psutil
 import agentkernel as ak
 from benchmarks.timing import seconds
 
-MOST_OVERHEAD = 0.5
-MOST_GROWTH = 1.1
+MAX_OVERHEAD = 0.5
+MAX_GROWTH = 1.1
 WARM_UP = 2
 
 
@@ -93,7 +93,7 @@ def main(trials: int = 1000) -> bool:
     timed = max(trials // 20, 5)
     bare, (isolated, warming) = in_process(), each_trial(timed, sandbox=False)
     print(f"A scripted run of 6 steps takes {bare:.3f} s in this process, and {isolated:.3f} s as a trial.")
-    print(f"Overhead: {isolated - bare:.3f} s a trial (target: {MOST_OVERHEAD} s or less).")
+    print(f"Overhead: {isolated - bare:.3f} s a trial (target: {MAX_OVERHEAD} s or less).")
     print(f"Warming a worker, once a call: {warming:.2f} s.")
     try:
         print(f"The sandbox's start-up adds {each_trial(timed, sandbox=True)[0] - isolated:.2f} s a trial.")
@@ -104,8 +104,8 @@ def main(trials: int = 1000) -> bool:
     for tenth, (starter, template) in enumerate(samples, 1):
         print(f"{tenth * trials // 10:6} {starter:11.1f} {template:12.1f}")
     growth = sum(samples[-1]) / sum(samples[0])
-    print(f"Memory at the end is {growth:.3f} times that after a tenth (target: {MOST_GROWTH} or less).")
-    return isolated - bare <= MOST_OVERHEAD and growth <= MOST_GROWTH
+    print(f"Memory at the end is {growth:.3f} times that after a tenth (target: {MAX_GROWTH} or less).")
+    return isolated - bare <= MAX_OVERHEAD and growth <= MAX_GROWTH
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ class Loop(Protocol):
     def advance(self) -> Iterator[Step]:
         """Do the next thing. Each step is stored and folded in before the generator goes on."""
 
-    def hear(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
+    def on_user_input(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
         """The step for something that the person does: `start`, `say`, `approve`, `deny` or `extend`."""
 
     def revise(self, step: Step, content: Any) -> Step:

@@ -16,7 +16,7 @@ from agentkernel.core.secrets import redact, remember_environment
 from agentkernel.core.step import Change, Step
 from agentkernel.core.store.encoding import Encoder
 from agentkernel.core.store.snapshots import Snapshot, changes
-from agentkernel.core.store.store import Record, Store
+from agentkernel.core.store.store import RunRecord, Store
 from agentkernel.core.text import well_formed
 from agentkernel.core.views.tracing import tracing
 from agentkernel.core.world import Name, World, listing
@@ -44,7 +44,7 @@ class Journal:
     def __init__(
         self,
         store: Store,
-        record: Record,
+        record: RunRecord,
         driver: Driver,
         *,
         home: dict[str, Any] | None = None,
@@ -132,7 +132,7 @@ class Journal:
             remember_environment(self.record.workspace)
             self.visits += 1
             self._before, self.disowned = None, {}
-            self.look()
+            self.take_snapshot()
             if self._stored and (acting := self.store.get(self.record.id, "acting")):
                 self.append(Step(**json.loads(acting), content=CUT_OFF, ok=False, data={"cut_off": True}))
             try:
@@ -146,7 +146,7 @@ class Journal:
         """The world when it was last looked at."""
         return self.store.snapshots.load(self.snapshot_key)
 
-    def look(self, *only: str) -> Snapshot:
+    def take_snapshot(self, *only: str) -> Snapshot:
         """Take a snapshot of the world, or of only some parts of it."""
         if self.driver.worlds.snapshots:
             seen = {**(self.snapshot if only else {}), **self.world.snapshot(*only)}
@@ -163,7 +163,7 @@ class Journal:
         Gives the snapshot before it. From the end of the block until then, an interrupt waits.
         """
         self._holding.close()
-        self.look("file")  # the user may have saved something while a model was thinking
+        self.take_snapshot("file")  # the user may have saved something while a model was thinking
         acting = {"kind": kind, "agent": agent, "started": time.time()}
         self.store.set(self.record.id, acting=json.dumps(acting))
         self._before = self._before or self.snapshot_key
@@ -171,7 +171,7 @@ class Journal:
             yield self.snapshot_key
         finally:
             self._holding.enter_context(uninterrupted())
-        self.look()
+        self.take_snapshot()
 
     def changes_since(self, before: str | None) -> tuple[Change, ...]:
         found = []
@@ -201,10 +201,10 @@ class Journal:
             with uninterrupted():
                 self._take_in(step, self._write(step))
                 self._before, self.disowned = None, {}
-            self.tell(step)
+            self.emit(step)
         return step
 
-    def tell(self, news: Step | Activity) -> None:
+    def emit(self, news: Step | Activity) -> None:
         for watcher in self.watchers:
             watcher(news)
         if self.pausing and isinstance(news, Activity) and not self.store.get(self.record.id, "acting"):

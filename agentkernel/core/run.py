@@ -68,19 +68,19 @@ class Run:
 
     def say(self, text: str) -> "Run":
         """Add a message from you. On a run that has ended, it is a follow-up task."""
-        return self._hear("say", _words(text, "The message"))
+        return self._add_input("say", _words(text, "The message"))
 
     def approve(self, edit: Any = None) -> "Run":
         """Allow the action that waits, or your `edit` of it."""
-        return self._hear("approve", edit=edit)
+        return self._add_input("approve", edit=edit)
 
     def deny(self, reason: str = "") -> "Run":
         """Refuse the action that waits. The team is told `reason`."""
-        return self._hear("deny", str(reason))
+        return self._add_input("deny", str(reason))
 
     def extend(self, rounds: int | None = None, budget: Any = None) -> "Run":
         """Add to the run's limits."""
-        return self._hear("extend", rounds=rounds, budget=budget)
+        return self._add_input("extend", rounds=rounds, budget=budget)
 
     @contextmanager
     def watch(self, watcher: Callable[[Step | Activity], None]) -> Iterator["Run"]:
@@ -248,11 +248,11 @@ class Run:
             if isinstance(steps, Generator):  # after an interrupt it tidies up now, while the run is held
                 steps.close()
 
-    def _hear(self, verb: str, text: str = "", **details: Any) -> "Run":
+    def _add_input(self, verb: str, text: str = "", **details: Any) -> "Run":
         if verb == "say":
             self._journal.world.admit(text)
         with self._journal.visit():
-            self._journal.append(self._journal.loop.hear(verb, text, details))
+            self._journal.append(self._journal.loop.on_user_input(verb, text, details))
         return self
 
 

@@ -14,7 +14,7 @@ from agentkernel.core.journal import Journal
 from agentkernel.core.secrets import redact, remember_environment, remember_variables
 from agentkernel.core.store.chunks import digest
 from agentkernel.core.store.snapshots import left_out
-from agentkernel.core.store.store import Record, open_store, store_folder
+from agentkernel.core.store.store import RunRecord, open_store, store_folder
 from agentkernel.core.text import well_formed
 
 
@@ -39,12 +39,12 @@ def start(
     world = driver.worlds.live(store, folder, namespace)
     remember_variables(world.namespace)
     task = well_formed(redact(task))
-    record = Record(task, settings, str(folder), _key(task, settings, str(folder), seed, name), name, seed)
+    record = RunRecord(task, settings, str(folder), _key(task, settings, str(folder), seed, name), name, seed)
     journal = Journal(store, record, driver, home=world.namespace, reuse=reuse)
     journal.opened = world
     world.admit(task)
     with journal.visit():
-        step = journal.loop.hear("start", task, {})
+        step = journal.loop.on_user_input("start", task, {})
         journal.append(replace(step, changes=tuple(left_out(journal.snapshot))))
     return journal
 
@@ -69,7 +69,7 @@ def fork(
     seed = old.seed if seed is None else _checked_seed(seed)
     key = _key(old.reuse_key, at, hint, content, settings, seed, name)
     task = well_formed(redact(content)) if at == 0 and isinstance(content, str) else old.task
-    record = Record(
+    record = RunRecord(
         task, settings, old.workspace, key, name, seed, old.id, at, old.family or old.id, old.trial
     )
     journal = Journal(parent.store, record, driver, home=parent.home, reuse=reuse)
@@ -81,7 +81,7 @@ def fork(
             journal.open(parent.steps[at].after)
             if isinstance(content, str) and journal.world.confined:
                 journal.world.admit(content)
-                journal.look()
+                journal.take_snapshot()
             if content is None:
                 journal.register()
             else:

@@ -68,7 +68,7 @@ class Engine:
             if halt := run.halt():
                 journal.append(halt)
 
-    def hear(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
+    def on_user_input(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
         return self.run.on_user_input(verb, text, details)
 
     def revise(self, step: Step, content: Any) -> Step:

@@ -196,7 +196,7 @@ class ParallelCalls:
                 activity = Activity(task.job.agent, task.job.kind, task.text)
                 if batch.describe:
                     activity = batch.describe(sum(each.step is None for each in self._tasks.values()))
-                self._run.journal.tell(activity)  # raises if the user has paused the run
+                self._run.journal.emit(activity)  # raises if the user has paused the run
 
     def _failed(self, error: BaseException, batch: Batch) -> BaseException:
         """Let the calls under way end, since they will be paid for. Gives the error to report."""

@@ -22,7 +22,7 @@ IMAGE_TOKENS = 1_500
 EXAMPLE_WINDOW = 4_096  # a smaller one has no room for the worked example
 
 _SHORT_PROMPT = 400  # up to this size, a prompt does not shift what comes before it
-_LEAST_ROOM = 200
+_MIN_ROOM = 200
 _EARLIER_REQUESTS = 8
 
 
@@ -43,7 +43,7 @@ def prompt_room(opening: list[Message], state: Conversation, room: int) -> int:
 
 def memory_room(opening: list[Message], state: Conversation, room: int) -> int:
     """What is recalled never crowds out the task."""
-    return max(room - _size(opening) - tokens(state.task) - _LEAST_ROOM * 2, 0) // 5
+    return max(room - _size(opening) - tokens(state.task) - _MIN_ROOM * 2, 0) // 5
 
 
 def messages(
@@ -86,9 +86,9 @@ def _paragraphs(
     first, *later = state.requests[state.current :]
     task = "\n".join([f"Task: {first}", *(f"The user then said: {text}" for text in later)])
     room -= tokens(task) + (tokens(recalled) if recalled else 0)
-    if room < _LEAST_ROOM:
+    if room < _MIN_ROOM:
         raise ModelError(
-            f"The task does not fit in the model's window: it is about {_LEAST_ROOM - room:,} tokens over. "
+            f"The task does not fit in the model's window: it is about {_MIN_ROOM - room:,} tokens over. "
             "Put long material in a variable or file, or use a larger model."
         )
     prompt = fit(prompt, room // 2)

@@ -54,7 +54,7 @@ class RunContext:
         self.reuse = ChildReuse(journal, self._parent) if self._parent else self._new_reuse()
         self.caller = Caller(
             self.reuse,
-            lambda agent, purpose, text: journal.tell(Activity(agent, purpose, text)),
+            lambda agent, purpose, text: journal.emit(Activity(agent, purpose, text)),
             self._before_call,
             lambda request, reply: _hooked(driver.after_call, "after_call", reply, request),
             lambda request: _hooked(driver.before_call, "before_call", request),

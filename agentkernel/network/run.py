@@ -97,7 +97,7 @@ class NetworkRun(Run):
             require_supported([model], state_of(self).task)
         fork = cast(NetworkRun, super().fork(at, **options))
         for verb, text, details in changes:
-            fork._hear(verb, text, **details)
+            fork._add_input(verb, text, **details)
         if model is not None:
             warn_if_costly("Finishing this run", [(model, sum(state_of(fork).turns_left().values()))])
         return fork
@@ -146,7 +146,7 @@ class NetworkRun(Run):
             reuse=True,
         )
         fork = NetworkRun(journal)
-        if fork._hear("decide").finish().status != "done":
+        if fork._add_input("decide").finish().status != "done":
             raise UsageError(f"The nodes could not be asked after round {round}. {fork.reason}")
         return fork.id, state_of(fork).outcome
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from agentkernel.core.step import USER, Call, Step
 from agentkernel.core.store.chunks import digest
-from agentkernel.core.store.store import Record, Store
+from agentkernel.core.store.store import RunRecord, Store
 from agentkernel.core.text import one_line
 from agentkernel.replay.normalize import normalize
 
@@ -69,7 +69,7 @@ class Agreement:
 class Place:
     """A run's position when it is about to call a model."""
 
-    record: Record
+    record: RunRecord
     frames: Sequence[Frame]
     call: int
     """How many replies the coming step has had."""
@@ -129,7 +129,7 @@ class Framer:
         self._request: Frame | None = None
 
     @classmethod
-    def of(cls, store: Store, record: Record) -> "Framer":
+    def of(cls, store: Store, record: RunRecord) -> "Framer":
         return cls(record.workspace, str(store.folder / "forks"))
 
     def add(self, steps: Iterable[Step]) -> list[Frame]:
@@ -156,7 +156,7 @@ class Framer:
             request.inputs = dict(step.data.get("inputs", {})) | (request.inputs or {})
 
 
-def recorded_run(store: Store, record: Record) -> RecordedRun:
+def recorded_run(store: Store, record: RunRecord) -> RecordedRun:
     """A stored run, as a recording holds it."""
     framer = Framer.of(store, record)
     frames = framer.add(store.steps(record.id))
@@ -185,7 +185,7 @@ def recall(runs: Sequence[RecordedRun], place: Place) -> RecordedReply | Diverge
     return closest
 
 
-def marks(record: Record) -> dict[str, str]:
+def marks(record: RunRecord) -> dict[str, str]:
     """A digest of every setting but the model, which is the recording itself when it is played back."""
     return {
         name: digest(json.dumps(_without_models(value), sort_keys=True, default=str).encode())[:8]

@@ -6,7 +6,7 @@ from functools import cached_property
 from agentkernel.core.errors import ModelError
 from agentkernel.core.journal import Journal
 from agentkernel.core.step import Call, Step
-from agentkernel.core.store.store import Record, Store
+from agentkernel.core.store.store import RunRecord, Store
 from agentkernel.models.base import Model, is_reusable
 from agentkernel.models.caller import REQUEST_KEYS, StoredReply
 from agentkernel.replay import divergence
@@ -19,7 +19,7 @@ MAX_EARLIER_RUNS = 20
 class EarlierRun:
     """A stored run, whose steps are read when they are first needed."""
 
-    def __init__(self, store: Store, record: Record) -> None:
+    def __init__(self, store: Store, record: RunRecord) -> None:
         self._store = store
         self.id = record.id
 
@@ -40,7 +40,7 @@ class EarlierRun:
         return (keys[number], calls[number - len(keys)]) if number < len(keys) <= len(calls) else None
 
 
-def earlier_runs(store: Store, record: Record) -> list[EarlierRun]:
+def earlier_runs(store: Store, record: RunRecord) -> list[EarlierRun]:
     """The other runs with the same task, driver, folder, seed and name, newest first."""
     records = store.records("reuse_key = ? AND id != ?", record.reuse_key, record.id)[-MAX_EARLIER_RUNS:]
     # Code in a reply will run, so a store that came with a download has no say.

@@ -24,7 +24,7 @@ from tests.docs import scene
 from tests.docs.pages import Page
 
 _INSTALLS = re.compile(r"^\s*(!|%(pip|conda|mamba|uv)\b|%%(bash|sh)\b)", re.MULTILINE)
-_MOST_SECONDS = 170
+_MAX_SECONDS = 170
 # Not markitdown: a fork of a process that has it aborts as it ends.
 _PRELOADED = (
     *(
@@ -119,7 +119,7 @@ def main():
         log = os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         for opened, standard in ((os.open(os.devnull, os.O_RDONLY), 0), (log, 1), (log, 2)):
             os.dup2(opened, standard)
-        faulthandler.dump_traceback_later(_MOST_SECONDS, exit=True)
+        faulthandler.dump_traceback_later(_MAX_SECONDS, exit=True)
         read(Page(page), folder)
         return  # and not os._exit, so that browsers and sandboxes are closed
 

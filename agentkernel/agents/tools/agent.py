@@ -23,9 +23,9 @@ from agentkernel.safety.risk import Action
 
 Given = Callable[..., Any] | Tool | MCP
 
-MOST_DESCRIPTION = 800
+MAX_DESCRIPTION = 800
 """Characters, since the description is in every request."""
-_MOST_PROBLEMS = 5
+_MAX_PROBLEMS = 5
 _PROMPT_TOKENS = 150
 
 # Without a way out, a model that is held to a schema would have to call something.
@@ -55,8 +55,8 @@ class Tools:
         """Reading it connects to the servers."""
         offers = _by_name(self.sources).values()
         listed = "; ".join(f"{offer.name} ({offer.summary})".removesuffix(" ()") for offer in offers)
-        if len(listed) > MOST_DESCRIPTION:
-            listed = one_line(f"{len(offers)} in all: {', '.join(o.name for o in offers)}", MOST_DESCRIPTION)
+        if len(listed) > MAX_DESCRIPTION:
+            listed = one_line(f"{len(offers)} in all: {', '.join(o.name for o in offers)}", MAX_DESCRIPTION)
         return f"Calls one of these tools, which no other agent has: {listed}"
 
     def parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
@@ -66,7 +66,7 @@ class Tools:
 
     def act(self, turn: Turn) -> Action | Report:
         offers = _by_name(self.sources)
-        resting = [name for name in getattr(turn, "resting_tools", ()) if offers.pop(name, None)]
+        resting = [name for name in getattr(turn, "tripped_tools", ()) if offers.pop(name, None)]
         if not offers:
             why = f"{', '.join(resting)} kept failing" if resting else "the servers have none"
             return Report(f"No tool is on offer, because {why}. Find another way.", ok=False)
@@ -165,6 +165,6 @@ def _action(offer: Offer, arguments: Arguments, spelling: Callable[[str], str] =
     if HIDDEN in str(redact(arguments)):  # a call that waits is stored, and would go out with the stand-in
         complaints.append(f"A key, or {HIDDEN} in its place, cannot be passed to a tool")
     if complaints:
-        raise MalformedReply(f"Wrong arguments for {offer.name}. {'; '.join(complaints[:_MOST_PROBLEMS])}.")
+        raise MalformedReply(f"Wrong arguments for {offer.name}. {'; '.join(complaints[:_MAX_PROBLEMS])}.")
     text = f"{offer.name}({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"
     return Action("tool", offer.name, arguments, text, offer.risk)

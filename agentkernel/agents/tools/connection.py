@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 60
 """Enough for a launcher such as `npx` to fetch the server first."""
 PROBE_SECONDS = 5
-MOST_PAGES = 100
+MAX_PAGES = 100
 _LOG_BYTES = 600
 
 
@@ -101,7 +101,7 @@ class _Session:
     async def tools(self) -> list["Tool"]:
         await self._open.wait()
         tools, cursor = [], None
-        for _ in range(MOST_PAGES):
+        for _ in range(MAX_PAGES):
             page = await self.client.list_tools(cursor=cursor)
             tools += page.tools
             if not (cursor := page.next_cursor):

@@ -7,8 +7,8 @@ from typing import Any
 from agentkernel.agents.tools.offer import Arguments, Offer
 from agentkernel.core.text import one_line
 
-MOST_DEPTH = 24
-MOST_REFERENCES = 200
+MAX_DEPTH = 24
+MAX_REFERENCES = 200
 
 _HOLDS_DATA = ("default", "const", "enum", "examples")
 _HOLDS_NAMES = ("properties", "patternProperties")
@@ -20,10 +20,10 @@ def inlined(schema: Mapping[str, Any]) -> dict[str, Any]:
 
     A reference to itself or to another document, and whatever passes the limits, allows any value.
     """
-    references = iter(range(MOST_REFERENCES))
+    references = iter(range(MAX_REFERENCES))
 
     def walk(node: Any, within: tuple[str, ...], depth: int) -> Any:
-        if depth > MOST_DEPTH:
+        if depth > MAX_DEPTH:
             return {}
         if isinstance(node, list):
             return [walk(item, within, depth + 1) for item in node]

@@ -28,12 +28,12 @@ from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.secrets import redact, remember
 from agentkernel.core.text import one_line, shorten
 from agentkernel.safety.risk import Level, Risk
-from agentkernel.world.kernel.displays import MOST_BUNDLES, MOST_BYTES
+from agentkernel.world.kernel.displays import MAX_BUNDLES, MAX_BYTES
 
 if TYPE_CHECKING:
     from mcp import types
 
-MOST_CHARACTERS = 20_000
+MAX_CHARACTERS = 20_000
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _NAMES_A_KEY = re.compile(
     r"(auth|authorization|key|token|secret|passw(or)?d|cookie|credentials?|\bpat|_pat)$", re.I
@@ -208,14 +208,14 @@ def _report(result: "types.CallToolResult") -> Report:
             texts.append(item.text)
         elif block.type == "resource_link":
             texts.append(f"[A link to {item.name}: {item.uri}]")
-        elif mime in _IMAGES and len(data) <= MOST_BYTES and len(outputs) < MOST_BUNDLES:
+        elif mime in _IMAGES and len(data) <= MAX_BYTES and len(outputs) < MAX_BUNDLES:
             texts.append("[An image was shown]")
             outputs.append({mime: data, "text/plain": texts[-1]})
         else:
             texts.append(f"[Not kept: about {len(data) * 3 // 4:,} bytes of {mime or 'data'}]")
     if not texts and result.structured_content is not None:
         texts.append(json.dumps(result.structured_content, ensure_ascii=False))
-    text = shorten(redact("\n".join(texts)), MOST_CHARACTERS)
+    text = shorten(redact("\n".join(texts)), MAX_CHARACTERS)
     if result.is_error:
         return _failure(text or "The tool failed, and did not say why.")
     return Report(text, outputs=outputs)

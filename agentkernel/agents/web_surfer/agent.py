@@ -63,19 +63,19 @@ class WebSurfer:
         return {"browser": BrowserPart(self._settings, chunks, workspace)}
 
     def act(self, turn: Turn) -> Report | Action:
-        from agentkernel.agents import web_commands  # it imports pydantic
+        from agentkernel.agents.web_surfer import commands  # it imports pydantic
 
         session = self._session(turn)
         session.limit = min(turn.room // 3, VIEW_TOKENS)
         view = session.do("observe", {})
-        offered = web_commands.offered(view)
+        offered = commands.offered(view)
         page = _as_data(view.text) if view.url or not view.ok else ""
         picture = view.marked() if turn.vision else None
         name, arguments = turn.ask(
             turn.prompt("web_browse", commands=offered.lines(), page=page, instruction=turn.instruction),
             purpose="browse",
             schema=offered.schema(),
-            parse=lambda reply: json_object(reply, web_commands.EVERYTHING.check),
+            parse=lambda reply: json_object(reply, commands.EVERYTHING.check),
             images=[f"data:image/jpeg;base64,{_base64(picture)}"] if picture else (),
         )
         try:

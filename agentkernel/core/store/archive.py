@@ -11,7 +11,7 @@ from typing import Any
 
 from agentkernel.core.step import Call, Change, Step
 from agentkernel.core.store.encoding import Encoder
-from agentkernel.core.store.store import Record, Store
+from agentkernel.core.store.store import RunRecord, Store
 
 _INDEX = "run.json"
 
@@ -36,7 +36,7 @@ def unpack(store: Store, packed: bytes, name: str) -> str:
         for key in set(archive.namelist()) - {_INDEX}:
             store.database.space.check_room_for_step(archive.getinfo(key).file_size)
             store.chunks.put_all({key: archive.read(key)}, essential=True)
-    record = Record(**index["record"])
+    record = RunRecord(**index["record"])
     store.add(replace(record, name=name, trial=record.id, workspace=str(store.trial_workspace(record.id))))
     encoder, head = Encoder(store.database, store.chunks), None
     for fields in index["steps"]:

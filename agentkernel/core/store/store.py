@@ -30,7 +30,7 @@ _CHAIN = """
 
 
 @dataclass(frozen=True)
-class Record:
+class RunRecord:
     """What is fixed about a run when it starts."""
 
     task: str
@@ -63,28 +63,28 @@ class Store:
         self.chunks = Chunks(self.database)
         self.snapshots = Snapshots(self.chunks)
 
-    def add(self, record: Record) -> None:
+    def add(self, record: RunRecord) -> None:
         row = vars(record) | {"settings": json.dumps(record.settings), "seal": self._seal(record.id)}
         self.database.query(
             f"INSERT INTO runs ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values())
         )
 
-    def records(self, where: str = "1", *parameters: object) -> list[Record]:
+    def records(self, where: str = "1", *parameters: object) -> list[RunRecord]:
         """Oldest first."""
         rows = self.database.query(f"SELECT * FROM runs WHERE {where} ORDER BY rowid", parameters)
         return [
-            Record(
-                **{f.name: row[f.name] for f in fields(Record)} | {"settings": json.loads(row["settings"])}
+            RunRecord(
+                **{f.name: row[f.name] for f in fields(RunRecord)} | {"settings": json.loads(row["settings"])}
             )
             for row in rows
         ]
 
-    def record(self, run_id: str) -> Record:
+    def record(self, run_id: str) -> RunRecord:
         if found := self.records("id = ?", str(run_id)):
             return found[0]
         raise UsageError(f"The store in {self.folder} has no run {run_id!r}. ak.runs() lists its runs.")
 
-    def family(self, record: Record) -> list[Record]:
+    def family(self, record: RunRecord) -> list[RunRecord]:
         """The whole tree of forks that a run is in."""
         root = record.family or record.id
         return self.records("id = ? OR family = ?", root, root)

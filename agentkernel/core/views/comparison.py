@@ -16,7 +16,7 @@ from agentkernel.core.text import shorten
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_ROWS = 60
+_MAX_ROWS = 60
 _STYLE = "text-align: left; vertical-align: top; white-space: pre-wrap"
 
 
@@ -35,7 +35,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         tables = (
-            f"{title}\n{table.to_string(max_rows=_MOST_ROWS, max_colwidth=60)}"
+            f"{title}\n{table.to_string(max_rows=_MAX_ROWS, max_colwidth=60)}"
             for title, table in self._tables()
         )
         return "\n\n".join([self._headline(), *tables])
@@ -45,9 +45,9 @@ class Comparison:
         rows = [f"<tr><th></th>{names}</tr>"]
         for title, table in self._tables():
             if table is not self.summary:
-                cut = f" (the first {_MOST_ROWS} of {len(table):,})" if len(table) > _MOST_ROWS else ""
+                cut = f" (the first {_MAX_ROWS} of {len(table):,})" if len(table) > _MAX_ROWS else ""
                 rows.append(f'<tr><th colspan="{table.shape[1] + 1}" style="{_STYLE}">{title}{cut}</th></tr>')
-            for row in table.head(_MOST_ROWS).itertuples():
+            for row in table.head(_MAX_ROWS).itertuples():
                 cells = (escape(shorten("" if cell is None else str(cell), 600)) for cell in row)
                 rows.append("<tr>" + "".join(f'<td style="{_STYLE}">{cell}</td>' for cell in cells) + "</tr>")
         # The classes keep MathJax from reading text between dollar signs.

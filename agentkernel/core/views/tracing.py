@@ -10,7 +10,7 @@ from typing import Any
 
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import USER, Call, Step
-from agentkernel.core.store.store import Record
+from agentkernel.core.store.store import RunRecord
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 
@@ -20,7 +20,7 @@ _NOT_PERFORMED = {"waiting", "denied", "sent_back", "benched"}
 
 
 @contextmanager
-def tracing(record: Record, watchers: list[Callable[[Any], None]]) -> Iterator[None]:
+def tracing(record: RunRecord, watchers: list[Callable[[Any], None]]) -> Iterator[None]:
     """A span for one stretch of work on a run, with each step that `watchers` hear of beneath it."""
     # Whoever has configured a provider has imported the API, so nobody else pays for it.
     api = sys.modules.get("opentelemetry.trace")
@@ -41,7 +41,7 @@ def tracing(record: Record, watchers: list[Callable[[Any], None]]) -> Iterator[N
 
 
 class _Spans:
-    def __init__(self, api: Any, record: Record) -> None:
+    def __init__(self, api: Any, record: RunRecord) -> None:
         self._api = api
         self._tracer = api.get_tracer("agentkernel")
         self._record = record

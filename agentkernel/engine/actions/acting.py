@@ -48,7 +48,7 @@ def _tracking(run: AgentContext, action: Action | None) -> AbstractContextManage
         return nullcontext()
     code = None if action is None or action.kind == "tool" else rollback.python_of(action)
     guards = action is not None and code and run.driver.ask != "never" and _MAPPED not in action.risk.reason
-    return variables.tracking(code, lambda: run.journal.look("variable"), guard_maps=bool(guards))
+    return variables.tracking(code, lambda: run.journal.take_snapshot("variable"), guard_maps=bool(guards))
 
 
 def _attempt(

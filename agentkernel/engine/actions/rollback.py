@@ -70,7 +70,7 @@ def revert(run: AgentContext, steps: list[Step]) -> tuple[str, list[str]]:
     needed, conflicts, problems = checkout.sort_out(journal.store, moves, now)
     moves = checkout.without(journal.store, needed, conflicts)
     problems |= checkout.apply(journal.store, journal.world, moves, now)
-    journal.look()
+    journal.take_snapshot()
     reverted = sorted(moves.keys() - problems.keys())
     kept = sorted({*unsure, *needed, *problems}.difference(reverted))
     left = [name for what, name in kept if what == "variable"]

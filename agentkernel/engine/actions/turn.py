@@ -44,7 +44,7 @@ class AgentTurn:
         return self.run.room(self._agent)
 
     @property
-    def resting_tools(self) -> list[str]:
+    def tripped_tools(self) -> list[str]:
         """Their breakers outlast a fresh start, which `steps` does not."""
         return self.run.tripped_tools()
 
@@ -62,7 +62,7 @@ class AgentTurn:
         return variable not in ownership.made and ownership.is_result(variable)
 
     def show(self, text: str) -> None:
-        self.run.journal.tell(Activity(self._agent, "act", text))
+        self.run.journal.emit(Activity(self._agent, "act", text))
 
     def prompt(self, name: str, **values: Any) -> str:
         return self.run.prompt(self._agent, name, **values)

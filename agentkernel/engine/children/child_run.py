@@ -55,8 +55,8 @@ class ChildRun:
         """The step in which `speaker`, as the child's user, gives it its task or a later message."""
         self.journal.prepare()
         if self.journal.is_isolated:
-            self.journal.look()
-        step = self._hear("say" if self.journal.steps else "start", text, details)
+            self.journal.take_snapshot()
+        step = self._add_input("say" if self.journal.steps else "start", text, details)
         return replace(self._as_parents(step, spoken=True), agent=speaker)
 
     def pass_on(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
@@ -64,8 +64,8 @@ class ChildRun:
         self.journal.prepare()
         if verb == "say" and self.journal.is_isolated:
             self.journal.world.admit(text)
-            self.journal.look()
-        return self._as_parents(self._hear(verb, text, details))
+            self.journal.take_snapshot()
+        return self._as_parents(self._add_input(verb, text, details))
 
     def revise(self, step: Step, content: Any) -> Step:
         """The parent's `step`, which comes next, with other content. Its effect on the world stays."""
@@ -77,9 +77,9 @@ class ChildRun:
         new = self._as_parents(journal.loop.revise(old, content), spoken=step.data[self._tag].get("spoken"))
         return replace(new, agent=step.agent) if old.agent == USER else new
 
-    def _hear(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
+    def _add_input(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:
         self._stop()
-        return self.journal.loop.hear(verb, text, details)
+        return self.journal.loop.on_user_input(verb, text, details)
 
     def _stop(self) -> None:
         if isinstance(self._steps, Generator):

@@ -92,8 +92,8 @@ class ChildJournal(Journal):
     def world(self) -> World:
         return self.parent.journal.world
 
-    def look(self, *only: str) -> Snapshot:
-        self.parent.journal.look(*only)
+    def take_snapshot(self, *only: str) -> Snapshot:
+        self.parent.journal.take_snapshot(*only)
         self.snapshot_key = self.parent.journal.snapshot_key
         return self.snapshot
 
@@ -104,8 +104,8 @@ class ChildJournal(Journal):
             yield before
         self.snapshot_key = self.parent.journal.snapshot_key
 
-    def tell(self, news: Step | Activity) -> None:
-        self.parent.journal.tell(news)
+    def emit(self, news: Step | Activity) -> None:
+        self.parent.journal.emit(news)
 
     def visit(self) -> NoReturn:
         self.require_trust()
@@ -160,7 +160,7 @@ class IsolatedJournal(ChildJournal):
             self.opened.snapshot()  # judging an action's risk needs to know what a snapshot covers
         return self.opened
 
-    def look(self, *only: str) -> Snapshot:
+    def take_snapshot(self, *only: str) -> Snapshot:
         seen = {**(self.snapshot if only else {}), **self.world.snapshot(*only)}
         if seen != self.snapshot:
             self.snapshot_key = self.store.snapshots.save(seen, None)
@@ -172,7 +172,7 @@ class IsolatedJournal(ChildJournal):
         self._before = self._before or self.snapshot_key
         with outer.action(kind, agent) as before:
             yield self.snapshot_key
-        self.look()
+        self.take_snapshot()
         outer.disowned |= self.not_the_childs(before)
 
     def not_the_childs(self, before: str | None) -> Mapping[tuple[str, str], None]:
@@ -183,4 +183,4 @@ class IsolatedJournal(ChildJournal):
     def _keep_snapshot(self) -> None:
         outer = self.parent.journal
         if self.snapshot_key and ChildWorlds.of(outer.world).keep(self.name, self.snapshot_key, self.store):
-            outer.look(PART)
+            outer.take_snapshot(PART)

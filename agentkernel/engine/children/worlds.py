@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agentkernel.core.parts import Entry, Manifest, Part
 from agentkernel.core.store.snapshots import Snapshot
-from agentkernel.core.store.store import Record, Store
+from agentkernel.core.store.store import RunRecord, Store
 from agentkernel.core.world import World, Worlds
 from agentkernel.world.files import Files, fork_folder
 from agentkernel.world.files.scan import size_of
@@ -63,7 +63,7 @@ class TemporaryWorld(World):
         return {name: part for name, part in self.parts.items() if name not in self._borrowed}
 
 
-def open_copy(worlds: Worlds, store: Store, record: Record, snapshot: Snapshot) -> TemporaryWorld:
+def open_copy(worlds: Worlds, store: Store, record: RunRecord, snapshot: Snapshot) -> TemporaryWorld:
     """A world like a fork's. It lies in the parent's folder in the store, and so is deleted with the run."""
     origin, forks, files = Path(record.workspace), store.fork_root(record.id), snapshot.get("file", {})
     if not store.chunks.has_room(sum(map(size_of, files.values()))):

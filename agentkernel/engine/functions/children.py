@@ -72,7 +72,7 @@ def _adopt(run: FunctionRun, child: ChildJournal) -> Step:
         for what, name in names
     }
     with journal.action("adopt", run.speaker) as before:
-        now = journal.look()
+        now = journal.take_snapshot()
         needed, conflicts, problems = checkout.sort_out(store, moves, now)
         moves = checkout.without(store, needed, conflicts)
         problems |= dict.fromkeys(needed.keys() - moves.keys(), "has been changed here meanwhile")

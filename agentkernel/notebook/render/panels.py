@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, cast
 
 from agentkernel.core.run import Run, journal_of
-from agentkernel.core.store.store import Record
+from agentkernel.core.store.store import RunRecord
 from agentkernel.core.text import counted, shorten
 from agentkernel.engine.engine import Engine
 from agentkernel.network import NetworkRun
@@ -185,7 +185,7 @@ def forks(run: Run) -> Panel | None:
         )
         return items and f'<ul class="ak-tree">{items}</ul>'
 
-    def leaf(record: Record) -> str:
+    def leaf(record: RunRecord) -> str:
         head = heads[record.id]
         origin = "" if record.forked_at is None else f"forked at step {record.forked_at} · "
         gist = origin + counted(head["position"] + 1, "step")

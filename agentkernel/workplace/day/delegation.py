@@ -78,7 +78,7 @@ def result(turn: EmployeeTurn, job: Job) -> Step:
         fault = _deliver_and_check(turn, job, folder, answer)
     elif _has_checkable_file(turn, job, folder) and not _deliver_and_check(turn, job, folder, ""):
         fault, answer = None, "The worker stopped short, but its file passed the check."
-    turn.run.journal.look("company")
+    turn.run.journal.take_snapshot("company")
     note = fit(turn.masked(fault or answer), RESULT_TOKENS)
     outcome = "is done" if not fault else "failed" if job.attempts_left > 1 else "failed, and is set aside"
     is_lesson = turn.rules.experience and is_claimed and not fault

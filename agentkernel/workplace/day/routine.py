@@ -49,7 +49,7 @@ def evening(turn: EmployeeTurn) -> Step:
 def send_message(turn: EmployeeTurn) -> Step:
     """Send the oldest message in the outbox."""
     sent = messaging.send(turn.run.company.login(turn.person.name), turn.person.outbox[0])
-    turn.run.journal.look("company")
+    turn.run.journal.take_snapshot("company")
     content = f"To {sent['to']}, {messaging.route(sent)}: {sent['text']}"
     return turn.step("message", content, bool(sent["channel"]), sent=[sent])
 
@@ -58,7 +58,7 @@ def read_inbox(turn: EmployeeTurn) -> Step:
     """Read all new messages. With a tiered memory, those that are mere notes are remembered as facts."""
     person = turn.person
     messages = messaging.take_unread(turn.run.company.login(person.name))
-    turn.run.journal.look("company")
+    turn.run.journal.take_snapshot("company")
     lines = [turn.masked(f"{message['sender']} wrote: {message['text']}") for message in messages]
     facts = [
         vars(Record(line, "fact", person.name, person.day, importance=0.8))

@@ -33,7 +33,7 @@ class InteractiveContext(DayContext):
                 root.drive.upload(path, content)
                 if "drive" not in root.company.down:
                     delegation.share(root, path, str(each.employee))
-        self.journal.look("company")
+        self.journal.take_snapshot("company")
         data = {
             "date": root.company.now.date().isoformat(),
             "rules": asdict(workday.rules),

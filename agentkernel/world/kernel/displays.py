@@ -15,8 +15,8 @@ from agentkernel.core.text import shorten
 from agentkernel.world.kernel.notebook import current_shell
 from agentkernel.world.kernel.streams import replaced
 
-MOST_BUNDLES = 30
-MOST_BYTES = 5 << 20
+MAX_BUNDLES = 30
+MAX_BYTES = 5 << 20
 _PLAIN_TYPES = (str, int, float, bool, list, tuple, dict, set)
 
 
@@ -78,8 +78,8 @@ class Displays:
             bundle["text/plain"] = shorten(text, 20_000)
         if bundle.keys() <= {"text/plain"}:
             return
-        if len(self.bundles) >= MOST_BUNDLES or len(json.dumps(bundle, default=str)) > MOST_BYTES:
-            self._write(f"[Not shown: a step keeps {MOST_BUNDLES} displays of {MOST_BYTES >> 20} MB each.]\n")
+        if len(self.bundles) >= MAX_BUNDLES or len(json.dumps(bundle, default=str)) > MAX_BYTES:
+            self._write(f"[Not shown: a step keeps {MAX_BUNDLES} displays of {MAX_BYTES >> 20} MB each.]\n")
         else:
             self.bundles.append(bundle)
 

@@ -14,8 +14,8 @@ from typing import Any
 
 import xxhash
 
-_MOST_ROWS = 100_000  # a larger table is sampled evenly
-_MOST_ITEMS = 10_000
+_MAX_ROWS = 100_000  # a larger table is sampled evenly
+_MAX_ITEMS = 10_000
 _DEEPEST = 5
 _TOLD_BY_TEXT = ("datetime", "decimal", "pathlib")
 
@@ -23,7 +23,7 @@ _TOLD_BY_TEXT = ("datetime", "decimal", "pathlib")
 def fingerprint(value: object) -> str:
     hasher = xxhash.xxh3_64()
     with suppress(Exception):  # an odd value is marked by what was seen of it
-        for piece in islice(_pieces(value, _DEEPEST), _MOST_ITEMS * 10):
+        for piece in islice(_pieces(value, _DEEPEST), _MAX_ITEMS * 10):
             hasher.update(piece if isinstance(piece, bytes) else piece.encode(errors="replace"))
             hasher.update(b"\0")
     return hasher.hexdigest()
@@ -46,18 +46,18 @@ def _pieces(value: Any, depth: int) -> Iterator[str | bytes]:
     elif pandas and isinstance(value, pandas.DataFrame | pandas.Series):
         table = pandas.DataFrame(value)
         yield repr((table.shape, [str(label) for label in table.columns]))
-        sample = table.iloc[:: len(table) // _MOST_ROWS + 1]
+        sample = table.iloc[:: len(table) // _MAX_ROWS + 1]
         yield _column(pandas.Series(sample.index.to_flat_index()))
         yield from (_column(column) for _, column in sample.items())
     elif numpy and isinstance(value, numpy.ndarray):
         yield repr(value.shape)
-        sample = value.flat[:: value.size // _MOST_ROWS + 1]
+        sample = value.flat[:: value.size // _MAX_ROWS + 1]
         yield sample.astype("float64").tobytes() if value.dtype.kind in "iufb" else repr(sample.tolist())
     elif isinstance(value, set | frozenset):
         yield from sorted(map(fingerprint, value))
     elif isinstance(value, dict | list | tuple):
         yield str(len(value))
-        for item in islice(value.items() if isinstance(value, dict) else value, _MOST_ITEMS):
+        for item in islice(value.items() if isinstance(value, dict) else value, _MAX_ITEMS):
             yield from _pieces(item, depth - 1)
     elif not isinstance(value, type):
         state = getattr(value, "__dict__", {})

@@ -16,7 +16,7 @@ from agentkernel.world.kernel.shell import CommandFailed
 
 FILE_PREFIX = "<agent-"
 _ESCAPES = "__import__('agentkernel.world.kernel.escapes', fromlist=['']).Escapes(globals())"
-_MOST_FRAMES = 5
+_MAX_FRAMES = 5
 
 
 @lru_cache(maxsize=32)
@@ -81,7 +81,7 @@ def explain(error: BaseException) -> tuple[str, str]:
             f"  line {error.lineno}: {linecache.getline(error.filename or '', error.lineno or 0).strip()}"
         )
         ending = f"{type(error).__name__}: {error.msg}"
-    lines = ["Traceback:", *frames[-_MOST_FRAMES:], shorten(ending, 2000)]
+    lines = ["Traceback:", *frames[-_MAX_FRAMES:], shorten(ending, 2000)]
     return one_line(ending, 300), "\n".join(lines)
 
 

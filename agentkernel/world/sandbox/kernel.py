@@ -175,7 +175,7 @@ class SandboxKernel:
         if names := [*names, *(self._inside.keys() - wanted.keys())]:
             stored = self._mirror.chunks()
             request = {"verb": "restore", "variables": wanted, "names": names, "chunks": keys}
-            connection.call(request, COPY_SECONDS, [self._mirror.vault.get(stored[key]) for key in keys])
+            connection.call(request, COPY_SECONDS, [self._mirror.pickles.get(stored[key]) for key in keys])
 
     def _run(
         self,

@@ -25,7 +25,7 @@ from agentkernel.world.sandbox.messages import (
     VariablesReport,
 )
 from agentkernel.world.sandbox.remote_variable import NotCopied, RemoteVariable, join, split
-from agentkernel.world.sandbox.stored_pickles import Vault
+from agentkernel.world.sandbox.stored_pickles import StoredPickles
 from agentkernel.world.variables import Variables
 from agentkernel.world.variables.left_out import is_skipped
 
@@ -36,7 +36,7 @@ _copied_out: WeakKeyDictionary[Store, set[tuple[str, str]]] = WeakKeyDictionary(
 class Mirror:
     def __init__(self, namespace: dict[str, Any], store: Store, named: Sequence[str], isolated: bool) -> None:
         self.namespace = namespace
-        self.vault = Vault(store)
+        self.pickles = StoredPickles(store)
         self.latest: Manifest = {}
         self.remote: dict[str, RemoteVariable] = {}
         self.shared: set[str] = set()
@@ -72,7 +72,7 @@ class Mirror:
                 self.shared.add(name)
                 self.remote.pop(name, None)
         self.shared &= self._outside.keys()
-        placeholder = cache(self.vault.placeholder)
+        placeholder = cache(self.pickles.placeholder)
         self.latest = dict(self._outside) | {
             name: join(self._outside.get(name), self.remote.get(name), name in self.shared, placeholder)
             for name in [*self.remote, *self.shared]
@@ -136,20 +136,20 @@ class Mirror:
         # Pickled apart from the rest, so that no variable comes along for sharing an object with these.
         chunks = MemoryChunks()
         manifest = Variables(self.namespace, cast(Chunks, chunks), only=names).snapshot()
-        stored = cache(lambda key: self.vault.put(chunks.data[key]))
+        stored = cache(lambda key: self.pickles.put(chunks.data[key]))
         for name in names & manifest.keys():
             self.remote[name] = RemoteVariable(
                 Pickled.of(manifest[name]), list(map(stored, manifest[name].chunks))
             )
 
     def chunks(self) -> dict[str, str]:
-        """The vault's key for each chunk that the sandbox need not send again."""
+        """The pickles's key for each chunk that the sandbox need not send again."""
         pairs = (zip(remote.pickled.chunks, remote.stored, strict=True) for remote in self.remote.values())
         return {inner: stored for pair in pairs for inner, stored in pair}
 
     def copy_out(self, report: VariablesReport, buffers: Sequence[Buffer]) -> dict[str, str]:
         """Take in the sandbox's variables. Returns those that have to stay there, with the reason."""
-        stored = self.chunks() | dict(zip(report.new_chunks, map(self.vault.put, buffers), strict=False))
+        stored = self.chunks() | dict(zip(report.new_chunks, map(self.pickles.put, buffers), strict=False))
         if any(key not in stored for pickled in report.variables.values() for key in pickled.chunks):
             raise SandboxLost("sent a malformed reply")
         old, self.remote = self.remote, {}

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentkernel.core.text import well_formed
-from agentkernel.world.kernel.displays import MOST_BUNDLES, MOST_BYTES
+from agentkernel.world.kernel.displays import MAX_BUNDLES, MAX_BYTES
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\n]*")
 _TAGS = {
@@ -23,13 +23,13 @@ def inert(bundles: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
     """Keep only pictures, text, and HTML that neither runs nor fetches anything."""
     cleaned = [
         {mime: safe for mime, data in bundle.items() if (safe := _inert(mime, data))}
-        for bundle in bundles[:MOST_BUNDLES]
+        for bundle in bundles[:MAX_BUNDLES]
     ]
     return [bundle for bundle in cleaned if bundle.keys() - {"text/plain"}]
 
 
 def _inert(mime: str, data: object) -> str | None:
-    if not isinstance(data, str) or len(data) > MOST_BYTES:
+    if not isinstance(data, str) or len(data) > MAX_BYTES:
         return None
     if mime in ("image/png", "image/jpeg"):
         return data if _BASE64.fullmatch(data) else None

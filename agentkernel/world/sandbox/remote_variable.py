@@ -27,7 +27,7 @@ class RemoteVariable:
 
     pickled: Pickled
     stored: list[str]
-    """The vault's key for each of `pickled.chunks`."""
+    """The pickles's key for each of `pickled.chunks`."""
     kept: NotCopied | None = None
 
 

@@ -12,7 +12,7 @@ _NO_OPCODE = b"\xff"
 _HEADER_BYTES = 65
 
 
-class Vault:
+class StoredPickles:
     """Each chunk is stored behind a header that the sandbox does not know.
 
     So it is no pickle, and the sandbox cannot choose its key, although the store's hash is a weak one.

@@ -25,7 +25,7 @@ WHERE = (
 )
 # This allows four assignments, which is two scripts written and run. AutoGen then asks for an answer from the
 # work so far. At the default of 20, the meter would refuse that call.
-MOST_TURNS = 3
+MAX_TURNS = 3
 
 _loop = asyncio.Runner()
 
@@ -51,6 +51,6 @@ async def _answer(job: Job) -> str:
     async with LocalCommandLineCodeExecutor(work_dir=job.folder) as executor:
         coder = MagenticOneCoderAgent("Coder", model_client=client)
         terminal = CodeExecutorAgent("ComputerTerminal", code_executor=executor)
-        team = MagenticOneGroupChat([coder, terminal], model_client=client, max_turns=MOST_TURNS)
+        team = MagenticOneGroupChat([coder, terminal], model_client=client, max_turns=MAX_TURNS)
         result = await team.run(task=f"{job.question}\n\n{WHERE}\n{job.description}")
     return str(result.messages[-1].to_text())

@@ -12,7 +12,7 @@ IMPORTS = ["pandas", "pandas.*", "numpy", "numpy.*", "scipy.*", "matplotlib.*"]
 INSTRUCTIONS = "End your code with final_answer(result). Printing the result does not end the task."
 # After its last step, smolagents asks for an answer from the work so far. At the default of 20, the meter
 # would refuse that call.
-MOST_STEPS = 5
+MAX_STEPS = 5
 
 
 @cache
@@ -27,7 +27,7 @@ def answer(job: Job) -> str:
         model=_model(job.model, job.url),
         additional_authorized_imports=IMPORTS,
         use_structured_outputs_internally=True,
-        max_steps=MOST_STEPS,
+        max_steps=MAX_STEPS,
         verbosity_level=LogLevel.OFF,
     )
     task = f"{job.question}\n\n{job.description}\n\n{INSTRUCTIONS}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from agentkernel.core.errors import Error
 from agentkernel.core.store.store import has_store, store_folder
 
-MOST_FOLDERS = 2_000
+MAX_FOLDERS = 2_000
 _SKIPPED = {"node_modules", "__pycache__", "site-packages"}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentkernel.core.errors import StoreError
 from agentkernel.core.text import one_line
-from agentkernel_server.folders import MOST_FOLDERS, Refusal, Root, folders_under
+from agentkernel_server.folders import MAX_FOLDERS, Refusal, Root, folders_under
 from agentkernel_server.reading import ReadOnlyStore
 
 _TASK_CHARACTERS = 300
@@ -18,11 +18,11 @@ _MATCHES = "SELECT id, previous, instr(casefold(content), ?) FROM steps ORDER BY
 
 def runs_under(root: Root, top: Path, depth: int, words: str) -> tuple[list[dict[str, Any]], list[str]]:
     """The runs that hold `words`, and a line for whatever could not be looked at."""
-    folders = list(islice(folders_under(top, depth), MOST_FOLDERS + 1))
-    problems = [f"Only the first {MOST_FOLDERS:,} folders were searched."] * (len(folders) > MOST_FOLDERS)
+    folders = list(islice(folders_under(top, depth), MAX_FOLDERS + 1))
+    problems = [f"Only the first {MAX_FOLDERS:,} folders were searched."] * (len(folders) > MAX_FOLDERS)
     root.store(top)  # the folder that was asked for is refused, where one below it is only reported
     runs, seen = [], set()
-    for folder in folders[:MOST_FOLDERS]:
+    for folder in folders[:MAX_FOLDERS]:
         try:
             if (store := root.store(folder)) and store not in seen:
                 seen.add(store)

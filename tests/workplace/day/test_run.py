@@ -246,7 +246,7 @@ class Echo:
     def add(self, step):
         self.answer = step.content
 
-    def hear(self, verb, text, details):
+    def on_user_input(self, verb, text, details):
         return Step("task", "User", text)
 
     def advance(self):

@@ -15,7 +15,7 @@ from agentkernel.safety.code.shell.words import Command, Word, unwrapped
 if TYPE_CHECKING:
     from tree_sitter import Node, Tree
 
-_MOST_COMMANDS = 5_000
+_MAX_COMMANDS = 5_000
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution", "pipeline")
 _BRANCHES = (
     "if_statement",
@@ -156,7 +156,7 @@ class _Reader:
     def _loop(self, node: "Node") -> None:
         before = dict(self._variables)
         values = self._words(node.children_by_field_name("value"))
-        if not values or self._commands + len(values) > _MOST_COMMANDS:
+        if not values or self._commands + len(values) > _MAX_COMMANDS:
             values = [None]
         for value in values:
             self._variables[_text(node.child_by_field_name("variable"))] = value

@@ -16,7 +16,7 @@ from agentkernel.safety.code.watch import audit_patches, origins
 
 
 class Listener(Protocol):
-    def hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None: ...
+    def on_event(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None: ...
 
     def allows(self, *effects: Effect) -> bool: ...
 
@@ -77,7 +77,7 @@ def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in HEARD or not (found := listener()):
         return
     frame = sys._getframe().f_back
-    found.hear(event, arguments, origins.past_wrappers(frame))
+    found.on_event(event, arguments, origins.past_wrappers(frame))
 
 
 def _point_hook_at(function: Callable[..., object]) -> None:

@@ -111,7 +111,7 @@ class Watch:
                 self._mailbox.post((effects, harms, refused))
         return not refused
 
-    def hear(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+    def on_event(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if self._forked_by_pool and os.getpid() != self._process:
             return  # the worker may go on to serve the user, so each job brings its own watch
         if event in ("os.kill", "os.killpg") and any(child.pid == arguments[0] for child in self._children):
