@@ -19,9 +19,6 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parents[1]
 PACKAGES = (ROOT / "agentkernel", ROOT / "extensions/server/agentkernel_server")
 
-# A circle is let pass if it lies wholly within one of these.
-STILL_CIRCULAR = ("agentkernel.network", "agentkernel.workplace.day")
-
 NEWER_STANDARD_LIBRARY = {"annotationlib", "compression"}
 # Imported only to handle a user's own objects of that library, so they are installed if they are needed.
 USERS_OWN = {"duckdb", "pyarrow", "sqlalchemy"}
@@ -68,10 +65,7 @@ def circles(package):
 
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)
 def test_no_files_import_each_other_in_a_circle(package):
-    def is_let_pass(circle):
-        return any(all(f"{module}.".startswith(f"{name}.") for module in circle) for name in STILL_CIRCULAR)
-
-    assert [circle for circle in circles(package) if not is_let_pass(circle)] == []
+    assert circles(package) == []
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ INTERNAL = set(
     """
     loop settings worlds lacks run_type with_inputs for_trial in_trial scored as_data from_data
     noun ComputerTerminal.propose parts follows changes_nothing prompts Action.fenced Request.opening
-    Change.old Change.new Step.before Step.after
+    Change.old Change.new Step.before Step.after Step.details Report.details
     Network.chat Network.model_for Network.after_call Network.before_call Network.fallback Network.heal
     Problem.choices_on Problem.judge Problem.require_supported Problem.rounds_on
     Observation.lines Observation.start Observation.end Observation.shown Observation.held

@@ -54,4 +54,4 @@ class TurnDetails(TypedDict, total=False):
 
 
 def turn_details(step: Step) -> TurnDetails:
-    return cast(TurnDetails, step.data)
+    return cast(TurnDetails, step.details)

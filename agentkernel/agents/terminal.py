@@ -40,7 +40,7 @@ class ComputerTerminal:
         latest = next((step for step in reversed(turn.steps) if step.kind in ("code", "execute")), None)
         if latest is None or latest.kind != "code" or not (blocks := code_blocks(latest.content)):
             return Report("There is no new code to run. The Coder writes it.", ok=False, kind="execute")
-        is_models = not latest.data.get("edited")
+        is_models = not latest.details.get("edited")
         if is_models and (replaced := _replaced_unread(blocks, turn)) and not _was_sent_back(turn):
             reason = turn.prompt("sent_back", names=replaced)
             return Report(

@@ -100,7 +100,7 @@ def reversal(steps: Sequence[Step], *, at_once: bool = False) -> Moves:
         if what == "file" and history[-1][1].new is None and any(change.kept for _, change in history)
     }
     # A copy becomes the only one when a later step deletes its source.
-    moved_in = [PurePosixPath(path) for step in steps for path in step.data.get("moved_in", ())]
+    moved_in = [PurePosixPath(path) for step in steps for path in step.details.get("moved_in", ())]
     ages = {step.before: age for age, step in enumerate(reversed(steps))}
     for name, history in histories.items():
         changed = [change for _, change in history]

@@ -134,7 +134,7 @@ class Journal:
             self._before, self.disowned = None, {}
             self.take_snapshot()
             if self._stored and (acting := self.store.get(self.record.id, "acting")):
-                self.append(Step(**json.loads(acting), content=CUT_OFF, ok=False, data={"cut_off": True}))
+                self.append(Step(**json.loads(acting), content=CUT_OFF, ok=False, details={"cut_off": True}))
             try:
                 yield
             finally:
@@ -193,7 +193,7 @@ class Journal:
             started=step.started or time.time(),
             content=well_formed(redact(step.content)),
             reason=well_formed(redact(step.reason)),
-            data=redact(step.data),
+            details=redact(step.details),
             user_data=redact(step.user_data),
             outputs=tuple(map(_redact_output, step.outputs)),
         )

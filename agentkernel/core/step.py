@@ -62,7 +62,8 @@ class Step:
     status: Status = "ready"
     reason: str = ""
     """`status` and `reason` are the run's, once this step is taken."""
-    data: Mapping[str, Any] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """What the engine and the driver need of the step, as JSON."""
     outputs: tuple[Mapping[str, Any], ...] = ()
     calls: tuple[Call, ...] = ()
     changes: tuple[Change, ...] = ()
@@ -75,6 +76,11 @@ class Step:
     seconds: float = 0.0
     user_data: Mapping[str, Any] = field(default_factory=dict)
     """The `data` of an agent's report. Only the user's code reads it."""
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """For reading: the agent's own data, over details such as `action` and `risk`."""
+        return {**self.details, **self.user_data}
 
     @property
     def tokens_in(self) -> int:

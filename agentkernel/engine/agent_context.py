@@ -62,7 +62,7 @@ class AgentContext(RunContext):
     def add(self, step: Step) -> None:
         super().add(step)
         self.ownership.add(step)
-        self._noted_notebook = step.data.get(NOTEBOOK, self._noted_notebook)
+        self._noted_notebook = step.details.get(NOTEBOOK, self._noted_notebook)
 
     def agent(self, name: str) -> Agent:
         if name not in self.agents:
@@ -179,10 +179,12 @@ class AgentContext(RunContext):
 
     def completed(self, step: Step) -> Step:
         step = super().completed(step)
-        if REQUEST_KEYS not in step.data:
+        if REQUEST_KEYS not in step.details:
             return step
         seen = self._view.state.to_data()
-        return step if seen == self._noted_notebook else replace(step, data={**step.data, NOTEBOOK: seen})
+        return (
+            step if seen == self._noted_notebook else replace(step, details={**step.details, NOTEBOOK: seen})
+        )
 
     def failure(self, error: Error, request: StepRequest | None) -> Step:
         step, purpose = super().failure(error, request), self.caller.purpose
@@ -193,7 +195,7 @@ class AgentContext(RunContext):
     def start(self, task: str) -> Step:
         step = super().start(task)
         inputs = self.notebook_for(task).inputs(lambda name: not self.ownership.is_result(name))
-        return replace(step, data={**step.data, "inputs": inputs})
+        return replace(step, details={**step.details, "inputs": inputs})
 
     def say(self, text: str, new_request: bool = False) -> Step:
         """With `new_request`, it is a follow-up even if the work on the last one has not ended."""

@@ -27,7 +27,7 @@ class Conversation(RunState):
     def add(self, step: Step) -> None:
         if step.status != "failed" and not is_halt(step):
             self.steps.append(step)
-            self.not_reverted.update(step.data.get("not_reverted", ()))
+            self.not_reverted.update(step.details.get("not_reverted", ()))
         super().add(step)
 
     def _on_start(self, step: Step) -> None:
@@ -35,7 +35,7 @@ class Conversation(RunState):
         self._take_request(step)
 
     def _on_say(self, step: Step) -> None:
-        self.has_ended |= "new_request" in step.data
+        self.has_ended |= "new_request" in step.details
         super()._on_say(step)
         if self.has_ended:
             self._take_request(step)
@@ -47,7 +47,7 @@ class Conversation(RunState):
         super()._on_approve(step)
         if self.approval:
             self.not_reverted.clear()
-            if step.data.get("edited"):
+            if step.details.get("edited"):
                 self.history.add(step)
 
     def _on_deny(self, step: Step) -> None:
@@ -56,7 +56,7 @@ class Conversation(RunState):
 
     def _on_extend(self, step: Step) -> None:
         super()._on_extend(step)
-        self.added_rounds += step.data["rounds"] or 0
+        self.added_rounds += step.details["rounds"] or 0
 
     def _on_step(self, step: Step) -> None:
         super()._on_step(step)

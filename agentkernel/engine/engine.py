@@ -148,7 +148,7 @@ class Engine:
             request = self._next_request(step)
         except DriverError:
             return  # it is reported when the run is asked to go on
-        if request.key and step.data.get("asked", request.key) != request.key:
+        if request.key and step.details.get("asked", request.key) != request.key:
             self._error = DriverError(_divergence(step, request))
         self._request, self._result = None, step
 

@@ -24,10 +24,10 @@ class History:
         has_notes = self.without_notes is not self
         if has_notes:
             self.without_notes.add(step)
-        if "sent_back" in step.data and self._entries:
+        if "sent_back" in step.details and self._entries:
             self._entries.pop()  # a small model copies whatever code it has just seen
             self._fitted.clear()
-        if text := _wording(step, step.data.get("note") if has_notes else None):
+        if text := _wording(step, step.details.get("note") if has_notes else None):
             self._entries.append(text)
 
     def render(self, limit: int) -> list[str]:
@@ -63,16 +63,18 @@ class History:
 
 
 def _wording(step: Step, note: str | None) -> str:
-    if "waiting" in step.data:
+    if "waiting" in step.details:
         return ""
     if step.agent == USER:
         return f"The user: {step.content}"
     if step.kind == "answer":
         rejected = (
-            f"\nThe user's check rejected it: {step.data['rejected']}" if "rejected" in step.data else ""
+            f"\nThe user's check rejected it: {step.details['rejected']}"
+            if "rejected" in step.details
+            else ""
         )
         return f"The answer given: {step.content}{rejected}"
-    if step.data.get("question"):
+    if step.details.get("question"):
         return f"The user was asked: {step.content}"
     if step.kind == "execute":
         title = "Output" if step.ok else "Error"

@@ -21,8 +21,8 @@ class Ownership:
         """`made` is by this run, and `touched` is changed by it since the user last spoke."""
 
     def add(self, step: Step) -> None:
-        self.made.update(step.data.get("made", ()))
-        if step.agent == USER and "inputs" in step.data:
+        self.made.update(step.details.get("made", ()))
+        if step.agent == USER and "inputs" in step.details:
             self.touched.clear()
         own = {self._journal.record.task}
         for change in step.changes if step.before else ():

@@ -140,14 +140,14 @@ class ParallelCalls:
             step, first = task.step, len(calls)
             calls += task.caller.calls
             if step:
-                replies[name] = {"content": step.content, "ok": step.ok, "data": dict(step.data)}
+                replies[name] = {"content": step.content, "ok": step.ok, "data": dict(step.details)}
                 if name != step.agent:  # see `RunState._on_halt`
                     replies[name]["calls"] = [first, len(calls)]
         if not calls:
             return None
         kept = "1 reply" if len(replies) == 1 else f"{len(replies):,} replies"
         content = f"Kept {kept} for when the run goes on." if replies else "Interrupted."
-        return Step(HALT, agent, content, data={"aside": True, "held": replies}, calls=tuple(calls))
+        return Step(HALT, agent, content, details={"aside": True, "held": replies}, calls=tuple(calls))
 
     def _start(self, batch: Batch, job: Job) -> _Task:
         run = self._run
@@ -182,7 +182,7 @@ class ParallelCalls:
             finally:
                 meter.charge(task)
             faults = {"faults": kinds} if (kinds := injector.take()) else {}
-            task.step = replace(step, data={**step.data, **faults}, calls=tuple(caller.calls))
+            task.step = replace(step, details={**step.details, **faults}, calls=tuple(caller.calls))
 
         return work
 

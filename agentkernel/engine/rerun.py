@@ -78,14 +78,14 @@ class Rerun:
         """Whether the step that `earlier` took after its counterparts of `steps` saw what this one would."""
         counterparts = earlier.timeline.steps
         step = counterparts[len(steps)]
-        seen_at = next((s for s in reversed(earlier.steps[: step.index + 1]) if NOTEBOOK in s.data), None)
+        seen_at = next((s for s in reversed(earlier.steps[: step.index + 1]) if NOTEBOOK in s.details), None)
         if seen_at is None or not all(map(self._same_note, counterparts, steps)):
             return False
-        then = NotebookState.from_data(seen_at.data[NOTEBOOK])
+        then = NotebookState.from_data(seen_at.details[NOTEBOOK])
         if (key := (earlier.id, seen_at.index)) not in self._verdicts:
             self._verdicts[key] = self._same_notebook(then, Usage.of(earlier.steps))
         # Numbers that no output showed may come from a value that the cell has changed since.
-        is_doubtful = "unsupported" in step.data and any(
+        is_doubtful = "unsupported" in step.details and any(
             not _is_same(old, self._now.variables.get(name), False) for name, old in then.variables.items()
         )
         return self._verdicts[key] and not is_doubtful
@@ -135,7 +135,7 @@ class Rerun:
 
     def _same_note(self, then: Step, now: Step) -> bool:
         """A note lists changes, so a table or a file that was already there is missing from it."""
-        notes = [step.data.get("note", "") for step in (then, now)]
+        notes = [step.details.get("note", "") for step in (then, now)]
         if notes[0] == notes[1]:
             return True
         old, new = ({(c.what, c.name): c.change for c in step.changes} for step in (then, now))

@@ -167,19 +167,19 @@ class RunContext:
 
     def with_request(self, step: Step, request: StepRequest) -> Step:
         """`step` with what a replay needs."""
-        return replace(step, data={**step.data, "asked": request.key}) if request.key else step
+        return replace(step, details={**step.details, "asked": request.key}) if request.key else step
 
     def completed(self, step: Step) -> Step:
         """`step` with its calls, its injected faults and its time."""
         if kinds := self.injector.take():
-            step = replace(step, data={**step.data, "faults": kinds})
+            step = replace(step, details={**step.details, "faults": kinds})
         step = self.caller.with_keys(step)
         calls = (*step.calls, *self.caller.take_calls())
         return replace(step, calls=calls, started=self.started, seconds=time.time() - self.started)
 
     def after(self, step: Step) -> None:
         """Called once a new step is stored."""
-        if step.data.get("interrupted"):
+        if step.details.get("interrupted"):
             raise KeyboardInterrupt
 
     def halt(self) -> Step | None:
@@ -213,7 +213,7 @@ class RunContext:
         return step
 
     def start(self, task: str) -> Step:
-        return Step("task", USER, task, data={"verb": "start", "budget": asdict(self.driver.budget)})
+        return Step("task", USER, task, details={"verb": "start", "budget": asdict(self.driver.budget)})
 
     def say(self, text: str) -> Step:
         return user_step("say", text)
@@ -239,7 +239,7 @@ class RunContext:
 
     def revise(self, step: Step, content: Any, request: StepRequest | None) -> Step:
         """The step keeps its place and its effect on the world. Its model calls were the parent's."""
-        is_decision = "waiting" in step.data or step.data.get("verb") not in (None, "start", "say")
+        is_decision = "waiting" in step.details or step.details.get("verb") not in (None, "start", "say")
         if step.status == "failed" or is_decision or is_halt(step):
             raise UsageError(
                 f"Step {step.index} holds a decision or a failure, not content. Replace an earlier one."
@@ -256,7 +256,7 @@ class RunContext:
 
 
 def user_step(verb: str, content: str, **data: Any) -> Step:
-    return Step("human", USER, content, data={"verb": verb, **data})
+    return Step("human", USER, content, details={"verb": verb, **data})
 
 
 def checked_text(step: Step, content: Any) -> str:

@@ -13,7 +13,7 @@ HALT = "halt"
 
 def is_halt(step: Step) -> bool:
     """Whether a step only keeps replies that came before their turn. It is the result of no request."""
-    return step.kind == HALT and bool(step.data.get("aside"))
+    return step.kind == HALT and bool(step.details.get("aside"))
 
 
 class RunState:
@@ -51,39 +51,41 @@ class RunState:
         if step.status == "failed":
             return
         if step.agent == USER:
-            getattr(self, f"_on_{step.data['verb']}")(step)
+            getattr(self, f"_on_{step.details['verb']}")(step)
         else:
             self._on_step(step)
         self.has_ended = step.status in ("done", "gave_up")
 
     def _on_start(self, step: Step) -> None:
-        self.budget = Budget(**step.data["budget"])
+        self.budget = Budget(**step.details["budget"])
 
     def _on_say(self, step: Step) -> None:
         self.pending = self.approval = None
         self.answer = None if self.has_ended else self.answer
 
     def _on_approve(self, step: Step) -> None:
-        self.pending, self.approval = None, step if "action" in step.data else None
+        self.pending, self.approval = None, step if "action" in step.details else None
 
     def _on_deny(self, step: Step) -> None:
         self.pending = None
 
     def _on_extend(self, step: Step) -> None:
         self.answer = None if self.has_ended else self.answer
-        self.budget = Budget(**step.data["budget"])
+        self.budget = Budget(**step.details["budget"])
 
     def _on_halt(self, step: Step) -> None:
         """A recording finds the calls of a reply that is kept under its agent's name in the `halt` step.
 
         The step of any other reply repeats them, as reused and at no cost.
         """
-        for name, reply in step.data["held"].items():
+        for name, reply in step.details["held"].items():
             free = tuple(
                 replace(call, reused=True, tokens_in=0, tokens_out=0, cached_tokens=None, cost=0.0)
                 for call in step.calls[slice(*reply.get("calls", (0, 0)))]
             )
-            self.buffered[name] = Step("", "", reply["content"], reply["ok"], data=reply["data"], calls=free)
+            self.buffered[name] = Step(
+                "", "", reply["content"], reply["ok"], details=reply["data"], calls=free
+            )
 
     def _on_step(self, step: Step) -> None:
         self.buffered.pop(step.agent, None)
@@ -91,9 +93,9 @@ class RunState:
             self.approval = None
         if step.status in ("done", "gave_up"):
             self.answer = step.content
-        elif step.status == "waiting" and "waiting" in step.data:
-            self.pending, self.pending_agent = Action.from_data(step.data["waiting"]), step.agent
-        elif step.data.get("question"):
+        elif step.status == "waiting" and "waiting" in step.details:
+            self.pending, self.pending_agent = Action.from_data(step.details["waiting"]), step.agent
+        elif step.details.get("question"):
             self.pending = Action("human", "question", {}, step.content)
         elif step.status == "waiting":  # such as a plan that is up for review
             self.pending = Action(step.kind, step.kind, {}, step.content)
@@ -101,5 +103,5 @@ class RunState:
     def _add_rows(self, step: Step) -> None:
         self._rows_of_failure = {}
         tables = self._rows_of_failure if step.status in ("failed", "gave_up") else self._rows
-        for table, row in step.data.get("rows", ()):
+        for table, row in step.details.get("rows", ()):
             tables.setdefault(table, []).append(row)

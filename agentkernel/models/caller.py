@@ -159,7 +159,11 @@ class Caller:
 
     def with_keys(self, step: Step) -> Step:
         """`step` with the keys of the calls that have yet to be taken, so that a later run can reuse them."""
-        return replace(step, data={**step.data, REQUEST_KEYS: list(self._keys)}) if any(self._keys) else step
+        return (
+            replace(step, details={**step.details, REQUEST_KEYS: list(self._keys)})
+            if any(self._keys)
+            else step
+        )
 
     def window(self, model: Model) -> int:
         return min(model.context, self._windows.get(model.name, model.context))

@@ -85,18 +85,18 @@ class NetworkContext(RunContext):
             content = as_reply({str(to): "" if text is None else str(text) for to, text in content.items()})
         with as_usage_error():
             edited = step_for(str(content), self.state.nodes[step.agent], self.state.turn(step.agent))
-        kept = {key: step.data[key] for key in step.data.keys() & {"baseline"}}
+        kept = {key: step.details[key] for key in step.details.keys() & {"baseline"}}
         return _with_data(edited, **kept, edited=True)
 
     def with_request(self, step: Step, request: StepRequest) -> Step:
         """A reply with its consequences: when its messages arrive or, for the last answer, the outcome."""
         if step.kind == "message":
-            arrivals = {name: self._arrival(step.agent, name) for name in step.data["sent"]}
+            arrivals = {name: self._arrival(step.agent, name) for name in step.details["sent"]}
             unusual = {name: round for name, round in arrivals.items() if round != self.state.round + 1}
             return _with_data(step, arrives=unusual) if unusual else step
         if len(self.state.waiting) > 1:
             return step
-        outcome, reason = self._outcome(self.state.answers | {step.agent: step.data["answer"]})
+        outcome, reason = self._outcome(self.state.answers | {step.agent: step.details["answer"]})
         unsolved = {} if outcome.get("verdict", {}).get("valid", True) else {"unsolved": True}
         return replace(_with_data(step, outcome=outcome, **unsolved), status="done", reason=reason)
 
@@ -142,7 +142,7 @@ class NetworkContext(RunContext):
 
     def _as_halt(self, stop: Step) -> Step:
         data = {"round": self.state.round, "aside": True, "held": {}}
-        step = self.halt() or Step(HALT, self.speaker, "", data=data)
+        step = self.halt() or Step(HALT, self.speaker, "", details=data)
         content = f"{stop.reason} {step.content}".strip()
         return replace(step, content=content, ok=False, status=stop.status, reason=stop.reason)
 
@@ -163,4 +163,4 @@ class NetworkContext(RunContext):
 
 
 def _with_data(step: Step, /, **data: Any) -> Step:
-    return replace(step, data={**step.data, **data})
+    return replace(step, details={**step.details, **data})

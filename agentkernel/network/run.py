@@ -61,8 +61,8 @@ class NetworkRun(Run):
     @property
     def steps(self) -> "pd.DataFrame":
         table = super().steps
-        table.insert(0, "round", [step.data["round"] for step in self])
-        table["problem"] = [step.data.get("problem") for step in self]
+        table.insert(0, "round", [step.details["round"] for step in self])
+        table["problem"] = [step.details.get("problem") for step in self]
         return table
 
     def fork(
@@ -172,7 +172,7 @@ def outcomes(run: NetworkRun) -> dict[int, tuple[str, Mapping[str, Any]]]:
     for record in store.records("parent = ?", run.id):
         if (round := places.get((record.name or "", record.forked_at or 0))) is not None:
             for row in store.database.query(_HEAD, (record.id,)):
-                if outcome := Encoder(store.database, store.chunks).decode(row).data.get("outcome"):
+                if outcome := Encoder(store.database, store.chunks).decode(row).details.get("outcome"):
                     found[round] = record.id, outcome
     return found | ({run.round: (run.id, state.outcome)} if state.outcome else {})
 

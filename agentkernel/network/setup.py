@@ -56,7 +56,7 @@ def first_step(network: NetworkOptions, seed: int | None) -> Step:
         USER,
         f"{problem.name} on {counted(len(names), 'node')} and {counted(graph.number_of_edges(), 'link')}, "
         f"{length}. {problem.goal}",
-        data={
+        details={
             "verb": "start",
             "round": 0,
             # A recording plays back only on the network that it was made on.

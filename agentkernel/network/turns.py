@@ -57,4 +57,4 @@ def _cut(sent: dict[str, str], length: int | None) -> dict[str, str]:
 
 
 def _step(reply: str, node: Node, turn: Turn, **data: Any) -> Step:
-    return Step(turn.purpose, node.name, reply, data={"round": turn.round, **data})
+    return Step(turn.purpose, node.name, reply, details={"round": turn.round, **data})

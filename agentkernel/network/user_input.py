@@ -71,7 +71,7 @@ def require_extendable(state: NetworkState, adds_rounds: bool) -> None:
 def with_round(state: NetworkState, step: Step) -> Step:
     """A user's step with its round: the one under way, or else the one that has just ended."""
     round = state.round if state.is_mid_round else state.round - 1
-    return replace(step, data={**step.data, "round": round})
+    return replace(step, details={**step.details, "round": round})
 
 
 def _require_round_end(state: NetworkState) -> None:

@@ -107,8 +107,8 @@ class Timeline:
     def add(self, steps: Iterable[Step]) -> "Timeline":
         for step in steps:
             # A step that failed or stands aside changed nothing, and may not happen again.
-            if step.status == "failed" or step.data.get("aside"):
-                for agent in step.data.get("held", ()):
+            if step.status == "failed" or step.details.get("aside"):
+                for agent in step.details.get("held", ()):
                     self._held[agent] = [call for call in step.calls if call.agent == agent]
             else:
                 calls = self._held.pop(step.agent, step.calls)
@@ -150,10 +150,10 @@ class Framer:
         frame = Frame(step.kind, step.agent, one_line(text, _EXCERPT), _short_digest(text), replies)
         frame.literal = None if literal == text else _short_digest(literal)
         self.frames.append(frame)
-        if step.agent == USER and "inputs" in step.data:
+        if step.agent == USER and "inputs" in step.details:
             self._request = frame
         if request := self._request:
-            request.inputs = dict(step.data.get("inputs", {})) | (request.inputs or {})
+            request.inputs = dict(step.details.get("inputs", {})) | (request.inputs or {})
 
 
 def recorded_run(store: Store, record: RunRecord) -> RecordedRun:

@@ -113,4 +113,4 @@ class Reuse:
 
 
 def _keys(step: Step) -> list[str]:
-    return list(step.data.get(REQUEST_KEYS, ()))
+    return list(step.details.get(REQUEST_KEYS, ()))

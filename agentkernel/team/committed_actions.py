@@ -22,18 +22,18 @@ def committed_actions(steps: Iterable[Step], is_team: bool = True) -> list[Commi
     for step in steps:
         if step.status == "failed":
             continue
-        if not is_team and step.kind == "execute" and "code" in step.data:  # from `ctx.execute`
-            blocks = _blocks(step.data["code"])
+        if not is_team and step.kind == "execute" and "code" in step.details:  # from `ctx.execute`
+            blocks = _blocks(step.details["code"])
         if step.kind == "code":
             blocks = _blocks(step.content)
-        elif step.data.get("verb") == "approve":
-            if (action := step.data.get("action")) and action["kind"] == "execute":
+        elif step.details.get("verb") == "approve":
+            if (action := step.details.get("action")) and action["kind"] == "execute":
                 blocks = tuple(Block(*block) for block in action["arguments"]["blocks"])
         elif step.kind == "execute" and step.agent == ORCHESTRATOR:
             kept = [each for each in kept if each.step.index < state.unverified[0].index]
         elif step.kind == "execute":
             if not step.ok:  # code that was stopped midway keeps what it had done
-                blocks = tuple(Block(*block) for block in step.data.get("ran", ()))
+                blocks = tuple(Block(*block) for block in step.details.get("ran", ()))
             kept += [CommittedAction(step, blocks)] if blocks else []
             blocks = ()
         elif step.ok:

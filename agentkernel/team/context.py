@@ -150,7 +150,7 @@ class TeamContext(AgentContext):
 
     def start(self, task: str) -> Step:
         step = super().start(task)
-        return replace(step, data={**step.data, "limits": asdict(self.driver.limits)})
+        return replace(step, details={**step.details, "limits": asdict(self.driver.limits)})
 
     def approve(self, text: str, edit: Any) -> Step:
         if self._pending_decision().kind != "plan":

@@ -18,7 +18,7 @@ class _Done(CommittedAction):
 
     @property
     def text(self) -> str:
-        return "\n".join(map(str, self.blocks)) or f"{self.step.agent}: {self.step.data['action']}"
+        return "\n".join(map(str, self.blocks)) or f"{self.step.agent}: {self.step.details['action']}"
 
 
 def experience_of(steps: Sequence[Step]) -> Record | None:
@@ -29,9 +29,9 @@ def experience_of(steps: Sequence[Step]) -> Record | None:
     for step in steps:
         request, stalls, replies = state.current, state.stalls, state.round.replies
         state.add(step)
-        if state.stalls > stalls and not step.data["ledger"]["done"]:
+        if state.stalls > stalls and not step.details["ledger"]["done"]:
             stalled |= {reply.index for reply in replies}
-        rejected = step.index if "rejected" in step.data else rejected
+        rejected = step.index if "rejected" in step.details else rejected
         begun = step.index if state.current != request else begun
     done = [
         _Done(each.step, each.blocks, each.step.index in stalled or each.step.index < rejected)
@@ -43,7 +43,7 @@ def experience_of(steps: Sequence[Step]) -> Record | None:
 
 
 def _is_action(step: Step) -> bool:
-    return "action" in step.data and step.agent != USER
+    return "action" in step.details and step.agent != USER
 
 
 def _needed(done: list[_Done]) -> list[str]:

@@ -24,10 +24,10 @@ def with_memory(memory: Memory | None, journal: Journal, step: Step, replaces: S
     """A step that makes a request holds what was recalled for it. Memory is read at no other time."""
     if memory is None:
         return step
-    data = {key: value for key, value in step.data.items() if key != "recalled"}
+    data = {key: value for key, value in step.details.items() if key != "recalled"}
     if journal.record.forked_at is not None:
         origin = replaces or journal.steps[journal.record.forked_at]
-        data["memory_as_of"] = origin.data.get("memory_as_of", origin.started + origin.seconds)
+        data["memory_as_of"] = origin.details.get("memory_as_of", origin.started + origin.seconds)
     verb = data.get("verb")
     if (
         verb == "start"
@@ -37,7 +37,7 @@ def with_memory(memory: Memory | None, journal: Journal, step: Step, replaces: S
         seen = memory.copy(data["memory_as_of"]) if "memory_as_of" in data else memory
         if records := _recalled(seen, step.content):
             data["recalled"] = [vars(record) for record in records]
-    return replace(step, data=data)
+    return replace(step, details=data)
 
 
 def _recalled(memory: Memory, task: str) -> list[Record]:
@@ -50,7 +50,7 @@ def _recalled(memory: Memory, task: str) -> list[Record]:
 
 def lines(step: Step) -> list[str]:
     """What was recalled at a step, for a person."""
-    records = step.data.get("recalled", ())
+    records = step.details.get("recalled", ())
     return [f"From memory ({r['kind']} {r['id']}): {one_line(r['text'], 100)}" for r in records]
 
 

@@ -39,7 +39,7 @@ class Round:
 
     @property
     def failures(self) -> list[Step]:
-        return [step for step in self.replies if "error" in step.data]
+        return [step for step in self.replies if "error" in step.details]
 
     def signature(self) -> str:
         parts = [self.agent, self.instruction, *(step.content for step in self.replies)]
@@ -53,7 +53,11 @@ def plan_data(ledger: Fields) -> dict[str, Any]:
 
 
 def plan_of(step: Step) -> Fields:
-    return {"facts": step.data["facts"], "plan": step.data["plan"], **step.data.get("ledger_fields", {})}
+    return {
+        "facts": step.details["facts"],
+        "plan": step.details["plan"],
+        **step.details.get("ledger_fields", {}),
+    }
 
 
 class TeamState(Conversation):
@@ -84,12 +88,12 @@ class TeamState(Conversation):
 
     @property
     def retries_spent(self) -> bool:
-        return bool(self.round.replies and self.round.replies[-1].data.get("exhausted"))
+        return bool(self.round.replies and self.round.replies[-1].details.get("exhausted"))
 
     # The user
 
     def _on_start(self, step: Step) -> None:
-        self.limits = Limits(**step.data["limits"])
+        self.limits = Limits(**step.details["limits"])
         super()._on_start(step)
         self._plan_again()
 
@@ -101,14 +105,14 @@ class TeamState(Conversation):
             self.speaker = None
         elif self.speaker and not self.has_ended and waited != "plan":
             # Code that has yet to run is out of date, unless the user wrote it.
-            if waited or not (self.round.replies and self.round.replies[-1].data.get("edited")):
+            if waited or not (self.round.replies and self.round.replies[-1].details.get("edited")):
                 self._assign(self.round.agent, self.round.instruction)
         else:
             self._plan_again()
 
     def _on_approve(self, step: Step) -> None:
         super()._on_approve(step)
-        if "plan" in step.data:
+        if "plan" in step.details:
             self._adopt(step)
 
     def _on_deny(self, step: Step) -> None:
@@ -119,12 +123,12 @@ class TeamState(Conversation):
 
     def _on_extend(self, step: Step) -> None:
         super()._on_extend(step)
-        if step.data["rounds"]:
+        if step.details["rounds"]:
             self.replans = 0 if self.limits.max_replans else -1  # a stalled team needs one to go on
 
     def _take_request(self, step: Step) -> None:
         super()._take_request(step)
-        self.recalled = [Record(**record) for record in step.data.get("recalled", ())]
+        self.recalled = [Record(**record) for record in step.details.get("recalled", ())]
         self.first_round, self.stalls, self.replans = self.rounds, 0, 0
         self.round = Round()
         self._seen.clear()
@@ -173,7 +177,7 @@ class TeamState(Conversation):
         self._assign(ledger["plan"][0]["agent"], ledger["plan"][0]["goal"])
 
     def _on_progress(self, step: Step) -> None:
-        ledger = step.data["ledger"]
+        ledger = step.details["ledger"]
         if self.round.agent:
             self._close_round(ledger)
         if self.limits.ledgers:
@@ -195,8 +199,8 @@ class TeamState(Conversation):
         self.stalls = self.stalls + 1 if stalled else max(self.stalls - 1, 0)
         if not stalled and replies[-1].ok:
             self.unverified = []
-        if replies and not replies[-1].data.get("benched"):
-            self.agents.note(self.round.agent, failed="error" in replies[-1].data, now=self.rounds)
+        if replies and not replies[-1].details.get("benched"):
+            self.agents.note(self.round.agent, failed="error" in replies[-1].details, now=self.rounds)
 
     def _on_execute(self, step: Step) -> None:
         """The Orchestrator's one action is to roll back."""
@@ -205,21 +209,21 @@ class TeamState(Conversation):
     def _on_answer(self, step: Step) -> None:
         if step.status != "gave_up":
             self.conclusion = None
-        if "rejected" in step.data:
-            self._assign(self.round.agent or step.data["agent"], step.data["rejected"])
+        if "rejected" in step.details:
+            self._assign(self.round.agent or step.details["agent"], step.details["rejected"])
 
     # The others
 
     def _on_turn(self, step: Step) -> None:
         if step.changes:
             self.unverified.append(step)
-        if "waiting" in step.data:
+        if "waiting" in step.details:
             self.speaker = step.agent
             return
         self.round.replies.append(step)
-        if "tool" in step.data:
-            self.tools.note(step.data["tool"], failed="error" in step.data, now=self.rounds)
-        self.speaker = step.data.get("handoff")
+        if "tool" in step.details:
+            self.tools.note(step.details["tool"], failed="error" in step.details, now=self.rounds)
+        self.speaker = step.details.get("handoff")
         if self.speaker and len(self.round.replies) % TURNS_PER_ROUND == 0:
             self.rounds += 1
 

@@ -45,7 +45,7 @@ def revise_plan(run: TeamContext, step: Step, content: Any) -> Step:
 
 
 def _plan_step(ledger: Fields, waits: bool = False) -> Step:
-    step = Step("plan", ORCHESTRATOR, plan_text(ledger), data=plan_data(ledger))
+    step = Step("plan", ORCHESTRATOR, plan_text(ledger), details=plan_data(ledger))
     return replace(step, status="waiting", reason="The plan waits for your approval.") if waits else step
 
 
@@ -69,12 +69,12 @@ def check_progress(run: TeamContext) -> Step:
 
 
 def revise_progress(run: TeamContext, step: Step, content: Any) -> Step:
-    ledger = edit_progress(step.data["ledger"], content, run.progress_ledger_class, list(run.agents))
+    ledger = edit_progress(step.details["ledger"], content, run.progress_ledger_class, list(run.agents))
     return _progress_step(ledger)
 
 
 def _progress_step(ledger: Fields) -> Step:
-    return Step("progress", ORCHESTRATOR, progress_text(ledger), data={"ledger": ledger})
+    return Step("progress", ORCHESTRATOR, progress_text(ledger), details={"ledger": ledger})
 
 
 def roll_back_to_verified(run: TeamContext) -> Step:
@@ -83,14 +83,14 @@ def roll_back_to_verified(run: TeamContext) -> Step:
     with run.journal.action("execute", ORCHESTRATOR):
         report, left = revert(run, steps)
     content = f"The retries failed, so the work from step {steps[0].index} on is set aside. {report}"
-    return Step("execute", ORCHESTRATOR, content.strip(), data={"not_reverted": left} if left else {})
+    return Step("execute", ORCHESTRATOR, content.strip(), details={"not_reverted": left} if left else {})
 
 
 def answer(run: TeamContext) -> Step:
     text, unsupported = _grounded_answer(run, limit=None)
     if complaint := _verify(run, text):
         data = {"rejected": complaint, "agent": run.assignable[0]}
-        return Step("answer", ORCHESTRATOR, text, ok=False, reason=f"verify: {complaint}", data=data)
+        return Step("answer", ORCHESTRATOR, text, ok=False, reason=f"verify: {complaint}", details=data)
     return _flagged(Step("answer", ORCHESTRATOR, text, True, "done", run.state.conclusion or ""), unsupported)
 
 
@@ -115,7 +115,7 @@ def _flagged(step: Step, unsupported: list[str]) -> Step:
     if not unsupported:
         return step
     reason = f"{step.reason} Check the answer: no output shows {', '.join(unsupported)}.".strip()
-    return replace(step, reason=reason, data={"unsupported": unsupported})
+    return replace(step, reason=reason, details={"unsupported": unsupported})
 
 
 def _grounded_answer(run: TeamContext, limit: str | None) -> tuple[str, list[str]]:
@@ -148,7 +148,7 @@ def _evidence(run: TeamContext) -> Iterator[str]:
     yield from (record.text for record in run.state.recalled if record.kind == "fact")
     for step in run.journal.steps:
         is_output = step.agent != ORCHESTRATOR and step.kind != "code" and step.ok
-        if step.agent == USER or (is_output and not step.data.get("question")):
+        if step.agent == USER or (is_output and not step.details.get("question")):
             yield step.content
 
 

@@ -21,7 +21,7 @@ def take_turn(run: TeamContext, agent: str) -> Program[None]:
             return replace(step, content=text, calls=(), outputs=(), seconds=0.0)
         report = code_report(fenced(text))
         handoff = {"handoff": report.handoff} if report.handoff in run.agents else {}
-        return Step("code", step.agent, report.content, data={"edited": True, **handoff})
+        return Step("code", step.agent, report.content, details={"edited": True, **handoff})
 
     request = approval.turn_request(run, agent, run.state.round.instruction)
     yield replace(request, make=lambda: make(request), revise=revise)
@@ -31,20 +31,22 @@ def _with_breaker(run: TeamContext, agent: str) -> Step | None:
     state = run.state
     if run.driver.heal and not state.round.replies and agent in state.agents.open(state.rounds):
         content = f"{agent} was not called, because it failed {state.agents.failures} rounds in a row."
-        return Step("tool", agent, content, ok=False, data={"benched": True})
+        return Step("tool", agent, content, ok=False, details={"benched": True})
     return None
 
 
 def _with_retry(run: TeamContext, step: Step) -> Step:
     """Send a failure straight back to whoever had the assignment, while it has tries left."""
-    if not run.driver.heal or "error" not in step.data or step.kind not in ("execute", "tool"):
+    if not run.driver.heal or "error" not in step.details or step.kind not in ("execute", "tool"):
         return step
     current = run.state.round
-    errors = [failure.data["error"] for failure in current.failures]
+    errors = [failure.details["error"] for failure in current.failures]
     if len(errors) >= run.driver.max_retries:
-        return replace(step, data={**step.data, "exhausted": True})
-    note = step.data.get("note", "")
+        return replace(step, details={**step.details, "exhausted": True})
+    note = step.details.get("note", "")
     if errors:
         earlier = " | ".join(dict.fromkeys(errors))
         note = f"{note}\nEarlier tries failed with: {earlier}\nTry another way.".strip()
-    return replace(step, data={**step.data, "handoff": current.agent, **({"note": note} if note else {})})
+    return replace(
+        step, details={**step.details, "handoff": current.agent, **({"note": note} if note else {})}
+    )

@@ -74,6 +74,16 @@ class KernelWorlds:
         return World(namespace, files.workspace, parts, {})
 
 
+def copy_files(store: Store, origin: Path, snapshot: Snapshot, root: Path) -> tuple[Files, Mapping[str, str]]:
+    """A new folder under `root` with the snapshot's files, and those that could not be copied."""
+    manifest = snapshot.get("file", {})
+    if not store.chunks.has_room(sum(map(size_of, manifest.values()))):
+        raise store.database.space.full()
+    files = Files(fork_folder(root, origin), store.chunks, store=store.folder, isolated=True)
+    files.restore(manifest, manifest.keys())
+    return files, files.link_uncovered(origin, manifest)
+
+
 def _fork_files(
     store: Store, origin: Path, snapshot: Snapshot, root: Path
 ) -> tuple[Files, Mapping[str, str]]:
@@ -82,12 +92,7 @@ def _fork_files(
     if note.is_file() and (folder := (root / note.read_text("utf-8")).resolve()).is_dir():  # noqa: SIM102
         if folder.is_relative_to(root):
             return Files(folder, store.chunks, store=store.folder, isolated=True), {}
-    manifest = snapshot.get("file", {})
-    if not store.chunks.has_room(sum(map(size_of, manifest.values()))):
-        raise store.database.space.full()
-    files = Files(fork_folder(root, origin), store.chunks, store=store.folder, isolated=True)
-    files.restore(manifest, manifest.keys())
-    missing = files.link_uncovered(origin, manifest)
+    files, missing = copy_files(store, origin, snapshot, root)
     with explained(store.folder):
         note.write_text(os.path.relpath(files.workspace, root), "utf-8")
     return files, missing

@@ -7,7 +7,7 @@ from agentkernel.core.step import USER, Call, Step
 from agentkernel.replay.matching import Framer, Place, RecordedRun, recall
 
 RECORD = SimpleNamespace(seed=None, forked_at=None, name=None)
-TASK = Step("task", USER, "Sum df", data={"inputs": {"df": "first"}})
+TASK = Step("task", USER, "Sum df", details={"inputs": {"df": "first"}})
 
 
 def reply(text, **timing):
@@ -68,7 +68,7 @@ def test_a_time_in_the_data_matches_even_when_it_is_also_the_steps_own(output):
 
 
 def test_a_held_reply_finds_its_step_in_a_later_batch():
-    halt = Step("halt", "Network", "", data={"aside": True, "held": {"Ada": {}}}, calls=reply("1s").calls)
+    halt = Step("halt", "Network", "", details={"aside": True, "held": {"Ada": {}}}, calls=reply("1s").calls)
     framer = Framer("/project", "/project/forks")
     framer.add([halt])
     assert framer.add([Step("message", "Ada", "1s", seconds=2.0)]) == frames_of(reply("1s"))

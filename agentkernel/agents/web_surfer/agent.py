@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.details import TurnDetails
-from agentkernel.agents.web_surfer import proposal
+from agentkernel.agents.web_surfer import commands, proposal
 from agentkernel.core.parts import Part
 from agentkernel.core.secrets import redact
 from agentkernel.core.store.chunks import Chunks
@@ -63,8 +63,6 @@ class WebSurfer:
         return {"browser": BrowserPart(self._settings, chunks, workspace)}
 
     def act(self, turn: Turn) -> Report | Action:
-        from agentkernel.agents.web_surfer import commands  # it imports pydantic
-
         session = self._session(turn)
         session.limit = min(turn.room // 3, VIEW_TOKENS)
         view = session.do("observe", {})

@@ -30,7 +30,7 @@ class Encoder:
         outputs = _dump(step.outputs).encode()
         self._database.space.check_room_for_step(len(outputs) + len(step.content))
         detail = {
-            "data": step.data,
+            "data": step.details,
             "user_data": step.user_data,
             "outputs": step.outputs and self._chunks.put(outputs, essential=True),
             "calls": [self._encode_call(call) for call in step.calls],
@@ -54,7 +54,7 @@ class Encoder:
         return Step(
             **{name: row[name] for name in ("kind", "agent", "content", "status", "reason")},
             ok=bool(row["ok"]),
-            data=detail.get("data", {}),
+            details=detail.get("data", {}),
             user_data=detail.get("user_data", {}),
             outputs=tuple(json.loads(self._chunks.get(detail["outputs"]))) if "outputs" in detail else (),
             calls=tuple(self._decode_call(call) for call in detail.get("calls", ())),

@@ -59,19 +59,23 @@ class _Spans:
         about = {"agentkernel.step.index": step.index, "agentkernel.step.kind": step.kind}
         if step.agent == USER:
             said = {"agentkernel.step.content": step.content} if self._content else {}
-            self.root.add_event(f"agentkernel.user.{step.data.get('verb')}", about | said, _ns(step.started))
+            self.root.add_event(
+                f"agentkernel.user.{step.details.get('verb')}", about | said, _ns(step.started)
+            )
             return
         about |= {
             "gen_ai.agent.name": step.agent,
             "agentkernel.step.ok": step.ok,
-            "agentkernel.step.held": next((key for key in ("waiting", "denied") if key in step.data), None),
-            "agentkernel.step.faults": step.data.get("faults"),
+            "agentkernel.step.held": next(
+                (key for key in ("waiting", "denied") if key in step.details), None
+            ),
+            "agentkernel.step.faults": step.details.get("faults"),
         }
         span = self._start("invoke_agent", step.agent, self.root, step.started, about)
         for call in step.calls:
             self._chat(call, span)
-        performed = step.kind == "execute" or "action" in step.data
-        if performed and step.status != "failed" and not _NOT_PERFORMED & step.data.keys():
+        performed = step.kind == "execute" or "action" in step.details
+        if performed and step.status != "failed" and not _NOT_PERFORMED & step.details.keys():
             self._tool(step, span)
         if step.status == "failed":
             self.fail(span, "RunFailed", step.reason)
@@ -109,10 +113,10 @@ class _Spans:
         span.end(_ns(call.started + call.seconds))
 
     def _tool(self, step: Step, parent: Any) -> None:
-        name = step.data.get("tool", step.kind)
+        name = step.details.get("tool", step.kind)
         about = {"gen_ai.tool.name": name, "gen_ai.tool.type": "function", "gen_ai.agent.name": step.agent}
         if self._content:
-            arguments = step.data.get("arguments", step.data.get("action"))
+            arguments = step.details.get("arguments", step.details.get("action"))
             about["gen_ai.tool.call.arguments"] = None if arguments is None else _json(arguments)
             about["gen_ai.tool.call.result"] = step.content if step.ok else None
         started = max((call.started + call.seconds for call in step.calls), default=step.started)
@@ -131,7 +135,7 @@ class _Spans:
         )
 
     def _end(self, span: Any, step: Step) -> None:
-        if error := step.data.get("error"):
+        if error := step.details.get("error"):
             named = _ERROR_TYPE.match(str(error))
             self.fail(span, named[0] if named else "_OTHER", str(error))
         span.end(_ns(step.started + step.seconds))

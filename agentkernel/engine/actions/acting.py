@@ -40,7 +40,7 @@ def act(run: AgentContext, agent: Agent, do: Callable[[], Any], action: Action |
         raise stopped
     made = [name for name in run.kernel.names() if name not in names]
     noted = {"made": made, "note": _note(run, step)}
-    return replace(step, data={key: value for key, value in noted.items() if value} | dict(step.data))
+    return replace(step, details={key: value for key, value in noted.items() if value} | dict(step.details))
 
 
 def _tracking(run: AgentContext, action: Action | None) -> AbstractContextManager[ActionTracker | None]:
@@ -100,7 +100,7 @@ def step_of(run: AgentContext, agent: Agent, kind: str, report: Report) -> Step:
         agent.name,
         report.content,
         report.ok,
-        data=data,
+        details=data,
         user_data=_as_json(agent, report.data),
         outputs=tuple(report.outputs),
     )

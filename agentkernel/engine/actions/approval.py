@@ -75,7 +75,7 @@ def turn_request(
     `propose` takes the place of the agent's own `act`.
     """
     approval = run.state.approval
-    approved = approval and Action.from_data(approval.data["action"])
+    approved = approval and Action.from_data(approval.details["action"])
 
     def make() -> Step:
         agent: Any = run.agent(name)
@@ -100,7 +100,7 @@ def _gate(turn: AgentTurn, agent: Actor, action: Action) -> Step:
     decision = verdict(run.driver.ask, action)
     if decision == "deny":
         content = f"The user's rules do not allow this, so it was not done. Find another way.\n{action}"
-        return Step(action.kind, agent.name, content, ok=False, data={"denied": True})
+        return Step(action.kind, agent.name, content, ok=False, details={"denied": True})
     if decision == "ask":
         return _waiting(Step(action.kind, agent.name, ""), action)
     allowed = replace(action, fenced=bool(run.journal.record.in_copy))
@@ -113,11 +113,14 @@ def _after_doubtful_call(run: AgentContext, action: Action) -> Action:
     """Mark the call of a tool whose last call failed, but may have acted."""
     steps = reversed(run.journal.steps) if action.kind == "tool" else ()
     last = next(
-        (step for step in steps if step.data.get("tool") == action.name and "arguments" in step.data), None
+        (step for step in steps if step.details.get("tool") == action.name and "arguments" in step.details),
+        None,
     )
-    if last is None or "acted" not in last.data:
+    if last is None or "acted" not in last.details:
         return action
-    reason = f"may do twice what the failed call at step {last.index} did. {last.data['acted'].rstrip('.')}"
+    reason = (
+        f"may do twice what the failed call at step {last.index} did. {last.details['acted'].rstrip('.')}"
+    )
     return replace(action, risk=Risk("irreversible", reason))
 
 
@@ -129,12 +132,12 @@ def _waiting(step: Step, action: Action) -> Step:
         ok=False,
         status="waiting",
         reason=f"An action waits for your approval{why}.",
-        data={**_kept(step), "waiting": asdict(action)},
+        details={**_kept(step), "waiting": asdict(action)},
     )
 
 
 def _kept(step: Step) -> dict[str, Any]:
-    return {key: step.data[key] for key in _KEPT if key in step.data}
+    return {key: step.details[key] for key in _KEPT if key in step.details}
 
 
 def _perform(turn: AgentTurn, agent: Actor, action: Action, assessed: Risk, restarts: int = 0) -> Step:
@@ -149,7 +152,7 @@ def _perform(turn: AgentTurn, agent: Actor, action: Action, assessed: Risk, rest
         noted["action"] = action.text
     elif inputs:
         noted["inputs"] = inputs
-    return replace(step, data=noted | dict(step.data))
+    return replace(step, details=noted | dict(step.details))
 
 
 def _gate_again(turn: AgentTurn, agent: Actor, action: Action, step: Step, restarts: int) -> Step:
@@ -173,7 +176,7 @@ def _gate_again(turn: AgentTurn, agent: Actor, action: Action, step: Step, resta
     printed = "" if is_held else step.content
     if decision == "deny":
         content = f"{printed}\nThe user's rules do not allow this, so it was stopped: it {risk.reason}."
-        return replace(step, content=content.lstrip(), data={**_kept(step), "denied": True})
+        return replace(step, content=content.lstrip(), details={**_kept(step), "denied": True})
     then = " and rolled back, and runs again whole" if action.kind == "execute" else ", and goes on"
     note = (following and following["note"]) or f"It was stopped there{then} once approved"
     waits = replace(held, risk=Risk("irreversible", f"{risk.reason}. {note}"), fenced=False)
@@ -182,11 +185,13 @@ def _gate_again(turn: AgentTurn, agent: Actor, action: Action, step: Step, resta
 
 def _joined(first: Step, rest: Step) -> Step:
     """One step for an action that was carried out in two parts."""
-    lists = {key: [*first.data.get(key, ()), *rest.data.get(key, ())] for key in _KEPT if key != "copied"}
+    lists = {
+        key: [*first.details.get(key, ()), *rest.details.get(key, ())] for key in _KEPT if key != "copied"
+    }
     return replace(
         rest,
         before=first.before,
         content=f"{first.content}\n{rest.content}".lstrip(),
         outputs=(*first.outputs, *rest.outputs),
-        data={**rest.data, **{key: items for key, items in lists.items() if items}},
+        details={**rest.details, **{key: items for key, items in lists.items() if items}},
     )

@@ -26,8 +26,8 @@ def roll_back_action(run: AgentContext, step: Step, *, keep_new: bool) -> Step:
     report, left = revert(run, [replace(step, changes=to_revert)]) if to_revert else ("", [])
     if usable := [name for name in sorted(finished) if run.kernel.holds(name)]:
         report += f" Kept from the statements that finished: {listing(('variable', n) for n in usable)}."
-    data = {**step.data, "not_reverted": left} if left else step.data
-    return replace(step, content=f"{step.content}\n{report.strip()}".strip(), data=data)
+    data = {**step.details, "not_reverted": left} if left else step.details
+    return replace(step, content=f"{step.content}\n{report.strip()}".strip(), details=data)
 
 
 def with_caution(run: AgentContext, action: Action) -> Action:

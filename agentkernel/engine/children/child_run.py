@@ -43,12 +43,12 @@ class ChildRun:
         if limit := self._parent.take_childs_overrun():
             return replace(self._parent.over_budget(limit), calls=step.calls)
         is_unusable = step.calls and step.calls[-1].reply is not None
-        return stored if is_unusable else replace(step, data={}, before=None, changes=())
+        return stored if is_unusable else replace(step, details={}, before=None, changes=())
 
     def after(self) -> None:
         """Call once the step is stored and caught up with. If the child stops there, it can now tidy up."""
         last = self.journal.steps[-1]
-        if last.status != "ready" or last.data.get("interrupted"):
+        if last.status != "ready" or last.details.get("interrupted"):
             next(self._steps, None)
 
     def tell(self, speaker: str, text: str, **details: Any) -> Step:
@@ -74,7 +74,9 @@ class ChildRun:
         if old.agent == USER and old.index:
             old = replace(old, kind="human")
         journal.resume_from(old.after)
-        new = self._as_parents(journal.loop.revise(old, content), spoken=step.data[self._tag].get("spoken"))
+        new = self._as_parents(
+            journal.loop.revise(old, content), spoken=step.details[self._tag].get("spoken")
+        )
         return replace(new, agent=step.agent) if old.agent == USER else new
 
     def _add_input(self, verb: str, text: str, details: Mapping[str, Any]) -> Step:

@@ -30,35 +30,35 @@ class ChildSteps:
     def add(self, step: Step) -> None:
         """Take in a step of the parent's. One that was cut off has no tag, as the journal wrote it."""
         own = as_childs(step, self.tag, len(self.steps))
-        self.steps.append(own if self.tag in step.data else replace(own, after=self.steps[-1].after))
+        self.steps.append(own if self.tag in step.details else replace(own, after=self.steps[-1].after))
         self.positions.append(step.index)
 
 
 def as_parents(step: Step, tag: str, **details: Any) -> Step:
     """A child's step for its parent to store. The child's end is not the parent's, but its wait is."""
-    inner = {key: step.data[key] for key in _PER_RUN if key in step.data}
+    inner = {key: step.details[key] for key in _PER_RUN if key in step.details}
     own = {"status": step.status, "reason": step.reason, "data": inner, **details}
-    data = {key: value for key, value in step.data.items() if key not in inner}
+    data = {key: value for key, value in step.details.items() if key not in inner}
     waits = step.status == "waiting"
     return replace(
         step,
         status="waiting" if waits else "ready",
         reason=step.reason if waits else "",
-        data={**data, tag: {key: value for key, value in own.items() if value}},
+        details={**data, tag: {key: value for key, value in own.items() if value}},
     )
 
 
 def as_childs(step: Step, tag: str, index: int) -> Step:
     """The reverse of `as_parents`, with the snapshots and changes of the child's world."""
-    own = step.data.get(tag, {})
-    data = {key: value for key, value in step.data.items() if key != tag and key not in _PER_RUN}
+    own = step.details.get(tag, {})
+    data = {key: value for key, value in step.details.items() if key != tag and key not in _PER_RUN}
     step = replace(
         step,
         index=index,
         agent=USER if own.get("spoken") else step.agent,
         status=own.get("status", "ready"),
         reason=own.get("reason", step.reason),
-        data=data | own.get("data", {}),
+        details=data | own.get("data", {}),
     )
     if own.get("shared"):
         return step

@@ -13,8 +13,8 @@ from agentkernel.core.parts import Entry, Manifest, Part
 from agentkernel.core.store.snapshots import Snapshot
 from agentkernel.core.store.store import RunRecord, Store
 from agentkernel.core.world import World, Worlds
-from agentkernel.world.files import Files, fork_folder
-from agentkernel.world.files.scan import size_of
+from agentkernel.world.files import Files
+from agentkernel.world.worlds import copy_files
 
 PART = "children"
 
@@ -65,14 +65,10 @@ class TemporaryWorld(World):
 
 def open_copy(worlds: Worlds, store: Store, record: RunRecord, snapshot: Snapshot) -> TemporaryWorld:
     """A world like a fork's. It lies in the parent's folder in the store, and so is deleted with the run."""
-    origin, forks, files = Path(record.workspace), store.fork_root(record.id), snapshot.get("file", {})
-    if not store.chunks.has_room(sum(map(size_of, files.values()))):
-        raise store.database.space.full()
-    folder = fork_folder(forks, origin)
+    origin, forks = Path(record.workspace), store.fork_root(record.id)
+    files, missing = copy_files(store, origin, snapshot, forks)
+    folder = files.workspace
     root = forks.resolve() / folder.relative_to(forks.resolve()).parts[0]
-    copied = Files(folder, store.chunks, store=store.folder, isolated=True)
-    copied.restore(files, files.keys())
-    missing = copied.link_uncovered(origin, files)
     (root / "folder").write_text(os.path.relpath(folder, root), "utf-8")  # marks the copy as made
     world = worlds.copy(store, origin, snapshot, root)
     world.missing |= {("file", name): problem for name, problem in missing.items()}

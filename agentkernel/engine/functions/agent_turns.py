@@ -45,7 +45,7 @@ def execute(run: FunctionRun, code: str) -> Program[Report]:
 
         def make() -> Step:
             step = request.make()
-            return replace(step, data={**step.data, "code": fenced(code)})
+            return replace(step, details={**step.details, "code": fenced(code)})
 
         last = run.state.steps[-1]
         is_stored = run.state.approval or (last.kind, last.content) == ("code", fenced(code))
@@ -71,7 +71,7 @@ def turn(
             said = [
                 each.content for each in run.state.steps if each.index > step.index and each.agent == USER
             ]
-            return Report("\n".join(said), ok="waiting" not in step.data, kind=step.kind)
+            return Report("\n".join(said), ok="waiting" not in step.details, kind=step.kind)
 
 
 def _report(step: Step) -> Report:
@@ -81,6 +81,6 @@ def _report(step: Step) -> Report:
         step.kind,
         step.outputs,
         step.user_data,
-        step.data.get("handoff"),
+        step.details.get("handoff"),
         details=turn_details(step),
     )

@@ -82,4 +82,4 @@ def _adopt(run: FunctionRun, child: ChildJournal) -> Step:
     lines += [f"Left out: {listing([name])}, which {problem}." for name, problem in sorted(problems.items())]
     made = [name for what, name in taken if what == "variable" and name not in now.get(what, {})]
     data = {"wrote": [name for what, name in taken if what == "file"], "made": made, "adopted": child.name}
-    return replace(Step("adopt", run.speaker, "\n".join(lines), not problems, data=data), before=before)
+    return replace(Step("adopt", run.speaker, "\n".join(lines), not problems, details=data), before=before)

@@ -66,7 +66,9 @@ class ModelCall:
             content = validate(content, self.output)
         if self.output and isinstance(content, self.output):
             content = content.model_dump_json(by_alias=True)
-        return Step(step.kind, step.agent, self._checked(checked_text(step, content)), data={"edited": True})
+        return Step(
+            step.kind, step.agent, self._checked(checked_text(step, content)), details={"edited": True}
+        )
 
     def _sent_to(self, model: Model, room: int) -> list[Message]:
         messages = [{**each, "content": well_formed(redact(each["content"]))} for each in self.messages]

@@ -39,9 +39,9 @@ class FunctionState(Conversation):
             super()._on_step(step)
 
     def add(self, step: Step) -> None:
-        is_childs = CHILD in step.data or (self.child_at_work and "cut_off" in step.data)
-        if CHILD in step.data:
-            self.child_at_work = step.data[CHILD]["name"]
+        is_childs = CHILD in step.details or (self.child_at_work and "cut_off" in step.details)
+        if CHILD in step.details:
+            self.child_at_work = step.details[CHILD]["name"]
         super().add(step)
         if is_childs and self.child_at_work:
             child = self.children.setdefault(self.child_at_work, ChildSteps())
@@ -80,8 +80,8 @@ class FunctionRun(AgentContext):
         super().add(step)
         if self.state.current != task:
             self.extensions.clear()
-        elif step.agent == USER and step.data.get("rounds"):
-            self.extensions.append(step.data["rounds"])
+        elif step.agent == USER and step.details.get("rounds"):
+            self.extensions.append(step.details["rounds"])
 
     def require_program(self) -> None:
         self.require_whole()
@@ -89,7 +89,7 @@ class FunctionRun(AgentContext):
     def observe(self, name: str, read: Callable[[], T]) -> T:
         """Read something from outside the steps. A replay gets what was read the first time."""
         if name not in self._observed:
-            stored = self._stored.data.get("observed", {}) if self._stored else {}
+            stored = self._stored.details.get("observed", {}) if self._stored else {}
             self._observed[name] = stored[name] if name in stored else read()
         value: T = self._observed[name]
         return value
@@ -112,15 +112,17 @@ class FunctionRun(AgentContext):
         return self.child(name).pass_on(verb, text, details)
 
     def completed(self, step: Step) -> Step:
-        if CHILD in step.data and "inputs" in step.data:  # what this run made is no input to a recording
+        if (
+            CHILD in step.details and "inputs" in step.details
+        ):  # what this run made is no input to a recording
             touched = self.ownership.touched
-            inputs = {name: mark for name, mark in step.data["inputs"].items() if name not in touched}
-            step = replace(step, data={**step.data, "inputs": inputs})
+            inputs = {name: mark for name, mark in step.details["inputs"].items() if name not in touched}
+            step = replace(step, details={**step.details, "inputs": inputs})
         return super().completed(step)
 
     def after(self, step: Step) -> None:
-        if CHILD in step.data:
-            child = self.child(step.data[CHILD]["name"])
+        if CHILD in step.details:
+            child = self.child(step.details[CHILD]["name"])
             child.after()
             if self.state.child_at_work is None:
                 child.journal.release()
@@ -132,7 +134,7 @@ class FunctionRun(AgentContext):
         self.request_number, self._computed = self.request_number + 1, 0
         seed = self.journal.record.seed
         # A fork with a seed of its own draws as its parent did, up to the fork.
-        if "seed" in stored.data.get("observed", {}) if stored else self._seeded_with != (seed,):
+        if "seed" in stored.details.get("observed", {}) if stored else self._seeded_with != (seed,):
             given, drawn = self.observe(
                 "seed", lambda: [seed, secrets.randbits(32) if seed is None else seed]
             )
@@ -150,7 +152,9 @@ class FunctionRun(AgentContext):
 
     def _with_notes(self, step: Step) -> Step:
         notes = {"observed": self._observed, "rows": self.rows}
-        return replace(step, data={**step.data, **{key: value for key, value in notes.items() if value}})
+        return replace(
+            step, details={**step.details, **{key: value for key, value in notes.items() if value}}
+        )
 
     def seed(self, role: str) -> int | None:
         return self.seed_for(self.request_number)

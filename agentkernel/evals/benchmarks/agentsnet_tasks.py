@@ -57,7 +57,7 @@ def solved(run: NetworkRun) -> Score:
     details = {
         "published": run.score.published,
         "valid": run.score.valid,
-        "unusable_replies": sum("problem" in step.data for step in run),
+        "unusable_replies": sum("problem" in step.details for step in run),
     }
     return Score(float(run.score.published == 1), details=details)
 

@@ -59,7 +59,7 @@ def to_chat(steps: Iterable[Step], path: File) -> Path:
 
 
 def _used(step: Step) -> list[Call]:
-    if step.status == "failed" or "rejected" in step.data:
+    if step.status == "failed" or "rejected" in step.details:
         return []
     calls = [call for call in step.calls if call.reply and not call.error]
     return calls[-1:] if step.kind == "answer" else calls  # an earlier one is a draft that was sent back

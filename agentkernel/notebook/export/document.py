@@ -63,14 +63,14 @@ def notebook_of(run: Run, full: bool, folder: str | None) -> tuple[Any, Inputs]:
             cells.append(_narrated(step, with_content=step.index not in written))
         elif step.index in last_plans:
             items = (
-                f"1. **{escaped(item['agent'])}:** {escaped(item['goal'])}" for item in step.data["plan"]
+                f"1. **{escaped(item['agent'])}:** {escaped(item['goal'])}" for item in step.details["plan"]
             )
             cells.append(_section("Plan", "\n".join(items)))
-        elif step.data.get("verb") == "say":
+        elif step.details.get("verb") == "say":
             cells.append(_section("Message", safe_markdown(step.content)))
         elif step.kind == "answer" and step.status in ("done", "gave_up"):
             cells.append(_section("Answer", safe_markdown(step.content)))
-    if run.status != "done" or "unsupported" in run[-1].data:
+    if run.status != "done" or "unsupported" in run[-1].details:
         cells.append(new_markdown_cell(f"*The run's status is {escaped(run.status)}.* {escaped(run.reason)}"))
 
     opening = [new_code_cell(code)] if (code := inputs.opening()) else []
@@ -128,7 +128,7 @@ def _narrated(step: Step, with_content: bool) -> Any:
 def _code_cells(work: CommittedAction, loading: list[str]) -> list[Any]:
     step = work.step
     if not work.blocks:
-        source = comment(f"From {step.agent}: {one_line(str(step.data.get('action', step.content)), 200)}")
+        source = comment(f"From {step.agent}: {one_line(str(step.details.get('action', step.content)), 200)}")
         return [new_code_cell("\n".join([source, *loading]))]
     preface = [new_code_cell("\n".join(["# As the next cell found them", *loading]))] if loading else []
     cells = [
@@ -169,6 +169,6 @@ def _last_plans(run: Run) -> set[int]:
     answers = 0
     for step in run:
         answers += step.kind == "answer" and step.status in ("done", "gave_up")
-        if step.kind in ("plan", "human") and "plan" in step.data:
+        if step.kind in ("plan", "human") and "plan" in step.details:
             last[answers] = step.index
     return set(last.values())

@@ -28,23 +28,23 @@ def effective_steps(run: Run) -> list[CommittedAction]:
 
 def _lasting_actions(steps: list[Step]) -> list[CommittedAction]:
     """A run's own, and those of the children that worked in its world or that it adopted."""
-    own = [step for step in steps if CHILD not in step.data]
+    own = [step for step in steps if CHILD not in step.details]
     children: dict[str, list[Step]] = {}
     for step in steps:
-        if CHILD in step.data:
-            children.setdefault(step.data[CHILD]["name"], []).append(step)
-    adopted = {step.data.get("adopted") for step in own if step.kind == "adopt"}
-    is_team = "limits" in own[0].data
+        if CHILD in step.details:
+            children.setdefault(step.details[CHILD]["name"], []).append(step)
+    adopted = {step.details.get("adopted") for step in own if step.kind == "adopt"}
+    is_team = "limits" in own[0].details
     actions = [each for each in committed_actions(own, is_team) if each.step.kind != "adopt"]
     for name, stored in children.items():
-        if name in adopted or stored[0].data[CHILD].get("shared"):
+        if name in adopted or stored[0].details[CHILD].get("shared"):
             actions += _lasting_actions([as_childs(step, CHILD, step.index) for step in stored])
     return sorted(actions, key=lambda each: each.step.index)
 
 
 def variables_set(step: Step) -> list[str]:
     changed = [c.name for c in step.changes if c.what == "variable" and c.change in ("created", "changed")]
-    return changed or list(step.data.get("made", ()))
+    return changed or list(step.details.get("made", ()))
 
 
 def is_sandboxed(run: Run) -> bool:
@@ -81,7 +81,7 @@ def python_source(block: Block) -> str:
 def _code_for_action(step: Step) -> str:
     if step.kind != "read" or not (loaded := _TABLE_LOAD.match(step.content)):
         return comment(f"Here {step.agent} set {', '.join(variables_set(step))}.")
-    sheet = _SHEET.search(step.data.get("action", ""))
+    sheet = _SHEET.search(step.details.get("action", ""))
     option = f", sheet={ast.literal_eval(sheet[1])!r}" if sheet else ""
     return f"import agentkernel as ak\n{loaded[2]} = ak.read_table({loaded[1]!r}{option})"
 

@@ -117,7 +117,7 @@ def progress_ledger(run: Run) -> Panel | None:
     table = journal_of(run).loop.table("progress_ledger")
     if table is None or table.empty:
         return None
-    limit = run[0].data.get("limits", {}).get("max_stalls")
+    limit = run[0].details.get("limits", {}).get("max_stalls")
 
     added = _added_columns(table, "reason")
 

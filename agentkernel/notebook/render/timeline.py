@@ -23,7 +23,9 @@ def step_html(step: Step, pictures: bool = True) -> str:
     Without `pictures`, the caller shows the step's PNGs and JPEGs in its own way.
     """
     is_open = step.kind in _OPEN_KINDS and step.status not in ("waiting", "failed")  # the outcome shows those
-    problem = "asked" if step.status == "waiting" else "" if step.ok else step.data.get("problem", "not ok")
+    problem = (
+        "asked" if step.status == "waiting" else "" if step.ok else step.details.get("problem", "not ok")
+    )
     line = [
         f'<span class="ak-index">{markup.text(step.index)}</span>',
         f"<b>{markup.text(step.agent)}</b>",
@@ -69,11 +71,11 @@ def call_html(call: Call) -> str:
 
 
 def _preview(step: Step) -> str:
-    if step.kind == "message" and isinstance(sent := step.data.get("sent"), Mapping):
+    if step.kind == "message" and isinstance(sent := step.details.get("sent"), Mapping):
         return one_line(" ".join(f"→ {name}: {text}" for name, text in sent.items()), 160) or "(silent)"
-    if step.kind == "decide" and step.data.get("answer"):
-        return one_line(step.data["answer"], 160)
-    ledger = step.data.get("ledger") if step.kind == "progress" else None
+    if step.kind == "decide" and step.details.get("answer"):
+        return one_line(step.details["answer"], 160)
+    ledger = step.details.get("ledger") if step.kind == "progress" else None
     if not isinstance(ledger, Mapping):
         return one_line(step.content.replace("**", "") if step.kind == "answer" else step.content, 160)
     if ledger.get("done"):
@@ -85,10 +87,14 @@ def _body(step: Step) -> str:
     content = shorten(step.content, MAX_CHARACTERS)
     if step.kind in _PROSE_KINDS and step.status != "failed":
         return _json_object(content) or markup.markdown(content)
-    if step.kind == "plan" and isinstance(step.data.get("plan"), list):
-        return _plan(step.data)
+    if step.kind == "plan" and isinstance(step.details.get("plan"), list):
+        return _plan(step.details)
     parts = []
-    if step.kind == "execute" and step.status != "waiting" and isinstance(code := step.data.get("code"), str):
+    if (
+        step.kind == "execute"
+        and step.status != "waiting"
+        and isinstance(code := step.details.get("code"), str)
+    ):
         parts.append(markup.markdown(shorten(code, MAX_CHARACTERS)))  # a driver's own, which no reply shows
     # An output's text stands in the content where it was shown. Its rich form takes that place.
     for bundle in step.outputs:

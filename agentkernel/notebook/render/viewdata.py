@@ -113,7 +113,7 @@ def outcome_html(run: Run) -> str:
         card = answer and markup.markdown(answer)
     else:
         card = ""
-    is_doubtful = "unsupported" in run[-1].data or "unsolved" in run[-1].data
+    is_doubtful = "unsupported" in run[-1].details or "unsolved" in run[-1].details
     tone = "warn" if is_doubtful else wording.STATUSES[run.status][1]
     card = card and f'<div class="ak-card ak-{tone}">{card}</div>'
     return card + "".join(map(markup.note, wording.remarks(run)))

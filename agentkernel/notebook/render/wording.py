@@ -62,9 +62,11 @@ def is_function(run: Run) -> bool:
 
 
 def step_kind(step: Step) -> str:
-    if isinstance(at := step.data.get("at"), dict) and at.get("task"):  # a workday's tasks are interleaved
+    if isinstance(at := step.details.get("at"), dict) and at.get("task"):  # a workday's tasks are interleaved
         return f"{step.kind} · {at['task']}"
-    return f"round {step.data['round']}" if step.kind == "message" and "round" in step.data else step.kind
+    return (
+        f"round {step.details['round']}" if step.kind == "message" and "round" in step.details else step.kind
+    )
 
 
 def step_text(step: Step) -> str:

@@ -95,8 +95,8 @@ class DayContext(RunContext):
         self._remember(step)
         for name in self._workers.keys() - self.state.workers.keys():  # their attempts are over
             self._workers.pop(name).journal.release()
-        if WORKER in step.data:
-            name = step.data[WORKER]["name"]
+        if WORKER in step.details:
+            name = step.details[WORKER]["name"]
             self._workers[name].catch_up(self.state.workers[name]).after()
         super().after(step)
 
@@ -149,7 +149,7 @@ class DayContext(RunContext):
         if memory is None or run.in_copy:
             return
         try:
-            for data in step.data.get("remember", ()):
+            for data in step.details.get("remember", ()):
                 record = replace(Record(**data), run=run.id)
                 if record.kind == "experience":
                     experience.learn(memory, record)

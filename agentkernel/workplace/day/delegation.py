@@ -48,15 +48,15 @@ def assign(turn: EmployeeTurn, job: Job) -> Step:
         brief = f"{brief}\n\n{turn.render('recalled', facts=[], experiences=recalled)}"
     details = {"new_request": True} if worker.journal.steps and not rules.subagents else {}
     step = _tell(turn, job, worker, brief, **details)
-    offered = {"recalled": [*map(vars, recalled), *step.data.get("recalled", ())]} if recalled else {}
+    offered = {"recalled": [*map(vars, recalled), *step.details.get("recalled", ())]} if recalled else {}
     attempt = {} if job.reply else {"attempt": job.attempts + 1}
-    return replace(step, kind="task", data={**step.data, **offered, **attempt, ASSIGNED: name})
+    return replace(step, kind="task", details={**step.details, **offered, **attempt, ASSIGNED: name})
 
 
 def forward(turn: EmployeeTurn, job: Job) -> Step:
     """Tell the worker what the user has said to everyone."""
     step = _tell(turn, job, turn.worker(job), fit("\n".join(turn.person.to_forward), turn.room // 8))
-    return replace(step, data={**step.data, "forwarded": True})
+    return replace(step, details={**step.details, "forwarded": True})
 
 
 def work(turn: EmployeeTurn, job: Job) -> Step:
@@ -65,7 +65,7 @@ def work(turn: EmployeeTurn, job: Job) -> Step:
     sent, turn.run.sent = turn.run.sent, []
     if step.status == "gave_up":  # the workday's budget is spent
         return step
-    return replace(step, data={**step.data, **turn.stamp(job), **({"sent": sent} if sent else {})})
+    return replace(step, details={**step.details, **turn.stamp(job), **({"sent": sent} if sent else {})})
 
 
 def result(turn: EmployeeTurn, job: Job) -> Step:
@@ -90,7 +90,7 @@ def result(turn: EmployeeTurn, job: Job) -> Step:
 def _tell(turn: EmployeeTurn, job: Job, worker: ChildRun, text: str, **details: Any) -> Step:
     worker.journal.world.admit(text)
     step = worker.tell(turn.person.name, text, **details)
-    return replace(step, data={**step.data, **turn.stamp(job)})
+    return replace(step, details={**step.details, **turn.stamp(job)})
 
 
 def _copy_inputs(turn: EmployeeTurn, job: Job, world: World) -> dict[str, str]:
@@ -187,5 +187,5 @@ def _last_request(turn: EmployeeTurn, steps: Sequence[Step]) -> Sequence[Step]:
     """The steps of the last task alone, as if the worker had started with it."""
     if turn.rules.subagents:
         return steps
-    begun = next(step.index for step in reversed(steps) if ASSIGNED in step.data)
+    begun = next(step.index for step in reversed(steps) if ASSIGNED in step.details)
     return [replace(steps[0], index=begun), *steps[begun + 1 :]]

@@ -68,4 +68,4 @@ def _awaited(state: DayState, name: str) -> set[str]:
 def _step(why: str, jobs: list[Job], circle: list[str]) -> Step:
     aside = [job.task.id for job in jobs]
     content = f"{why} Set aside: {', '.join(aside)}."
-    return Step("deadlock", WORKDAY, content, ok=False, data={"aside": aside, "circle": circle})
+    return Step("deadlock", WORKDAY, content, ok=False, details={"aside": aside, "circle": circle})

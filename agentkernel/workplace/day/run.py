@@ -127,7 +127,7 @@ class DayRun(Run):
             )
         rows = []
         for name, trace in self._traces().items():
-            answer = trace[-1].content if trace and trace[-1].data[WORKER].get("status") == "done" else ""
+            answer = trace[-1].content if trace and trace[-1].details[WORKER].get("status") == "done" else ""
             score = judging.by_artifact(state.board.tasks[name], checks.get(name), company, answer)
             reason = "It has no output and no check." if score is None else score.error or ""
             rows.append({"task": name, "verdict": score and score.value, "reason": reason})
@@ -149,9 +149,9 @@ class DayRun(Run):
         state = state_of(self)
         traces: dict[str, list[Step]] = {name: [] for name in state.board.jobs}
         for step, stamp in zip(self, state.stamps, strict=True):
-            if "attempt" in step.data:
+            if "attempt" in step.details:
                 traces[str(stamp.task)] = []
-            elif WORKER in step.data:
+            elif WORKER in step.details:
                 traces[str(stamp.task)].append(step)
         return traces
 

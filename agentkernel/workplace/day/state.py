@@ -62,7 +62,7 @@ class DayState(RunState):
         self.stamps.append(stamp := self._stamp(step))
         if step.status == "failed":
             return
-        self.records += [Record(**record) for record in step.data.get("remember", ())]
+        self.records += [Record(**record) for record in step.details.get("remember", ())]
         if step.kind == "deadlock" and stamp.employee is None:
             self._on_deadlock(step)
         if stamp.employee is None:
@@ -70,15 +70,15 @@ class DayState(RunState):
         person, self.now = self.people[stamp.employee], max(self.now, stamp.minute)
         person.clock = stamp.minute + (0 if step.agent == USER else self.rules.step_minutes)
         self._note_sent(person, step)
-        if WORKER in step.data or "cut_off" in step.data:
+        if WORKER in step.details or "cut_off" in step.details:
             self._on_work(person, self.board.jobs[str(stamp.task)], step)
         else:
             getattr(self, f"_on_{step.kind}")(person, step)
 
     def _stamp(self, step: Step) -> Stamp:
-        if "at" in step.data:
-            return Stamp(**step.data["at"])
-        if "cut_off" in step.data and (
+        if "at" in step.details:
+            return Stamp(**step.details["at"])
+        if "cut_off" in step.details and (
             turn := self.next_turn()
         ):  # the journal wrote it, in a worker's action
             person, minute = turn
@@ -89,7 +89,7 @@ class DayState(RunState):
 
     def _on_start(self, step: Step) -> None:
         super()._on_start(step)
-        data = step.data
+        data = step.details
         self.rules = Rules(**data["rules"])
         self.origin = datetime.fromisoformat(data["date"])
         self.board = Board((WorkTask(**task) for task in data["tasks"]), self.rules.max_attempts)
@@ -104,10 +104,10 @@ class DayState(RunState):
 
     def _on_say(self, step: Step) -> None:
         super()._on_say(step)
-        if WORKER in step.data:
+        if WORKER in step.details:
             return
-        if "task" in step.data:
-            job = self.board.add(WorkTask(**step.data["task"]))
+        if "task" in step.details:
+            job = self.board.add(WorkTask(**step.details["task"]))
             person = self.people[job.owner]
             person.jobs[job.task.id] = job
             self.last_day = max(self.last_day, clock.day_of(self.now) + 1)
@@ -120,7 +120,7 @@ class DayState(RunState):
 
     def _on_extend(self, step: Step) -> None:
         super()._on_extend(step)
-        if rounds := step.data["rounds"]:
+        if rounds := step.details["rounds"]:
             self.last_day += rounds
             self.board.try_again(rounds)
             for message in self.undelivered:
@@ -130,7 +130,7 @@ class DayState(RunState):
                 person.has_mail = bool(person.jobs)
 
     def _on_deadlock(self, step: Step) -> None:
-        for job in map(self.board.jobs.__getitem__, step.data["aside"]):
+        for job in map(self.board.jobs.__getitem__, step.details["aside"]):
             self._dismiss_worker(job)
             self.board.set_aside(job, step.content, self.now)
             self._after_attempt(self.people[job.owner], job)
@@ -138,32 +138,32 @@ class DayState(RunState):
     # An employee's day
 
     def _on_morning(self, person: EmployeeState, step: Step) -> None:
-        person.at_work, person.day, person.lessons = True, step.data["day"], step.data["lessons"]
+        person.at_work, person.day, person.lessons = True, step.details["day"], step.details["lessons"]
         person.planned_at, person.today = None, []
         if self.rules.tiered_memory:
-            person.start_notes(step.data["notes"])
+            person.start_notes(step.details["notes"])
 
     def _on_evening(self, person: EmployeeState, step: Step) -> None:
         person.at_work = False
 
     def _on_objectives(self, person: EmployeeState, step: Step) -> None:
-        person.objectives = step.data["objectives"]
+        person.objectives = step.details["objectives"]
 
     def _on_agenda(self, person: EmployeeState, step: Step) -> None:
-        person.plan, person.focus = step.data["tasks"], step.data["focus"]
+        person.plan, person.focus = step.details["tasks"], step.details["focus"]
         person.planned_at = self.stamps[-1].minute
 
     def _on_choose(self, person: EmployeeState, step: Step) -> None:
-        person.choice = self.board.jobs[step.data["chosen"]]
+        person.choice = self.board.jobs[step.details["chosen"]]
 
     def _on_outline(self, person: EmployeeState, step: Step) -> None:
         person.choice = self.board.jobs[str(self.stamps[-1].task)]
-        person.choice.outline = step.data["outline"]
+        person.choice.outline = step.details["outline"]
 
     def _on_track(self, person: EmployeeState, step: Step) -> None:
         job, person.untracked = person.untracked, None
-        if job and step.data["note"]:
-            job.advice = step.data["note"]
+        if job and step.details["note"]:
+            job.advice = step.details["note"]
             person.note(f"{job.task.id}: {job.advice}")
 
     def _on_summary(self, person: EmployeeState, step: Step) -> None:
@@ -176,20 +176,20 @@ class DayState(RunState):
     # Workers
 
     def _on_work(self, person: EmployeeState, job: Job, step: Step) -> None:
-        if ASSIGNED in step.data:
+        if ASSIGNED in step.details:
             if not self.rules.subagents:  # the steps of the first release do not say so themselves
-                step = replace(step, data={**step.data, "new_request": True})
-            job.attempts = step.data.get("attempt", job.attempts)
-            job.status, job.worker, job.reply = "working", step.data[ASSIGNED], ""
+                step = replace(step, details={**step.details, "new_request": True})
+            job.attempts = step.details.get("attempt", job.attempts)
+            job.status, job.worker, job.reply = "working", step.details[ASSIGNED], ""
             job.started = self.stamps[-1].minute if job.started is None else job.started
             person.current, person.choice, job.outline = job, None, None
-        elif "forwarded" in step.data:
+        elif "forwarded" in step.details:
             person.to_forward = []
         self.workers.setdefault(str(job.worker), ChildSteps(WORKER)).add(step)
         self.waiting = person if step.status == "waiting" else None
         if not self.rules.subagents and step.kind != "progress":  # one context, for employee and worker
             person.note(f"{step.agent}: {one_line(step.content, 400)}")
-        if asked := [message for message in step.data.get("sent", ()) if message["topic"] == "question"]:
+        if asked := [message for message in step.details.get("sent", ()) if message["topic"] == "question"]:
             job.status, job.asked, job.questions = "waiting", asked[-1]["to"], job.questions + 1
             person.current, person.to_forward = None, []
             person.note(f"{job.task.id} waits for an answer from {job.asked}.")
@@ -198,7 +198,7 @@ class DayState(RunState):
         job = person.current
         assert job
         self._dismiss_worker(job)
-        person.current, person.to_forward, job.note = None, [], step.data["note"]
+        person.current, person.to_forward, job.note = None, [], step.details["note"]
         job.attempts_left -= 1
         if step.ok:
             job.status, job.ended = "done", person.clock
@@ -226,7 +226,7 @@ class DayState(RunState):
     # Messages
 
     def _note_sent(self, person: EmployeeState, step: Step) -> None:
-        for message in step.data.get("sent", ()):
+        for message in step.details.get("sent", ()):
             self.messages.append(message | {"step": step.index})
             if message["channel"] and message["to"] in self.people:
                 self.people[message["to"]].has_mail = True
@@ -237,7 +237,7 @@ class DayState(RunState):
 
     def _on_inbox(self, person: EmployeeState, step: Step) -> None:
         person.has_mail = False
-        for message in step.data["letters"]:
+        for message in step.details["letters"]:
             inbox.receive(message, person, self.board)
             if message["sender"] not in self.people:
                 self.messages.append(message | {"step": step.index})

@@ -53,7 +53,7 @@ class EmployeeTurn:
         return self.run.worker(self.person, str(job.worker))
 
     def step(self, kind: str, content: str, ok: bool = True, job: Job | None = None, **data: Any) -> Step:
-        return Step(kind, self.person.name, content, ok, data={**data, **self.stamp(job)})
+        return Step(kind, self.person.name, content, ok, details={**data, **self.stamp(job)})
 
     def stamp(self, job: Job | None) -> dict[str, Any]:
         return {"at": {"employee": self.person.name, "task": job and job.task.id, "minute": self.minute}}

@@ -42,7 +42,7 @@ class InteractiveContext(DayContext):
             "checked": list(workday.checks),
         }
         step = super().start(task)
-        return replace(step, data={**step.data, **data})
+        return replace(step, details={**step.details, **data})
 
     def say(self, text: str) -> Step:
         """A message to the worker that waits, or else to everyone. After the end, it is a new task."""
@@ -69,8 +69,8 @@ class InteractiveContext(DayContext):
         """A worker revises its own steps. Of an employee's, only the choice of tasks can be replaced."""
         if step.index == 0:
             raise UsageError("Step 0 holds the tasks. For others, start another workday.")
-        at = step.data.get("at")
-        if not at or not (WORKER in step.data or step.kind in ("agenda", "choose")):
+        at = step.details.get("at")
+        if not at or not (WORKER in step.details or step.kind in ("agenda", "choose")):
             raise UsageError(
                 f"Step {step.index} cannot be replaced. "
                 "A worker's step can, and so can an agenda or a choice."
@@ -79,16 +79,16 @@ class InteractiveContext(DayContext):
             self.state.board.jobs,
             EmployeeTurn(self, self.state.people[at["employee"]], at["minute"]),
         )
-        if WORKER not in step.data:
+        if WORKER not in step.details:
             names = _open_tasks(turn, content)
             is_choice = step.kind == "choose"
             return (
                 planning.choice_step(turn, jobs[names[0]]) if is_choice else planning.agenda_step(turn, names)
             )
-        name = step.data.get(ASSIGNED) or str(jobs[at["task"]].worker)
+        name = step.details.get(ASSIGNED) or str(jobs[at["task"]].worker)
         new = self.worker(turn.person, name).revise(step, content)
-        kept = {key: step.data[key] for key in _KEPT_IN_AN_EDIT if key in step.data}
-        return replace(new, kind=step.kind, data={**new.data, **kept})
+        kept = {key: step.details[key] for key in _KEPT_IN_AN_EDIT if key in step.details}
+        return replace(new, kind=step.kind, details={**new.details, **kept})
 
     def _to_waiting_worker(self, verb: str, text: str, **details: Any) -> Step:
         person = self.state.waiting
@@ -96,7 +96,7 @@ class InteractiveContext(DayContext):
             raise UsageError("Nothing is waiting for a decision.")
         turn = EmployeeTurn(self, person, person.clock)
         step = turn.worker(person.current).pass_on(verb, text, details)
-        return replace(step, data={**step.data, **turn.stamp(person.current)})
+        return replace(step, details={**step.details, **turn.stamp(person.current)})
 
     def _new_task(self, text: str) -> WorkTask:
         """A task for the first employee, unless `text` begins with another's name and a colon."""
