@@ -1,6 +1,8 @@
 """What a person sees of risky code, and what their decision does."""
 
+import gc
 import os
+import sqlite3
 import sys
 import threading
 
@@ -116,6 +118,23 @@ def test_the_user_is_free_afterwards_even_on_the_codes_pool_and_connection(resea
     with researcher.namespace["pool"] as pool:
         pool.submit(os.remove, researcher.outside / "data.csv").result()
     assert researcher.namespace["conn"].execute("DELETE FROM t").rowcount == 2
+
+
+def test_the_finalizer_of_someone_elses_garbage_does_not_stop_the_code(researcher):
+    class Forgotten:
+        def __del__(self):
+            self.connection.close()
+            (researcher.outside / "data.csv").unlink()
+
+    gc.disable()
+    try:
+        garbage = Forgotten()
+        garbage.connection, garbage.cycle = sqlite3.connect(":memory:"), garbage
+        del garbage
+        assert researcher.run("import gc; gc.collect()").status == "done"
+    finally:
+        gc.enable()
+    assert not (researcher.outside / "data.csv").exists()
 
 
 def test_a_pool_from_an_earlier_block_is_watched(researcher):

@@ -1,5 +1,6 @@
 """The audit hook, which passes each thread's events to whoever watches that thread."""
 
+import gc
 import operator
 import sys
 import tempfile
@@ -27,6 +28,8 @@ listeners: WeakKeyDictionary[threading.Thread, Listener | None] = WeakKeyDiction
 
 _lock = threading.RLock()
 _users = 0
+_collecting: int | None = None
+"""The thread on which the garbage collector is at work."""
 # Python cannot remove an audit hook. While idle, this one is a C function, which is cheaper to call.
 _hook: Any = partial(operator.is_)
 
@@ -39,6 +42,7 @@ def acquire() -> None:
         if _users == 1:
             _install()
             audit_patches.start()
+            gc.callbacks.append(_note_collection)
             _point_hook_at(_dispatch)
 
 
@@ -48,6 +52,8 @@ def release() -> None:
         _users -= 1
         if _users == 0:
             _point_hook_at(operator.is_)
+            gc.callbacks.remove(_note_collection)
+            _note_collection("stop", None)
             audit_patches.stop()
 
 
@@ -66,7 +72,8 @@ def listening(listener: Listener | None) -> Iterator[None]:
 
 
 def listener() -> Listener | None:
-    return listeners.get(threading.current_thread())
+    """The finalizers that a collection runs belong to anyone's garbage, so they are not the code's doing."""
+    return None if _collecting == threading.get_ident() else listeners.get(threading.current_thread())
 
 
 def allowed_here(*effects: Effect) -> bool:
@@ -78,6 +85,11 @@ def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
         return
     frame = sys._getframe().f_back
     found.on_event(event, arguments, origins.past_wrappers(frame))
+
+
+def _note_collection(phase: str, _: object) -> None:
+    global _collecting
+    _collecting = threading.get_ident() if phase == "start" else None
 
 
 def _point_hook_at(function: Callable[..., object]) -> None:

@@ -27,6 +27,7 @@ class Threads:
         self._listener = listener
         self._started: list[threading.Thread] = []
         self._jobs: set[threading.Thread] = set()
+        self._queued: WeakSet[Callable[..., Any]] = WeakSet()
 
     def __enter__(self) -> None:
         hook.listeners.update(dict.fromkeys(_pooled, self._listener))
@@ -64,16 +65,22 @@ class Threads:
         finally:
             self._jobs.discard(thread)
 
-    def run_job(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-        """A job is watched wherever it runs, also in a pool that the user started."""
-        with self.job():
-            return function(*arguments, **keywords)
+    def watched(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """`function` as a job that is watched wherever it runs, also in a pool that the user started."""
+
+        def run(*arguments: Any, **keywords: Any) -> Any:
+            with self.job():
+                self._queued.discard(run)
+                return function(*arguments, **keywords)
+
+        self._queued.add(run)
+        return run
 
     def settle(self) -> None:
         """Give threads a moment to finish, so that what they try is part of this outcome."""
         deadline = time.monotonic() + _SETTLE_SECONDS
         busy = self._started or [thread for thread in list(_pooled) if thread.is_alive()]
-        while (busy or self._jobs) and time.monotonic() < deadline:
+        while (busy or self._queued or self._jobs) and time.monotonic() < deadline:
             time.sleep(0.002)
             frames = sys._current_frames()
             busy = [

@@ -217,7 +217,7 @@ class Watch:
     def _note_job(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         pool, job = arguments
         is_local = any(kind.__name__.startswith("ThreadPool") for kind in type(pool).__mro__)
-        job[0] = partial(self.threads.run_job, job[0]) if is_local else self._for_worker(job[0])
+        job[0] = self.threads.watched(job[0]) if is_local else self._for_worker(job[0])
 
     def _note_process(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         process = arguments[0]
