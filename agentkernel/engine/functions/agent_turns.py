@@ -1,5 +1,6 @@
 """`ctx.act` and `ctx.execute`: an agent's turn, through its approvals and handoffs, to one report."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -80,7 +81,7 @@ def _report(step: Step) -> Report:
         step.ok,
         step.kind,
         step.outputs,
-        step.user_data,
+        copy.deepcopy(step.user_data),  # the function may change it
         step.details.get("handoff"),
         details=turn_details(step),
     )

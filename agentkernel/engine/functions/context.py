@@ -147,10 +147,13 @@ class Context:
         return Operation("adopt", partial(children.adopt, self._run, child))
 
     def once(self, compute: Callable[[], Any]) -> Any:
-        """The result of `compute()`, as JSON. It is stored, so a fork or a resumed run skips the call."""
+        """The result of `compute()`, as JSON. It is stored, so a fork or a resumed run skips the call.
+
+        Secrets in it are hidden from the first, as a replay could not give them.
+        """
         from pydantic_core import to_jsonable_python
 
-        return self._run.once(lambda: to_jsonable_python(compute(), fallback=_plain))
+        return self._run.once(lambda: redact(to_jsonable_python(compute(), fallback=_plain)))
 
     def answer(self, value: Any, *, reason: str) -> Answer:
         """Return this in place of a bare answer, to set `run.reason` too."""
@@ -176,4 +179,6 @@ def _plain(value: Any) -> Any:
         str(value)  # raises, and says that it must be yielded
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise UsageError(f"A row holds JSON data, such as texts and numbers, not a {type(value).__name__}.")
+    raise UsageError(
+        f"What is stored must be JSON data, such as texts and numbers, not a {type(value).__name__}."
+    )

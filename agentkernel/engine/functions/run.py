@@ -1,5 +1,6 @@
 """The engine's side of a function's run: what it read and recorded between steps, kept with the next one."""
 
+import copy
 import random
 import secrets
 from collections.abc import Callable, Mapping
@@ -91,7 +92,7 @@ class FunctionRun(AgentContext):
         if name not in self._observed:
             stored = self._stored.details.get("observed", {}) if self._stored else {}
             self._observed[name] = stored[name] if name in stored else read()
-        value: T = self._observed[name]
+        value: T = copy.deepcopy(self._observed[name])  # the function may change it
         return value
 
     def once(self, compute: Callable[[], T]) -> T:

@@ -1,0 +1,37 @@
+"""A driver's function finds the same each time that it is run again, whatever it does with its results."""
+
+import agentkernel as ak
+from tests.support.scripts import text_of
+
+ECHO = ak.Scripted(text_of)
+
+
+def finished(function, **options):
+    return ak.driver(function)(model=ECHO, **options).start("Go", namespace={}).finish()
+
+
+def test_a_function_may_change_what_it_is_given():
+    class Lister:
+        name, description = "Lister", "Lists."
+
+        def act(self, turn):
+            return ak.Report("Listed.", data={"items": ["c", "d"]})
+
+    def work(ctx):
+        todo = ctx.once(lambda: ["a", "b"])
+        first = yield ctx.ask("Ada", todo.pop())
+        report = yield ctx.act(Lister(), "List")
+        return first + (yield ctx.ask("Ada", report.data["items"].pop()))
+
+    run = finished(work)
+    assert run[2].user_data == {"items": ["c", "d"]}
+    assert run.answer == run.fork(at=3).finish().answer == "bd"
+
+
+def test_a_result_that_holds_a_secret_is_replayed():
+    def work(ctx):
+        settings = ctx.once(lambda: "key sk-proj-" + "Zq81hhTTa09x" * 3)
+        return (yield ctx.ask("Ada", settings))
+
+    run = finished(work)
+    assert run.answer == run.fork(at=1).finish().answer == "key [secret]"
