@@ -60,6 +60,10 @@ class RunState:
         self.budget = Budget(**step.details["budget"])
 
     def _on_say(self, step: Step) -> None:
+        if self.has_ended:  # a follow-up: the work that gave up is not tried again
+            for table, rows in self._rows_of_failure.items():
+                self._rows.setdefault(table, []).extend(rows)
+            self._rows_of_failure = {}
         self.pending = self.approval = None
         self.answer = None if self.has_ended else self.answer
 

@@ -1,5 +1,7 @@
 """A driver's function finds the same each time that it is run again, whatever it does with its results."""
 
+import itertools
+
 import agentkernel as ak
 from tests.support.scripts import text_of
 
@@ -35,3 +37,25 @@ def test_a_result_that_holds_a_secret_is_replayed():
 
     run = finished(work)
     assert run.answer == run.fork(at=1).finish().answer == "key [secret]"
+
+
+def test_what_was_read_and_recorded_before_giving_up_lasts():
+    numbers = itertools.count()
+
+    def work(ctx):
+        ctx.record("draws", task=ctx.task, number=ctx.once(lambda: next(numbers)), draw=ctx.rng.random())
+        yield ctx.give_up("it is late")
+
+    run = finished(work)
+    [row] = run.table("draws").to_dict("records")
+    followed = run.fork().say("Again").finish()
+    assert list(followed.table("draws").task) == ["Go", "Again"]
+    assert run.extend(rounds=1).finish().status == "done"
+    assert run.table("draws").to_dict("records") == [row]
+
+
+def test_tries_that_failed_the_check_are_not_checked_again_by_extend():
+    checks = itertools.count(1)
+    run = ak.BestOf(ak.Solo(ak.Scripted(lambda request: "7")), 2, check=lambda run: next(checks) > 2)
+    run = run.start("Go", namespace={}).finish().extend(rounds=1).finish()
+    assert list(run.table("tries").passed) == [False, False, True]

@@ -16,7 +16,7 @@ from agentkernel.engine.children.child_run import ChildRun
 from agentkernel.engine.children.steps import CHILD, ChildSteps
 from agentkernel.engine.conversation import Conversation
 from agentkernel.engine.options import AgentOptions
-from agentkernel.engine.state import RunState
+from agentkernel.engine.state import RunState, is_halt
 from agentkernel.engine.step_request import StepRequest
 from agentkernel.safety.budget import OverBudget
 
@@ -74,7 +74,10 @@ class FunctionRun(AgentContext):
         self._computed = 0
         self._seeded_with: tuple[int | None] | None = None
         self._observed: dict[str, Any] = {}
-        self._stored: Step | None = None
+        self._stored: Mapping[str, Any] = {}
+        """What was observed the first time that the program made its current request."""
+        self._before_giving_up: Mapping[str, Any] = {}
+        """The same for a request at which the run gave up, which is made again after `extend`."""
 
     def add(self, step: Step) -> None:
         task = self.state.current
@@ -83,6 +86,8 @@ class FunctionRun(AgentContext):
             self.extensions.clear()
         elif step.agent == USER and step.details.get("rounds"):
             self.extensions.append(step.details["rounds"])
+        if step.status != "failed" and step.details.get("verb") != "extend" and not is_halt(step):
+            self._before_giving_up = step.details.get("observed", {}) if step.status == "gave_up" else {}
 
     def require_program(self) -> None:
         self.require_whole()
@@ -90,8 +95,7 @@ class FunctionRun(AgentContext):
     def observe(self, name: str, read: Callable[[], T]) -> T:
         """Read something from outside the steps. A replay gets what was read the first time."""
         if name not in self._observed:
-            stored = self._stored.details.get("observed", {}) if self._stored else {}
-            self._observed[name] = stored[name] if name in stored else read()
+            self._observed[name] = self._stored[name] if name in self._stored else read()
         value: T = copy.deepcopy(self._observed[name])  # the function may change it
         return value
 
@@ -130,12 +134,13 @@ class FunctionRun(AgentContext):
         super().after(step)
 
     def before_request(self, stored: Step | None) -> None:
-        self._stored, self._observed, self.rows = stored, {}, []
+        self._stored = stored.details.get("observed", {}) if stored else self._before_giving_up
+        self._observed, self.rows = {}, []
         self.next_index = stored.index if stored else len(self.journal.steps)
         self.request_number, self._computed = self.request_number + 1, 0
         seed = self.journal.record.seed
         # A fork with a seed of its own draws as its parent did, up to the fork.
-        if "seed" in stored.details.get("observed", {}) if stored else self._seeded_with != (seed,):
+        if "seed" in self._stored if stored else self._seeded_with != (seed,):
             given, drawn = self.observe(
                 "seed", lambda: [seed, secrets.randbits(32) if seed is None else seed]
             )
