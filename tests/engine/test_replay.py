@@ -2,6 +2,8 @@
 
 import itertools
 
+import pytest
+
 import agentkernel as ak
 from tests.support.scripts import text_of
 
@@ -59,3 +61,16 @@ def test_tries_that_failed_the_check_are_not_checked_again_by_extend():
     run = ak.BestOf(ak.Solo(ak.Scripted(lambda request: "7")), 2, check=lambda run: next(checks) > 2)
     run = run.start("Go", namespace={}).finish().extend(rounds=1).finish()
     assert list(run.table("tries").passed) == [False, False, True]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_finally_block_may_yield():
+    def work(ctx):
+        try:
+            yield ctx.execute("log = []")
+            yield ctx.give_up("it is late")
+        finally:
+            yield ctx.execute("log.append('tidied')")
+
+    run = finished(work).extend(rounds=1).finish()
+    assert (run.status, run.namespace["log"]) == ("done", ["tidied"])

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
@@ -13,6 +14,8 @@ from agentkernel.engine.parallel import Job
 from agentkernel.engine.step_request import Program, StepRequest
 
 T = TypeVar("T")
+
+_MAX_NESTED_BLOCKS = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,13 +49,20 @@ def with_each(program: Program[T], change: Callable[[StepRequest], StepRequest])
 
 def as_program(name: str, call: Callable[[], Any], next_index: Callable[[], int]) -> Program[Any]:
     """Run a driver's function: carry out each operation that it yields, and send it the result."""
-    result = None
     try:
         function = call()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise _raised(name, error, next_index()) from error
     if not isinstance(function, Generator):
         return function
+    try:
+        return (yield from _carry_out(name, function, next_index))
+    finally:
+        _close(function)
+
+
+def _carry_out(name: str, function: Generator[Any, Any, Any], next_index: Callable[[], int]) -> Program[Any]:
+    result = None
     while True:
         try:
             operation = function.send(result)
@@ -68,6 +78,14 @@ def as_program(name: str, call: Callable[[], Any], next_index: Callable[[], int]
                 f"({origin}). It may yield only what ctx.ask, execute, act, parallel or child gives.{hint}"
             )
         result = yield from with_each(operation.program(), lambda each: replace(each, origin=origin))  # noqa: B023
+
+
+def _close(function: Generator[Any, Any, Any]) -> None:
+    """Drop a function that is to be run again. What its `finally` blocks yield or raise has no effect."""
+    for _ in range(_MAX_NESTED_BLOCKS):
+        with suppress(Exception):
+            function.close()
+            return
 
 
 def _raised(name: str, error: BaseException, index: int) -> DriverError:
