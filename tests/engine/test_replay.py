@@ -74,3 +74,55 @@ def test_a_finally_block_may_yield():
 
     run = finished(work).extend(rounds=1).finish()
     assert (run.status, run.namespace["log"]) == ("done", ["tidied"])
+
+
+def helper(ctx):
+    return (yield ctx.ask("Ada", "Hello"))
+
+
+def returns_a_helper(ctx):
+    yield from helper(ctx)
+    return helper(ctx)
+
+
+def yields_a_helper(ctx):
+    yield helper(ctx)
+
+
+def yields_from_an_operation(ctx):
+    yield from ctx.ask("Ada", "Hello")
+
+
+def returns_operations(ctx):
+    return [ctx.ask("Ada", "Hello")]
+
+
+def returns_a_child(ctx):
+    return (yield ctx.child(ak.driver(helper)(model=ECHO), "Go"))
+
+
+def has_no_purpose(ctx):
+    yield ctx.ask("Ada", "Hello", purpose=None)
+
+
+def exits(ctx):
+    raise SystemExit(2)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (returns_a_helper, "return (yield from helper(...))"),
+        (yields_a_helper, "with yield from"),
+        (yields_from_an_operation, "takes yield, not yield from"),
+        (returns_operations, "return (yield ctx.ask(...))"),
+        (returns_a_child, "Return its answer"),
+        (has_no_purpose, "purpose takes a word"),
+        (exits, "SystemExit: 2"),
+    ],
+)
+def test_a_slip_fails_the_run_and_is_named(function, cause):
+    run = ak.load(finished(function).id)
+    assert run.status == "failed"
+    assert cause in run.reason
+    assert run.reason.startswith(f"At step {len(run) - 1}, the driver {function.__name__}")

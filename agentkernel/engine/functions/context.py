@@ -82,6 +82,8 @@ class Context:
         """
         if not isinstance(agent, str) or not agent.strip() or agent == USER:
             raise UsageError(f"ctx.ask takes an agent's name and then a prompt. {agent!r} is no such name.")
+        if not isinstance(purpose, str) or not purpose.strip():
+            raise UsageError(f'purpose takes a word, such as "vote", not {purpose!r}.')
         if output is not None and not (isinstance(output, type) and hasattr(output, "model_json_schema")):
             raise UsageError(f"output takes a pydantic class, not {output!r}.")
         if isinstance(images, str) or not all(str(url).startswith("data:image/") for url in images):
@@ -121,7 +123,8 @@ class Context:
         Model calls overlap. Actions run one at a time, in order, while no call is under way. So does an
         `ask` with `history` or `tools`, since it reads the steps before it or acts.
         """
-        listed: list[Any] = list(operations) if isinstance(operations, Iterable) else [None]
+        is_list = isinstance(operations, Iterable) and not isinstance(operations, Operation)
+        listed: list[Any] = list(operations) if is_list else [None]
         if not all(isinstance(each, Operation) for each in listed):
             raise UsageError("ctx.parallel takes a list of what ctx.ask, execute or act gives, not yielded.")
         return Operation("parallel", partial(in_parallel, self._run, listed), parts=listed)

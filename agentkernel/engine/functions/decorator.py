@@ -13,13 +13,14 @@ from agentkernel.agents.terminal import ComputerTerminal
 from agentkernel.agents.tools import Tools
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
+from agentkernel.core.run import Run
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step
 from agentkernel.engine import roster
 from agentkernel.engine.driver import Driver
-from agentkernel.engine.engine import Engine
+from agentkernel.engine.engine import DriverError, Engine
 from agentkernel.engine.functions.context import Answer, Context
-from agentkernel.engine.functions.operation import as_program
+from agentkernel.engine.functions.operation import Operation, as_program
 from agentkernel.engine.functions.run import FunctionRun
 from agentkernel.engine.options import AgentOptions
 from agentkernel.engine.step_request import Program, StepRequest
@@ -139,6 +140,8 @@ class FunctionDriver(AgentOptions, Driver):
 
         def to_answer() -> Program[None]:
             answer = yield from as_program(self.name, call, lambda: run.next_index)
+            if mistake := _mistake_in(answer):
+                raise DriverError(f"At step {run.next_index}, the driver {self.name} returned {mistake}.")
             make = partial(_answer_step, self.name, answer)
             yield StepRequest("answer", self.name, make, "answer", origin=f"the end of {self.name}")
 
@@ -174,6 +177,19 @@ def reader(name: str, model: Any) -> FunctionDriver:
     stand_in = FunctionDriver(None, name, "", (), {}, model=model)
     stand_in.lacks = {f"the function {name}": "function"}
     return stand_in
+
+
+def _mistake_in(answer: Any) -> str | None:
+    """What was returned, if its text would be no answer."""
+    if isinstance(answer, Answer):
+        return _mistake_in(answer.value)
+    if isinstance(answer, list | tuple):
+        return next(filter(None, map(_mistake_in, answer)), None)
+    if isinstance(answer, Operation):
+        return f"{answer!r}, which has no result until it is yielded: return (yield {answer!r})"
+    if inspect.isgenerator(answer):
+        return f"a generator that has not run: return (yield from {answer.__name__}(...))"
+    return "a run. Return its answer" if isinstance(answer, Run) else None
 
 
 def _answer_step(name: str, answer: Any) -> Step:

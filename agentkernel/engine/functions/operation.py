@@ -35,6 +35,9 @@ class Operation(Generic[T]):
     def __str__(self) -> NoReturn:
         raise UsageError(f"{self!r} has no result until it is yielded: result = yield {self!r}")
 
+    def __iter__(self) -> NoReturn:
+        raise UsageError(f"{self!r} takes yield, not yield from, and has no result until then.")
+
 
 def with_each(program: Program[T], change: Callable[[StepRequest], StepRequest]) -> Program[T]:
     """`program` with each of its requests changed."""
@@ -73,6 +76,7 @@ def _carry_out(name: str, function: Generator[Any, Any, Any], next_index: Callab
         origin = _suspended_at(function)
         if not isinstance(operation, Operation):
             hint = " Put several in ctx.parallel([...])." if isinstance(operation, list | tuple) else ""
+            hint = " Call a helper with yield from." if isinstance(operation, Generator) else hint
             raise DriverError(
                 f"At step {next_index()}, the driver {name} yielded {one_line(repr(operation), 80)} "
                 f"({origin}). It may yield only what ctx.ask, execute, act, parallel or child gives.{hint}"
