@@ -126,3 +126,14 @@ def test_a_slip_fails_the_run_and_is_named(function, cause):
     assert run.status == "failed"
     assert cause in run.reason
     assert run.reason.startswith(f"At step {len(run) - 1}, the driver {function.__name__}")
+
+
+def test_a_function_that_now_starts_another_kind_of_child_is_told_where():
+    children = [ak.driver(helper)(model=ECHO), ak.Team(model=ECHO)]
+
+    def work(ctx):
+        return (yield ctx.child(children[0], "Go")).answer
+
+    run = finished(work)
+    children.reverse()
+    assert run.fork(at=3).finish().reason.startswith("At step 1, the driver now asks for another task")

@@ -44,7 +44,7 @@ def child(run: FunctionRun, driver: Driver, task: str, isolated: bool) -> Progra
         return run.child(name).revise(step, content)
 
     start = partial(run.children[name].tell, run.speaker, task)
-    yield StepRequest("task", run.speaker, start, key_of(task, isolated), revise)
+    yield StepRequest("task", run.speaker, start, key_of(task, isolated, _kind(driver)), revise)
     steps = run.state.children[name]
     while not steps.has_ended:
         yield StepRequest("child", run.speaker, lambda: run.child(name).next_step(), revise=revise)
@@ -52,6 +52,12 @@ def child(run: FunctionRun, driver: Driver, task: str, isolated: bool) -> Progra
     finished = IsolatedJournal(run, name, driver, steps.steps[0].content, seed)
     finished.catch_up(steps)
     return run_of(finished)
+
+
+def _kind(driver: Driver) -> list[str | None]:
+    """What decides which steps a driver can read. Its models and limits may differ in a fork."""
+    settings = driver.settings()
+    return [settings.get("driver"), settings.get("name")]
 
 
 def adopt(run: FunctionRun, child: Run) -> Program[Step]:
