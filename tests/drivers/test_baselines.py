@@ -164,3 +164,9 @@ def test_they_use_only_public_names(name):
     tree = ast.parse(Path(drivers.__file__).with_name(f"{name}.py").read_text())
     ours = [node for node in tree.body if isinstance(node, ast.ImportFrom) and "agentkernel" in node.module]
     assert {alias.name for node in ours for alias in node.names} <= set(dir(ak))
+
+
+def test_a_role_gets_its_model_whatever_the_case_of_its_name():
+    judge = ak.Scripted(lambda request: "The judge's own")
+    debate = ak.Debate(model=ak.Scripted(lambda request: "Yes"), models={"judge": judge})
+    assert debate.start("Is it?", namespace={}).finish().answer == "The judge's own"

@@ -18,6 +18,7 @@ from agentkernel.engine.conversation import Conversation
 from agentkernel.engine.options import AgentOptions
 from agentkernel.engine.state import RunState, is_halt
 from agentkernel.engine.step_request import StepRequest
+from agentkernel.models.base import Model
 from agentkernel.safety.budget import OverBudget
 
 T = TypeVar("T")
@@ -161,6 +162,12 @@ class FunctionRun(AgentContext):
         return replace(
             step, details={**step.details, **{key: value for key, value in notes.items() if value}}
         )
+
+    def _model_for(self, role: str) -> Model:
+        """As in a team, the case of a name in `models` does not matter."""
+        models = self.driver.models
+        alike = (model for name, model in models.items() if str(name).casefold() == role.casefold())
+        return models.get(role) or next(alike, self.driver.model)
 
     def seed(self, role: str) -> int | None:
         return self.seed_for(self.request_number)
