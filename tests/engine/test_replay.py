@@ -137,3 +137,11 @@ def test_a_function_that_now_starts_another_kind_of_child_is_told_where():
     run = finished(work)
     children.reverse()
     assert run.fork(at=3).finish().reason.startswith("At step 1, the driver now asks for another task")
+
+
+def test_an_action_that_a_message_called_off_is_not_reported_as_approved():
+    def work(ctx):
+        return (yield ctx.execute("x = 1"))
+
+    run = finished(work, ask="always").extend(rounds=1).approve().say("Wait").finish()
+    assert (run.answer, "x" in run.namespace) == ("Wait", False)

@@ -69,9 +69,8 @@ def turn(
         if step.status != "waiting":
             return _report(step)
         if not run.state.approval:
-            said = [
-                each.content for each in run.state.steps if each.index > step.index and each.agent == USER
-            ]
+            later = [each for each in run.state.steps if each.index > step.index and each.agent == USER]
+            said = [each.content for each in later if each.details["verb"] in ("say", "deny")]
             return Report("\n".join(said), ok="waiting" not in step.details, kind=step.kind)
 
 
