@@ -145,3 +145,16 @@ def test_an_action_that_a_message_called_off_is_not_reported_as_approved():
 
     run = finished(work, ask="always").extend(rounds=1).approve().say("Wait").finish()
     assert (run.answer, "x" in run.namespace) == ("Wait", False)
+
+
+@pytest.mark.parametrize(
+    ("history", "at", "is_heard"), [(False, 0, False), (True, 0, True), (True, 1, False)]
+)
+def test_a_message_that_nobody_read_is_pointed_out(history, at, is_heard):
+    def work(ctx):
+        return (yield ctx.ask("Ada", "Well?", history=history))
+
+    run = finished(work)
+    assert run.reason == run.say("Again").finish().reason == ""
+    reason = run.fork(at=at, hint="In French").finish().reason
+    assert reason == ("" if is_heard else "The driver work ended without reading your last message.")

@@ -25,6 +25,7 @@ _RECENT_STEPS = 50
 def act(run: FunctionRun, agent: str, instruction: str) -> Program[Report]:
     handoffs, limit = 0, MAX_HANDOFFS
     while True:
+        run.note_heard()
         report = yield from turn(run, agent, instruction)
         if report.handoff is None:
             return report
@@ -69,6 +70,7 @@ def turn(
         if step.status != "waiting":
             return _report(step)
         if not run.state.approval:
+            run.note_heard()
             later = [each for each in run.state.steps if each.index > step.index and each.agent == USER]
             said = [each.content for each in later if each.details["verb"] in ("say", "deny")]
             return Report("\n".join(said), ok="waiting" not in step.details, kind=step.kind)

@@ -47,6 +47,7 @@ def child(run: FunctionRun, driver: Driver, task: str, isolated: bool) -> Progra
     yield StepRequest("task", run.speaker, start, key_of(task, isolated, _kind(driver)), revise)
     steps = run.state.children[name]
     while not steps.has_ended:
+        run.note_heard()
         yield StepRequest("child", run.speaker, lambda: run.child(name).next_step(), revise=revise)
     # Its world is opened from its last snapshot, so that the function finds the same when it is run again.
     finished = IsolatedJournal(run, name, driver, steps.steps[0].content, seed)

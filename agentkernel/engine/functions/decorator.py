@@ -142,7 +142,7 @@ class FunctionDriver(AgentOptions, Driver):
             answer = yield from as_program(self.name, call, lambda: run.next_index)
             if mistake := _mistake_in(answer):
                 raise DriverError(f"At step {run.next_index}, the driver {self.name} returned {mistake}.")
-            make = partial(_answer_step, self.name, answer)
+            make = partial(_answer_step, self.name, answer, run.has_unheard_message)
             yield StepRequest("answer", self.name, make, "answer", origin=f"the end of {self.name}")
 
         while True:
@@ -192,8 +192,10 @@ def _mistake_in(answer: Any) -> str | None:
     return "a run. Return its answer" if isinstance(answer, Run) else None
 
 
-def _answer_step(name: str, answer: Any) -> Step:
+def _answer_step(name: str, answer: Any, has_unheard_message: bool) -> Step:
     answer, reason = (answer.value, answer.reason) if isinstance(answer, Answer) else (answer, "")
+    if has_unheard_message:
+        reason = f"{reason} The driver {name} ended without reading your last message.".lstrip()
     if hasattr(answer, "model_dump_json"):
         answer = answer.model_dump_json()
     text = getattr(answer, "content", answer)  # a report stands for its text

@@ -1,14 +1,20 @@
 """`ctx.ask(..., history=True)`: a model call after the notebook, the task and the steps so far."""
 
 import json
+from typing import Any
 
 from agentkernel.core.step import Step
 from agentkernel.engine.functions.model_calls import ModelCall
+from agentkernel.engine.step_request import Program
 from agentkernel.models.parsing import code_blocks
 
 
 class HistoryCall(ModelCall):
     """Its prompt is one message. It reads the steps before it, so it is never part of a batch."""
+
+    def program(self) -> Program[Any]:
+        self.run.note_heard()
+        return super().program()
 
     def _make(self) -> Step:
         run, prompt, schema = self.run, self.messages[-1]["content"], self._schema
