@@ -115,7 +115,7 @@ def exits(ctx):
         (returns_a_helper, "return (yield from helper(...))"),
         (yields_a_helper, "with yield from"),
         (yields_from_an_operation, "takes yield, not yield from"),
-        (returns_operations, "return (yield ctx.ask(...))"),
+        (returns_operations, "result = yield ctx.ask(...)"),
         (returns_a_child, "Return its answer"),
         (has_no_purpose, "purpose takes a word"),
         (exits, "SystemExit: 2"),

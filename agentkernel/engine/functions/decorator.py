@@ -186,7 +186,7 @@ def _mistake_in(answer: Any) -> str | None:
     if isinstance(answer, list | tuple):
         return next(filter(None, map(_mistake_in, answer)), None)
     if isinstance(answer, Operation):
-        return f"{answer!r}, which has no result until it is yielded: return (yield {answer!r})"
+        return f"{answer!r}, which has no result until it is yielded: result = yield {answer!r}"
     if inspect.isgenerator(answer):
         return f"a generator that has not run: return (yield from {answer.__name__}(...))"
     return "a run. Return its answer" if isinstance(answer, Run) else None
