@@ -77,3 +77,12 @@ def test_it_is_evaluated_like_any_driver():
 def test_bad_arguments_are_refused_at_once(arguments):
     with pytest.raises(ak.Error):
         ak.BestOf(arguments[0] or Script().team(), *arguments[1:])
+
+
+def test_the_tries_ask_and_share_as_best_of_is_told_to():
+    requests = []
+    solo = ak.Solo(ak.Scripted(lambda request: requests.append(request) or "```python\nx = 1\n```"))
+    best = ak.BestOf(solo, 2, ask="always", share=False)
+    run = best.start("Add up salaries", namespace={"salaries": [123456]}).finish()
+    assert (run.status, solo.ask) == ("waiting", "risky")
+    assert "123456" not in str(requests[0].messages)

@@ -1,5 +1,6 @@
 """`ctx.child` and `ctx.adopt`: running another driver, and taking over what it changed."""
 
+import copy
 from dataclasses import replace
 from functools import partial
 
@@ -15,12 +16,14 @@ from agentkernel.engine.children.journal import ChildJournal, IsolatedJournal
 from agentkernel.engine.children.steps import CHILD
 from agentkernel.engine.driver import Driver
 from agentkernel.engine.functions.run import FunctionRun
+from agentkernel.engine.options import AgentOptions
 from agentkernel.engine.step_request import Program, StepRequest, key_of
+from agentkernel.world.kernel import Share
 from agentkernel.world.sandbox import confined
 
 
 def checked_driver(run: FunctionRun, driver: object, isolated: bool) -> Driver:
-    """`driver`, in the parent's sandbox if there is one."""
+    """`driver`, in the parent's sandbox if there is one, and with the parent's other safeguards."""
     if not isinstance(driver, Driver):
         hint = " Call it to get one." if callable(driver) else ""
         raise UsageError(f"ctx.child takes a driver, such as an ak.Team, not {driver!r}.{hint}")
@@ -29,7 +32,20 @@ def checked_driver(run: FunctionRun, driver: object, isolated: bool) -> Driver:
     own, outer = getattr(driver, "sandbox", None), run.driver.sandbox
     if own and not outer:
         raise UsageError("The child has a sandbox, so the driver that runs it needs one too: sandbox=True.")
+    driver = _with_safeguards(driver, run.driver)
     return confined(driver, outer) if outer else driver
+
+
+def _with_safeguards(driver: Driver, parent: AgentOptions) -> Driver:
+    """A child that has no `ask` or `share` of its own takes its parent's. It is never told not to ask."""
+    if not isinstance(driver, AgentOptions):
+        return driver
+    driver = copy.copy(driver)
+    if driver.ask == "risky" and parent.ask != "never":
+        driver.ask = parent.ask
+    if driver.share == Share.of(True):
+        driver.share = parent.share
+    return driver
 
 
 def child(run: FunctionRun, driver: Driver, task: str, isolated: bool) -> Program[Run]:
