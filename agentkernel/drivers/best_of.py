@@ -13,12 +13,14 @@ from agentkernel.engine.functions.decorator import driver
 
 Check = Callable[[Run], object]
 
+_OPTIONS = ("model", "ask", "share", "sandbox", "snapshots", "budget")
+
 
 def BestOf(driver: Any, n: int, check: Check | None = None, **options: Any) -> Any:
     """A driver that runs `driver` `n` times, each in a copy of the world, and keeps one try's work.
 
     Of the tries that finish and pass `check(run)`, it keeps the first with the commonest answer.
-    `options` are those that all drivers share, such as a `budget` for the tries together.
+    `options` are `model`, `ask`, `share`, `sandbox`, `snapshots`, and a `budget` for the tries together.
     """
     if not hasattr(driver, "start"):
         raise Error(f"BestOf takes a driver first, such as an ak.Team, not {driver!r}.")
@@ -26,6 +28,12 @@ def BestOf(driver: Any, n: int, check: Check | None = None, **options: Any) -> A
         raise Error(f"BestOf takes a number of tries, 1 or more, not {n!r}.")
     if check is not None and not callable(check):
         raise Error(f"check must be a function of a run, not {check!r}.")
+    if unused := [name for name in options if name not in _OPTIONS]:
+        raise Error(
+            f"BestOf takes {', '.join(_OPTIONS)}. Give {unused[0]} to the driver that makes the tries."
+        )
+    if options.get("model") is not None:
+        driver = driver.with_model(options["model"])
     return best_of(driver, int(n), check=check, **options)
 
 

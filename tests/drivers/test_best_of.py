@@ -86,3 +86,11 @@ def test_the_tries_ask_and_share_as_best_of_is_told_to():
     run = best.start("Add up salaries", namespace={"salaries": [123456]}).finish()
     assert (run.status, solo.ask) == ("waiting", "risky")
     assert "123456" not in str(requests[0].messages)
+
+
+def test_no_option_is_passed_over_in_silence():
+    solo = ak.Solo(ak.Scripted(lambda request: "old"))
+    best = ak.BestOf(solo, 1, model=ak.Scripted(lambda request: "new"))
+    assert best.start("Which?", namespace={}).finish().answer == "new"
+    with pytest.raises(ak.Error, match="Give before_call to the driver"):
+        ak.BestOf(solo, 1, before_call=print)
