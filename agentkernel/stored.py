@@ -15,6 +15,7 @@ from agentkernel.core.run import Run, journal_of, run_of
 from agentkernel.core.store import cleanup
 from agentkernel.core.store.store import RunRecord, Store, has_store, open_store, store_folder
 from agentkernel.core.views.tables import Columns, frame
+from agentkernel.engine.functions.decorator import as_driver
 from agentkernel.engine.registry import stored_driver
 from agentkernel.replay import recording
 from agentkernel.replay.matching import recorded_run
@@ -63,6 +64,7 @@ def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, tru
     store = _store(workspace)
     record = store.record(id)
     made_here = store.made_here(record.id)
+    driver = driver and _of_same_kind(as_driver(driver), record)
     if record.trial:
         record = replace(record, workspace=str(store.trial_workspace(record.trial)))
         driver = driver and _as_confined(driver, record)
@@ -138,6 +140,14 @@ def _holds_something_else(path: Path) -> bool:
     except UsageError:
         return True
     return False
+
+
+def _of_same_kind(driver: Any, record: RunRecord) -> Any:
+    kind = record.settings["driver"]
+    if not hasattr(driver, "settings") or driver.settings()["driver"] != kind:
+        made_by = f"the driver {record.settings['name']}" if kind == "function" else f"a {kind}"
+        raise UsageError(f"Run {record.id} was made by {made_by}, so driver= cannot be {driver!r}.")
+    return driver
 
 
 def _as_confined(driver: Driver, record: RunRecord) -> Driver:

@@ -205,7 +205,11 @@ def _redact(value: Any) -> Any:
     if isinstance(value, str):
         return _redact_text(value) if len(value) >= _MIN_PASSWORD_LENGTH else value
     if isinstance(value, dict):
-        return {name: _redact(item) for name, item in value.items()}
+        # A short name is left, or a weak password that is also a word could rename a step's details.
+        return {
+            (name if len(str(name)) < MIN_KEY_LENGTH else _redact(name)): _redact(item)
+            for name, item in value.items()
+        }
     if isinstance(value, (list, tuple)):
         return [_redact(item) for item in value]
     return value

@@ -1,6 +1,7 @@
 """A user's driver, written as a function: what ctx gives it, and what happens when it goes wrong."""
 
 import asyncio
+import os
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,7 @@ from pydantic import BaseModel
 
 import agentkernel as ak
 from agentkernel.engine.functions import agent_turns, decorator
+from tests.support.keys import RANDOM
 from tests.support.scripts import block, text_of
 
 
@@ -307,6 +309,22 @@ def test_a_stored_run_is_read_without_its_driver_and_goes_on_with_it(monkeypatch
     with pytest.raises(ak.Error, match="the function panel"):
         read.finish()
     assert ak.load(run.id, driver=driver).finish().status == "done"
+
+
+def test_a_run_is_not_loaded_with_another_kind_of_driver():
+    run = started(chat(model=echo()))
+    with pytest.raises(ak.Error, match="was made by the driver chat"):
+        ak.load(run.id, driver=ak.Team(echo()))
+
+
+def test_a_key_is_not_stored_as_the_name_of_a_column(monkeypatch):
+    monkeypatch.setenv("SERVICE_API_KEY", RANDOM)
+
+    @ak.driver
+    def recording(ctx):
+        ctx.record("rows", **{os.environ["SERVICE_API_KEY"]: 1})
+
+    assert list(started(recording(model=echo())).finish().table("rows")) == ["[secret]"]
 
 
 KILLED = """

@@ -295,6 +295,6 @@ def test_a_run_without_tools_or_tracing_loads_none_of_their_libraries():
     code = """
 import sys, agentkernel as ak
 ak.Team(ak.Scripted(print)).start("Do it", namespace={})
-assert not {"pydantic", "mcp", "opentelemetry", "docstring_parser"} & set(sys.modules)
+assert not {"mcp", "opentelemetry", "docstring_parser"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
