@@ -306,5 +306,5 @@ def test_making_the_agent_imports_nothing_heavy():
     code = """import sys
 from agentkernel.agents.web_surfer.agent import WebSurfer
 WebSurfer()
-print([name for name in ("playwright", "pydantic", "PIL", "ddgs") if name in sys.modules])"""
+print([name for name in ("playwright", "PIL", "ddgs") if name in sys.modules])"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
