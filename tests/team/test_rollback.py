@@ -21,6 +21,7 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
+from agentkernel.core.run import journal_of
 from agentkernel.world.files import rules
 from tests.support.scripts import Script, block, program, run_code
 
@@ -638,6 +639,16 @@ def test_a_credential_that_only_a_module_or_a_closure_names_is_not_stored(setup,
     exec(setup.format(key=key), namespace)
     run = run_code("pass", namespace=namespace)
     assert run.changes.problem.tolist() == ["holds a secret key"]
+
+
+def test_a_threads_new_objects_are_not_taken_for_parts_of_a_class():
+    namespace = namespace_of("class Box:\n    def fill(self): pass\nbox = Box()")
+    run = program("box.n = 1").team().start("Do it", namespace=namespace)
+    ids = journal_of(run).world.parts["variable"].ids_in("box")
+    gc.collect()
+    new = [make() for make in (list, dict) for _ in range(100_000)]
+    assert id(namespace["box"]) in ids
+    assert ids.isdisjoint(map(id, new))
 
 
 def test_a_change_to_the_environment_stays_and_is_said(monkeypatch):

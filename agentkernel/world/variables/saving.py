@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from agentkernel.core.errors import StoreFull
@@ -161,11 +162,14 @@ class Saving:
         ids = set(classes).union(*(found.reached for found in digests))
         in_classes = set[int]().union(*(found.keepers for found in digests))
         graph = ObjectGraph.of(values.values()) if is_large else None
-        if ids and any(found.has_recipes for found in digests):
+        if any(found.has_recipes for found in digests) and ids:
             # The addresses of the recipes' own lists are soon another's, and would look shared.
-            real = graph.ids() if graph else Contents(self.survey.reducer.namespace, values.values()).objects
+            walked = [*classes.values(), *(() if graph else values.values())]
+            real = chain(
+                graph.ids() if graph else (), Contents(self.survey.reducer.namespace, walked).objects
+            )
             bases = (id(base) for found in digests for base in found.views.values())
-            ids = ids.intersection(real).union(classes, in_classes, bases)
+            ids = ids.intersection(real).union(classes, bases)
         return Group(
             tuple(pickled.keys),
             entries,
