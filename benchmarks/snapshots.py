@@ -57,7 +57,7 @@ def measure(
     cost = SimpleNamespace()
     cost.pickle = seconds(lambda: pickle.dumps(values, 5), repeats)
     cost.round_trip = seconds(lambda: pickle.loads(pickle.dumps(values, 5)), repeats)
-    team = script.team(max_rounds=99, max_stalls=99)
+    team = script.team(max_rounds=999, max_stalls=999)
     cost.first = seconds(lambda: team.start("Measure", namespace=values, workspace=folder), 1)
     run, size = ak.last(), ak.store_size(folder) / MB
     cost.out_of_reach = statistics.median(action()[0] for _ in range(repeats))

@@ -644,7 +644,9 @@ def test_a_credential_that_only_a_module_or_a_closure_names_is_not_stored(setup,
 def test_a_threads_new_objects_are_not_taken_for_parts_of_a_class():
     namespace = namespace_of("class Box:\n    def fill(self): pass\nbox = Box()")
     run = program("box.n = 1").team().start("Do it", namespace=namespace)
-    ids = journal_of(run).world.parts["variable"].ids_in("box")
+    variables = journal_of(run).world.parts["variable"]
+    variables.snapshot()
+    ids = variables.ids_in("box")
     gc.collect()
     new = [make() for make in (list, dict) for _ in range(100_000)]
     assert id(namespace["box"]) in ids
