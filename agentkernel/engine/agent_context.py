@@ -55,6 +55,8 @@ class AgentContext(RunContext):
         super().__init__(driver, journal)
         self.agents = dict(driver.agents)
         self.ownership = Ownership(journal)
+        self.fingerprints: dict[str, str | None] = {}
+        """Of variables that code has read, by their snapshot's digest."""
         self._notebook: tuple[object, ItemizedNotebookContext] | None = None
         self._latest_view: _View | None = None
         self._noted_notebook: object = None

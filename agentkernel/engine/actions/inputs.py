@@ -17,4 +17,14 @@ def inputs_read(run: AgentContext, action: Action) -> dict[str, str | None]:
         return {}
     read = bindings([Block(*block) for block in action.arguments.get("blocks", ())]).read
     untouched = sorted(filter(is_input, read - run.ownership.touched))
-    return {name: run.kernel.fingerprint(name) for name in untouched if run.kernel.holds(name)}
+    return {name: _fingerprint(run, name) for name in untouched if run.kernel.holds(name)}
+
+
+def _fingerprint(run: AgentContext, name: str) -> str | None:
+    """It is slow for a large table, so it is made once for each value that a snapshot has seen."""
+    entry = run.variables.latest.get(name) if run.variables else None
+    if entry is None or entry.problem:
+        return run.kernel.fingerprint(name)
+    if entry.digest not in run.fingerprints:
+        run.fingerprints[entry.digest] = run.kernel.fingerprint(name)
+    return run.fingerprints[entry.digest]
