@@ -3,7 +3,7 @@
 import json
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,7 +68,8 @@ class Journal:
         self._encoder = Encoder(store.database, store.chunks)
         self.snapshot_key: str | None = None
         self._stored = False
-        self._before: str | None = None
+        self.first_before: str | None = None
+        """The snapshot from which the coming step's first action started."""
         self.disowned: dict[Name, str | None] = {}
         """The coming step's changes that must be kept, with the reason. `None` leaves one unlisted."""
         self._holding = ExitStack()
@@ -131,7 +132,7 @@ class Journal:
                 )
             remember_environment(self.record.workspace)
             self.visits += 1
-            self._before, self.disowned = None, {}
+            self.first_before, self.disowned = None, {}
             self.take_snapshot()
             if self._stored and (acting := self.store.get(self.record.id, "acting")):
                 self.append(Step(**json.loads(acting), content=CUT_OFF, ok=False, details={"cut_off": True}))
@@ -166,7 +167,7 @@ class Journal:
         self.take_snapshot("file")  # the user may have saved something while a model was thinking
         acting = {"kind": kind, "agent": agent, "started": time.time()}
         self.store.set(self.record.id, acting=json.dumps(acting))
-        self._before = self._before or self.snapshot_key
+        self.first_before = self.first_before or self.snapshot_key
         try:
             yield self.snapshot_key
         finally:
@@ -182,8 +183,13 @@ class Journal:
                 found.append(replace(change, problem=reason, kept=True))
         return tuple(found)
 
+    def disown_all_but(self, before: str | None, own: Iterable[Name]) -> None:
+        """Leave out of the coming step what else has changed since `before`: the work of other threads."""
+        others = {(change.what, change.name) for change in self.changes_since(before)}.difference(own)
+        self.disowned |= dict.fromkeys(others)
+
     def append(self, step: Step) -> Step:
-        before = self._before or step.before
+        before = self.first_before or step.before
         step = replace(
             step,
             index=len(self.steps),
@@ -200,7 +206,7 @@ class Journal:
         with self._holding:
             with uninterrupted():
                 self._take_in(step, self._write(step))
-                self._before, self.disowned = None, {}
+                self.first_before, self.disowned = None, {}
             self.emit(step)
         return step
 

@@ -80,8 +80,9 @@ def _progress_step(ledger: Fields) -> Step:
 def roll_back_to_verified(run: TeamContext) -> Step:
     """Revert the actions since the last round that the ledger saw as progress."""
     steps = run.state.unverified
-    with run.journal.action("execute", ORCHESTRATOR):
+    with run.journal.action("execute", ORCHESTRATOR) as before:
         report, left = revert(run, steps)
+    run.journal.disown_all_but(before, ((c.what, c.name) for step in steps for c in step.changes))
     content = f"The retries failed, so the work from step {steps[0].index} on is set aside. {report}"
     return Step("execute", ORCHESTRATOR, content.strip(), details={"not_reverted": left} if left else {})
 

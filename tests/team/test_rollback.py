@@ -21,9 +21,10 @@ import pandas as pd
 import pytest
 
 import agentkernel as ak
+from agentkernel.core import checkout
 from agentkernel.core.run import journal_of
 from agentkernel.world.files import rules
-from tests.support.scripts import Script, block, program, run_code
+from tests.support.scripts import DONE, Script, block, go_on, program, run_code
 
 
 def namespace_of(code):
@@ -420,6 +421,27 @@ def test_what_the_users_thread_does_meanwhile_stays(how, where, code):
     assert len(seen) > 5
     if how == "rollback":
         assert ("Not rolled back: variable count, variable seen" in run[3].content) == ("seen" in code)
+
+
+@pytest.mark.parametrize("how", ["rollback", "spent retries", "best of"])
+def test_what_changes_while_values_are_put_back_is_not_the_runs(how, monkeypatch):
+    namespace, apply = {"seen": [], "mine": []}, checkout.apply
+
+    def apply_as_a_thread_appends(*arguments):
+        namespace["seen"].append(1)
+        return apply(*arguments)
+
+    script = program("mine.append(1)" if how == "best of" else "mine.append(1); 1 / 0")
+    if how == "spent retries":
+        script = program("mine.append(1)", "1 / 0", progress=[go_on(progressing=False)] * 2 + [DONE])
+    team = script.team(max_retries=0, max_stalls=2)
+    with monkeypatch.context() as patch:
+        patch.setattr(checkout, "apply", apply_as_a_thread_appends)
+        run = (ak.BestOf(team, 1) if how == "best of" else team).start("Go", namespace=namespace).finish()
+    seen = list(namespace["seen"])
+    run.undo()
+    assert seen
+    assert (namespace["seen"], namespace["mine"], "seen" in set(run.changes.name)) == (seen, [], False)
 
 
 def test_a_thread_that_is_asleep_does_not_keep_a_variable_from_being_restored():

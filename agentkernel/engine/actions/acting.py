@@ -27,8 +27,12 @@ def act(run: AgentContext, agent: Agent, do: Callable[[], Any], action: Action |
     journal, kind = run.journal, action.kind if action else "tool"
     run.check_budget()
     names = set(run.kernel.names())
+    first = journal.first_before  # set if this goes on with an action that was stopped
+    own = [(each.what, each.name) for each in journal.changes_since(first)] if first else []
     with _tracking(run, action) as tracker:
         with journal.action(kind, agent.name) as before:
+            if first:
+                journal.disown_all_but(first, own)
             report, stopped = _attempt(run, agent, do, tracker)
         step = replace(step_of(run, agent, kind, report), before=before)
         journal.disowned |= attribution.changes_to_keep(run, step, tracker)

@@ -24,6 +24,7 @@ def roll_back_action(run: AgentContext, step: Step, *, keep_new: bool) -> Step:
     finished -= {name for name in finished if hasattr(type(namespace.get(name)), "__next__")}
     to_revert = tuple(c for c in changed if c.what != "variable" or c.name not in finished)
     report, left = revert(run, [replace(step, changes=to_revert)]) if to_revert else ("", [])
+    run.journal.disown_all_but(step.before, ((c.what, c.name) for c in changed))
     if usable := [name for name in sorted(finished) if run.kernel.holds(name)]:
         report += f" Kept from the statements that finished: {listing(('variable', n) for n in usable)}."
     data = {**step.details, "not_reverted": left} if left else step.details

@@ -82,7 +82,7 @@ class ChildJournal(Journal):
     def hand_over(self, step: Step) -> tuple[Step, dict[str, Any]]:
         """`step` with the parent's snapshots and changes, and the details for its tag."""
         self.parent.journal.disowned |= self.disowned
-        self._before, self.disowned = None, {}
+        self.first_before, self.disowned = None, {}
         return step, {"shared": True}
 
     def release(self) -> None:
@@ -137,9 +137,9 @@ class IsolatedJournal(ChildJournal):
         return open_copy(self.driver.worlds, self.store, self.record, snapshot)
 
     def hand_over(self, step: Step) -> tuple[Step, dict[str, Any]]:
-        before = self._before or step.before
-        changes = self.changes_since(self._before) if self._before else step.changes
-        self._before, self.disowned = None, {}
+        before = self.first_before or step.before
+        changes = self.changes_since(self.first_before) if self.first_before else step.changes
+        self.first_before, self.disowned = None, {}
         self._keep_snapshot()
         details = {"before": before, "after": self.snapshot_key, "changes": [vars(each) for each in changes]}
         return replace(step, before=None, changes=()), details
@@ -169,7 +169,7 @@ class IsolatedJournal(ChildJournal):
     @contextmanager
     def action(self, kind: str, agent: str) -> Iterator[str | None]:
         outer = self.parent.journal
-        self._before = self._before or self.snapshot_key
+        self.first_before = self.first_before or self.snapshot_key
         with outer.action(kind, agent) as before:
             yield self.snapshot_key
         self.take_snapshot()

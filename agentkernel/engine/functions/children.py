@@ -100,6 +100,7 @@ def _adopt(run: FunctionRun, child: ChildJournal) -> Step:
         moves = checkout.without(store, needed, conflicts)
         problems |= dict.fromkeys(needed.keys() - moves.keys(), "has been changed here meanwhile")
         problems |= checkout.apply(store, journal.world, moves, now)
+    journal.disown_all_but(before, moves)
     taken = sorted(moves.keys() - problems.keys())
     lines = [f"Took over from child {child.name}: {listing(taken) or 'nothing'}."]
     lines += [f"Left out: {listing([name])}, which {problem}." for name, problem in sorted(problems.items())]
