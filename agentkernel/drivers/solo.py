@@ -12,6 +12,8 @@ INSTRUCTIONS = """\
 To work on the task, reply with one ```python block, or a ```sh block for shell commands. It runs at once \
 in the notebook, and you see what it prints. The variables above are loaded already: never make up data, and \
 give new results new names. Once the outputs settle the task, reply with the answer and no block."""
+AFTER_OUTPUT = """\
+The code has run. Unless more work is needed, write no code: say in one sentence what its output shows."""
 
 
 def Solo(model: Any = None, *, max_rounds: int = 20, instructions: str | None = None, **options: Any) -> Any:
@@ -24,20 +26,25 @@ def Solo(model: Any = None, *, max_rounds: int = 20, instructions: str | None = 
     if not isinstance(instructions, str | None):
         raise Error(f"instructions must be a text, not {instructions!r}.")
     # The wording is an argument, and so is stored: a run goes on even after ours has changed.
-    return solo(max_rounds, instructions or INSTRUCTIONS, model=model, **options)
+    return solo(max_rounds, instructions or INSTRUCTIONS, AFTER_OUTPUT, model=model, **options)
 
 
 @driver
-def solo(ctx: Context, max_rounds: int, instructions: str) -> Generator[Any, Any, str]:
-    rounds = 0
+def solo(ctx: Context, max_rounds: int, instructions: str, after_output: str) -> Generator[Any, Any, str]:
+    rounds, has_output = 0, False
     while True:
         if rounds == max_rounds:
             max_rounds += yield ctx.give_up(f"it reached the limit of rounds ({max_rounds})")
         rounds += 1
         ctx.messages()  # the history shows the model these
-        reply: str = yield ctx.ask("Solo", instructions, history=True, tools=ctx.tools, purpose="code")
+        prompt = f"{instructions}\n\n{after_output}" if has_output else instructions
+        # Left to itself, the embedded model makes up an answer, so it is led into code until some has run.
+        prefill = "" if has_output or ctx.tools else "```python\n"
+        reply: str = yield ctx.ask(
+            "Solo", prompt, history=True, tools=ctx.tools, purpose="code", prefill=prefill
+        )
         if ctx.messages():
             continue  # the user has spoken since, so the reply may no longer be what they want
         if not code_blocks(reply):
             return reply
-        yield ctx.execute(reply)
+        has_output = (yield ctx.execute(reply)).ok

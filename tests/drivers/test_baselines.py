@@ -170,3 +170,11 @@ def test_a_role_gets_its_model_whatever_the_case_of_its_name():
     judge = ak.Scripted(lambda request: "The judge's own")
     debate = ak.Debate(model=ak.Scripted(lambda request: "Yes"), models={"judge": judge})
     assert debate.start("Is it?", namespace={}).finish().answer == "The judge's own"
+
+
+def test_solo_is_led_into_code_until_some_has_run_and_then_asked_for_its_answer():
+    replies, requests = iter([block("1 / 0"), block("print(2)"), "It is 2."]), []
+    model = ak.Scripted(lambda request: requests.append(request) or next(replies))
+    ak.Solo(model).start("Work it out", namespace={}).finish()
+    assert [request.prefill for request in requests] == ["```python\n", "```python\n", ""]
+    assert ["The code has run" in text_of(request) for request in requests] == [False, False, True]

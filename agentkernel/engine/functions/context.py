@@ -73,12 +73,14 @@ class Context:
         images: Sequence[str] = (),
         history: bool = False,
         purpose: str = "ask",
+        prefill: str = "",
     ) -> Operation[Any]:
         """One model call in the name of `agent`. Gives a text, or an instance of the pydantic class `output`.
 
         The model is sent `prompt` alone or, with `history`, after as much of the notebook, the task and the
         steps as fits its window. It may call `tools` before it replies, and each call is a step.
-        `images` are data URLs, and are dropped for a text-only model.
+        `images` are data URLs, and are dropped for a text-only model. The embedded model starts its reply
+        with `prefill`, and others ignore it.
         """
         if not isinstance(agent, str) or not agent.strip() or agent == USER:
             raise UsageError(f"ctx.ask takes an agent's name and then a prompt. {agent!r} is no such name.")
@@ -94,14 +96,14 @@ class Context:
 
         def call(messages: list[Message], output: type | None) -> Program[Any]:
             kind = HistoryCall if history else ModelCall
-            return kind(run, agent, purpose, messages, output, urls).program()
+            return kind(run, agent, purpose, messages, output, urls, str(prefill)).program()
 
         if tools:
             loop = ToolLoop(run, agent, Tools(tools), messages, output, call, history)
             return Operation("ask", loop.program)
         if history:
             return Operation("ask", partial(call, messages, output))
-        alone = ModelCall(run, agent, purpose, messages, output, urls)
+        alone = ModelCall(run, agent, purpose, messages, output, urls, str(prefill))
         return Operation("ask", alone.program, alone.job)
 
     def execute(self, code: str) -> Operation[Report]:

@@ -20,7 +20,15 @@ class HistoryCall(ModelCall):
         run, prompt, schema = self.run, self.messages[-1]["content"], self._schema
         if schema:
             prompt += f"\n\n{run.driver.prompts.render('structured', schema=json.dumps(schema))}"
-        text = run.ask(self.agent, self.purpose, prompt, self._checked, images=self.images, schema=schema)
+        text = run.ask(
+            self.agent,
+            self.purpose,
+            prompt,
+            self._checked,
+            images=self.images,
+            schema=schema,
+            prefill=self.prefill,
+        )
         return Step(self.purpose, self.agent, text)
 
     def _checked(self, text: str) -> str:

@@ -29,6 +29,7 @@ class ModelCall:
     output: Any
     """A pydantic class, or `None` for a text."""
     images: Sequence[str]
+    prefill: str
 
     def program(self) -> Program[Any]:
         step = yield StepRequest(self.purpose, self.agent, self._make, self._key, self._revise)
@@ -53,7 +54,9 @@ class ModelCall:
         return self._ask(self.run.seed(self.agent), self.run.caller, self.run.models(self.agent))
 
     def _ask(self, seed: int | None, caller: Caller, models: Sequence[Model]) -> Step:
-        query = Query(self.purpose, self.agent, self._sent_to, self._checked, self._schema, seed=seed)
+        query = Query(
+            self.purpose, self.agent, self._sent_to, self._checked, self._schema, self.prefill, seed=seed
+        )
         return Step(self.purpose, self.agent, caller.ask(models, query))
 
     def _checked(self, text: str) -> str:
