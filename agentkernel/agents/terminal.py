@@ -40,20 +40,19 @@ class ComputerTerminal:
         latest = next((step for step in reversed(turn.steps) if step.kind in ("code", "execute")), None)
         if latest is None or latest.kind != "code" or not (blocks := code_blocks(latest.content)):
             return Report("There is no new code to run. The Coder writes it.", ok=False, kind="execute")
-        is_models = not latest.details.get("edited")
-        if is_models and (replaced := _replaced_unread(blocks, turn)) and not _was_sent_back(turn):
+        replaced = [] if latest.details.get("edited") else replaced_unread(blocks, turn)
+        if replaced and not _was_sent_back(turn):
             reason = turn.prompt("sent_back", names=replaced)
             return Report(
                 reason, ok=False, kind="execute", details={"sent_back": replaced}, handoff=latest.agent
             )
-        return self.propose(blocks, turn, guard_variables=is_models)
+        return self.propose(blocks, turn, replaced)
 
-    def propose(self, blocks: list[Block], turn: Turn, guard_variables: bool) -> Action | Report:
-        """With `guard_variables`, code that replaces one of the user's without reading it needs approval."""
+    def propose(self, blocks: list[Block], turn: Turn, replaced: Sequence[str]) -> Action | Report:
+        """`replaced` are variables of the user's that the code overwrites unread, which needs approval."""
         if any(HIDDEN in block.code for block in blocks):
             error = f"The code was not run, as a key in it is hidden as {HIDDEN}. Read keys from variables."
             return Report(error, ok=False, kind="execute", details={"error": error})
-        replaced = _replaced_unread(blocks, turn) if guard_variables else []
         action = Execution(blocks, turn).proposal()
         if replaced and action.risk.level != "irreversible":
             reason = f"replaces your variable {', '.join(replaced)} without reading it"
@@ -75,7 +74,7 @@ class ComputerTerminal:
         return {"timeout": self.timeout}
 
 
-def _replaced_unread(blocks: Sequence[Block], turn: Turn) -> list[str]:
+def replaced_unread(blocks: Sequence[Block], turn: Turn) -> list[str]:
     return [
         name
         for name in sorted(bindings(blocks).replaced)

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.agents.base import Agent
+from agentkernel.agents.tools import Tools
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Part
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.store.chunks import Chunks
 from agentkernel.core.world import Worlds
+from agentkernel.engine import roster
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.specs import resolve
 from agentkernel.models.stored import model_settings
@@ -46,6 +48,7 @@ class AgentOptions(Options):
     """Those of a driver whose agents work in a kernel. docs/python.md describes them."""
 
     worlds: KernelWorlds
+    tools: Tools | None
 
     def __init__(
         self,
@@ -65,11 +68,10 @@ class AgentOptions(Options):
         after_call: Callable[[Request, Reply], Reply | None] | None = None,
         prompts: Mapping[str, str] | str | os.PathLike[str] | None = None,
     ) -> None:
-        if not isinstance(models or {}, Mapping):
-            raise UsageError('models maps roles to models, such as {"planner": "openai:gpt-5"}.')
+        models = roster.checked_roles(models or {})
         self.agents = dict(agents)
         self.model = resolve(model)
-        self.models = {role: resolve(each) for role, each in (models or {}).items()}
+        self.models = {role: resolve(each) for role, each in models.items()}
         self.fallback = None if fallback is None else resolve(fallback)
         self.heal = bool(heal)
         self.faults = Faults.of(faults)
@@ -93,6 +95,8 @@ class AgentOptions(Options):
             "models": {role: model_settings(model) for role, model in self.models.items()},
             "fallback": self.fallback and model_settings(self.fallback),
             "functions": [name for name in functions if callable(getattr(self, name, None))],
+            "agents": {name: roster.agent_settings(agent) for name, agent in self.agents.items()},
+            "tools": [source.name for source in self.tools.sources] if self.tools else [],
             "share": asdict(self.share),
             "budget": asdict(self.budget),
             **({"sandbox": asdict(self.sandbox)} if self.sandbox else {}),

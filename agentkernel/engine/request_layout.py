@@ -5,6 +5,7 @@ Every role's request is the same up to its last paragraph, and grows only at the
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from agentkernel.core.errors import ModelError
 from agentkernel.core.secrets import redact
@@ -12,7 +13,7 @@ from agentkernel.core.text import fit, tokens, well_formed
 from agentkernel.engine.conversation import Conversation
 from agentkernel.engine.history import History
 from agentkernel.engine.notebook_context import NotebookContext
-from agentkernel.models.base import Message
+from agentkernel.models.base import Message, Model
 
 # However large the window, a request stops growing here: every round pays for all of it again.
 MAX_HISTORY = 12_000
@@ -38,12 +39,12 @@ class Preamble:
 
 
 def prompt_room(opening: list[Message], state: Conversation, room: int) -> int:
-    return min(max(room - _size(opening) - tokens(state.task), 0) * 2 // 5, MAX_PROMPT)
+    return min(max(room - size(opening) - tokens(state.task), 0) * 2 // 5, MAX_PROMPT)
 
 
 def memory_room(opening: list[Message], state: Conversation, room: int) -> int:
     """What is recalled never crowds out the task."""
-    return max(room - _size(opening) - tokens(state.task) - _MIN_ROOM * 2, 0) // 5
+    return max(room - size(opening) - tokens(state.task) - _MIN_ROOM * 2, 0) // 5
 
 
 def messages(
@@ -56,22 +57,30 @@ def messages(
     room: int,
 ) -> list[Message]:
     """The task is never shortened. With no `context`, the request is the prompt alone."""
-    room -= _size(preamble.opening) + IMAGE_TOKENS * len(images) + 24
+    room -= size(preamble.opening, images) + 24
     paragraphs = (
         _paragraphs(state, history, context, preamble, redact(prompt), room)
         if context
         else [fit(redact(prompt), room)]
     )
     text = well_formed("\n\n".join(filter(None, paragraphs)))
+    return [*preamble.opening, {"role": "user", "content": with_images(text, images)}]
+
+
+def with_images(text: str, images: Sequence[str]) -> str | list[dict[str, Any]]:
+    """A message's content."""
     pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
-    return [
-        *preamble.opening,
-        {"role": "user", "content": [{"type": "text", "text": text}, *pictures] if pictures else text},
-    ]
+    return [{"type": "text", "text": text}, *pictures] if pictures else text
 
 
-def _size(opening: list[Message]) -> int:
-    return sum(tokens(message["content"]) + 6 for message in opening)
+def size(messages: list[Message], images: Sequence[str] = ()) -> int:
+    """In tokens."""
+    return sum(tokens(message["content"]) + 6 for message in messages) + IMAGE_TOKENS * len(images)
+
+
+def notebook_room(model: Model) -> int:
+    """Tokens for the notebook, where it is described outside a request."""
+    return min(model.context // 5, MAX_NOTEBOOK)
 
 
 def _paragraphs(

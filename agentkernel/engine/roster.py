@@ -57,11 +57,15 @@ def enrol(agents: dict[str, Agent], member: str | Agent) -> str:
     return agent.name
 
 
-def by_role(models: Mapping[str, T], roles: Sequence[str]) -> dict[str, T]:
-    """The same with each role spelt as in `roles`."""
+def checked_roles(models: Mapping[str, T]) -> Mapping[str, T]:
     if not isinstance(models, Mapping):
         raise UsageError('models maps roles to models, such as {"planner": "openai:gpt-5"}.')
-    return {_named(role, roles, "role"): model for role, model in models.items()}
+    return models
+
+
+def by_role(models: Mapping[str, T], roles: Sequence[str]) -> dict[str, T]:
+    """The same with each role spelt as in `roles`."""
+    return {_named(role, roles, "role"): model for role, model in checked_roles(models).items()}
 
 
 def agent_settings(agent: Agent) -> dict[str, Any] | None:

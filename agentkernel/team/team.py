@@ -17,7 +17,7 @@ from agentkernel.engine.driver import Driver
 from agentkernel.engine.engine import Engine
 from agentkernel.engine.notebook_context import NotebookContext
 from agentkernel.engine.options import checked_function
-from agentkernel.engine.request_layout import MAX_NOTEBOOK
+from agentkernel.engine.request_layout import notebook_room
 from agentkernel.memory import Memory
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.safety.approval import Policy
@@ -116,7 +116,7 @@ class Team(TeamOptions, Driver):
         notebook = shell.user_ns if (shell := current_shell()) else {}
         namespace = notebook if namespace is None else namespace
         context = NotebookContext(LocalKernel(namespace), self.share, task, namespace is notebook)
-        return context.text(min(self.model.context // 5, MAX_NOTEBOOK))
+        return context.text(notebook_room(self.model))
 
     def loop(self, journal: Journal) -> Engine:
         run = _LimitedContext(self, journal)
@@ -138,10 +138,8 @@ class Team(TeamOptions, Driver):
         classes = [name for name in ("task_ledger", "progress_ledger") if getattr(self, name)]
         return shared | {
             "driver": "team",
-            "agents": {name: roster.agent_settings(agent) for name, agent in self.agents.items()},
             **({"memory": self.memory.settings() | {"in_trial": self.in_trial}} if self.memory else {}),
             **({"classes": classes} if classes and self.limits.ledgers else {}),
-            "tools": [source.name for source in self.tools.sources] if self.tools else [],
             "options": own | shared["options"],
         }
 

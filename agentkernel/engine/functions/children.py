@@ -8,14 +8,13 @@ from agentkernel.core import checkout
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run, journal_of, run_of
 from agentkernel.core.step import Step
-from agentkernel.core.store.chunks import digest
 from agentkernel.core.store.snapshots import USERS_PARTS, digest_of
 from agentkernel.core.world import listing
 from agentkernel.engine.children.child_run import ChildRun
 from agentkernel.engine.children.journal import ChildJournal, IsolatedJournal
 from agentkernel.engine.children.steps import CHILD
 from agentkernel.engine.driver import Driver
-from agentkernel.engine.functions.run import FunctionRun
+from agentkernel.engine.functions.run import FunctionRun, derived_seed
 from agentkernel.engine.options import AgentOptions
 from agentkernel.engine.step_request import Program, StepRequest, key_of
 from agentkernel.world.kernel import Share
@@ -51,7 +50,7 @@ def _with_safeguards(driver: Driver, parent: AgentOptions) -> Driver:
 def child(run: FunctionRun, driver: Driver, task: str, isolated: bool) -> Program[Run]:
     name, record = str(len(run.state.children) + 1), run.journal.record
     # Each child has its own seed, or two with one task would do the same.
-    seed = int(digest(f"{record.id if record.seed is None else record.seed} {name}".encode())[:7], 16)
+    seed = derived_seed(record.id if record.seed is None else record.seed, name)
     if name not in run.children or not run.children[name].journal.steps:
         journal = (IsolatedJournal if isolated else ChildJournal)(run, name, driver, task, seed)
         run.children[name] = ChildRun(run, journal, CHILD)

@@ -21,7 +21,7 @@ from agentkernel.engine.functions.model_calls import ModelCall, chat_messages
 from agentkernel.engine.functions.operation import Operation
 from agentkernel.engine.functions.run import FunctionRun
 from agentkernel.engine.functions.tool_calls import ToolLoop
-from agentkernel.engine.request_layout import MAX_NOTEBOOK
+from agentkernel.engine.request_layout import notebook_room
 from agentkernel.engine.step_request import Program
 from agentkernel.models.base import Message
 
@@ -49,7 +49,7 @@ class Context:
     def notebook(self) -> str:
         """What a team would be told of the notebook."""
         run = self._run
-        limit = min(run.driver.model.context // 5, MAX_NOTEBOOK)
+        limit = notebook_room(run.driver.model)
         return run.observe("notebook", lambda: redact(run.notebook_for(run.state.task).text(limit)))
 
     @property

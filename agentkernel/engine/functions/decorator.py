@@ -123,8 +123,6 @@ class FunctionDriver(AgentOptions, Driver):
             "function": self._identity,
             "args": [_literal(value) for value in self._args],
             "keywords": {key: _literal(value) for key, value in self._keywords.items()},
-            "agents": {name: roster.agent_settings(agent) for name, agent in self.agents.items()},
-            "tools": [source.name for source in self.tools.sources] if self.tools else [],
         }
 
     def __repr__(self) -> str:

@@ -1,6 +1,5 @@
 """`ctx.ask(..., history=True)`: a model call after the notebook, the task and the steps so far."""
 
-import json
 from typing import Any
 
 from agentkernel.core.step import Step
@@ -17,16 +16,13 @@ class HistoryCall(ModelCall):
         return super().program()
 
     def _make(self) -> Step:
-        run, prompt, schema = self.run, self.messages[-1]["content"], self._schema
-        if schema:
-            prompt += f"\n\n{run.driver.prompts.render('structured', schema=json.dumps(schema))}"
-        text = run.ask(
+        text = self.run.ask(
             self.agent,
             self.purpose,
-            prompt,
+            self._with_schema(self.messages[-1]["content"]),
             self._checked,
             images=self.images,
-            schema=schema,
+            schema=self._schema,
             prefill=self.prefill,
         )
         return Step(self.purpose, self.agent, text)

@@ -9,10 +9,10 @@ from typing import Any
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Step
-from agentkernel.core.text import tokens, well_formed
+from agentkernel.core.text import well_formed
+from agentkernel.engine import request_layout
 from agentkernel.engine.functions.run import FunctionRun
 from agentkernel.engine.parallel import Job
-from agentkernel.engine.request_layout import IMAGE_TOKENS
 from agentkernel.engine.run_context import checked_text
 from agentkernel.engine.step_request import Program, StepRequest, key_of
 from agentkernel.models.base import Message, Model
@@ -73,22 +73,24 @@ class ModelCall:
             step.kind, step.agent, self._checked(checked_text(step, content)), details={"edited": True}
         )
 
+    def _with_schema(self, prompt: str) -> str:
+        if not self._schema:
+            return prompt
+        rule = self.run.driver.prompts.render("structured", schema=json.dumps(self._schema))
+        return f"{prompt}\n\n{rule}"
+
     def _sent_to(self, model: Model, room: int) -> list[Message]:
         messages = [{**each, "content": well_formed(redact(each["content"]))} for each in self.messages]
         last = messages[-1]
-        if self._schema:
-            rule = self.run.driver.prompts.render("structured", schema=json.dumps(self._schema))
-            last["content"] += f"\n\n{rule}"
+        last["content"] = self._with_schema(last["content"])
         images = self.images if getattr(model, "vision", False) else ()
-        size = sum(tokens(each["content"]) + 6 for each in messages) + IMAGE_TOKENS * len(images)
+        size = request_layout.size(messages, images)
         if size > room:
             raise ModelError(
                 f"The prompt for {self.agent} does not fit in the window of {model.name}: it is about "
                 f"{size - room:,} tokens over. Shorten it, or use a larger model: run.fork(model=...)."
             )
-        if images:
-            pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
-            last["content"] = [{"type": "text", "text": last["content"]}, *pictures]
+        last["content"] = request_layout.with_images(last["content"], images)
         return messages
 
 

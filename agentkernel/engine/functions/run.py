@@ -183,4 +183,9 @@ class FunctionRun(AgentContext):
     def seed_for(self, request_number: int) -> int | None:
         """One for each request, or agents that are asked the same would all reply the same."""
         seed = self.journal.record.seed
-        return None if seed is None else int(digest(f"{seed} {request_number}".encode())[:7], 16)
+        return None if seed is None else derived_seed(seed, request_number)
+
+
+def derived_seed(base: object, label: object) -> int:
+    """A seed for one of several things, which is the same whenever `base` and `label` are."""
+    return int(digest(f"{base} {label}".encode())[:7], 16)
