@@ -1,6 +1,6 @@
 """Accuracy, honesty and time of `%%agent` on everyday requests.
 
-python -m benchmarks.everyday --half tuning --model SPEC [--only dates fixes-2] [--solo] [--revision a9a4eeb]
+python -m benchmarks.everyday --half tuning --model SPEC [--only dates fixes-2] [--revision a9a4eeb]
 """
 
 import argparse
@@ -14,7 +14,7 @@ import pandas as pd
 
 import agentkernel as ak
 from benchmarks.everyday.request import SETS, Request, load
-from benchmarks.everyday.runner import Runner
+from benchmarks.everyday.runner import OURS, PEERS, Runner
 from benchmarks.revision import checked_out
 
 
@@ -29,8 +29,6 @@ def main(arguments: list[str] | None = None) -> None:
         with checked_out(options.revision) as checkout:
             ended = checkout.run("benchmarks.everyday", *_forwarded(options), check=False)
         raise SystemExit(ended.returncode)
-    if options.solo and not hasattr(ak, "Solo"):
-        parser.error("This revision has no ak.Solo.")
     _run([r for r in requests if not options.only or {r.kind, r.id} & set(options.only)], options)
 
 
@@ -58,8 +56,7 @@ def _run(requests: list[Request], options: argparse.Namespace) -> None:
         output = options.output and stack.enter_context(options.output.open("w", encoding="utf-8"))
         if options.transcripts:
             options.transcripts.mkdir(parents=True, exist_ok=True)
-        runner = Runner(options.model, solo=options.solo, seconds=options.seconds)
-        print(f"{options.model} on {Path(ak.__file__).parent}", flush=True)
+        runner = Runner(options.model, system=options.system, seconds=options.seconds)
         runner.warm_up()
         try:
             for request in requests:
@@ -84,9 +81,9 @@ def _line(request: Request, row: dict[str, Any]) -> str:
 
 def _forwarded(options: argparse.Namespace) -> list[str]:
     """The same options, without --revision."""
-    names = ("half", "model", "seconds", "output", "transcripts")
+    names = ("half", "model", "system", "seconds", "output", "transcripts")
     words = [f"--{name}={value}" for name in names if (value := getattr(options, name))]
-    return [*words, *["--solo"] * options.solo, "--only", *options.only]
+    return [*words, "--only", *options.only]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -94,7 +91,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--half", choices=SETS, required=True)
     parser.add_argument("--model", required=True, metavar="SPEC")
     parser.add_argument("--only", nargs="*", default=[], metavar="KIND_OR_ID")
-    parser.add_argument("--solo", action="store_true", help="one agent in place of the team")
+    parser.add_argument("--system", choices=[*OURS, *PEERS], default="team", help="see benchmarks.peers")
     parser.add_argument("--seconds", type=float, default=300, help="the limit for a request (300)")
     parser.add_argument("--output", type=Path, metavar="FILE", help="write a line of JSON for each request")
     parser.add_argument("--transcripts", type=Path, metavar="FOLDER", help="write the steps of each run")

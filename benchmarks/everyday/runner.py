@@ -9,6 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from typing import Any
 from unittest import mock
 
@@ -23,6 +25,8 @@ DOUBT = "Check the answer"
 MAX_ROUNDS = 3
 MAX_DECISIONS = 6
 """How often the user answers a run that waits, before leaving it."""
+OURS = {"team": "Team", "solo": "Solo"}
+PEERS = ("smolagents", "autogen")
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,9 @@ class Result:
 class Runner:
     """`model` is a spec or a model, and is loaded once. `seconds` is the limit for each request."""
 
-    def __init__(self, model: Any, *, solo: bool = False, seconds: float = 300) -> None:
+    def __init__(self, model: Any, *, system: str = "team", seconds: float = 300) -> None:
         self._model = ak.Team(model).model
-        self._make_driver = ak.Solo if solo else ak.Team
+        self._make_driver = _maker_of(system)
         self._seconds = seconds
         self._shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
         self._shell.run_line_magic("load_ext", "agentkernel")
@@ -106,6 +110,13 @@ class Runner:
         with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
             self._shell.run_cell(source, store_history=True)
         return printed.getvalue()
+
+
+def _maker_of(system: str) -> Any:
+    """What makes the system's driver, from a model, `max_rounds` and `tools`."""
+    if system in OURS:
+        return getattr(ak, OURS[system])
+    return partial(import_module("benchmarks.peers.systems").bridged, system)
 
 
 def _decision(pending: Any) -> str:

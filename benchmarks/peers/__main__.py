@@ -1,70 +1,83 @@
-"""The command: which trials are still to do, and in what order."""
+"""Runs `benchmarks.everyday` once for each system, and prints a table of them all."""
 
 import argparse
-import itertools
 import os
+import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 import agentkernel as ak
-from agentkernel.core.errors import UsageError
-from agentkernel.models.local import server
-from agentkernel.models.local.model import Local
+from agentkernel.evals.results.statistics import estimate
+from agentkernel.world.sandbox import bubblewrap
 from benchmarks import peers
-from benchmarks.peers import results
-from benchmarks.peers.environments import ROOT, SYSTEMS, python_of
-from benchmarks.peers.trials import Bench, Limits, bench
-from benchmarks.question_sets import PRACTICE, SCORED, Question
-from benchmarks.questions import SMOLLM2
+from benchmarks.everyday.request import SETS, load
+from benchmarks.everyday.runner import OURS, PEERS
+from benchmarks.questions import SMOLLM3
+from benchmarks.revision import ROOT, uv
 
-CACHE_MIB = 4096  # about 21,000 of SmolLM2's tokens
-
-Turn = Callable[[], AbstractContextManager[object]]
-
-
-def balanced(questions: Sequence[Question]) -> list[Question]:
-    """The first of each kind, then the second of each, so that the list may be cut anywhere."""
-    kinds = dict.fromkeys(question.kind for question in questions)
-    rounds = itertools.zip_longest(*([q for q in questions if q.kind == kind] for kind in kinds))
-    return [question for each in rounds for question in each if question]
+# Without its dependencies: the lock has them, and AutoGen's own pin of protobuf is older than ours.
+AUTOGEN = [f"autogen-{part}==0.7.5" for part in ("core", "agentchat", "ext")]
+CACHE = Path.home() / ".cache" / "agentkernel"
+PREPARE = "import sys, agentkernel as ak; ak.Team(sys.argv[1]).model.prepare()"
 
 
-def measure(
-    on: Bench, systems: Sequence[str], questions: Sequence[Question], path: Path, turn: Turn = nullcontext
-) -> None:
-    """Do the trials that `path` lacks. Each is done within `turn()`, which can wait for a quiet machine."""
-    rows = results.read(path)
-    if other := next((row["conditions"] for row in rows if row["conditions"] != on.conditions), None):
-        raise UsageError(f"{path} was measured with {other}. Use the same, or name another with --results.")
-    done = {(row["system"], row["question"]) for row in rows}
-    for question, system in itertools.product(questions, systems):
-        if (system, question.text) not in done:
-            with turn():
-                row = on.trial(system, question)
-            results.append(path, row)
-            cost = f"{row['seconds']:5.1f} s {row['calls']:2} calls"
-            said = row["error"] or row["answer"]
-            print(f"{system:11} {row['result']:5} {cost}  {question.text}  {said!r:.150}", flush=True)
-
-
-def main(turn: Turn = nullcontext) -> None:
+def main() -> None:
     options = _options()
-    questions = balanced(PRACTICE if options.practice else SCORED)[: options.questions]
-    if not options.table:
+    ids = [r.id for r in load(options.half) if r.id.endswith("-1") and not r.after][: options.requests]
+    flags = [f"--{name}={getattr(options, name)}" for name in ("half", "model", "seconds")]
+    results = {}
+    with tempfile.TemporaryDirectory() as folder:
         for system in options.systems:
-            python_of(system)
-        server.CACHE_MIB = CACHE_MIB
-        os.environ["AGENTKERNEL_ENGINE"] = "llama.cpp"  # whose prompt cache can be made that large
-        model = Local(options.model.removeprefix("local:"))
-        model.prepare()
-        limits = Limits(calls=options.calls, seconds=options.seconds)
-        for system in options.systems if options.again else ():
-            results.set_aside(options.results, system)
-        with bench(model, limits) as on:
-            measure(on, options.systems, questions, options.results, turn)
-    print(results.table(results.read(options.results), options.systems, [q.text for q in questions]))
+            print(f"\n{system}", flush=True)
+            rows = Path(folder, "rows.jsonl")
+            _run(system, [*flags, f"--output={rows}", "--only", *ids], Path(folder), options.model)
+            results[system] = pd.read_json(rows, lines=True)
+    print(f"\n{table(results).to_string()}")
+
+
+def table(results: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """A column for each system's rows of `benchmarks.everyday`."""
+    return pd.DataFrame({system: _column(rows) for system, rows in results.items()})
+
+
+def _column(rows: pd.DataFrame) -> dict[str, str]:
+    share = estimate(rows.right.astype(float))
+    costs = {
+        "seconds": "seconds",
+        "calls": "model calls",
+        "tokens_in": "tokens sent",
+        "tokens_out": "tokens written",
+    }
+    return {
+        "Right": f"{rows.right.sum()} of {len(rows)}",
+        "95% interval": f"{share.low:.0%} to {share.high:.0%}",
+        "Wrong and not flagged": str((~rows.right & ~rows.flagged).sum()),
+        "Out of time": str((rows.status == "timed_out").sum()),
+        **{f"Median {label}": f"{rows[name].median():,.1f}" for name, label in costs.items()},
+    }
+
+
+def _run(system: str, flags: list[str], folder: Path, model: str) -> None:
+    choice = f"--system={system}" if system in (*OURS, *PEERS) else f"--revision={system}"
+    command = [sys.executable, "-m", "benchmarks.everyday", choice, *flags]
+    environment = dict(os.environ)
+    if system in PEERS:
+        subprocess.run([sys.executable, "-c", PREPARE, model], check=True)  # the sandbox has no network
+        models = Path(os.environ.get("AGENTKERNEL_MODELS", CACHE / "models"))
+        paths = [ROOT, _autogen()] if system == "autogen" else [ROOT]
+        command = bubblewrap.confine(command, ak.Sandbox(read=paths), writable=[folder, models])
+        settings = {"PYTHONPATH": os.pathsep.join(map(str, paths)), "AGENTKERNEL_MODELS": str(models)}
+        environment = bubblewrap.environment() | settings | {"HF_HUB_OFFLINE": "1"}
+    subprocess.run(command, env=environment, check=True)
+
+
+def _autogen() -> Path:
+    folder = CACHE / "peers" / "autogen"
+    uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", folder, *AUTOGEN)
+    return folder
 
 
 def _options() -> argparse.Namespace:
@@ -72,32 +85,13 @@ def _options() -> argparse.Namespace:
         "python -m benchmarks.peers", description=peers.__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     add = parser.add_argument
-    add("--questions", type=_positive, metavar="N", help="only the first N")
-    add("--systems", type=_systems, default=SYSTEMS, help=f"some of {','.join(SYSTEMS)}")
-    add("--again", action="store_true", help="set these systems' results aside, and measure them afresh")
-    add("--table", action="store_true", help="print what has been measured, and measure nothing")
-    add("--results", type=Path, default=ROOT / ".agentkernel" / "peers.jsonl", metavar="FILE")
-    add("--practice", action="store_true", help="the questions that our prompts are tuned on")
-    add("--model", default=SMOLLM2, help="an embedded model")
-    add("--calls", type=_positive, default=Limits.calls, help="the most for a question")
-    add("--seconds", type=_positive, default=Limits.seconds, help="no call begins later")
+    add("--systems", nargs="+", default=[*OURS, *PEERS], help="any other name is a commit of ours")
+    add("--requests", type=int, metavar="N", help="only the first N")
+    add("--seconds", type=float, default=180, help="the limit for a request (180)")
+    add("--half", choices=SETS, default="held_out")
+    add("--model", default=SMOLLM3, help="an embedded model")
     return parser.parse_args()
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
-    return int(text)
-
-
-def _systems(text: str) -> list[str]:
-    if not set(names := text.split(",")) <= set(SYSTEMS):
-        raise argparse.ArgumentTypeError(f"choose from {','.join(SYSTEMS)}")
-    return list(dict.fromkeys(names))
-
-
 if __name__ == "__main__":
-    try:
-        main()
-    except ak.Error as error:
-        sys.exit(str(error))
+    main()

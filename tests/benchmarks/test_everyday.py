@@ -179,7 +179,7 @@ def test_a_request_is_stopped_at_its_limit(run):
 def test_the_command_writes_rows_transcripts_and_a_summary(run, monkeypatch, capsys):
     model = ak.Scripted(lambda request: "There are 55.")
     monkeypatch.setattr(command, "Runner", lambda spec, **options: Runner(model, **options))
-    flags = "--half tuning --model script --solo --only dirty --output rows.jsonl --transcripts read"
+    flags = "--half tuning --model script --system solo --only dirty --output rows.jsonl --transcripts read"
     command.main(flags.split())
     rows = [json.loads(line) for line in Path("rows.jsonl").read_text().splitlines()]
     assert [(row["request"], row["right"]) for row in rows] == [

@@ -1,96 +1,58 @@
-import shutil
-from collections import Counter
+"""The model is a script, so these test the set-up and say nothing of any system's quality."""
 
+import json
+
+import pandas as pd
 import pytest
 
 import agentkernel as ak
-from benchmarks.peers import results
-from benchmarks.peers.__main__ import balanced, measure
-from benchmarks.peers.trials import Allowance, Limits, bench
-from benchmarks.question_sets import PRACTICE, SCORED, table
-from tests.support.bridged import chat
-from tests.support.chat_server import ChatServer
+from benchmarks.everyday.request import load
+from benchmarks.everyday.runner import Runner
+from benchmarks.peers.__main__ import table
+from benchmarks.peers.systems import _execute
+
+TUNING = {request.id: request for request in load("tuning")}
 
 
-@pytest.fixture
-def server():
-    with ChatServer() as server:
-        yield server
-
-
-@pytest.mark.parametrize(("limits", "calls"), [(Limits(calls=2), 2), (Limits(seconds=-1), 0)])
-def test_a_run_out_of_calls_or_seconds_does_not_reach_the_model(limits, calls):
-    def agent(task, endpoint):
-        while True:
-            chat(endpoint, task)
-
-    allowance = Allowance(limits)
-    run = ak.Bridge(agent, ak.Scripted(lambda request: "Hello"), before_call=allowance).start("Go").finish()
-    assert (run.status, len(run.calls), allowance.spent) == ("failed", calls, "calls" if calls else "seconds")
-
-
-def test_every_request_is_greedy_and_within_the_reply_limit():
-    def agent(task, endpoint):
-        for fields in ({"temperature": 1, "max_completion_tokens": 5000}, {"max_tokens": 10}, {}):
-            chat(endpoint, task, **fields)
-
+def by_smolagents(request, code):
     seen = []
-    model = ak.Scripted(lambda request: seen.append((request.sampling.temperature, request.max_tokens)))
-    ak.Bridge(agent, model, before_call=Allowance(Limits(reply_tokens=100))).start("Go").finish()
-    assert seen == [(0, 100), (0, 10), (0, 100)]
+
+    def script(asked):
+        seen.append(str(asked.messages))
+        return json.dumps({"thought": "Done.", "code": code})
+
+    return Runner(ak.Scripted(script, 16_000), system="smolagents").run(request).row, seen
 
 
-def test_the_order_is_balanced_wherever_it_is_cut():
-    order = balanced(SCORED)
-    assert Counter(order) == Counter(SCORED)
-    for end in range(1, len(order) + 1):
-        counts = [sum(q.kind == kind for q in order[:end]) for kind in {q.kind for q in SCORED}]
-        assert max(counts) - min(counts) <= 1
+@pytest.mark.parametrize("name", ["shares-1", "edits-2", "plots-1", "tools-1"])
+def test_a_peer_is_judged_on_what_its_code_did_to_the_notebook(shell, name):
+    request = TUNING[name]
+    for code, is_right in [(request.solution, True), (request.mistake, False)]:
+        ending = f"final_answer({code})" if request.kind == "shares" else f"{code}\nfinal_answer('Done')"
+        row, _ = by_smolagents(request, f"import matplotlib.pyplot as plt\n{ending}")
+        assert (row["right"], row["status"], row["calls"]) == (is_right, "done", 1)
 
 
-def row(system, question, result, seconds, cold=False, limit=None):
-    facts = {"system": system, "version": "1", "question": question, "result": result, "limit": limit}
-    return dict.fromkeys(results.COSTS, 1) | facts | {"seconds": seconds, "cold": cold, "answer": "12"}
+def test_a_peer_is_told_of_the_tables_and_of_the_cell_that_failed(shell):
+    request = TUNING["fixes-1"]
+    _, [seen] = by_smolagents(request, "final_answer('No')")
+    print(seen[-2500:])
+    assert request.uses.split()[0] in seen
+    assert "Error" in seen.partition(request.text)[2]
 
 
-def test_the_table_compares_only_what_all_have_done_and_keeps_cold_costs_apart(tmp_path):
-    path = tmp_path / "results.jsonl"
-    results.append(path, row("b", "q3", "right", 5))
-    results.set_aside(path, "b")
-    for each in (
-        row("a", "q1", "right", 90, cold=True),
-        row("b", "q1", "wrong", 70),
-        row("a", "q2", "right", 10),
-        row("b", "q2", "limit", 300, limit="seconds"),
-        row("a", "q3", "error", 1),
-    ):
-        results.append(path, each)
-    lines = results.table(results.read(path), ["a", "b"], ["q1", "q2", "q3"]).splitlines()
-    assert {
-        "| Right | 2 of 2 | 0 of 2 |",
-        "| Wrong answer | 0 | 1 |",
-        "| Stopped at a limit | 0 | 1 (seconds: 1) |",
-        "| Error | 0 | 0 |",
-        "| Seconds | 10.0 | 300.0 |",
-        "| Cold question, seconds | 90.0 | - |",
-    } <= set(lines)
+def test_autogens_code_runs_on_the_notebook_and_its_errors_come_back():
+    namespace = {"x": 2}
+    assert _execute(["y = x + 1", "print(y)"], namespace) == (0, "3\n")
+    code, output = _execute(["print(y)", "z"], namespace)
+    assert (code, output[:2], output.splitlines()[-1]) == (1, "3\n", "NameError: name 'z' is not defined")
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
-def test_our_team_is_measured_in_its_sandbox_and_no_trial_is_done_twice(server, tmp_path):
-    path, questions = tmp_path / "results.jsonl", [q for q in PRACTICE if q.table == "orders"][:3]
-    returned = str(table("orders").Returned.sum())
-    code = "\nprint(df.Returned.sum())\n```"  # it goes on from the team's prefill
-    server.script(lambda body: code if body["messages"][-1]["role"] == "assistant" else returned)
-    with bench(ak.OpenAI("any", base_url=server.url, context=8192), Limits()) as on:
-        measure(on, ["agentkernel"], questions[:1], path)
-        measure(on, ["agentkernel"], questions[:2], path)
-        on.limits = Limits(calls=1)
-        stopped = on.trial("agentkernel", questions[2])
-        with pytest.raises(ak.Error, match="was measured with"):
-            measure(on, ["agentkernel"], questions, path)
-    first, second = results.read(path)
-    assert [(each["result"], each["cold"]) for each in (first, second)] == [("right", True), ("wrong", False)]
-    assert (first["calls"], first["tokens_in"], first["tokens_out"]) == (3, 3000, 300)
-    assert returned in first["transcript"][-1]["messages"][-1]["content"]
-    assert (stopped["result"], stopped["limit"]) == ("limit", "calls")
+def test_the_table_counts_a_request_that_ran_out_of_time():
+    rows = pd.DataFrame(
+        [(True, False, "done", 10), (False, False, "done", 20), (False, True, "timed_out", 180)],
+        columns=["right", "flagged", "status", "seconds"],
+    ).assign(calls=2, tokens_in=1500, tokens_out=40)
+    column = table({"a": rows})["a"]
+    wanted = ["Right", "Wrong and not flagged", "Out of time", "Median seconds", "Median tokens sent"]
+    assert list(column[wanted]) == ["1 of 3", "1", "1", "20.0", "1,500.0"]
