@@ -335,6 +335,21 @@ def test_with_no_data_the_tools_are_called_until_one_would_be_repeated():
 
 
 @pytest.mark.parametrize(
+    ("task", "is_doubted"),
+    [
+        ("Look up Oslo's price.", False),
+        ("Which shop is dearer? Look up both.", False),
+        ("Look up Oslo's price. Refund that many units.", True),
+        ("Look up Oslo's price\n- then refund that many units", True),
+    ],
+)
+def test_a_job_of_several_steps_that_only_the_model_calls_done_is_doubted(task, is_doubted):
+    calls = [{"action": "price", "shop": "Oslo"}, {"action": "no_tool", "reason": "All is done."}]
+    run, _ = guided(task, namespace={}, replies={"tool": calls}, tools=shop_tools([]))
+    assert (run.status, run.reason.startswith("Check the answer")) == ("done", is_doubted)
+
+
+@pytest.mark.parametrize(
     ("task", "agent"),
     [
         ("What does minutes.md decide?", "FileSurfer"),

@@ -20,6 +20,7 @@ from agentkernel.team.state import ORCHESTRATOR, PLANNER, plan_data
 _GAVE_UP = re.compile(
     r"(?i)\b(?:cannot|can't|could not|couldn't|unable|not (?:found|available|exist)|failed|no \w+ found)"
 )
+_SECOND_SENTENCE = re.compile(r"[.!?]\s+[A-Z]|\S\s*\n\s*\S")
 
 
 def plan(run: TeamContext) -> Step | None:
@@ -92,14 +93,14 @@ def _after_calls(run: TeamContext) -> Step | None:
     state, replies = run.state, run.state.round.replies
     if any(change.what == "file" for step in replies for change in step.changes):
         return None  # the Coder may be needed for those
-    if not _GAVE_UP.search(replies[-1].content.partition(". ")[2]):
-        return _ledger(run, "the Tools agent had no further call to make.")
-    if state.round.is_first and state.rounds + 1 < state.last_round:
+    gave_up = _GAVE_UP.search(replies[-1].content.partition(". ")[2])
+    if gave_up and state.round.is_first and state.rounds + 1 < state.last_round:
         instruction = f"{state.task}\nIt is not done yet. Try another tool, or fewer or other words."
         return _ledger(run, "the Tools agent stopped short.", instruction=instruction)
-    return _ledger(
-        run, "the Tools agent had no further call to make.", doubt="the tools may not have done it all"
-    )
+    # A small model often stops part of the way through a job, and calls cannot be tried again in a fork.
+    is_job = _SECOND_SENTENCE.search(state.task) and not Intent.of(run).question
+    doubt = "the tools may not have done it all" if gave_up or is_job else ""
+    return _ledger(run, "the Tools agent had no further call to make.", doubt=doubt)
 
 
 def _is_edited(run: TeamContext) -> bool:
