@@ -12,7 +12,6 @@ from typing import Any
 import matplotlib as mpl
 import pandas as pd
 
-import agentkernel as ak
 from benchmarks.everyday.request import SETS, Request, load
 from benchmarks.everyday.runner import OURS, PEERS, Runner
 from benchmarks.revision import checked_out

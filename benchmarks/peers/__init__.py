@@ -14,5 +14,6 @@ The same for all:
 Not the same:
 - Our prompts were tuned with this model on other requests of these kinds. The peers' prompts are as shipped,
   and were made for large models, about which this says nothing. `systems.py` has their few settings.
+- Our team adds what its rules find, such as a named file's columns and how to convert a date held as text.
 - Our code waits for approval of what cannot be undone. Theirs does not, so they run under bubblewrap.
 """

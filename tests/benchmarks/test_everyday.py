@@ -2,13 +2,11 @@
 
 import json
 import numbers
-import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
 
 import agentkernel as ak
 from benchmarks import revision
@@ -127,15 +125,11 @@ def test_another_way_to_the_same_result_passes(name, code):
 
 
 @pytest.fixture
-def run():
+def run(shell):
     def run(name, script, **options):
         return Runner(ak.Scripted(script), **options).run(TUNING[name]).row
 
-    main = sys.modules["__main__"]  # which the shell replaces, and a spawned process needs
-    yield run
-    InteractiveShell.instance().reset()
-    InteractiveShell.clear_instance()
-    sys.modules["__main__"] = main
+    return run
 
 
 @pytest.mark.parametrize("name", ["edits-2", "plots-1", "files-3", "fixes-1"])

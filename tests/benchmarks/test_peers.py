@@ -24,7 +24,7 @@ def by_smolagents(request, code):
     return Runner(ak.Scripted(script, 16_000), system="smolagents").run(request).row, seen
 
 
-@pytest.mark.parametrize("name", ["shares-1", "edits-2", "plots-1", "tools-1"])
+@pytest.mark.parametrize("name", ["shares-1", "edits-2", "plots-1", "tools-2"])
 def test_a_peer_is_judged_on_what_its_code_did_to_the_notebook(shell, name):
     request = TUNING[name]
     for code, is_right in [(request.solution, True), (request.mistake, False)]:
@@ -36,9 +36,8 @@ def test_a_peer_is_judged_on_what_its_code_did_to_the_notebook(shell, name):
 def test_a_peer_is_told_of_the_tables_and_of_the_cell_that_failed(shell):
     request = TUNING["fixes-1"]
     _, [seen] = by_smolagents(request, "final_answer('No')")
-    print(seen[-2500:])
-    assert request.uses.split()[0] in seen
-    assert "Error" in seen.partition(request.text)[2]
+    assert "orders: pandas DataFrame, 640 rows" in seen
+    assert request.cell in seen and "KeyError: 'Channel'" in seen
 
 
 def test_autogens_code_runs_on_the_notebook_and_its_errors_come_back():
