@@ -1,4 +1,10 @@
-"""The tools that an agent offers its model, in a form that serves native calls and text alike."""
+"""The tools that an agent offers its model, in a form that serves native calls and text alike.
+
+In text, a call is `{"action": NAME, ...}`, and several are `{"calls": [...]}`. A model with native tools is
+sent text instead if its server refuses tools, its chat template cannot show them, it leaves `<tool_call>`
+markup in its text, it twice makes no call where it must, or the tools would fill over a third of its
+window.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass

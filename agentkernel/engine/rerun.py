@@ -2,6 +2,15 @@
 
 A request's key covers all of it but the cells, the error, the variables, and the notes on what each action
 changed. Those are compared here.
+
+These differences are left aside:
+- variables that the cell's own runs made or changed, if nobody has changed them since;
+- execution counts, cell numbers, and what cells write to stderr;
+- the cells below, unless the task points to them by a number or by a word such as "cell";
+- the output of a cell that uses a clock, chance or an installer, unless a reply quotes a number that has
+  gone from it, or it is the nearest cell and the run ran no code;
+- cells that a restart took from the kernel's history, unless they were among the nearest three;
+- the variables of the cells below, when the notebook is being run again from the top.
 """
 
 from collections import defaultdict

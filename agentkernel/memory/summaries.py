@@ -1,6 +1,10 @@
 """Adaptive summarisation: routine text is compressed, and what is critical stays word for word.
 
 A model never sees the critical text, so it cannot reword it.
+
+Code and sentences with a number, an id, an error, an action or a decision count as critical too. If the
+critical text alone does not fit, marked text and the newest are kept, and the rest is handed back for
+long-term memory.
 """
 
 import re

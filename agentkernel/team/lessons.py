@@ -1,4 +1,9 @@
-"""What a team's steps teach: the last request, its plan, and the actions that led to its answer."""
+"""What a team's steps teach: the last request, its plan, and the actions that led to its answer.
+
+An experience leaves out actions that failed, were denied or were rolled back. It also leaves out those of a
+round that stalled, or before an answer that `verify` rejected, unless later code reads a variable that they
+set or a file that they wrote is part of the result.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

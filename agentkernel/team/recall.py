@@ -1,4 +1,8 @@
-"""Where a team meets its memory: recalling for a request, showing that to a model, and keeping a success."""
+"""Where a team meets its memory: recalling for a request, showing that to a model, and keeping a success.
+
+What is recalled goes after the part that all requests share, so that the prompt cache still hits.
+Experiences are dropped when the team stalls and plans again.
+"""
 
 import warnings
 from collections.abc import Sequence

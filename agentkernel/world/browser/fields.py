@@ -1,4 +1,9 @@
-"""Types into a field, checks that the field kept the text, and puts the old value back if it did not."""
+"""Types into a field, checks that the field kept the text, and puts the old value back if it did not.
+
+A mask's punctuation, or another format of the same date or number, does not count as a change to the text.
+Nor does a page's reset of a field whose text it has sent or listed. Enter is not pressed if the text was
+not kept, or if typing has already sent the form or opened another page.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,9 @@
-"""Moves the view through the page's text, and scrolls the page and its panels to bring more."""
+"""Moves the view through the page's text, and scrolls the page and its panels to bring more.
+
+The text that is left is shown first. Then a dialog is scrolled, then the panel last used, then wide panels;
+a narrow one waits until the page's text has been read. Scrolling stops as soon as new lines come, so that
+no row of a virtual list is passed over.
+"""
 
 import asyncio
 from collections import Counter

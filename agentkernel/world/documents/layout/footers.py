@@ -1,4 +1,9 @@
-"""Separates a table's records from the footnotes below it."""
+"""Separates a table's records from the footnotes below it.
+
+A row is a footnote if it starts like one, is a sentence below short labels, or has one value and is set
+apart by an empty row or merged across the table. A row with figures in the right columns is a record, and
+so is a sentence in a column with a name such as `comment`.
+"""
 
 import re
 

@@ -1,4 +1,8 @@
-"""Separates a table's records from the rows that add them up."""
+"""Separates a table's records from the rows that add them up.
+
+A row named Total is left out only if it adds up, or if it is the last row, lacks a label that the records
+have, and holds the largest figure or none.
+"""
 
 import re
 

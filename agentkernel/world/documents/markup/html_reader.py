@@ -1,4 +1,9 @@
-"""Converts HTML to Markdown and collects its tables. Every format that has tables passes through here."""
+"""Converts HTML to Markdown and collects its tables. Every format that has tables passes through here.
+
+A small nested table is written inside its cell, and a larger or deeper one after the outer table. A table
+that only lays out a page becomes paragraphs. A raised digit is written `10^2`, so that it does not join the
+number before it.
+"""
 
 import re
 import secrets

@@ -1,4 +1,8 @@
-"""Storing and restoring DuckDB connections. A cursor is one more connection to the same databases."""
+"""Storing and restoring DuckDB connections. A cursor is one more connection to the same databases.
+
+DuckDB opens a file only once in a process, so nothing but approval keeps a fork from writing to a file that
+it shares with the user.
+"""
 
 from contextlib import suppress
 from pathlib import Path

@@ -1,4 +1,9 @@
-"""Storing and restoring `sqlite3` connections and cursors."""
+"""Storing and restoring `sqlite3` connections and cursors.
+
+A copy keeps the connection's factories, isolation level, authorizer, temporary tables and attached
+databases, but not functions from `create_function`. If there are uncommitted rows, the copy is in memory
+and includes them.
+"""
 
 import ctypes
 import gc
