@@ -1,5 +1,5 @@
-"""What the lessons share: their model, their recorded hints, and the checks of their exercises."""
+"""What the lessons share: their folders, their model, their recorded hints, and their exercises' checks."""
 
-from course.lesson import begin, check, hints
+from course.lesson import begin, check, hints, start_afresh
 
-__all__ = ["begin", "check", "hints"]
+__all__ = ["begin", "check", "hints", "start_afresh"]

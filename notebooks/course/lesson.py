@@ -3,17 +3,17 @@
 import json
 import os
 import sys
-import tempfile
 from importlib import import_module
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 import agentkernel as ak
-from course import leaving, settings
+from course import folders, settings
+from course.folders import NOTEBOOKS
 
-NOTEBOOKS = Path(__file__).resolve().parents[1]
+if TYPE_CHECKING:
+    import pandas as pd
+
 RECORDINGS = NOTEBOOKS / "course" / "recordings"
 RIGHT, NOT_YET = "✓ Right.", "✗ Not yet."
 
@@ -34,33 +34,57 @@ def recording_of(lesson: str) -> Path:
 
 
 def begin(lesson: str) -> None:
-    """Move to an empty folder, and make the lesson's recording the default model, or else the live one."""
+    """Move to the lesson's folder, and make its recording the default model, or else the live one.
+
+    Calling it again changes nothing.
+    """
+    import pandas as pd
+
+    from course import advice, divergence
+
     global _lesson
     if lesson not in lessons():
         raise ValueError(f"There is no lesson {lesson!r}. The lessons are {', '.join(lessons())}.")
     _lesson = lesson
     if str(NOTEBOOKS) not in sys.path:
         sys.path.append(str(NOTEBOOKS))  # `course` was found in the folder that we are leaving
-    os.chdir(tempfile.mkdtemp(prefix=f"{topic(lesson)}-"))
+    folder = folders.enter(lesson)
     pd.set_option("display.max_colwidth", 200)  # or a ledger's sentences are cut short
     os.environ["AGENTKERNEL_MODEL"] = settings.MODEL or f"replay:{recording_of(lesson)}"
-    leaving.watch()
+    advice.watch(lesson)
+    divergence.ignore_stored()
     name = ak.Team().model.name
     if settings.MODEL:
         print(f"The model is {name}, live. Its replies may differ from those that the text describes.")
     else:
         print(f"The model is {name}. Its replies are played back, and its code really runs.")
+    print(f"This lesson's files and runs are kept in {folders.short_name(folder)}.")
 
 
-def hints() -> pd.DataFrame:
+def start_afresh() -> None:
+    """Give the lesson an empty folder. The old one is renamed, and nothing is deleted."""
+    try:
+        kept = folders.set_aside(_current())
+    except OSError as error:
+        raise ak.UsageError(
+            f"The lesson's folder could not be renamed ({error.strerror}). Close its files, restart the "
+            "kernel, run only the first cell, and try again."
+        ) from error
+    print(f"Your files and runs so far are now in {folders.short_name(kept)}.")
+    print("Delete this cell, choose Kernel → Restart Kernel, and run the lesson from its top.")
+
+
+def hints() -> "pd.DataFrame":
     """What you can say to this lesson's runs without leaving the recording, and after which step."""
+    import pandas as pd
+
     file = recording_of(_current())  # there is none while a new lesson is first recorded
-    tracks = json.loads(file.read_text("utf-8"))["runs"] if file.exists() else []
+    runs = json.loads(file.read_text("utf-8"))["runs"] if file.exists() else []
     said = [
-        (track["frames"][0]["excerpt"], at, frame["excerpt"])
-        for track in reversed(tracks)
-        if (at := track.get("forked_at")) is not None
-        for frame in track["frames"][at + 1 : at + 2]
+        (run["frames"][0]["excerpt"], at, frame["excerpt"])
+        for run in reversed(runs)
+        if (at := run.get("forked_at")) is not None
+        for frame in run["frames"][at + 1 : at + 2]
         if frame["kind"] == "human"
     ]
     return pd.DataFrame(list(dict.fromkeys(said)), columns=["task", "at", "hint"])
@@ -81,5 +105,5 @@ def check(exercise: str, *answers: Any) -> None:
 
 def _current() -> str:
     if _lesson is None:
-        raise RuntimeError("Run the lesson's first cell, which calls course.begin().")
+        raise ak.UsageError("Run the lesson's first cell, which calls course.begin().")
     return _lesson

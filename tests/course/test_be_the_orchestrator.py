@@ -22,11 +22,11 @@ def test_the_lesson_shows_what_it_says():
     assert lesson["to_dict()"] == "{'Adelie': 38.8, 'Chinstrap': 48.8, 'Gentoo': 47.5}"
 
 
-def test_a_student_leads_the_team_through_the_forms():
+def test_a_student_leads_the_team_through_the_forms(tmp_path):
     notebook = nbformat.read(NOTEBOOKS / f"{LESSON}.ipynb", as_version=4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     waiting = [n for n, cell in enumerate(cells) if "needs-person" in tags(cell)]
-    kernel = Kernel(NOTEBOOKS, AGENTKERNEL_COURSE_MODEL="")
+    kernel = Kernel(NOTEBOOKS, AGENTKERNEL_COURSE_MODEL="", AGENTKERNEL_COURSE_WORK=str(tmp_path))
     try:
         front = FrontEnd(kernel)
         started = [front.start(cell.source) for cell in cells[: waiting[-1] + 2]]

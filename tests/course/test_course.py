@@ -25,8 +25,8 @@ def prose_of(name):
     return "\n\n".join(cell.source for cell in cells_of(name) if cell.cell_type == "markdown")
 
 
-def test_the_index_lists_the_eleven_lessons_in_order():
-    assert [int(lesson[:2]) for lesson in LESSONS] == list(range(1, 12))
+def test_the_index_lists_the_lessons_in_order():
+    assert [int(lesson[:2]) for lesson in LESSONS] == list(range(1, len(LESSONS) + 1))
     assert re.findall(r"^\| *\d+ *\| *\[.*?\]\((.*?)\.ipynb\)", prose_of(INDEX), re.MULTILINE) == LESSONS
 
 

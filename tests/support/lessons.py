@@ -4,16 +4,39 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
-from course.lesson import NOT_YET, NOTEBOOKS, RIGHT
-from course.playing import tags
+from course.folders import NOTEBOOKS, WORK_VARIABLE
+from course.lesson import NOT_YET, RIGHT
+from course.playing import play, tags, with_solutions
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
 
 # A network namespace of its own has loopback and nothing else.
 OFFLINE = (
     ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"] if shutil.which("bwrap") else []
 )
+_UNSET = ("AGENTKERNEL_COURSE_MODEL", "MPLBACKEND")
+
+
+class _OfflineKernel(AsyncKernelManager):
+    def format_kernel_cmd(self, extra_arguments=None):
+        return [*OFFLINE, *super().format_kernel_cmd(extra_arguments)]
+
+
+class _OfflineClient(NotebookClient):
+    def execute(self, **options):
+        """Over socket files, which reach into the kernel's network namespace."""
+        with tempfile.TemporaryDirectory() as sockets:
+            connection = {"transport": "ipc", "ip": f"{sockets}/kernel"} if OFFLINE else {}
+            self.km = _OfflineKernel(kernel_name="python3", **connection)
+            return super().execute(cleanup_kc=True, **options)
+
+
+def errors_of(cell):
+    return [f"{output.ename}: {output.evalue}" for output in cell.outputs if output.output_type == "error"]
 
 
 def text_of(cell):
@@ -38,17 +61,38 @@ class Played:
         return [text_of(cell) for cell in self.cells if tag in tags(cell)]
 
 
-def played(lesson):
-    """Also asserts that each exercise's check fails as it is set, and passes with its solution."""
-    executed = Path("executed.ipynb").resolve()
-    environment = {name: value for name, value in os.environ.items() if name != "AGENTKERNEL_COURSE_MODEL"}
-    environment |= {"AGENTKERNEL_MODELS": str(executed.with_name("no-models")), "HF_HUB_OFFLINE": "1"}
-    environment.pop("MPLBACKEND", None)
-    command = [*OFFLINE, sys.executable, "-m", "course.playing", lesson, executed]
-    done = subprocess.run(command, cwd=NOTEBOOKS, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-4000:]
+def play_offline(notebook, lesson, **options):
+    """Play in a kernel that starts as under scripts/lab. The kernels of one test share a folder."""
+    here = Path.cwd()
+    environment = {name: value for name, value in os.environ.items() if name not in _UNSET} | {
+        WORK_VARIABLE: str(here / "work"),
+        "AGENTKERNEL_MODELS": str(here / "no-models"),
+        "HF_HUB_OFFLINE": "1",
+        "JPY_SESSION_NAME": str(NOTEBOOKS / f"{lesson}.ipynb"),
+        "PYTHONSTARTUP": str(NOTEBOOKS / "course" / "startup.py"),
+    }
+    play(notebook, environment, _OfflineClient, **options)
+    return Played(notebook)
 
-    result = Played(nbformat.read(executed, as_version=4))
+
+def notebook_of(*sources):
+    return nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+
+
+def played(lesson):
+    """Play the lesson's opening, restart, and return what the whole lesson then shows in the same folder.
+
+    The opening is the first cell twice, and the cells up to one tagged `restart-after`, or else the next two.
+    With COURSE_STRAY=1 it is the whole lesson with every cell twice, which must work or give advice.
+    Also asserts that each exercise's check fails as it is set, and passes with its solution.
+    """
+    _play_opening(lesson)
+    notebook = with_solutions(lesson)
+    first = next(n for n, cell in enumerate(notebook.cells) if cell.cell_type == "code")
+    notebook.cells.insert(first, nbformat.v4.new_code_cell(notebook.cells[first].source))
+    result = play_offline(notebook, lesson)
+    assert all(f"kept in {Path.cwd() / 'work' / lesson}." in text_of(cell) for cell in result.cells[:2])
+
     unsolved, solved = result.tagged("check"), result.tagged("solved")
     assert len(unsolved) == len(solved) >= 2
     assert all(text.startswith(NOT_YET) for text in unsolved), unsolved
@@ -57,6 +101,23 @@ def played(lesson):
     for cell in result.cells:
         assert ("left the recording" in text_of(cell)) == ("leaves-recording" in tags(cell)), cell.source
     return result
+
+
+def _play_opening(lesson):
+    cells = [cell for cell in with_solutions(lesson).cells if cell.cell_type == "code"]
+    cells = [cell for cell in cells if "needs-person" not in tags(cell)]
+    if not os.environ.get("COURSE_STRAY"):
+        last = next((n for n, cell in enumerate(cells) if "restart-after" in tags(cell)), 2)
+        play_offline(notebook_of(*(cell.source for cell in [cells[0], *cells[: last + 1]])), lesson)
+        return
+    twice = notebook_of(*(cell.source for cell in cells for _ in range(2)))
+    shown = play_offline(twice, lesson, allow_errors=True).cells
+    for cell, once, again in zip(cells, shown[::2], shown[1::2], strict=True):
+        for each in (once, again):
+            failed = any(output.output_type == "error" for output in each.outputs)
+            if failed or ("left the recording" in text_of(each) and "leaves-recording" not in tags(cell)):
+                print(f"\n>>> {each.source}\n{errors_of(each)}\n{text_of(each)}")
+                assert "restart" in text_of(each).lower()
 
 
 def played_live(lesson, environment):

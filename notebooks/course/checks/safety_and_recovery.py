@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 import agentkernel as ak
-from course.rehearsal import rehearsal
+from course.scripted_team import scripted_round
 
 _BAD_WORK = {
     "clean = df.copy()": "clean still had gaps",
@@ -56,4 +56,4 @@ def unattended_rule(ask: Callable[[ak.Action], str]) -> bool | str:
 def _run(code: str, **settings: Any) -> ak.Run:
     df = pd.DataFrame({"mass": [3750, None, 3250], "sex": ["male", "female", None]})
     block, agents = f"```python\n{code}\n```", ["Coder", "ComputerTerminal"]
-    return rehearsal("Coder", "Do the work", block, namespace={"df": df}, agents=agents, **settings)
+    return scripted_round("Coder", "Do the work", block, namespace={"df": df}, agents=agents, **settings)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 import agentkernel as ak
-from course.rehearsal import rehearsal, step_by
+from course.scripted_team import scripted_round, step_by
 
 _PENGUINS = {"Biscoe": 168, "Dream": 124, "Torgersen": 52}
 _MEAN_MASS = {"Adelie": 2000, "Gentoo": 7000}
@@ -23,7 +23,7 @@ def counting_tool(tool: Callable[..., Any]) -> bool | str:
 
     def called_with(island: str) -> ak.Step:
         call = {"action": tool.__name__, parameters[0]: island}
-        return step_by("Tools", rehearsal("Tools", "Count the penguins", call, agents=[], tools=[tool]))
+        return step_by("Tools", scripted_round("Tools", "Count the penguins", call, agents=[], tools=[tool]))
 
     for island, count in _PENGUINS.items():
         step = called_with(island)
@@ -44,7 +44,9 @@ def weighing_agent(agent: ak.Agent) -> bool | str:
             {"species": ["Adelie"] * 3 + ["Gentoo"] * 3, "body_mass_g": [1e3, 1e3, 4e3, 6e3, 8e3, None]}
         )
         instruction = f"Weigh the {species} penguins"
-        step = step_by(agent.name, rehearsal(agent.name, instruction, namespace={"df": df}, agents=[agent]))
+        step = step_by(
+            agent.name, scripted_round(agent.name, instruction, namespace={"df": df}, agents=[agent])
+        )
         if not step.ok or _numbers(step.content) & set(_MEAN_MASS.values()) != {mean}:
             return (
                 f"In a run with a df of its own, it was told {instruction!r}. "

@@ -7,7 +7,7 @@ from typing import Any
 import agentkernel as ak
 
 
-def rehearsal(
+def scripted_round(
     agent: str,
     instruction: str,
     reply: str | dict[str, Any] = "",
@@ -15,7 +15,7 @@ def rehearsal(
     namespace: dict[str, Any] | None = None,
     **settings: Any,
 ) -> ak.Run:
-    """One round, in an empty folder. `reply` is what the agent's model says; `settings` are the team's."""
+    """Run one round in an empty folder. `reply` is the agent's model's, and `settings` are the team's."""
 
     def script(request: ak.Request) -> str | dict[str, Any]:
         if request.purpose == "plan":
@@ -24,7 +24,7 @@ def rehearsal(
             return {"reason": "The round is over.", "done": True}
         return "See the last step." if request.purpose == "answer" else reply
 
-    workspace = mkdtemp(dir=_stage().name)
+    workspace = mkdtemp(dir=_scratch_folder().name)
     team = ak.Team(ak.Scripted(script), max_rounds=1, max_retries=0, **settings)
     return team.start(instruction, namespace=namespace or {}, workspace=workspace).finish()
 
@@ -34,6 +34,6 @@ def step_by(agent: str, run: ak.Run) -> ak.Step:
 
 
 @cache
-def _stage() -> TemporaryDirectory[str]:
+def _scratch_folder() -> TemporaryDirectory[str]:
     """Apart from the lesson's folder and its store, and removed when Python ends."""
-    return TemporaryDirectory(prefix="rehearsals-", ignore_cleanup_errors=True)
+    return TemporaryDirectory(prefix="course-checks-", ignore_cleanup_errors=True)
