@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MESSAGES: Columns = {"round": int, "sender": str, "receiver": str, "text": str}
+_DELIVERY: Columns = {"arrives": "Int64", "lost": object}
 
 
 class NetworkContext(RunContext):
@@ -45,9 +46,14 @@ class NetworkContext(RunContext):
     def table(self, name: str) -> "pd.DataFrame | None":
         if name != "messages":
             return None
-        rules = self.state.rules
-        columns = {**_MESSAGES, "arrives": "Int64"} if rules.delay or rules.loss else _MESSAGES
-        return frame(columns, map(vars, self.state.messages.values()))
+        state = self.state
+        if not (state.rules.delay or state.rules.loss or state.crashed or state.removed):
+            return frame(_MESSAGES, map(vars, state.messages.values()))
+        rows = []
+        for message in state.messages.values():
+            lost = state.why_lost(message)
+            rows.append(vars(message) | {"arrives": None if lost else message.arrives, "lost": lost})
+        return frame({**_MESSAGES, **_DELIVERY}, rows)
 
     def figures(self) -> dict[str, object]:
         verdict = self.state.verdict

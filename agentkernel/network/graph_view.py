@@ -75,8 +75,9 @@ def graph_view(state: NetworkState, round: int, outcome: Mapping[str, Any]) -> G
             is_gone=bool(gone),
             in_conflict=frozenset([name]) in conflicts,
         )
-    sent = [frozenset(ends) for number, *ends in list(state.messages) if number == round]
-    kinds = dict.fromkeys(sent, "busy") | dict.fromkeys(pairs, "pair") | dict.fromkeys(conflicts, "conflict")
+    sent = [message for message in list(state.messages.values()) if message.round == round]
+    busy = [frozenset((message.sender, message.receiver)) for message in sent if not state.why_lost(message)]
+    kinds = dict.fromkeys(busy, "busy") | dict.fromkeys(pairs, "pair") | dict.fromkeys(conflicts, "conflict")
     links = [
         LinkView(
             (nodes[a], nodes[b]),
@@ -84,13 +85,13 @@ def graph_view(state: NetworkState, round: int, outcome: Mapping[str, Any]) -> G
         )
         for a, b in graph.edges
     ]
-    return GraphView(_caption(state.task, round, len(sent), verdict), list(nodes.values()), links, legend)
+    caption = _caption(state.task, round, len(sent), len(sent) - len(busy), verdict)
+    return GraphView(caption, list(nodes.values()), links, legend)
 
 
-def _caption(task: str, round: int, messages: int, verdict: Mapping[str, Any]) -> str:
-    parts = (
-        [f"{task} after round {round}", counted(messages, "message")] if round else [f"{task} at the start"]
-    )
+def _caption(task: str, round: int, sent: int, lost: int, verdict: Mapping[str, Any]) -> str:
+    messages = counted(sent, "message") + f", {lost:,} lost" * bool(lost)
+    parts = [f"{task} after round {round}", messages] if round else [f"{task} at the start"]
     if verdict:
         flaw = counted(len(verdict["conflicts"]), "conflict") if verdict["conflicts"] else "not valid"
         parts += [f"score {verdict['published']:.2f}", "valid" if verdict["valid"] else flaw]

@@ -1,5 +1,6 @@
 """`NetworkRun`: a network's run, with its messages, answers, score and forks by round."""
 
+import warnings
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
@@ -20,6 +21,7 @@ from agentkernel.network.node_models import require_supported, resolve_node_mode
 from agentkernel.network.scoring import Verdict
 from agentkernel.network.state import NetworkState
 from agentkernel.network.user_input import INTERVENTIONS
+from agentkernel.replay.divergence import has_left
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +39,10 @@ class NetworkRun(Run):
 
     @property
     def messages(self) -> "pd.DataFrame":
-        """`round`, `sender`, `receiver` and `text`. With delays or losses, also the round it `arrives` in."""
+        """A row for each message that was sent: `round`, `sender`, `receiver` and `text`.
+
+        With delays, losses, crashes or removed nodes, also the round it `arrives` in, or why it is `lost`.
+        """
         return self.table("messages")
 
     @property
@@ -106,7 +111,8 @@ class NetworkRun(Run):
     def progress(self, rounds: Collection[int] | None = None) -> "pd.DataFrame":
         """What the nodes would answer after each round, and its score. This run is not changed.
 
-        Each round is asked on a fork, at one call for each node, and only once.
+        Each round is asked on a fork, at one call for each node, and only once. A recording has the answers
+        of the rounds that were asked before it was made, and any other round is left empty.
         """
         wanted = range(self.round + 1) if rounds is None else rounds
         if not isinstance(wanted, Collection):
@@ -123,7 +129,13 @@ class NetworkRun(Run):
             run_id, outcome = known.get(round) or self._ask_after(round, at)
             verdict = outcome.get("verdict", {})
             scores = {name: verdict.get(name) for name in ("published", "valid")}
-            rows.append({"round": round, **scores, "answers": outcome["answers"], "run": run_id})
+            rows.append({"round": round, **scores, "answers": outcome.get("answers"), "run": run_id})
+        if unrecorded := [str(row["round"]) for row in rows if row["answers"] is None]:
+            warnings.warn(
+                f"The recording has no answers after round {', '.join(unrecorded)}, as the recorded model "
+                "was not asked for them. To ask another model: run.fork(model=...).progress().",
+                stacklevel=2,
+            )
         return frame(_PROGRESS, rows).set_index("round")
 
     def plot(self, round: int | None = None) -> "Figure":
@@ -147,7 +159,9 @@ class NetworkRun(Run):
             reuse=True,
         )
         fork = NetworkRun(journal)
-        if fork._add_input("decide").finish().status != "done":
+        if not state_of(fork).is_deciding:
+            fork._add_input("decide")
+        if fork.finish().status != "done" and not has_left(fork):
             raise UsageError(f"The nodes could not be asked after round {round}. {fork.reason}")
         return fork.id, state_of(fork).outcome
 

@@ -65,6 +65,17 @@ class NetworkState(RunState):
     def is_alive(self, name: str, round: int) -> bool:
         return round < self.crashed.get(name, round + 1)
 
+    def why_lost(self, message: NodeMessage) -> str | None:
+        """Why a message is never read, or `None` if it was read or still can be."""
+        if message.arrives is None:
+            return "in transit"
+        for name in (message.sender, message.receiver):
+            if self.removed.get(name, message.arrives) < message.arrives:
+                return f"{name} was removed"
+        if self.is_deciding and self.is_mid_round and message.arrives > self.round:
+            return "too late"
+        return None if self.is_alive(message.receiver, message.arrives) else f"{message.receiver} crashed"
+
     def turns_left(self) -> dict[str, int]:
         """How often each node has yet to be asked."""
         end = self.last_round + 2

@@ -35,6 +35,32 @@ def test_a_removed_node_is_gone_from_talk_and_score(run):
     assert "Bo" in run.graph
 
 
+@pytest.mark.parametrize(
+    ("options", "removed", "reasons"),
+    [
+        ({}, "Bo", {"Bo was removed"}),
+        ({"crashed": {"Di": 2}}, None, {"Di crashed"}),
+        ({"delay": 3}, None, {"too late"}),
+        ({"loss": 0.5}, None, {"in transit"}),
+        ({"delay": 2, "loss": 0.2}, "Cy", {"in transit", "too late", "Cy was removed"}),
+    ],
+)
+def test_the_table_says_which_messages_were_never_read_and_why(options, removed, reasons):
+    run = network(**options).start(seed=1).finish().fork(round=2, remove=removed).finish()
+    table = run.messages
+    assert set(table["lost"].dropna()) == reasons
+    assert table["arrives"].isna().equals(table["lost"].notna())
+    for sent in table.itertuples():
+        seen = "".join(text_of(step.calls[0]) for step in run if step.agent == sent.receiver)
+        assert (sent.text in seen) == (sent.lost is None)
+
+
+def test_a_message_is_not_too_late_while_the_run_can_be_extended():
+    run = network(delay=3).start(seed=1)
+    run.step(3)
+    assert run.messages["arrives"].max() > 4 and run.messages["lost"].isna().all()
+
+
 def test_a_reply_can_be_replaced(run):
     assert run.fork(1, replace={"Bo": "ONE"}).finish().answers["Bo"] == "1"
     last = run.fork(len(run) - 1, replace="1")
@@ -107,6 +133,22 @@ def test_a_recording_plays_back_forks_but_no_other_graph(run):
     assert again.fork(round=1, edit=edit).finish().answers == fork.answers
     other = ak.Network(nx.path_graph(["Bo", "Ada", "Cy", "Di"]), "consensus", spec, rounds=3).start().finish()
     assert other.status == "failed" and "the network is not what it was" in other.reason
+
+
+def test_progress_on_a_recording_gives_the_rounds_that_it_holds(run):
+    recorded = run.progress([1])
+    again = network(f"replay:{ak.record(run, 'net.json')}").start().finish()
+    with pytest.warns(UserWarning, match="no answers after round 0, 2,"):
+        progress = again.progress()
+    assert progress["answers"].tolist() == [None, recorded["answers"][1], None, run.answers]
+    assert progress["valid"].isna().tolist() == [True, False, True, False]
+    assert again.fork(model=chatty()).progress()["valid"].all()
+
+
+def test_progress_just_before_the_answers_plays_the_recorded_ones(run):
+    again = network(f"replay:{ak.record(run, 'net.json')}").start()
+    again.step(3)
+    assert again.progress([3])["answers"][3] == run.answers and again.answers == {}
 
 
 def test_a_run_reuses_an_earlier_one_as_far_as_that_went():

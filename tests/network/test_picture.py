@@ -57,6 +57,17 @@ def test_missing_and_lying_nodes_are_named():
     assert labels(drawn(fork)) == ["Ada, removed", "Bo", "Cy, liar", "Di, crashed"]
 
 
+def test_messages_that_a_removal_cut_off_are_shown_as_lost(run):
+    page = drawn(run.fork(round=2, remove="Ada"))
+    texts = [row.select("td")[2].text.strip() for row in page.select("tbody tr")]
+    assert texts[:3] == [
+        "from Ada in 2 lost: Ada was removed",
+        "from Bo in 2 lost: Ada was removed",
+        "from Bo in 2",
+    ]
+    assert page.b.text == "coloring after round 2 · 6 messages, 2 lost"
+
+
 def test_names_and_messages_stay_text(tmp_path):
     graph = nx.Graph([('"><script>a</script>', r"$\oops$")])
     model = ak.Scripted(

@@ -15,6 +15,7 @@ from agentkernel.network.graph_view import (
 )
 from agentkernel.network.node import NodeMessage
 from agentkernel.network.run import NetworkRun, outcomes, state_of
+from agentkernel.network.state import NetworkState
 from agentkernel.notebook.render import markup
 
 _WIDTH, _MARGIN = 640, 48
@@ -46,7 +47,7 @@ def graph_html(run: NetworkRun, choices: Mapping[str, str]) -> str:
     return (
         f"{slider * bool(last)}<div data-redrawn><p><b>{markup.text(view.caption)}</b></p>"
         f'<div class="ak-scene"><div>{_drawing(view, picked)}<p>{legend}</p>{unasked}</div>'
-        f'<div class="ak-letters">{_messages(list(state.messages.values()), round, picked)}</div></div></div>'
+        f'<div class="ak-letters">{_messages(state, round, picked)}</div></div></div>'
     )
 
 
@@ -102,7 +103,8 @@ def _drawing(view: GraphView, picked: str | None) -> str:
     )
 
 
-def _messages(messages: list[NodeMessage], round: int, picked: str | None) -> str:
+def _messages(state: NetworkState, round: int, picked: str | None) -> str:
+    messages = list(state.messages.values())
     if picked is None:
         title = f"Messages of round {round}. Click a node for its own."
         shown = [message for message in messages if message.round == round]
@@ -114,7 +116,7 @@ def _messages(messages: list[NodeMessage], round: int, picked: str | None) -> st
         [
             str(message.round),
             f"<b>{markup.text(message.sender)}</b> → {markup.text(message.receiver)}",
-            f"{markup.text(shorten(message.text, 1000))} {_delivery_status(message)}",
+            f"{markup.text(shorten(message.text, 1000))} {_delivery_status(state, message)}",
         ]
         for message in shown[:_MAX_MESSAGES]
     )
@@ -123,7 +125,7 @@ def _messages(messages: list[NodeMessage], round: int, picked: str | None) -> st
     return markup.note(title) + table + markup.note(cut) * (len(shown) > _MAX_MESSAGES)
 
 
-def _delivery_status(message: NodeMessage) -> str:
-    if message.arrives is None:
-        return markup.tag("lost", "bad")
-    return markup.tag(f"arrives in {message.arrives}", "warn") * (message.arrives > message.round + 1)
+def _delivery_status(state: NetworkState, message: NodeMessage) -> str:
+    if why := state.why_lost(message):
+        return markup.tag(f"lost: {why}", "bad")
+    return markup.tag(f"arrives in {message.arrives}", "warn") * (message.arrives != message.round + 1)
