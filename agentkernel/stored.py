@@ -70,8 +70,8 @@ def load(id: str, *, driver: Driver | None = None, workspace: Folder = None, tru
     record = store.record(id)
     made_here = store.made_here(record.id)
     driver = driver and _of_same_kind(as_driver(driver), record)
-    if record.imported:
-        record = replace(record, workspace=str(store.imported_workspace(record.imported)))
+    if record.trial:
+        record = replace(record, workspace=str(store.trial_workspace(record.trial)))
         driver = driver and _as_confined(driver, record)
     elif not made_here and store.folder.name == ".agentkernel":
         # The project has moved, and its files with it.

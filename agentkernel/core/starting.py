@@ -72,7 +72,7 @@ def fork(
     key = _key(old.reuse_key, at, hint, content, settings, seed, name)
     task = well_formed(redact(content)) if at == 0 and isinstance(content, str) else old.task
     record = RunRecord(
-        task, settings, old.workspace, key, name, seed, old.id, at, old.family or old.id, old.imported
+        task, settings, old.workspace, key, name, seed, old.id, at, old.family or old.id, old.trial
     )
     journal = Journal(parent.store, record, driver, home=parent.home, reuse=reuse)
     shared = at + 1 if content is None else at

@@ -43,7 +43,7 @@ def delete(store: Store, run_ids: Collection[str]) -> None:
                 raise UsageError(
                     f"Run {run_id} is at work in process {at_work[run_id].split()[0]}. Nothing was deleted."
                 )
-        folders = [root(run_id) for run_id in run_ids for root in (store.fork_root, store.imported_root)]
+        folders = [root(run_id) for run_id in run_ids for root in (store.fork_root, store.trial_root)]
         for table, column in ROWS_OF_A_RUN.items():
             store.database.delete(table, column, list(run_ids))
     for folder in folders:

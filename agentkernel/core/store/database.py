@@ -49,7 +49,6 @@ _FORMAT_2 = (
 )
 _MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 
-IMPORTED_COLUMN = "trial"
 ROWS_OF_A_RUN = {"runs": "id", "trials": "run", "verdicts": "run"}
 """The tables whose rows are deleted with a run, and the column of each that names it."""
 

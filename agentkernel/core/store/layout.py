@@ -11,14 +11,14 @@ from pathlib import Path
 
 FOLDER = ".agentkernel"
 RESERVE = "store.reserve"
-IMPORTED = "trials"
-"""The subfolder for runs that were made outside this store, under the name that format 1 gave it."""
+TRIALS = "trials"
+"""The subfolder for the workspaces of trials."""
 
 _DATABASES = [
     name + suffix for name in ("store.db", "memory.db") for suffix in ("", "-wal", "-shm", "-journal")
 ]
 _RUN_ID = re.compile("[0-9a-f]{10}")
-_SUBFOLDERS = {"chunks": re.compile("[0-9a-f]{2}"), "forks": _RUN_ID, IMPORTED: _RUN_ID}
+_SUBFOLDERS = {"chunks": re.compile("[0-9a-f]{2}"), "forks": _RUN_ID, TRIALS: _RUN_ID}
 _ENTRIES = {".gitignore", RESERVE, *_DATABASES, *_SUBFOLDERS}
 
 

@@ -17,9 +17,9 @@ from agentkernel.core.processes import is_alive, this_process
 from agentkernel.core.step import Step
 from agentkernel.core.store import trust
 from agentkernel.core.store.chunks import Chunks
-from agentkernel.core.store.database import IMPORTED_COLUMN, Database, explained
+from agentkernel.core.store.database import Database, explained
 from agentkernel.core.store.encoding import Encoder
-from agentkernel.core.store.layout import FOLDER, IMPORTED
+from agentkernel.core.store.layout import FOLDER, TRIALS
 from agentkernel.core.store.snapshots import Snapshots
 
 _CHAIN = """
@@ -45,15 +45,15 @@ class RunRecord:
     forked_at: int | None = None
     family: str | None = None
     """For a fork, the run at the root of its tree."""
-    imported: str | None = None
-    """For a run that was made outside this store, and for its forks, that run's id."""
+    trial: str | None = None
+    """For a trial, which ran in another store and was copied here, and for its forks, that trial's id."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:10])
     created: float = field(default_factory=time.time)
 
     @property
     def in_copy(self) -> bool:
         """It works in its own copy of the world, apart from the user's."""
-        return bool(self.parent or self.imported)
+        return bool(self.parent or self.trial)
 
 
 class Store:
@@ -65,16 +65,13 @@ class Store:
 
     def add(self, record: RunRecord) -> None:
         row = vars(record) | {"settings": json.dumps(record.settings), "seal": self._seal(record.id)}
-        row[IMPORTED_COLUMN] = row.pop("imported")
         self.database.query(
             f"INSERT INTO runs ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values())
         )
 
     def records(self, where: str = "1", *parameters: object) -> list[RunRecord]:
         """Oldest first."""
-        rows = self.database.query(
-            f"SELECT *, {IMPORTED_COLUMN} AS imported FROM runs WHERE {where} ORDER BY rowid", parameters
-        )
+        rows = self.database.query(f"SELECT * FROM runs WHERE {where} ORDER BY rowid", parameters)
         return [
             RunRecord(
                 **{f.name: row[f.name] for f in fields(RunRecord)} | {"settings": json.loads(row["settings"])}
@@ -115,12 +112,12 @@ class Store:
             raise StoreError(f"The store in {self.folder} is corrupt: {run_id!r} is not a run's id.")
         return self.folder / "forks" / run_id
 
-    def imported_root(self, run_id: str) -> Path:
-        return self.folder / IMPORTED / self.fork_root(run_id).name
+    def trial_root(self, run_id: str) -> Path:
+        return self.folder / TRIALS / self.fork_root(run_id).name
 
-    def imported_workspace(self, run_id: str) -> Path:
+    def trial_workspace(self, run_id: str) -> Path:
         """Stands for the user's folder. It lies so deep that a fork's `../` links lead to nothing."""
-        return self.imported_root(run_id) / "task" / "work"
+        return self.trial_root(run_id) / "task" / "work"
 
     @contextmanager
     def lease(self, run_id: str) -> Iterator[None]:
@@ -156,7 +153,7 @@ _open: weakref.WeakValueDictionary[tuple[Path, int], Store] = weakref.WeakValueD
 
 def store_folder(workspace: str | os.PathLike[str] | None) -> Path:
     folder = Path(workspace or ".")
-    if folder.match(f"{IMPORTED}/*/task/work") and has_store(folder.parents[3]):  # an imported run's
+    if folder.match(f"{TRIALS}/*/task/work") and has_store(folder.parents[3]):  # a trial's
         return folder.parents[3].resolve()
     return Path(os.environ.get("AGENTKERNEL_HOME") or folder / FOLDER).expanduser().resolve()
 

@@ -222,7 +222,7 @@ class Sampler:
 
 def _default_timeout(journal: Journal) -> float:
     """A trial's forks have the trial's own."""
-    trial = journal.record.imported
+    trial = journal.record.trial
     own = TrialStore(journal.store).timeout_of(trial) if trial else None
     return own or max(MIN_TIMEOUT, TIMEOUT_FACTOR * sum(step.seconds for step in journal.steps))
 

@@ -37,9 +37,7 @@ def unpack(store: Store, packed: bytes, name: str) -> str:
             store.database.space.check_room_for_step(archive.getinfo(key).file_size)
             store.chunks.put_all({key: archive.read(key)}, essential=True)
     record = RunRecord(**index["record"])
-    store.add(
-        replace(record, name=name, imported=record.id, workspace=str(store.imported_workspace(record.id)))
-    )
+    store.add(replace(record, name=name, trial=record.id, workspace=str(store.trial_workspace(record.id))))
     encoder, head = Encoder(store.database, store.chunks), None
     for fields in index["steps"]:
         head = encoder.insert(_step(fields), head)

@@ -22,7 +22,7 @@ def entry_difference(
 ) -> Difference:
     if problem := next((entry.problem for entry in entries if entry.problem), None):
         return Difference(f"It cannot be compared, as it {problem}.")
-    is_trusted = all(journal.trusted and not journal.record.imported for journal in journals)
+    is_trusted = all(journal.trusted and not journal.record.trial for journal in journals)
     sources = [LimitedChunks(journal.store.chunks, MAX_MEGABYTES[what] * 10**6) for journal in journals]
     sides = list(zip(entries, sources, strict=True))
     try:

@@ -70,7 +70,7 @@ def _stored(cell: Cell, above: Sequence[_Found]) -> _Found | None:
     for record in _candidates(store, cell, above):
         # Another notebook in the folder may have asked the same, and a download's store has no say.
         for step in (
-            reversed(store.steps(record.id)) if store.made_here(record.id) and not record.imported else ()
+            reversed(store.steps(record.id)) if store.made_here(record.id) and not record.trial else ()
         ):
             place = step.details.get(PLACE)
             is_this_cell = not (place and place["cell_id"] and cell.id) or place["cell_id"] == cell.id

@@ -66,7 +66,7 @@ def native(bundle: Mapping[str, Any], run: Run) -> dict[str, Any]:
     So a run that was confined or made elsewhere has none, nor has a chart that could load from an address.
     """
     journal = journal_of(run)
-    if not journal.trusted or journal.record.imported or journal.record.settings.get("sandbox"):
+    if not journal.trusted or journal.record.trial or journal.record.settings.get("sandbox"):
         return {}
     if chart := chart_of(bundle):
         is_needed = chart.library == "plotly" or not _packed("vega")
