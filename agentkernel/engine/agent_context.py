@@ -25,9 +25,9 @@ from agentkernel.engine.rerun import NOTEBOOK, Rerun
 from agentkernel.engine.run_context import RunContext, as_usage_error, user_step
 from agentkernel.engine.step_request import StepRequest
 from agentkernel.models.base import Message, Model, Reply, ToolSpec
-from agentkernel.models.caller import REQUEST_KEYS, Query
+from agentkernel.models.caller import REQUEST_KEYS
 from agentkernel.models.profile import profile_of
-from agentkernel.models.query import NativeTools
+from agentkernel.models.query import NativeTools, Query
 from agentkernel.replay.reuse import Reuse
 from agentkernel.safety.risk import Action
 from agentkernel.world.kernel import Kernel, Share

@@ -14,10 +14,11 @@ from agentkernel.engine.place import Place
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel import Kernel, LocalKernel, Share, cell_text
 from agentkernel.world.kernel.current_document import current_document
-from agentkernel.world.kernel.describing import holds_credentials, mentions
+from agentkernel.world.kernel.describing import holds_credentials
 from agentkernel.world.kernel.document import Document
 from agentkernel.world.kernel.libraries import installed_libraries
 from agentkernel.world.kernel.notebook import current_shell, execution_log
+from agentkernel.world.kernel.values import mentions
 
 LAST_ERROR = "the last error"
 _ABOUT_AN_ERROR = re.compile(

@@ -5,8 +5,8 @@ from weakref import WeakKeyDictionary
 from agentkernel.core.journal import Journal
 from agentkernel.core.step import USER, Step
 from agentkernel.engine.details import details_of
-from agentkernel.world.kernel.describing import mentions
 from agentkernel.world.kernel.notebook import current_shell
+from agentkernel.world.kernel.values import mentions
 
 # A name and a digest for each value that a team made, with the tasks whose result it counts as.
 # Shared by the runs in a process: each cell's team tends to call its result `result`.

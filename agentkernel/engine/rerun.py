@@ -26,7 +26,7 @@ from agentkernel.models.parsing import code_blocks
 from agentkernel.replay.reuse import EarlierRun, Reuse, earlier_runs
 from agentkernel.world.kernel import reruns
 from agentkernel.world.kernel.bindings import bindings
-from agentkernel.world.kernel.describing import mentions
+from agentkernel.world.kernel.values import mentions
 
 _NEAREST = 3
 NOTEBOOK = "notebook_state"

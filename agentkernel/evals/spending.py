@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from agentkernel.core.step import Call
 from agentkernel.models.base import Model, prompt_tokens
-from agentkernel.models.caller import Caller, Query
+from agentkernel.models.caller import Caller
+from agentkernel.models.query import Query
 from agentkernel.safety.budget import Budget, OverBudget, Spent
 
 T = TypeVar("T")

@@ -13,9 +13,10 @@ from agentkernel.core.step import total_cost
 from agentkernel.core.text import fit, one_line, tokens, well_formed
 from agentkernel.grading.score import Score
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import Caller, Query, without_advice
+from agentkernel.models.caller import Caller, without_advice
 from agentkernel.models.fields import Structured, choice, line
 from agentkernel.models.parsing import Block
+from agentkernel.models.query import Query
 from agentkernel.models.specs import resolve
 from agentkernel.models.structured import parse_reply, schema_of
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from agentkernel.core.errors import ModelError, UsageError
-from agentkernel.core.step import ToolCall as ToolCall
+from agentkernel.core.step import ToolCall
 from agentkernel.core.text import tokens
-from agentkernel.models.sampling import Sampling as Sampling
+from agentkernel.models.sampling import Sampling
 
 Message = dict[str, Any]
 """In the OpenAI chat format. A reply that called tools is followed by one result for each call:

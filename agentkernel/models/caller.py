@@ -20,8 +20,7 @@ from agentkernel.models.base import (
     is_reusable,
 )
 from agentkernel.models.parsing import without_reasoning
-from agentkernel.models.query import MARGIN, Draft, reply_room
-from agentkernel.models.query import Query as Query
+from agentkernel.models.query import MARGIN, Draft, Query, reply_room
 from agentkernel.models.request_key import model_identity
 from agentkernel.models.sampling import Sampling
 from agentkernel.models.structured import unwrapped

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from agentkernel.core.errors import UsageError
+from agentkernel.core.step import ToolCall
 from agentkernel.core.text import tokens
-from agentkernel.models.base import Reply, Request, ToolCall, checked_window, prompt_tokens
+from agentkernel.models.base import Reply, Request, checked_window, prompt_tokens
 
 Script = Callable[[Request], str | dict[str, Any] | ToolCall | list[ToolCall] | Reply | None]
 

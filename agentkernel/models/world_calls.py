@@ -11,7 +11,8 @@ from typing import TypeVar
 from agentkernel.core.errors import Error
 from agentkernel.core.step import Call
 from agentkernel.models.base import Model, Request
-from agentkernel.models.caller import Caller, Query
+from agentkernel.models.caller import Caller
+from agentkernel.models.query import Query
 
 T = TypeVar("T")
 

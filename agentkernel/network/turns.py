@@ -7,7 +7,8 @@ from typing import Any
 from agentkernel.core.step import Call, Step
 from agentkernel.engine.parallel import is_serial
 from agentkernel.models.base import Model
-from agentkernel.models.caller import Caller, Query, UnusableReply
+from agentkernel.models.caller import Caller, UnusableReply
+from agentkernel.models.query import Query
 from agentkernel.network.chat import Chat
 from agentkernel.network.node import Node, Turn, seeded_rng
 from agentkernel.network.replies import Misaddressed, read_answer, read_messages

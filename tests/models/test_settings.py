@@ -8,7 +8,8 @@ import pytest
 import agentkernel as ak
 from agentkernel.core.errors import ModelError, SetupError
 from agentkernel.engine.request_layout import with_images
-from agentkernel.models.base import Request, Sampling
+from agentkernel.models.base import Request
+from agentkernel.models.sampling import Sampling
 from agentkernel.models.specs import resolve
 from agentkernel.models.structured import object_schema
 from tests.support.chat_server import Refuse, Say

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from agentkernel.core.errors import ModelError
-from agentkernel.models.base import Request, Sampling, ToolsRefused
+from agentkernel.models.base import Request, ToolsRefused
+from agentkernel.models.sampling import Sampling
 from agentkernel.models.structured import object_schema
 from tests.support.chat_server import Refuse, Say
 from tests.support.providers.chat import SIGNATURE

@@ -18,9 +18,9 @@ from agentkernel.engine.parallel import Job
 from agentkernel.engine.run_context import checked_text
 from agentkernel.engine.step_request import Program, StepRequest, key_of
 from agentkernel.models.base import Message, Model, Reply, ToolSpec
-from agentkernel.models.caller import Caller, Query
+from agentkernel.models.caller import Caller
 from agentkernel.models.parsing import closing_object
-from agentkernel.models.query import NativeTools
+from agentkernel.models.query import NativeTools, Query
 from agentkernel.models.structured import parse_reply, schema_of, validate
 from agentkernel.models.tool_calls import calls_in
 

@@ -18,9 +18,9 @@ from agentkernel.evals.scanning import transcript
 from agentkernel.evals.scanning.reader import Question, Reader
 from agentkernel.evals.scanning.verdict_store import VerdictStore, identity_of
 from agentkernel.models.base import MalformedReply, Message, Model, message_text
-from agentkernel.models.caller import Query
 from agentkernel.models.parsing import code_blocks, json_object
 from agentkernel.models.profile import profile_of
+from agentkernel.models.query import Query
 
 _MAX_CHOICES = 50
 

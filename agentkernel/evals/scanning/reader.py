@@ -18,10 +18,10 @@ from agentkernel.evals.scanning.transcript import Passage
 from agentkernel.evals.scanning.verdict_store import VerdictStore
 from agentkernel.evals.spending import Meter
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import Query
 from agentkernel.models.fields import Lenient, Structured, complaint, from_context, line
 from agentkernel.models.parsing import find_option
 from agentkernel.models.profile import profile_of
+from agentkernel.models.query import Query
 from agentkernel.models.structured import Context, parse_reply, schema_of
 
 _MIN_PAGE = 300

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentkernel.models.base import Message, ToolCall, ToolSpec
+from agentkernel.core.step import ToolCall
+from agentkernel.models.base import Message, ToolSpec
 from agentkernel.models.wire.completion import Completion
 from agentkernel.models.wire.prompt_cache import MARK
 from agentkernel.models.wire.request import WireRequest, content_parts, reasoning_blocks

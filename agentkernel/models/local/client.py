@@ -8,13 +8,14 @@ from dataclasses import replace
 from typing import Any
 
 from agentkernel.core.errors import Error, ModelError
-from agentkernel.models.base import Reply, Request, Sampling
+from agentkernel.models.base import Reply, Request
 from agentkernel.models.local import machine, prefix_cache
 from agentkernel.models.local.server import ModelServer
 from agentkernel.models.openai.dialect import Dialect
 from agentkernel.models.openai.endpoint import Endpoint
 from agentkernel.models.openai.errors import Failure
 from agentkernel.models.openai.model import OpenAI
+from agentkernel.models.sampling import Sampling
 from agentkernel.models.wire.completion import Completion
 from agentkernel.models.wire.usage import metered
 

@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentkernel.models.base import Message, ToolCall
+from agentkernel.core.step import ToolCall
+from agentkernel.models.base import Message
 from agentkernel.models.wire.completion import Completion
 from agentkernel.models.wire.prompt_cache import MARK
 from agentkernel.models.wire.request import WireRequest, reasoning_blocks

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agentkernel.models.base import Message, ToolCall, message_text
+from agentkernel.core.step import ToolCall
+from agentkernel.models.base import Message, message_text
 from agentkernel.models.openai.chat import BREAKPOINT
 from agentkernel.models.openai.errors import late_failure
 from agentkernel.models.wire.completion import Completion

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from agentkernel.core.step import ToolCall
 from agentkernel.core.text import tokens
-from agentkernel.models.base import Reply, ToolCall, json_tokens
+from agentkernel.models.base import Reply, json_tokens
 from agentkernel.models.wire.request import Api
 
 # Some templates open the block in the prompt, so that only its end shows.

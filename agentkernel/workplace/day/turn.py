@@ -11,8 +11,9 @@ from agentkernel.engine.children.child_run import ChildRun
 from agentkernel.memory import Record
 from agentkernel.memory.summaries import THRESHOLD
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import Query, UnusableReply
+from agentkernel.models.caller import UnusableReply
 from agentkernel.models.fields import Structured
+from agentkernel.models.query import Query
 from agentkernel.models.structured import Context, parse_reply, schema_of
 from agentkernel.workplace.day import clock
 from agentkernel.workplace.day.context import DayContext

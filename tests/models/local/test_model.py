@@ -13,10 +13,11 @@ import psutil
 import pytest
 
 from agentkernel.core.errors import SetupError
-from agentkernel.models.base import ContextOverflow, Request, Sampling
+from agentkernel.models.base import ContextOverflow, Request
 from agentkernel.models.local import machine
 from agentkernel.models.local.model import _clients
 from agentkernel.models.local.server import _environment
+from agentkernel.models.sampling import Sampling
 from agentkernel.models.specs import resolve
 
 REQUEST = Request("answer", "Orchestrator", [{"role": "user", "content": "Hello"}], max_tokens=20)

@@ -6,7 +6,8 @@ from agentkernel.core.errors import Error
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.text import fit
 from agentkernel.models.base import Message, Model
-from agentkernel.models.caller import Query, without_advice
+from agentkernel.models.caller import without_advice
+from agentkernel.models.query import Query
 from agentkernel.models.world_calls import WorldCalls
 from agentkernel.workplace.company.colleagues.exchange import Exchange
 from agentkernel.workplace.company.errors import ServiceError
