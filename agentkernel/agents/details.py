@@ -4,6 +4,9 @@ from typing import Any, NotRequired, TypedDict, cast
 
 from agentkernel.core.step import Step
 
+NO_OUTPUT = "The code ran, and printed nothing."
+"""The content of a step whose code showed nothing."""
+
 
 class NextAction(TypedDict):
     """The action that follows one that was stopped, once it is approved."""

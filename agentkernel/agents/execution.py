@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from agentkernel.agents import watching
 from agentkernel.agents.base import Report, Turn
-from agentkernel.agents.details import NextAction, TurnDetails, turn_details
+from agentkernel.agents.details import NO_OUTPUT, NextAction, TurnDetails, turn_details
 from agentkernel.models.parsing import Block
 from agentkernel.safety import code
 from agentkernel.safety.code import Harm, Permit, Possible, Touch
@@ -298,5 +298,5 @@ def _report(outcome: Outcome, files: TurnDetails, unwritten: Sequence[Path]) -> 
         details["interrupted"] = True
     if outcome.unfinished:
         details["unfinished"] = list(outcome.unfinished)
-    text = text or "The code ran, and printed nothing."
+    text = text or NO_OUTPUT
     return Report(text, ok=error is None, outputs=outcome.outputs, details=details)

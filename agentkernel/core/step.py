@@ -12,6 +12,8 @@ Status = Literal["ready", "waiting", "done", "gave_up", "failed"]
 USER = "User"
 TOOL_CALLS = "tool_calls"
 """The kind of a step in which a model asks for tools. The result of each call is a step after it."""
+NAVIGATION_KINDS = ("browse", "read", "desktop")
+"""The kinds of step in which an agent works in a page, a file or a window, and runs no code."""
 
 render_html: Callable[["Step"], str] | None = None
 """How a notebook shows a step. `agentkernel` sets it."""

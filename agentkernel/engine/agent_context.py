@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar, cast
 from agentkernel.agents.base import Agent
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.journal import Journal
-from agentkernel.core.step import Step, with_details
+from agentkernel.core.step import NAVIGATION_KINDS, Step, with_details
 from agentkernel.core.text import tokens
 from agentkernel.engine import request_layout
 from agentkernel.engine.cells.details import failed_cell_details, with_proposed_cells
@@ -37,7 +37,7 @@ from agentkernel.world.variables import Variables
 
 T = TypeVar("T")
 
-_AGENT_KINDS = ("code", "execute", "browse", "read", "desktop")
+_AGENT_KINDS = ("code", "execute", *NAVIGATION_KINDS)
 
 
 @dataclass(frozen=True)

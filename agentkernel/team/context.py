@@ -34,6 +34,9 @@ from agentkernel.world.files import Files
 if TYPE_CHECKING:
     import pandas as pd
 
+FUNCTIONS_HEADING = "Functions in the notebook"
+"""It comes before the tools that code may call. An example in guided/examples.toml looks for it."""
+
 
 class TeamOptions(AgentOptions):
     """What a team's run reads of its `Team`."""
@@ -152,7 +155,7 @@ class TeamContext(AgentContext):
             return ""
         if isinstance(tools, Tools) and state.round.agent == Coder.name and getattr(model, "guided", False):
             signatures = fit("\n".join(tools.signatures(AgentTurn(self, Coder.name, state.task))), room)
-            return f"Functions in the notebook:\n{signatures}"
+            return f"{FUNCTIONS_HEADING}:\n{signatures}"
         return f"The team also has:\n- {tools.name}: {tools.description}"
 
     def described_files(self, model: Model, room: int) -> str:

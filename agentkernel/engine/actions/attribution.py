@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from agentkernel.agents.details import turn_details
 from agentkernel.core.checkout import MOVED_IN
 from agentkernel.core.journal import Journal
-from agentkernel.core.step import Change, Step
+from agentkernel.core.step import NAVIGATION_KINDS, Change, Step
 from agentkernel.core.store.snapshots import changes
 from agentkernel.core.world import Name
 from agentkernel.engine.agent_context import AgentContext
+from agentkernel.engine.details import details_of
 from agentkernel.world.variables import Variables
 from agentkernel.world.variables.tracking import ActionTracker
 
@@ -36,11 +36,11 @@ def files_to_keep(journal: Journal, step: Step) -> dict[Name, str | None]:
 
 def _files(changed: Iterable[Change], step: Step, is_users_folder: bool) -> dict[Name, str | None]:
     """An agent of the user's that does not say what it wrote is taken to have written them all."""
-    unsaid = turn_details(step).get("downloaded", []) if step.kind in ("browse", "read", "desktop") else ["."]
-    wrote = turn_details(step).get("wrote", unsaid)
+    details = details_of(step)
+    wrote = details.get("wrote", details.get("downloaded", []) if step.kind in NAVIGATION_KINDS else ["."])
     kept: dict[Name, str | None] = {}
     for name in (change.name for change in changed if change.what == "file"):
-        if _is_among(name, turn_details(step).get("moved_in", ())):
+        if _is_among(name, details.get("moved_in", ())):
             kept["file", name] = MOVED_IN
         elif is_users_folder and not _is_among(name, wrote):
             kept["file", name] = _UNSEEN

@@ -6,18 +6,17 @@ from typing import Any
 
 from nbformat.v4 import new_output
 
+from agentkernel.agents.details import NO_OUTPUT
 from agentkernel.core.run import Run
 from agentkernel.core.step import Step
 from agentkernel.core.text import well_formed
 from agentkernel.notebook.render import markup
 from agentkernel.notebook.render.frames import WIDGET, Frames
 
-_NOTHING = "The code ran, and printed nothing."
-
 
 def outputs_of(step: Step, run: Run) -> list[Any]:
     """Return a step's cell outputs. Each display replaces its text in the step's content."""
-    outputs, rest = [], "" if step.content == _NOTHING else step.content
+    outputs, rest = [], "" if step.content == NO_OUTPUT else step.content
     frames = Frames()
     for bundle in step.outputs:
         text = well_formed(str(bundle.get("text/plain", "")))

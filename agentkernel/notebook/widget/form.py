@@ -11,6 +11,7 @@ import traitlets
 
 from agentkernel.agents.coder import fenced
 from agentkernel.core.errors import UsageError
+from agentkernel.core.step import NAVIGATION_KINDS
 from agentkernel.models.base import Request, message_text
 from agentkernel.models.query import WRITE_AGAIN
 from agentkernel.models.structured import without_object_root
@@ -28,7 +29,7 @@ _JOBS = {
     "progress": "Write the progress ledger: judge the last round, and say what comes next.",
     "code": "Write the code. The team sees only what it prints.",
     "answer": "Write the answer for the user.",
-    **dict.fromkeys(("browse", "read", "desktop", "tool"), "Choose an action."),
+    **dict.fromkeys((*NAVIGATION_KINDS, "tool"), "Choose an action."),
 }
 _HELP = {
     "plan": {"facts": "What is known, or has to be found", "plan": "The first item is carried out at once"},

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from agentkernel.agents.coder import is_long
+from agentkernel.agents.details import NO_OUTPUT
 from agentkernel.core.errors import ModelError
 from agentkernel.core.text import fit, shorten, tokens
 from agentkernel.safety.budget import OverBudget
@@ -72,7 +73,7 @@ def _work_done(run: TeamContext, intent: Intent, result: Result) -> str:
         return f"Done: see {', '.join(made)}."
     if result.products and not (made or printed):
         return f"Done: deleted {', '.join(f'`{name}`' for name in result.products)}."
-    return "" if printed else "The code ran, and printed nothing."
+    return "" if printed else NO_OUTPUT
 
 
 def _ask(run: TeamContext, intent: Intent, output: str, fields: list[str]) -> str:

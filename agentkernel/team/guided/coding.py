@@ -13,7 +13,7 @@ from agentkernel.engine.history import History
 from agentkernel.engine.request_layout import notebook_room
 from agentkernel.models.caller import UnusableReply
 from agentkernel.models.parsing import Block
-from agentkernel.team.context import TeamContext
+from agentkernel.team.context import FUNCTIONS_HEADING, TeamContext
 from agentkernel.team.details import BY_RULE, TeamDetails, details_of
 from agentkernel.team.guided import examples, hints
 from agentkernel.team.guided.intent import Intent
@@ -128,7 +128,7 @@ def _examples(run: TeamContext, known: list[str]) -> list[examples.Example]:
         run.notebook.text(notebook_room(model)),
         run.described_files(model, run.room(Coder.name) // 2),
     ]
-    described += ["Functions in the notebook"] * bool(run.driver.tools)
+    described += [FUNCTIONS_HEADING] * bool(run.driver.tools)
     tables = {name: table for name, table in shared_tables(run).items() if name.isidentifier()}
     table = next((name for name in tables if mentions(state.task, name)), next(iter(tables), "df"))
     if table in tables and not tables[table].title.startswith("pandas"):

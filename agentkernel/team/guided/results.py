@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from agentkernel.agents.coder import is_long
+from agentkernel.agents.details import NO_OUTPUT
 from agentkernel.core.figures import figures
 from agentkernel.core.step import Change, Step
 from agentkernel.models.parsing import code_blocks
@@ -19,7 +20,6 @@ from agentkernel.world.kernel import Kernel
 from agentkernel.world.kernel.python import parse
 from agentkernel.world.kernel.values import mentions
 
-_SILENT = "The code ran, and printed nothing."
 _EMPTY = re.compile(
     r"(?i)^Empty DataFrame|^Series\(\[\]|\A[^\n]*(?:\b(?:nan|nat|inf|none)\b%?|\[\])\W*\Z", re.MULTILINE
 )
@@ -50,7 +50,7 @@ class Result:
         """`step` ran `code` in `kernel`."""
         variables = {name: kernel.fingerprint(name) for name in _products(run, code, step.changes)}
         files = {change.name: change.new for change in step.changes if change.what == "file" and change.new}
-        output = "" if step.content == _SILENT else _WARNING.sub("", step.content).strip("\n")
+        output = "" if step.content == NO_OUTPUT else _WARNING.sub("", step.content).strip("\n")
         return cls(code, output, variables | files, bool(figures(step.outputs)))
 
     @property

@@ -7,7 +7,6 @@ from agentkernel.agents.coder import Coder
 from agentkernel.agents.tools import Tools
 from agentkernel.core.step import Step, with_details
 from agentkernel.core.text import one_line
-from agentkernel.engine.roster import BUILT_IN
 from agentkernel.team import named_files
 from agentkernel.team.context import TeamContext
 from agentkernel.team.details import BY_RULE, TeamDetails, details_of
@@ -17,6 +16,8 @@ from agentkernel.team.guided.results import Result, shortfall
 from agentkernel.team.ledger_text import plan_text, progress_text
 from agentkernel.team.state import ORCHESTRATOR, PLANNER, plan_data
 
+_KNOWN_AGENTS = {"Coder", "ComputerTerminal", "FileSurfer", "WebSurfer", "Human", "Tools"}
+"""Only the model can tell what any other agent is wanted for."""
 _GAVE_UP = re.compile(
     r"(?i)\b(?:cannot|can't|could not|couldn't|unable|not (?:found|available|exist)|failed|no \w+ found)"
 )
@@ -44,8 +45,8 @@ def _obvious_agent(run: TeamContext) -> str | None:
     agents, task = run.assignable, run.state.task
     if len(agents) == 1:
         return agents[0]
-    if "Desktop" in agents or any(name not in (*BUILT_IN, Tools.name) for name in agents):
-        return None  # only the model can tell what these are wanted for
+    if not _KNOWN_AGENTS.issuperset(agents):
+        return None
     files = named_files.named_in(task, run.files)
     has_data = any(map(named_files.is_table, files)) or any(map(run.kernel.is_table, run.kernel.names()))
     intent = Intent.of(run)
