@@ -10,7 +10,7 @@ import agentkernel as ak
 from agentkernel.evals.benchmarks.company_tasks import company
 from agentkernel.evals.trials.config_digest import config_digest
 
-DOCS = Path(__file__).parents[3] / "docs" / "company-tasks.md"
+DOCS = Path(__file__).parents[3] / "docs" / "company.md"
 SOUND = """from agentkernel.workplace.tasks import Checkpoint
 PROMPT = "Greet Noor."
 def set_up(company, chance):
@@ -24,7 +24,7 @@ def own(source, name="greet.py"):
 
 
 def test_the_task_in_the_docs_works_as_they_say():
-    page = DOCS.with_name("extending.md").read_text()
+    page = DOCS.read_text()
     name, source = re.search(r"(?s)saved as my_tasks/(\S+) -->\n```python\n(.*?)```", page).groups()
     task = own(source, name)
     assert (task.id, task.tags["category"]) == ("admin-spare-key/0", "admin")
@@ -34,11 +34,10 @@ def test_the_task_in_the_docs_works_as_they_say():
 
 
 def test_the_docs_list_every_task_as_it_is():
-    for task in company():
-        assert (
-            f"| `{task.tags['name']}` | {task.tags['services']} | {task.tags['actions']} |"
-            in DOCS.read_text()
-        )
+    rows = re.findall(r"(?m)^\| `\w+`[^|]*\| (`\w+-.*) \| (`\w+-.*) \|$", DOCS.read_text())
+    for level, cells in zip(("basic", "hard"), zip(*rows, strict=True), strict=True):
+        listed = re.findall(r"`(.*?)`", " ".join(cells))
+        assert sorted(listed) == sorted(task.tags["name"] for task in company(level=level))
 
 
 def test_choosing():
