@@ -3,6 +3,10 @@
 python -m benchmarks.healing [--scale 0.1] [--first-seed 1000]
 
 The model is a script, so this measures the loop's recovery and says nothing about a real model's.
+
+No job can be repeated without changing the outcome, and each needs a number that the one before it printed. A
+trial is completed if it ends exactly right with no help. It needed a person if it stopped and was set going
+again. Damage is any variable or file that is wrong in the end.
 """
 
 import argparse

@@ -70,7 +70,16 @@ def evaluate(
 ) -> Results:
     """Run each of `teams`, a dict of drivers by name, `repeats` times on each task.
 
-    Trials that an earlier call finished are not run again. docs/cluster.md describes the arguments.
+    Trials that an earlier call finished are not run again. docs/evaluation.md describes the arguments.
+
+    `timeout` includes the sandbox's start-up. Scoring gets as long again, and at least 300 seconds. Unlike
+    `timeout`, a `budget` in seconds counts waits for the embedded model and for the rate limit. Of `budget`
+    and a team's own, the lower holds. The tokens and dollars of `total_budget` include judges and the
+    finished trials of earlier calls, but its seconds are those of this call.
+
+    Trials also run again after a change of Python's minor version (if your own functions are involved), of a
+    column's dtype, or of the path of a shared memory, a `Sandbox(read=)` folder or a local model. So they do
+    once a server's refusal has made an `ak.OpenAI` object's context window smaller.
     """
     tasks, teams = checked_tasks(tasks), _swept(_checked_teams(teams, faults), sampling)
     repeats, workers, seed = (

@@ -39,6 +39,11 @@ class Network(NetworkOptions, Driver):
     """The AgentsNet driver. A network holds no state, so it can start any number of runs.
 
     docs/networks.md describes the arguments.
+
+    A small model gets short instructions, no reasoning, and messages of 48 characters unless `message_length`
+    is set. Of `faults`, only those in model calls apply. Calls that are under way can exceed the budget by
+    their replies. When a run stops in mid-round, replies that came back out of order are kept in a `halt`
+    step.
     """
 
     run_type = NetworkRun

@@ -131,6 +131,14 @@ class Context:
         """Run another driver on `task`, and give its finished run. Its steps and cost count in this one.
 
         An isolated child works in its own copy of the variables and files, and any other in this run's.
+
+        A child that leaves `ask` or `share` at the default takes its parent's, except `ask="never"`. If its
+        function raises or its model cannot be reached, the parent fails. It plays a recording, but reuses no
+        replies from an earlier run. An isolated child needs snapshots.
+
+        The finished child can only be read. Its `namespace` and `workspace` are a copy from its last
+        snapshot, which `close()` removes. A loaded run needs `driver=` to start a child that is a network or
+        a workday.
         """
         if not isinstance(task, str) or not task.strip():
             raise UsageError(f"ctx.child takes a driver and then a task in words, not {task!r}.")
@@ -138,7 +146,11 @@ class Context:
         return Operation("child", partial(children.child, self._run, checked, task.strip(), bool(isolated)))
 
     def adopt(self, child: Run) -> Operation[Step]:
-        """Bring what an isolated child changed into this run's variables and files, as one action."""
+        """Bring what an isolated child changed into this run's variables and files, as one action.
+
+        Whatever has changed here since the child began is left as it is. The step then names it, and is not
+        `ok`.
+        """
         return Operation("adopt", partial(children.adopt, self._run, child))
 
     def once(self, compute: Callable[[], Any]) -> Any:

@@ -15,7 +15,13 @@ _FILES = ("assistant_bench_v1.0_dev.jsonl", "assistant_bench_v1.0_test.jsonl")
 
 
 def assistantbench(folder: AnyPath, split: str = "dev", *, prompts: Overrides = None) -> list[Task]:
-    """Load AssistantBench's tasks. The answers of the `test` split are hidden, so its scores are missing."""
+    """Load AssistantBench's tasks. The answers of the `test` split are hidden, so its scores are missing.
+
+    `folder` holds assistant_bench_v1.0_dev.jsonl and assistant_bench_v1.0_test.jsonl.
+
+    A number scores 1 - ln(larger / smaller), and at least 0. A text scores the F1 of the two sets of words,
+    and JSON records the F1 of their values. A list scores the best pairing of its items.
+    """
     if split not in ("dev", "validation", "test"):
         raise UsageError(f"AssistantBench's split is 'dev' or 'test', not {split!r}.")
     wanted, other = _FILES[::-1] if split == "test" else _FILES

@@ -72,10 +72,15 @@ def company(
     judge: str | Model | None = None,
     prompts: Overrides = None,
 ) -> list[CompanyTask]:
-    """Each task once for each of `seeds`. docs/company-tasks.md describes the arguments.
+    """Each task once for each of `seeds`. docs/company.md describes the arguments.
 
     `level` is "basic", "hard" or "all". Without it you get the basic tasks, or any that you name.
     `source` is a file or a folder of your own tasks, in place of the built-in ones.
+
+    The hard software tasks work on `tallybook`, a billing engine written for them, whose faults the seed
+    chooses. Hidden tests take only its package's folder from `main`, and ask only for what a docstring
+    promises or a colleague says. Only a browser meets pop-ups, so admin-archive-contracts gives a team with a
+    browser no drive tools.
     """
     if tools not in _TOOLS:
         raise UsageError(f"tools is one of {', '.join(map(repr, _TOOLS))}, not {tools!r}.")

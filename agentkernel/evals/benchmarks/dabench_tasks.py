@@ -22,7 +22,12 @@ _SOURCE = "DABench (the InfiAgent/InfiAgent repository on GitHub)"
 
 
 def dabench(folder: AnyPath, *, prompts: Overrides = None) -> list[Task]:
-    """Load DABench's tasks. Each has its table as a file, and as the DataFrame `df`."""
+    """Load DABench's tasks. Each has its table as a file, and as the DataFrame `df`.
+
+    `folder` holds examples/DA-Agent/data, with da-dev-questions.jsonl, da-dev-labels.jsonl and da-dev-tables.
+
+    A task passes if every labelled @name[value] is in the answer, as the same text or within 0.000001.
+    """
     questions = find(folder, "examples/DA-Agent/data", ["da-dev-questions.jsonl"], _SOURCE)
     labels, wording = _labels(questions.with_name("da-dev-labels.jsonl")), Prompts(prompts)
     table_in = cache(_table)

@@ -17,7 +17,11 @@ _MARKED = re.compile(r"FINAL ANSWER:(.*)")
 
 
 def gaia(folder: AnyPath, split: str = "validation", *, prompts: Overrides = None) -> list[Task]:
-    """Load GAIA's tasks. The answers of the `test` split are hidden, so its scores are missing."""
+    """Load GAIA's tasks. The answers of the `test` split are hidden, so its scores are missing.
+
+    `folder` holds 2023/validation and 2023/test, each with its attachments and a metadata.parquet or
+    metadata.jsonl.
+    """
     if split not in _SPLITS:
         raise UsageError(f"GAIA's split is 'validation' or 'test', not {split!r}.")
     path = find(folder, f"2023/{split}", ["metadata.jsonl", "metadata.parquet"], _SOURCE)

@@ -26,7 +26,14 @@ _MAGIC = re.compile(r"(?m)^[%!].*$")
 
 
 def humaneval(*, prompts: Overrides = None) -> list[Task]:
-    """The 164 problems of the `human-eval` package."""
+    """The 164 problems of the `human-eval` package.
+
+    The definition that is tested is the one in the answer, or else in the Coder's latest block that has one.
+    Statements that call the function are left out, and one that raises does not undo the others.
+
+    The tests run in a new process with no keys and 4 GB of memory. Under bubblewrap it also has no network,
+    none of the user's files and no published solution. Code that waits is ended after 60 seconds.
+    """
     path = package_folder("human_eval", "human-eval") / "data" / "HumanEval.jsonl.gz"
     with named(str(path)), parsing("gzip"), gzip.open(path, "rt", encoding="utf-8") as lines:
         problems = [json.loads(line) for line in lines if line.strip()]

@@ -44,6 +44,19 @@ def webarena(
 
     `auth` is the folder of cookie files, `judge` the model for fuzzy matches, and `shop_login` the name
     and password of the shop's administrator, with which some checks read its orders and reviews.
+
+    `folder` holds config_files/test.raw.json. By default, `sites` comes from environment variables such as
+    GITLAB, and `auth` is the folder .auth that WebArena's auto_login.py makes. The browser can reach only
+    `sites`, so add any other host that the pages need, under any name.
+
+    A task passes if all its `string_match`, `url_match` and `program_html` checks do. We depart from the
+    original in these ways:
+
+    - A `func:` string is never run as Python. A helper other than the five published ones gives a missing
+      score.
+    - `fuzzy_match` uses our own rubric, and a failure of the judge gives a missing score.
+    - A page is read once it has settled, not after 3 seconds. An unreachable page gives a missing score.
+    - A one-character answer is matched as a whole word by a regular expression, not by NLTK's tokenizer.
     """
     path = find(folder, "config_files", ["test.raw.json"], _SOURCE)
     urls, wording, model = _urls(sites), Prompts(prompts), resolve(judge)

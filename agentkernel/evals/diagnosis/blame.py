@@ -30,6 +30,9 @@ def resample(
 
     `check` is a function of the run, as for `verify`, or a Task. The forks are deleted unless `keep`.
     A fork fails after `timeout` seconds: by default its trial's, or ten times the run's own and 600 at least.
+
+    A fork that makes `check` raise counts as a failure. With a Task, forks run unattended as trials do, and
+    keep the trial's budget. Otherwise, load the run with a driver whose `ask` decides on actions.
     """
     with (
         Sampler(run, check, seed, keep, timeout) as sampler,

@@ -27,6 +27,7 @@ _NOT_READ_AS_TEXT = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r\n]|[\
 
 
 def to_csv(df: "pd.DataFrame", path: File) -> Path:
+    """Write the table for a spreadsheet. A date in words, such as March 5, is not escaped."""
     cells = df.astype(object).map(_cell).rename(columns=_cell)
     with draft_of(target := _target(path)) as draft:
         # Without a byte order mark, Excel reads UTF-8 as the local code page.

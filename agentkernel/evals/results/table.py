@@ -52,7 +52,10 @@ def checked_row(row: Row, position: int) -> dict[str, Any]:
 
 
 def trials(rows: Sequence[Row]) -> "pd.DataFrame":
-    """The fixed columns, then one for each sampling setting, tag, and detail that is a single value."""
+    """The fixed columns, then one for each sampling setting, tag, and detail that is a single value.
+
+    A tag or detail whose name is taken gets `tag_` or `detail_` before it.
+    """
     import pandas as pd
 
     try:

@@ -52,7 +52,10 @@ def scan(
     """A row for each run, with a model's answer to `question` and the step that it rests on.
 
     `labels` are the possible answers, yes and no by default. Verdicts are stored, so the same call resumes.
-    `reference` and `reference_step` are people's answers, to measure agreement. docs/scanning.md has more.
+    `reference` and `reference_step` are people's answers, to measure agreement. docs/diagnosis.md has more.
+
+    A changed question, label, prompt, model or transcript is asked afresh. Another model behind the same name
+    cannot be detected, so pass `redo=True`. Deleting a run deletes its verdicts.
     """
     if not isinstance(question, str) or not question.strip():
         raise UsageError(f"The question must be some text, not {question!r}.")

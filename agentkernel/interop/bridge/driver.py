@@ -39,6 +39,14 @@ class Bridge(BridgeOptions, Driver):
     `function(task, endpoint)` runs the agent and returns its answer. It may be async. `endpoint` has
     `base_url`, `api_key` and `model` for the agent's client, and the run's `namespace` and `workspace`.
     The agent is stopped if it works for `timeout` seconds without a call. docs/bridge.md has the rest.
+
+    Of a request's fields, only `messages`, `stream`, `tools`, `tool_choice`, `response_format`, `stop`,
+    `seed` and the sampling settings are used. The prompt `bridge_format` describes tools to a model with no
+    native ones.
+
+    While the agent is held between steps, its other threads wait at their next use of a file, but can still
+    change variables. A write to SQLite that waits for approval holds its connection's lock. A thread that
+    waits on a bare lock or socket, or is in a long call into C, can be ended only when that returns.
     """
 
     noun = "bridge"

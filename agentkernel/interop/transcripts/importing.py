@@ -40,6 +40,15 @@ def import_runs(
 
     It reads ATIF, inspect_ai's logs, and OpenAI, AutoGen and Magentic-One messages. What is already stored
     is not stored again. A log that cannot be read is named in a warning, or in an error if all are such.
+
+    A file may hold one transcript, a list of them, one on each line, or one message on each line, in UTF-8,
+    UTF-16 or UTF-32. Messages may be a bare list, or be under `messages`, `history`, `chat_history`,
+    `conversation`, `trajectory`, `events` or `items`. `max_megabytes` bounds what is parsed at once, after
+    decompression.
+
+    Step 0 is the log's first message. A Magentic-One log has a step for each turn, so Who&When's
+    `mistake_step` is a step's number. AutoGen's MagenticOneGroupChat logs only its task ledger. Labels under
+    `metadata`, `labels` or ATIF's `extra`, and inspect_ai's scores, can be named directly.
     """
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise UsageError(f"import_runs takes the path of a log, or of a folder of logs, not {path!r}.")

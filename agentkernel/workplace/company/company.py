@@ -36,6 +36,11 @@ class Company:
     """A small software firm, held in memory. A run works in a copy of its own: see `Company.of`.
 
     `model` plays the colleagues. Without one they follow rules, and always answer alike.
+
+    A model is given the colleague's role and manner, the facts that the asker may hear, and the day's last
+    five exchanges. A call that would exceed the run's budget is not made, and the run gives up. Recordings
+    keep the replies. The team's sampling, hooks, faults and fallback do not apply, and `step.own_calls`
+    leaves these calls out.
     """
 
     _server: "IntranetServer | None"
@@ -140,6 +145,10 @@ class Company:
 
         Until they hear one of `needs`, they `ask` back. `only` limits who is told, and `share` is a
         file on the drive that is shared with whoever is.
+
+        `needs` is met by a word that starts with one of its items, and a number must match whole. With no
+        fact that fits, a colleague names whoever's duties do. A message that asks for nothing gets any fact
+        that they have not yet told that day.
         """
         path = share and self.root.drive.get(share).path
         staffing.teach(self._state, login, text, about, needs, ask, only, path)
@@ -190,6 +199,11 @@ class Company:
 
         `services` names the services, or single tools, to offer as tools. The team's WebSurfer is pointed
         at the intranet; `browser=True` adds one, and False removes it.
+
+        Git needs no approval to clone from the intranet into the workspace, or for everyday commands in a
+        clone whose only remote is the intranet. A `git push` on a line after `git clone URL && cd app` does
+        wait, because after a failed clone it would push the workspace's own repository. Commits made with git
+        carry the real date, so their ids differ between runs.
         """
         from agentkernel.workplace.company.equipping import equipped
 

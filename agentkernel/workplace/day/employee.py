@@ -14,7 +14,11 @@ SERVICES = ("read_drive", "list_drive", "search_wiki", "read_wiki", "find_people
 
 @dataclass(frozen=True, repr=False)
 class Employee:
-    """`name` is their login. docs/employees.md describes the arguments."""
+    """`name` is their login. docs/employees.md describes the arguments.
+
+    `services=()` gives the worker no tools, not even a task's. `ak.Solo` and other function drivers get the
+    company's tools only if a task has `services`.
+    """
 
     name: str
     role: str = "Office worker"

@@ -31,7 +31,41 @@ EVIDENCE = ("answer", "expected", "task", "output", "text", "company")
 
 @dataclass(frozen=True, repr=False)
 class WorkTask:
-    """A task for an employee. docs/employees.md describes the arguments. Paths are on the drive."""
+    """A task for an employee. docs/employees.md describes the arguments. Paths are on the drive.
+
+    `actions` is how many actions the task takes. Plans show it, each action then takes a minute, and a team
+    with no `max_rounds` of its own gets three rounds for each action of the longest task.
+
+    `corrections` are dicts of `at`, `sender` and `text`, with any new `due`, `expect` or `outcomes`. Each is
+    mailed at its time and added to the prompt. A task that was already done is opened again.
+
+    `scene` is put in the company when the task is first begun. It is a list of dicts of JSON data, each with
+    a `kind` and these keys:
+
+    - "file": `path`, and `content`, which is a text, a workbook's rows, [title, *paragraphs] or [title,
+      {heading: bullets}].
+    - "page": `title` and `text`.
+    - "mail": `sender`, `subject`, `body`, and optionally `attachments`, a dict of contents by name.
+    - "project": `key` and `name`.
+    - "ticket": `project`, `title`, and optionally `reporter`, `fields` and `comments`, which are pairs of a
+      login and a text.
+    - "fact": `who`, `text`, `about`, and optionally `needs` and `ask`, as for `Company.teach`. If `who` is an
+      employee, the fact comes by mail.
+
+    `outcomes` is a list of the same form, and each must hold:
+
+    - "table": the workbook at `path` has exactly `rows`, a dict, under the headings `key` and `column`.
+      Formulas are calculated, and rows of 0 may be left out.
+    - "document", "slide": the file at `path`, or its slide with that `title`, has a line "label: value" for
+      each item of the dict `says`.
+    - "mail": the employee's last mail with `subject` in its subject went to `to` alone. Optionally it `says`
+      values, `omits` texts, and has a drive file `attached`.
+    - "ticket": exactly one ticket of `project` that is not cancelled has `title` in its title, and it has
+      `fields`.
+
+    For example, {"kind": "ticket", "project": "OPS", "title": "ink", "fields": {"due": "2030-03-08"}}. For
+    `expect`, a formula counts only if its value was saved with it.
+    """
 
     id: str
     prompt: str
