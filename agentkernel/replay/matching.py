@@ -40,6 +40,8 @@ class Frame:
     """The digest with its times left in, if that differs. A 09:00 in the data may have been read at 09:00."""
     guided: bool = False
     """The step was made as for a guided model, and so must be when it is played back."""
+    news: str | None = None
+    """A digest of what the request said that no step shows, such as a bridged agent's tool results."""
 
     def matches(self, other: "Frame") -> bool:
         shared = {self.digest, self.literal or self.digest} & {other.digest, other.literal}
@@ -82,6 +84,8 @@ class Place:
     """The run keeps these from one call to the next."""
     steps: Sequence[int] = ()
     """The index of each frame's step."""
+    news: str | None = None
+    """That of the coming step's frame."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +157,7 @@ class Framer:
         frame = Frame(step.kind, step.agent, one_line(text, _EXCERPT), _short_digest(text), replies)
         frame.literal = None if literal == text else _short_digest(literal)
         frame.guided = "guided" in step.details
+        frame.news = step.details.get("news")
         self.frames.append(frame)
         if step.agent == USER and "inputs" in step.details:
             self._request = frame
@@ -176,6 +181,11 @@ def _recorded(call: Call) -> RecordedReply:
 
 def _short_digest(text: str) -> str:
     return digest(text.encode())[:16]
+
+
+def news_digest(store: Store, record: RunRecord, news: Step) -> str:
+    """The value for a step's detail `news`, from a step that holds the text and the times of the work."""
+    return _short_digest(Framer.of(store, record).masked(news))
 
 
 def recall(runs: Sequence[RecordedRun], place: Place) -> RecordedReply | Divergence:
@@ -257,6 +267,8 @@ def _follow(run: RecordedRun, place: Place) -> RecordedReply | Divergence:
         return Divergence(agreed.frames, frames[agreed.frames] if agreed.frames < len(frames) else None)
     replies = frames[here].replies if here < len(frames) else []
     if place.call < len(replies) and replies[place.call].purpose == place.purpose:
+        if place.news and frames[here].news not in (None, place.news):
+            return Divergence(here, frames[here], "the agent's last message, such as a tool's result,")
         return replies[place.call]
     return Divergence(here)
 

@@ -73,6 +73,8 @@ class Reuse:
         self._same_context = same_context
         self._timeline = Timeline()
         self._agreements: dict[RecordedRun, Agreement] = {}
+        self.news: str | None = None
+        """The coming step's detail `news`, for a driver whose steps have one."""
 
     def find(self, model: Model, purpose: str, number: int, key: Callable[[], str]) -> StoredReply | None:
         if isinstance(model, Replay):
@@ -112,7 +114,9 @@ class Reuse:
     def _place(self, purpose: str, number: int) -> Place:
         record, timeline = self._journal.record, self._framer.timeline
         frames = self._framer.add(self._journal.steps[timeline.seen :])
-        return Place(record, frames, number, purpose, self._fingerprint, self._agreements, timeline.indexes)
+        return Place(
+            record, frames, number, purpose, self._fingerprint, self._agreements, timeline.indexes, self.news
+        )
 
     @cached_property
     def earlier(self) -> list[EarlierRun]:

@@ -31,6 +31,7 @@ from agentkernel.interop.bridge.worlds import AgentPart
 from agentkernel.models.base import Message, message_text
 from agentkernel.models.caller import REQUEST_KEYS
 from agentkernel.models.sampling import Sampling
+from agentkernel.replay.matching import news_digest
 from agentkernel.safety.approval import Policy
 from agentkernel.safety.budget import OverBudget
 from agentkernel.safety.risk import Action
@@ -138,15 +139,23 @@ class BridgeRun(RunContext):
         if (seed := self.journal.record.seed) is not None:
             query = replace(query, seed=seed, position=self.position())
         self._agents_sampling = request.sampling
+        news = _news(request)
+        self.reuse.news = news_mark = self._digest_of(news)
         reply = self.caller.relay(self.models(self.speaker), query)
         completion = queries.completion_of(reply, request, query.schema, self.state.reasoning)
         session.keep(call, completion)
         details = BridgeDetails(completion=completion, request=" ".join(digests), offered=request.tool_names)
         if session.agent.calls:
             details["concurrent"] = True
-        return Step(
-            PURPOSE, self.speaker, queries.readable(completion), details=details, outputs=_news(request)
-        )
+        if news_mark:
+            details["news"] = news_mark
+        outputs = ({"text/plain": news},) if news else ()
+        return Step(PURPOSE, self.speaker, queries.readable(completion), details=details, outputs=outputs)
+
+    def _digest_of(self, news: str) -> str | None:
+        """By this, a recording notices that a tool's result has changed."""
+        work = Step(PURPOSE, self.speaker, news, started=self.started, seconds=time.time() - self.started)
+        return news_digest(self.journal.store, self.journal.record, work) if news else None
 
     def _with_hints(self, messages: list[Message], digests: list[str]) -> list[Message]:
         """Each of the user's messages stays where it was first added, in requests that go on from there."""
@@ -259,12 +268,12 @@ class BridgeRun(RunContext):
         return replace(step, content=queries.readable(completion), details=edited, calls=(), seconds=0.0)
 
 
-def _news(request: ChatRequest) -> tuple[dict[str, str], ...]:
+def _news(request: ChatRequest) -> str:
     """For readers of the run, what the agent has added since the last reply: mostly its tools' results."""
     roles = [message["role"] for message in request.messages]
     if "assistant" not in roles:
-        return ()
+        return ""
     added = request.messages[len(roles) - roles[::-1].index("assistant") :]
     lines = [f"{message['role']}: {message_text(message)}" for message in added]
     heading = f"In reply to {counted(len(lines), 'new message')}:"
-    return ({"text/plain": shorten("\n".join([heading, *lines]), _MAX_SHOWN)},) if lines else ()
+    return shorten("\n".join([heading, *lines]), _MAX_SHOWN) if lines else ""

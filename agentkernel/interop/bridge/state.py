@@ -21,6 +21,8 @@ class BridgeDetails(TypedDict, total=False):
     """The names of the tools."""
     concurrent: bool
     """Other calls were waiting too."""
+    news: str
+    """A digest of what the agent had added since the last reply, which a recording compares."""
 
     # Any step in which the agent worked
     worked: bool
