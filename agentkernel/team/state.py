@@ -214,6 +214,7 @@ class TeamState(Conversation):
     def _close_round(self, ledger: Fields) -> None:
         self.rounds += 1
         signature, replies = self.round.signature(), self.round.replies
+        # A blank round, or one that repeats an earlier one, is a stall whatever the ledger says.
         repeated = signature in self._seen or not any(step.content.strip() for step in replies)
         self._seen.add(signature)
         stalled = repeated or ledger["looping"] or not ledger["progressing"]

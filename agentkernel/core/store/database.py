@@ -21,7 +21,12 @@ _VACUUM_MARGIN = 1 << 22
 _VACUUM_PAGES = 32
 _SMALL_DISK_BYTES = 1 << 28
 
-# docs/storage.md describes these tables.
+# docs/reference.md describes these tables. Some columns need a word more:
+# - runs: `head` is its last step and `snapshot` its latest. `acting` marks an action under way, and
+#   `transfers` lists the snapshots around each checkout, undo and rollback.
+# - steps: `detail` is JSON, with the step's details, calls, changes, outputs and snapshots.
+# - encodings: `body` is the chunk that holds the bytes, and `bases` lists those that they were compressed
+#   against. `width` is that of its integers if they are stored as differences, or 0.
 _FORMAT_1 = (
     """CREATE TABLE runs (
         id TEXT PRIMARY KEY, name TEXT, task TEXT, created REAL, seed INTEGER, settings TEXT, workspace TEXT,

@@ -1,4 +1,8 @@
-"""Snapshots of the whole world, each stored as its difference from the one before."""
+"""Snapshots of the whole world, each stored as its difference from the one before.
+
+A snapshot is a chunk of zlib-compressed JSON: `{"base": KEY, "parts": {PART: {NAME: ENTRY}}}`. An entry is
+`[digest, chunks, detail, problem]`, or `null` for a name that is gone.
+"""
 
 import json
 import zlib

@@ -14,9 +14,17 @@ MIN_MEGABYTES = 512
 
 @dataclass(frozen=True, kw_only=True)
 class Sandbox:
-    """A sandbox's settings, which docs/sandbox.md describes.
+    """A sandbox's settings, which docs/safety.md describes.
 
-    The time limit is the ComputerTerminal's `timeout`.
+    The time limit is the ComputerTerminal's `timeout`. The sandbox is paused between actions, and restarts
+    when you add or replace a protected file.
+
+    A variable is copied in when a task, follow-up or hint names it, and again whenever you change it. An
+    `%%agent` cell also gets those that the sandboxed cells above it named or made. Imported modules go in
+    when the code uses them. A result never replaces a variable of yours that you did not name.
+
+    Values that cannot be copied out are unpickled only in a sandbox, so `checkout` leaves them out. A fork
+    writes in its own folder and reads its parent's, and `../` paths do not work there.
     """
 
     variables: Sequence[str] = ()
@@ -29,6 +37,7 @@ class Sandbox:
     edit_code: bool = False
     """Lets it write Python files in the workspace, which your own kernel may then import."""
     megabytes: int = 4096
+    """Memory for all its processes. `/tmp` and `/dev/shm` may each hold half of that in addition."""
     seed: int | None = None
     """For its `random` and `numpy.random`."""
     kernel: str | None = None
