@@ -48,7 +48,7 @@ class Options:
 
 
 class AgentOptions(Options):
-    """Those of a driver whose agents work in a kernel. docs/python.md describes them."""
+    """Those of a driver whose agents work in a kernel. docs/reference.md describes them."""
 
     worlds: KernelWorlds
     tools: Tools | None

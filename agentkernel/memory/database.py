@@ -15,7 +15,7 @@ from agentkernel.core.store.store import store_folder
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"akme")
 
-# docs/storage.md describes these tables.
+# docs/reference.md describes these tables.
 _SCHEMA = (
     """CREATE TABLE records (
         revision INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER, kind TEXT, owner TEXT, day INTEGER,

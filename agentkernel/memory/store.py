@@ -47,7 +47,7 @@ Kinds = str | Collection[str] | None
 
 
 class Memory:
-    """Experience and facts, kept across runs. docs/memory.md describes it.
+    """Experience and facts, kept across runs. docs/tools.md describes it.
 
     With `shared`, the trials of an evaluation learn from one another, and write to this memory.
     """

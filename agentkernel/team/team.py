@@ -51,7 +51,7 @@ class _LimitedContext(TeamContext):
 class Team(TeamOptions, Driver):
     """The Magentic-One driver. A team holds no state, so it can start any number of runs.
 
-    docs/python.md describes the arguments.
+    docs/reference.md describes the arguments.
     """
 
     noun = "team"

@@ -1,10 +1,20 @@
-"""Every relative link leads somewhere, and every page can be found."""
+"""Every relative link and every mention of a page leads somewhere, and every page can be found."""
 
+import re
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
 from tests.docs.pages import PAGES, ROOT, Page, name_of
+
+MENTIONING = (
+    "CHANGELOG.md",
+    "agentkernel/**/*.py",
+    "benchmarks/**/*.py",
+    "extensions/server/**/*.py",
+    "notebooks/course/**/*.py",
+    "scripts/*",
+)
 
 
 def broken_links(page):
@@ -21,6 +31,25 @@ def broken_links(page):
 @pytest.mark.parametrize("path", PAGES, ids=name_of)
 def test_a_pages_links_resolve(path):
     assert list(broken_links(Page(path))) == []
+
+
+def broken_mentions(text):
+    for page, anchor in re.findall(r"\b(docs/[\w-]+\.md)(?:#([\w-]+))?", text):
+        if not (ROOT / page).exists() or (anchor and anchor not in Page(ROOT / page).anchors):
+            yield f"{page}#{anchor}" if anchor else page
+
+
+@pytest.mark.parametrize("pattern", MENTIONING)
+def test_the_pages_that_other_files_mention_exist(pattern):
+    paths = [path for path in ROOT.glob(pattern) if path.is_file()]
+    assert paths
+    broken = [(name_of(path), page) for path in paths for page in broken_mentions(path.read_text("utf-8"))]
+    assert broken == []
+
+
+def test_a_broken_mention_is_found():
+    text = "See docs/absent.md, docs/README.md, docs/README.md#the-manual and ../docs/README.md#absent."
+    assert list(broken_mentions(text)) == ["docs/absent.md", "docs/README.md#absent"]
 
 
 def test_the_index_lists_every_page_and_lesson():

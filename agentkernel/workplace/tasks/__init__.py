@@ -1,4 +1,4 @@
-"""The helpers for writing a company task's file. docs/company-tasks.md describes each name."""
+"""The helpers for writing a company task's file. docs/company.md describes each name."""
 
 from agentkernel.grading import Checkpoint
 from agentkernel.workplace.company import Company, ServiceError, office

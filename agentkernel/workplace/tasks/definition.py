@@ -74,7 +74,7 @@ def definitions_in(path: Path) -> list[Definition]:
         raise UsageError(f"{path} does not exist. Give a task's Python file, or a folder of them.")
     files = sorted(path.glob("[!_.]*.py")) if path.is_dir() else [path]
     if not files or files[0].suffix != ".py":
-        raise UsageError(f"{path} holds no task. A task is a .py file: see docs/company-tasks.md.")
+        raise UsageError(f"{path} holds no task. A task is a .py file: see docs/company.md.")
     return [_read(file) for file in files]
 
 
