@@ -36,12 +36,23 @@ def test_impossible_points_are_refused(points):
     ("strategy", "given", "results", "final"),
     [
         (SUM, (), [1, 0, 3], 4),
+        (SUM, (), [2, 1, 3], 6),
+        # Full marks if the last checkpoint is complete
         (FINAL, (), [0, 0, 3], 6),
         (FINAL, (), [2, 1, 2], 5),
+        (FINAL, (), [0, 1, 0], 1),
+        # The first checkpoint counts as complete if any is
         (ANY, (), [1, 1, 0], 3),
+        (ANY, (), [0, 0, 3], 5),
+        (ANY, (), [2, 0, 1], 3),
         (ANY, (), [1, 0, 2], 3),
+        # The same, if any of the given ones is, counted from 1
         (ANY_OF_GIVEN, [3], [0, 1, 0], 1),
         (ANY_OF_GIVEN, [3], [0, 0, 3], 5),
+        (ANY_OF_GIVEN, [2], [0, 0, 3], 3),
+        (ANY_OF_GIVEN, [2, 3], [1, 1, 2], 5),
+        (ANY_OF_GIVEN, [2, 3], [1, 0, 3], 5),
+        (ANY_OF_GIVEN, [2, 3], [1, 0, 2], 3),
     ],
 )
 def test_strategies(strategy, given, results, final):

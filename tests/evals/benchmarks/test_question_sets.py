@@ -126,6 +126,32 @@ def test_dabench_hands_over_a_file_and_a_variable(dabench, tmp_path):
     assert score_run(task, run) == ak.Score(0, details=details)
 
 
+def test_dabench_scores_each_question_by_the_label_with_its_id(dabench):
+    labels = {7: [["skew", "-0.4"], ["shape", "Not normal"], ["n", "12"]], 3: [["outliers", ""]]}
+    write(dabench / "da-dev-questions.jsonl", *(QUESTION | {"id": id} for id in (3, 7)))
+    write(dabench / "da-dev-labels.jsonl", *({"id": id, "common_answers": labels[id]} for id in (7, 3)))
+    empty, three = ak.benchmarks.dabench(dabench)
+    assert [scored(empty, answer).value for answer in ("@outliers[]", "@outliers[2]", "", None)] == [
+        1,
+        0,
+        0,
+        0,
+    ]
+    answers = [
+        "@n[12.0] @skew[-.40] @shape[Not normal]",
+        "@n[12] @skew[0.4] @shape[Not normal]",
+        "@n[12]",
+        "",
+    ]
+    scores = [scored(three, answer) for answer in answers]
+    assert [(each.value, each.details["share_right"]) for each in scores] == [
+        (1, 1),
+        (0, 2 / 3),
+        (0, 1 / 3),
+        (0, 0),
+    ]
+
+
 def test_dabench_without_labels(dabench):
     write(dabench / "da-dev-labels.jsonl", {"id": 1, "common_answers": ["ab"]})
     with pytest.raises(ak.Error, match="line 1: the field 'common_answers'"):

@@ -38,6 +38,34 @@ def test_the_published_run_as_result_files_gives_the_published_figures():
     assert table.loc[["pm", "sde", "finance", "admin"], "full"].round().tolist() == [57, 46, 33, 27]
 
 
+def test_a_run_is_the_unweighted_mean_of_its_tasks_overall_and_by_category():
+    finals = {  # with each one's partial score, result / total / 2 + full / 2
+        "admin-order-desks": (9, 10),  # 0.45
+        "ds-plot-churn": (1, 1),  # 1
+        "finance-match-receipts": (2, 5),  # 0.2
+        "hr-plan-party": (1, 2),  # 0.25
+        "ml-tune-ranker": (2, 2),  # 1
+        "pm-move-cards": (3, 3),  # 1
+        "pm-write-brief": (6, 8),  # 0.375
+        "research-read-survey": (0, 7),  # 0
+        "sde-pin-versions": (4, 4),  # 1
+        "sde-split-module": (1, 4),  # 0.125
+    }
+    for task, final in finals.items():
+        write(task, final)
+    table = company_table(company_results("run")).loc["run", ["tasks", "full", "partial"]]
+    assert table.round(6).T.to_dict("list") == {
+        "all": [10, 40, 54],  # pooled points would give 29 / 46
+        "admin": [1, 0, 45],
+        "ds": [1, 100, 100],
+        "finance": [1, 0, 20],
+        "hr": [1, 0, 25],
+        "other": [2, 50, 50],
+        "pm": [2, 50, 68.75],
+        "sde": [2, 50, 56.25],
+    }
+
+
 def test_the_final_score_stands_though_the_checkpoints_add_up_to_less():
     write("hr-one", (3, 3), [(False, 1), (2, 2)])
     write("qa-two", (1, 4), [(True, 1), (0, 3)])
