@@ -13,7 +13,12 @@ from weakref import WeakKeyDictionary
 
 from agentkernel.core.parts import Entry
 from agentkernel.world.variables.left_out import Identities
-from agentkernel.world.variables.users_code import has_only_users_bases, is_users_module, own_dict
+from agentkernel.world.variables.users_code import (
+    has_only_users_bases,
+    is_users_module,
+    modules_that,
+    own_dict,
+)
 
 _DEFINITIONS = (type, FunctionType, BuiltinFunctionType, ModuleType)
 _BOOKKEEPING = ("__", "_abc_", "_is_protocol", "_is_runtime_protocol")
@@ -151,7 +156,7 @@ def _is_definition(value: object) -> bool:
 def _loaded_from(folders: tuple[str, ...], _modules_loaded: int) -> list[str]:
     return [
         name
-        for name, module in list(sys.modules.items())
-        if issubclass(type(module), ModuleType)
-        if str(own_dict(module).get("__file__")).startswith(folders) and is_users_module(module)
+        for name in modules_that(is_users_module)
+        if issubclass(type(module := sys.modules.get(name)), ModuleType)
+        if str(own_dict(module).get("__file__")).startswith(folders)
     ]

@@ -2,9 +2,13 @@
 
 import sys
 import sysconfig
-from functools import cache
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, lru_cache
 from types import ModuleType, SimpleNamespace
 from typing import Any
+
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def is_users_class(cls: type) -> bool:
@@ -27,6 +31,20 @@ def is_users_module(module: object) -> bool:
     return isinstance(file, str) and not is_ours and _is_users_file(file)
 
 
+def modules_that(test: Callable[[object], bool]) -> list[str]:
+    """The names of the loaded modules that pass `test`. It is remembered until one is imported."""
+    while True:
+        with suppress(RuntimeError):  # another thread has just imported one
+            name, module = next(reversed(sys.modules.items()))
+            break
+    return _modules_that(test, len(sys.modules), name, id(module))
+
+
+@lru_cache(maxsize=2)
+def _modules_that(test: Callable[[object], bool], *version: object) -> list[str]:
+    return [name for name, module in sys.modules.copy().items() if test(module)]
+
+
 def own_dict(obj: object) -> dict[str, Any]:
     """`vars(obj)`, without running its code. A lazily loaded module would load."""
     attributes: dict[str, Any] = object.__getattribute__(obj, "__dict__")
@@ -36,4 +54,4 @@ def own_dict(obj: object) -> dict[str, Any]:
 @cache
 def _is_users_file(file: str) -> bool:
     is_installed = "site-packages" in file or "dist-packages" in file
-    return file.endswith(".py") and not is_installed and not file.startswith(sysconfig.get_path("stdlib"))
+    return file.endswith(".py") and not is_installed and not file.startswith(_STANDARD_LIBRARY)

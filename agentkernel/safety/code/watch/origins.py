@@ -3,14 +3,13 @@
 import os
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
 from agentkernel.safety.code.effects import Effect, Touch
-from agentkernel.world.variables.users_code import is_users_module
+from agentkernel.world.variables.users_code import is_users_module, modules_that
 
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 
@@ -74,17 +73,6 @@ def users_namespaces() -> list[dict[str, Any]]:
     """The globals of the modules that are not installed libraries."""
     modules = map(sys.modules.get, modules_that(is_users_module))
     return [vars(module) for module in modules if type(module) is ModuleType]
-
-
-def modules_that(test: Callable[[ModuleType], bool]) -> list[str]:
-    """The names of the loaded modules that pass `test`. It is remembered until one is imported."""
-    modules = list(sys.modules.values())
-    return _modules_that(test, len(modules), id(modules[-1]))
-
-
-@lru_cache(maxsize=2)
-def _modules_that(test: Callable[[ModuleType], bool], *version: int) -> list[str]:
-    return [name for name, each in sys.modules.copy().items() if type(each) is ModuleType and test(each)]
 
 
 def is_library(frame: FrameType) -> bool:

@@ -4,6 +4,8 @@ import gc
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, update_wrapper, wraps
+from itertools import compress
+from operator import attrgetter
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
@@ -15,6 +17,10 @@ Before = Callable[[tuple[Any, ...], dict[str, Any]], tuple[Any, ...] | None]
 _BOUND_METHODS = frozenset({"method", "builtin_function_or_method", "builtin_method", "nb_bound_method"})
 _IMMUTABLE_TYPE = 1 << 8
 _INHERITED = object()
+_NAME = attrgetter("__name__")
+
+_identity = object.__hash__
+"""Tells live objects apart as `id` does, but raises no audit event, which would cost a call of the hook."""
 
 _retired: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 """Each wrapper that has been removed, with what it replaced. Someone else's patch may put one back."""
@@ -71,7 +77,7 @@ class Patches:
             self._pair(original, wrapper)
 
     def is_active(self, wrapper: object) -> bool:
-        return id(wrapper) in self._original_of
+        return _identity(wrapper) in self._original_of
 
     def remove(self) -> None:
         """A wrapper that someone else has wrapped meanwhile stays under theirs, and does nothing."""
@@ -88,26 +94,32 @@ class Patches:
     def wrap_aliases(self, namespaces: Iterable[dict[str, Any]]) -> None:
         """Point the names that `from module import function` or `run = con.execute` made at the wrappers."""
         for namespace in namespaces:
-            for name, value in list(namespace.items()):
-                if id(value) not in self._wrapper_of and self._is_bound_original(value):
+            values = list(namespace.values())
+            for value in compress(values, map(_BOUND_METHODS.__contains__, map(_NAME, map(type, values)))):
+                if _identity(value) not in self._wrapper_of and self._is_bound_original(value):
                     self._pair(value, getattr(value.__self__, value.__name__))
-                if id(value) in self._wrapper_of:
-                    namespace[name] = self._wrapper_of[id(value)]
+            _swap(namespace, self._wrapper_of)
 
     def unwrap_aliases(self, namespaces: Iterable[dict[str, Any]]) -> None:
         for namespace in namespaces if self._original_of else ():
-            for name, value in list(namespace.items()):
-                if id(value) in self._original_of:
-                    namespace[name] = self._original_of[id(value)]
+            _swap(namespace, self._original_of)
 
     def _pair(self, original: Any, wrapper: Any) -> None:
-        self._wrapper_of[id(original)], self._original_of[id(wrapper)] = wrapper, original
+        self._wrapper_of[_identity(original)], self._original_of[_identity(wrapper)] = wrapper, original
 
-    def _is_bound_original(self, value: Any) -> bool:
-        if type(value).__name__ not in _BOUND_METHODS or id(value) in self._original_of:
+    def _is_bound_original(self, method: Any) -> bool:
+        if self.is_active(method):
             return False
-        name = getattr(value, "__name__", "")
-        return any((id(cls), name) in self._applied for cls in type(value.__self__).__mro__)
+        name = getattr(method, "__name__", "")
+        return any((id(cls), name) in self._applied for cls in type(method.__self__).__mro__)
+
+
+def _swap(namespace: dict[str, Any], substitutes: dict[int, Any]) -> None:
+    """Rebind each name whose value has a substitute. Few namespaces have any, so that is checked first."""
+    if not substitutes.keys().isdisjoint(map(_identity, list(namespace.values()))):
+        for name, value in list(namespace.items()):
+            if _identity(value) in substitutes:
+                namespace[name] = substitutes[_identity(value)]
 
 
 def _set(owner: Any, name: str, value: Any) -> None:

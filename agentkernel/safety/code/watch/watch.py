@@ -254,7 +254,7 @@ class Watch:
         try:
             yield
         finally:
-            new = list(sys.modules.values())[loaded:]
+            new = list(sys.modules.values())[loaded:] if len(sys.modules) > loaded else []
             audit_patches.patches.unwrap_aliases(
                 [*namespaces, *(getattr(each, "__dict__", {}) for each in new)]
             )

@@ -14,6 +14,7 @@ from agentkernel.safety.code.watch import hook, origins
 from agentkernel.safety.code.watch.databases import statements
 from agentkernel.safety.code.watch.databases.gate import Gate, file_write, from_here
 from agentkernel.world.databases import sqlite
+from agentkernel.world.variables.users_code import modules_that
 
 # A driver that is loaded already is known by its `paramstyle`. These are watched from their import.
 _DRIVERS = (
@@ -37,7 +38,7 @@ class DriverWatch:
 
     def starters(self) -> dict[str, Callable[[ModuleType], None]]:
         """What to do with each module, by its name."""
-        loaded = origins.modules_that(_is_driver)
+        loaded = modules_that(_is_driver)
         names = [name for name in (*_DRIVERS.split(), *loaded) if _package(name) not in _WATCHED_ELSEWHERE]
         return {"sqlalchemy": self._listen} | dict.fromkeys(names, self._wrap_driver)
 
@@ -91,8 +92,8 @@ class DriverWatch:
         return wrapper
 
 
-def _is_driver(module: ModuleType) -> bool:
-    return "paramstyle" in vars(module) and "apilevel" in vars(module)
+def _is_driver(module: object) -> bool:
+    return type(module) is ModuleType and "paramstyle" in vars(module) and "apilevel" in vars(module)
 
 
 def _effects(sql: str, database: str) -> list[Effect]:
