@@ -3,10 +3,11 @@
 import json
 import os
 import re
+import ssl
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -103,10 +104,13 @@ class Endpoint:
     def client_options(self, sdk: ModuleType) -> dict[str, Any]:
         # A proxy cannot reach this machine's loopback, and should not see what is sent there.
         loopback = urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+        is_plain = loopback and urlsplit(self.url).scheme == "http"
         return {
             "timeout": sdk.Timeout(self.timeout, connect=min(self.timeout, CONNECT_TIMEOUT)),
             "max_retries": 0,
-            "http_client": sdk.DefaultHttpxClient(trust_env=not loopback),
+            "http_client": sdk.DefaultHttpxClient(
+                trust_env=not loopback, verify=_idle_tls() if is_plain else True
+            ),
         }
 
     def _add(self, event: dict[str, Any], completion: Completion) -> None:
@@ -155,3 +159,9 @@ def client_for(endpoint: Endpoint) -> "openai.OpenAI":
         default_headers=None if endpoint.openai_account else withheld | {"Authorization": f"Bearer {key}"},
         **endpoint.client_options(openai),
     )
+
+
+@cache
+def _idle_tls() -> ssl.SSLContext:
+    """Shared by the clients that need it only for a redirect, since loading the certificates is slow."""
+    return ssl.create_default_context()
