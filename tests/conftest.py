@@ -1,17 +1,43 @@
 import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from agentkernel.core.run import forget_last
 from agentkernel.models import specs
 
 
-def pytest_collection_finish():
-    gc.freeze()  # or every full collection walks all that the suite has imported
+def pytest_runtest_logstart():
+    """Hide what is left of earlier tests from the collector, whose objects each action searches."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="module")
+def new_folder(request, tmp_path_factory):
+    """Makes empty folders with few neighbours.
+
+    A run lists each folder above its workspace for key files, and a fork links all in the nearest three.
+    """
+    parent = tmp_path_factory.mktemp(request.path.stem)
+
+    def make(name):
+        folder = Path(tempfile.mkdtemp(dir=parent), "a", "b", name)
+        folder.mkdir(parents=True)
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def tmp_path(new_folder):
+    return new_folder("temporary")
 
 
 @pytest.fixture(autouse=True)
-def isolated(request, tmp_path_factory, monkeypatch):
+def isolated(request, tmp_path_factory, new_folder, monkeypatch):
     """No test can reach a real provider, or the user's own store or settings."""
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_BASE_URL")) or name in ("AGENTKERNEL_MODEL", "AGENTKERNEL_HOME"):
@@ -21,9 +47,7 @@ def isolated(request, tmp_path_factory, monkeypatch):
     if not request.node.get_closest_marker("real_model"):
         monkeypatch.setenv("AGENTKERNEL_MODELS", str(tmp_path_factory.getbasetemp() / "models"))
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    # A fork links all that lies beside its workspace and two folders above, which must not be every test's.
-    folder = tmp_path_factory.mktemp("t") / "a" / "b" / "cwd"
-    folder.mkdir(parents=True)
-    monkeypatch.chdir(folder)
+    monkeypatch.chdir(new_folder("cwd"))
     yield
     specs.set_default(None)
+    forget_last()  # or it would be frozen, and keep its files and processes open
