@@ -99,8 +99,18 @@ def check(exercise: str, *answers: Any) -> None:
     try:
         verdict = judge(*answers)
     except Exception as error:  # noqa: BLE001  (an answer can be anything at all)
-        verdict = f"That is not the kind of answer that was asked for ({type(error).__name__}: {error})."
-    print(RIGHT if verdict is True else f"{NOT_YET} {verdict}")
+        verdict = _unexpected(answers, error)
+    print(RIGHT if verdict and not isinstance(verdict, str) else f"{NOT_YET} {verdict}")
+
+
+def _unexpected(answers: tuple[Any, ...], error: Exception) -> str:
+    """An error helps a student if it is ours or comes from their own code, and not if it is the check's."""
+    if isinstance(error, ak.Error):
+        return str(error)
+    if any(callable(answer) or hasattr(answer, "act") for answer in answers):
+        return f"Trying out your code raised {type(error).__name__}: {error}"
+    kinds = " and a ".join(type(answer).__name__ for answer in answers)
+    return f"The check was given a {kinds}, which is not what the exercise asks for. Read it once more."
 
 
 def _current() -> str:

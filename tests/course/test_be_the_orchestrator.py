@@ -50,6 +50,7 @@ def test_a_student_leads_the_team_through_the_forms(tmp_path):
 @pytest.mark.parametrize(
     ("ledger", "words"),
     [
+        ("Find the bills", "is a dict"),
         (go_on(done=True), "not done"),
         (go_on("Bills by species", progressing=False), "no stall"),
         (go_on("Bills by species", agent="Nobody"), "must be one of"),
@@ -64,5 +65,6 @@ def test_a_wrong_ledger_is_rejected(ledger, words):
 
 def test_stalls_are_counted_by_a_real_team():
     assert checks.stalls([True, True, False, False, False]) is True
+    assert "three dots" in checks.stalls([...] * 5) and "a list of 5" in checks.stalls(True)
     assert "after round 3" in checks.stalls([False] * 5)
     assert "1, 0, 1, 0, 1" in checks.stalls([False, True, False, True, False])

@@ -71,4 +71,4 @@ def test_the_one_setting_switches_a_lesson_to_a_live_model():
         shown = played_live(LESSONS[0], os.environ | provider | {"AGENTKERNEL_COURSE_MODEL": "openai:chosen"})
     assert [request["model"] for request in server.requests] == ["chosen"] * 4
     assert "execute\n344" in shown and "From the server." in shown and "Reused" not in shown
-    assert "ComputerTerminal: Adelie" in shown
+    assert "\nThe lightest: Adelie" in shown

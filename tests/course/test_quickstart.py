@@ -10,7 +10,7 @@ def test_the_lesson_shows_what_it_says():
     assert "Reused 4 of 4 replies from a recording" in lesson["%%agent"]
     kinds = [line.split()[1] for line in lesson["steps = run.steps"].splitlines()[2:8]]
     assert kinds == ["task", "plan", "code", "execute", "progress", "answer"]
-    assert lesson["fork.step()"] == "<Step 3 execute by ComputerTerminal: Adelie>"
+    assert lesson["fork.step()"].endswith("Gentoo       4680.0\nThe lightest: Adelie")
     assert lesson["in globals()"].startswith("(True, False, 'Gentoo ")
     assert "given" in lesson["run.task_ledger"] and "True" in lesson["run.progress_ledger"]
 
@@ -30,3 +30,20 @@ def test_the_checks_reject_plausible_mistakes():
     assert "is a fork" in checks.longest_bills(run)
     assert "all of the calls" in checks.orchestrator_calls(4, run)
     assert checks.orchestrator_calls(2, run) is not True
+
+    for at, what in [(0, "the task"), (1, "the plan"), (3, "the code's output"), (5, "the answer")]:
+        advice = checks.longest_bills(run.fork(at, replace="longest = 'Chinstrap'"))
+        assert advice == f"You forked at step {at}, which is {what}. The code is at step 2, so fork there."
+    assert "still has the model's code" in checks.longest_bills(run.fork(2))
+
+    is_theirs = run.calls.agent == "Orchestrator"
+    assert checks.orchestrator_calls(is_theirs.sum(), run) is True
+    for answer, words in [
+        (is_theirs, "a Series of values"),
+        (is_theirs.to_numpy(), "of values"),
+        (run.calls[is_theirs], "a table"),
+        (is_theirs.sum, "the ()"),
+        ("3", "a text"),
+        (True, "that is True"),
+    ]:
+        assert words in checks.orchestrator_calls(answer, run)

@@ -27,7 +27,11 @@ def test_the_checks_reject_plausible_mistakes():
     assert "not by island" in checks.by_island(fork.finish())
 
     everything = run.fork(2, replace="df.to_csv('gentoo.csv')")
-    assert "has not written" in checks.saved_gentoos(everything)
+    assert "has not run" in checks.saved_gentoos(everything)
+    assert "which is the plan" in checks.saved_gentoos(run.fork(1, replace="df.to_csv('gentoo.csv')"))
+    assert "not hold a table" in checks.saved_gentoos(
+        run.fork(2, replace="open('gentoo.csv', 'w').close()").finish()
+    )
     assert "124 rows" in checks.saved_gentoos(everything.finish())
     right = run.fork(
         2, replace="df.query('species == \"Gentoo\"').to_csv('gentoo.csv', index=False)"

@@ -1,6 +1,7 @@
 import re
 from urllib.request import urlopen
 
+import pandas as pd
 import pytest
 from course import shop
 from course.checks import web_and_files as checks
@@ -52,4 +53,5 @@ def test_only_the_tape_measures_own_page_will_do(page, complaint):
 def test_the_order_is_costed_by_quantity():
     assert checks.order_cost(211.7) is True
     assert "does not cost" in checks.order_cost(27.5 + 6.25 + 8.9)
-    assert "one number" in checks.order_cost("27,5027,50")
+    assert "decimal commas" in checks.order_cost("27,5027,50")
+    assert "Add the values up" in checks.order_cost(pd.Series([110, 75, 26.7]))

@@ -23,6 +23,8 @@ _UNSET = ("AGENTKERNEL_COURSE_MODEL", "MPLBACKEND")
 
 class _OfflineKernel(AsyncKernelManager):
     def format_kernel_cmd(self, extra_arguments=None):
+        # A signal would end bubblewrap, and the kernel with it before it had removed its temporary files.
+        self.kernel_spec.interrupt_mode = "message"
         return [*OFFLINE, *super().format_kernel_cmd(extra_arguments)]
 
 

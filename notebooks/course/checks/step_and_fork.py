@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-import agentkernel as ak
+from course.checks.mistakes import code_did_not_run, not_a_fork
 
 _ISLANDS = ("Biscoe", "Dream", "Torgersen")
 _GENTOOS = 124
 
 
 def by_island(fork: Any) -> bool | str:
-    if not isinstance(fork, ak.Run) or fork.parent is None:
-        return "The answer is a fork: run.fork(at=..., hint=...)."
+    if advice := not_a_fork(fork, "run.fork(at=..., hint=...)"):
+        return advice
     if not any(step.kind == "human" for step in fork):
         return "This fork has no hint. course.hints() lists the recorded ones."
     if fork.status == "failed":
@@ -25,12 +25,15 @@ def by_island(fork: Any) -> bool | str:
 
 
 def saved_gentoos(fork: Any) -> bool | str:
-    if not isinstance(fork, ak.Run) or fork.parent is None:
-        return "The answer is the fork itself: run.fork(at=..., replace=...)."
+    if advice := not_a_fork(fork, "run.fork(at=..., replace=...)") or code_did_not_run(fork):
+        return advice
     theirs, yours = fork.workspace / "gentoo.csv", Path("gentoo.csv")
     if not theirs.exists():
-        return "The fork has not written gentoo.csv. Did you step it, and did its code work?"
-    table = pd.read_csv(theirs)
+        return "Your code ran, but wrote no file called gentoo.csv."
+    try:
+        table = pd.read_csv(theirs)
+    except ValueError:
+        return "gentoo.csv does not hold a table. Write it with to_csv."
     if len(table) != _GENTOOS or set(table.get("species", ())) != {"Gentoo"}:
         return f"The file should have the {_GENTOOS} rows whose species is Gentoo, with that column."
     if not yours.exists() or yours.read_bytes() != theirs.read_bytes():
