@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Container, Sequence
+from difflib import SequenceMatcher
 from itertools import count
 from typing import Any
 
@@ -17,6 +18,7 @@ from agentkernel.replay.matching import Divergence, Place, RecordedRun
 
 _LEFT = "This run has left the recording"
 _MAX_HINTS = 6
+_MAX_TASKS = 3
 _QUOTED = 160
 
 
@@ -45,8 +47,8 @@ def message(
     journal: Journal, place: Place, divergence: Divergence, runs: Sequence[RecordedRun], file: str
 ) -> str:
     news = f"{_LEFT} {file}: {_difference(place, divergence)}. Nothing is lost."
-    parts = [news, _way_back(place, divergence), _hints(place, divergence, runs), _ways_on(journal)]
-    return "\n\n".join(filter(None, parts))
+    ways_back = _way_back(place, divergence), _tasks(place, divergence, runs), _hints(place, divergence, runs)
+    return "\n\n".join(filter(None, [news, *ways_back, _ways_on(journal)]))
 
 
 def _difference(place: Place, divergence: Divergence) -> str:
@@ -85,6 +87,21 @@ def _way_back(place: Place, divergence: Divergence) -> str:
     )
 
 
+def _tasks(place: Place, divergence: Divergence, runs: Sequence[RecordedRun]) -> str:
+    """The recorded tasks, the most similar first, if the task is what differs."""
+    if divergence.at != 0 or divergence.input or not place.frames or place.frames[0].kind != "task":
+        return ""
+    asked = place.frames[0].excerpt
+    tasks = dict.fromkeys(
+        task.excerpt for run in runs if run.seed == place.record.seed for task in run.frames[:1]
+    )
+    nearest = sorted(tasks, key=lambda task: -SequenceMatcher(None, asked, task).ratio())[:_MAX_TASKS]
+    which = "the recorded task" if len(nearest) == 1 else "one of these recorded tasks"
+    return "\n".join(
+        [f"To go back, ask again in the words of {which}:", *(f"    {task}" for task in nearest)]
+    )
+
+
 def _hints(place: Place, divergence: Divergence, runs: Sequence[RecordedRun]) -> str:
     """Those of the recorded forks that begin on this run's path, the nearest first."""
     hints = {
@@ -98,7 +115,7 @@ def _hints(place: Place, divergence: Divergence, runs: Sequence[RecordedRun]) ->
         return ""
     nearest = sorted(hints, key=lambda hint: (abs(hint[0] + 1 - divergence.at), hint))[:_MAX_HINTS]
     lines = (f"    at step {place.steps[at]}: {text}" for at, text in nearest)
-    return "\n".join(["These hints are recorded:", *lines])
+    return "\n".join(["To go back, fork with one of these recorded hints:", *lines])
 
 
 def _ways_on(journal: Journal) -> str:

@@ -57,6 +57,7 @@ def test_a_straying_student_is_told_what_to_do():
         assert shown[name].startswith("`run` is not defined yet")
         assert '"Ask"' in shown[name] and QUESTION in shown[name]
 
+    assert all(f"recorded task:\n    {QUESTION}" in shown[name] for name in ("changed question", "fork"))
     assert "`run` has left the recording" in shown["table"]
     assert shown["fork"].startswith("This cell needs the results of `run`")
     assert "Adelie" in shown["fork again"] and "recording" not in shown["fork again"]

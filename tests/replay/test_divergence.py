@@ -52,6 +52,17 @@ def test_it_says_what_differed(variables, change, words):
     assert words in variables["run"].fork(**change).finish().reason
 
 
+def test_it_quotes_the_recorded_tasks_that_are_most_like_a_changed_one():
+    tasks = ["Count the rows", "Plot the <b>sales</b>", "Name the heaviest species", "Say hello", "Add it up"]
+    runs = [Script().team().start(task, namespace={}).finish() for task in tasks]
+    team = ak.Team(f"replay:{ak.record(runs, 'five.json')}")
+    for changed, recorded in [("Name the lightest species", tasks[2]), ("plot sales", tasks[1])]:
+        offered = pasted(team.start(changed, namespace={}).finish(), "To go back").splitlines()
+        assert len(offered) == 3 and offered[0] == recorded
+        assert team.start(offered[0], namespace={}).finish().status == "done"
+    assert "recorded task" not in team.start(tasks[0], namespace={}).fork(hint="Twice").finish().reason
+
+
 def test_it_names_the_hints_on_this_path_and_counts_failed_steps(variables):
     run = variables["run"]
     assert "at step 3: Check it\n    at step 1: Be brief" in run.fork(3, hint="Other").finish().reason
