@@ -1,5 +1,7 @@
 """What the JupyterLab extension asks of the kernel. It calls `answer` from src/kernel.ts, between cells."""
 
+from pathlib import Path
+
 from IPython.display import JSON
 
 from agentkernel.core.errors import Error
@@ -17,6 +19,8 @@ def answer() -> JSON:
             supply(call["data"])
         elif call["name"] == "pending_download":
             result = _pending_download()
+        elif call["name"] == "folder":
+            result = str(Path.cwd())
     except Error:  # such as a model that is set up wrongly, which the cell will report
         pass
     return JSON({"result": result})

@@ -81,6 +81,15 @@ def test_the_panel_reopens_a_fork_and_an_agent_cell_reads_as_prose(lab):
     expect(lab.run(1).locator(".ak-pane .ak-head")).to_contain_text("forked at step 2")
     assert lab.page.evaluate("window.hacked") is None and not lab.outside
 
+    # The panel follows the kernel into another folder, as ak.load does.
+    store_run(lab.root / "study/moved", "Work elsewhere")
+    lab.value("__import__('os').chdir('moved')")
+    lab.page.get_by_title("Agent runs").click()
+    lab.page.get_by_title("Agent runs").click()
+    expect(lab.page.locator(".ak-runs-body").get_by_role("button")).to_have_text(
+        [re.compile("^Work elsewhere")]
+    )
+
 
 @built
 def test_an_analysis_with_follow_ups_edits_a_fork_and_a_reload(lab):

@@ -1,14 +1,15 @@
-// The side panel: the runs and forks of the notebook in front, and the others in its folder.
+// The side panel: the runs and forks of the notebook in front, and the others in its kernel's working directory.
 
 import { PathExt, Time, URLExt } from "@jupyterlab/coreutils";
-import { INotebookTracker, NotebookActions } from "@jupyterlab/notebook";
+import { INotebookTracker, NotebookActions, NotebookPanel } from "@jupyterlab/notebook";
 import { ServerConnection } from "@jupyterlab/services";
 import { Poll } from "@lumino/polling";
 import { Widget } from "@lumino/widgets";
 
 import { insertCell, sources } from "./cells";
 import { icon } from "./icon";
-import { belongsTo, listRuns, reopening, Tree, trees } from "./runs";
+import { callKernel, isPython } from "./kernel";
+import { belongsTo, Listing, listRuns, reopening, Tree, trees } from "./runs";
 
 const POLL_MS = 4000;
 const STATUSES: Record<string, string> = { ready: "unfinished", gave_up: "gave up" };
@@ -24,6 +25,9 @@ function make(selector: string, ...children: (Node | string)[]): HTMLElement {
 export class RunsPanel extends Widget {
   private readonly body = make("div.ak-runs-body");
   private readonly poll: Poll;
+  /** Each kernel's working directory, as it last reported it. */
+  private readonly folders = new WeakMap<NotebookPanel, string>();
+  private readonly asking = new WeakSet<NotebookPanel>();
 
   constructor(
     private readonly notebooks: INotebookTracker,
@@ -39,8 +43,10 @@ export class RunsPanel extends Widget {
     this.node.append(make("header", make("h2", "Agent runs"), browse), this.body);
 
     this.poll = new Poll({ factory: () => this.refresh(), frequency: { interval: POLL_MS, backoff: false } });
-    notebooks.currentChanged.connect(() => void this.poll.refresh(), this);
-    NotebookActions.executed.connect(() => void this.poll.refresh(), this);
+    const followKernel = () => void this.followKernel();
+    notebooks.currentChanged.connect(followKernel, this);
+    NotebookActions.executed.connect(followKernel, this);
+    notebooks.widgetAdded.connect((_, panel) => panel.sessionContext.kernelChanged.connect(followKernel, this), this);
   }
 
   dispose(): void {
@@ -49,7 +55,28 @@ export class RunsPanel extends Widget {
   }
 
   protected onAfterShow(): void {
+    void this.followKernel();
+  }
+
+  /** Refresh now, and again once the kernel has said where it works. The poll never asks, so idle kernels stay idle. */
+  private async followKernel(): Promise<void> {
+    const refreshed = this.poll.refresh().then(() => this.poll.tick);
+    const panel = this.notebooks.currentWidget;
+    if (!this.isVisible || !panel || !isPython(panel) || this.asking.has(panel)) return;
+    this.asking.add(panel);
+    const folder = await callKernel(panel, "folder").catch(() => null); // a restart cancels it
+    this.asking.delete(panel);
+    if (typeof folder !== "string" || folder === this.folders.get(panel)) return;
+    this.folders.set(panel, folder);
+    await refreshed; // a poll that is under way ignores a second request
     void this.poll.refresh();
+  }
+
+  /** The notebook's own folder stands in for a working directory that is unknown, or outside the server's root. */
+  private listing(panel: NotebookPanel): Promise<Listing> {
+    const beside = () => listRuns(PathExt.dirname(panel.context.localPath), this.settings);
+    const folder = this.folders.get(panel);
+    return folder ? listRuns(folder, this.settings).catch(beside) : beside();
   }
 
   private async refresh(): Promise<void> {
@@ -67,7 +94,7 @@ export class RunsPanel extends Widget {
   private async content(): Promise<HTMLElement[]> {
     const panel = this.notebooks.currentWidget;
     if (!panel) return [make("p", "Open a notebook to see its runs.")];
-    const { runs, total, problems } = await listRuns(PathExt.dirname(panel.context.localPath), this.settings);
+    const { runs, total, problems } = await this.listing(panel);
     const all = trees(runs);
     const isOwn = belongsTo(sources(panel.content));
     const [own, others] = [all.filter(isOwn), all.filter((tree) => !isOwn(tree))];

@@ -25,7 +25,7 @@ class Root:
     allow_hidden: bool
 
     def workspace(self, path: str) -> Path:
-        """`path` is relative to the root, as in Jupyter's own API."""
+        """`path` is relative to the root, as in Jupyter's own API, or absolute, as a kernel reports it."""
         if "\0" in path:
             raise Refusal(400, "That is not a path.")
         found = Path(os.path.realpath(self.folder / path))
