@@ -1,5 +1,6 @@
 """Telling a student what to do when a cell is run twice, out of order, or after a restart."""
 
+import re
 import sys
 from contextlib import suppress
 from types import TracebackType
@@ -59,12 +60,9 @@ class Advisor:
             )
 
     def _cause(self, error: Exception) -> str | None:
-        if isinstance(error, MagicError) and "agent` not found" in str(error):
-            missing = "%agent"
-        else:
-            missing = self._missing_name(error)
+        missing = self._missing_name(error)
         definition = self._definition(missing) if missing else None
-        if definition and missing in definition.defines | {"%agent"}:
+        if definition and not definition.asks_for(missing):
             return _not_defined(missing, definition)
         if name := self._diverged_run():
             from course import divergence
@@ -75,6 +73,8 @@ class Advisor:
     def _missing_name(self, error: Exception) -> str:
         if isinstance(error, NameError):
             return error.name or ""
+        if isinstance(error, MagicError) and (magic := re.search(r"`(%%?agent)` not found", str(error))):
+            return magic[1]
         # A magic reports the variable that a flag names in an error of its own.
         named = self._running.uses - self._shell.user_ns.keys()
         is_magic = isinstance(error, ak.Error) and "%agent" in self._running.source
@@ -85,7 +85,7 @@ class Advisor:
         cells = self._cells()
         position = self._position(cells)
         above = cells if position is None else cells[:position][::-1]
-        if name == "%agent":
+        if name.startswith("%"):
             return next((cell for cell in above if "%load_ext agentkernel" in cell.source), None)
         defining = [cell for cell in above if name in cell.defines]
         return next(iter(defining or [cell for cell in above if cell.asks_for(name)]), None)

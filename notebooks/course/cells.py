@@ -40,7 +40,8 @@ class Cell:
 
     def asks_for(self, name: str) -> bool:
         """Whether this is a task for the team that mentions `name`, so that the team's code may define it."""
-        return self.source.startswith("%%agent") and name in re.findall(r"\w+", self.source)
+        flags, _, task = self.source.partition("\n")
+        return flags.startswith("%%agent") and name in re.findall(r"\w+", task) and name not in self.defines
 
     def quoted(self) -> str:
         """Where the cell is and how it begins, to end a sentence with."""

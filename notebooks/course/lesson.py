@@ -57,7 +57,7 @@ def begin(lesson: str) -> None:
     if settings.MODEL:
         print(f"The model is {name}, live. Its replies may differ from those that the text describes.")
     else:
-        print(f"The model is {name}. Its replies are played back, and its code really runs.")
+        print(f"The model is {name}. Its code really runs.")
     print(f"This lesson's files and runs are kept in {folders.short_name(folder)}.")
 
 

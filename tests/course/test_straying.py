@@ -51,7 +51,7 @@ def test_a_straying_student_is_told_what_to_do():
     assert shown["own typo"] == shown["own syntax"] == shown["unrelated error"] == ""
     assert "Restart Kernel and Run up to Selected Cell" in shown["fork of spoilt"]
     assert shown["variables"] == "[]"
-    for name, missing in [("magic too early", "%agent"), ("check too early", "course")]:
+    for name, missing in [("magic too early", "%%agent"), ("check too early", "course")]:
         assert shown[name].startswith(f"`{missing}` is not defined yet") and "import course" in shown[name]
     for name in ("table too early", "fork flag too early"):
         assert shown[name].startswith("`run` is not defined yet")

@@ -33,7 +33,7 @@ class _OfflineClient(NotebookClient):
         """Over socket files, which reach into the kernel's network namespace."""
         with tempfile.TemporaryDirectory() as sockets:
             connection = {"transport": "ipc", "ip": f"{sockets}/kernel"} if OFFLINE else {}
-            self.km = _OfflineKernel(kernel_name="python3", **connection)
+            self.km = _OfflineKernel(kernel_name="python3", shutdown_wait_time=60, **connection)
             return super().execute(cleanup_kc=True, **options)
 
 
