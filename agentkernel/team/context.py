@@ -79,8 +79,11 @@ class TeamContext(AgentContext):
     def files(self) -> Files:
         return cast(Files, self.journal.world.parts["file"])
 
-    def is_guided(self, role: str, prompt: str) -> bool:
-        """Whether the coming step is made as `team.guided` says. A user's own `prompt` is not passed over."""
+    def mark_if_guided(self, role: str, prompt: str) -> bool:
+        """Whether the coming step is made as `team.guided` says. If so, it is marked for recordings.
+
+        It never is if the user has their own version of `prompt`.
+        """
         model = self.model(role)
         wants = self.reuse.is_guided(model) if isinstance(model, Replay) else getattr(model, "guided", False)
         if is_guided := bool(wants) and prompt not in self.driver.prompts.overrides:
@@ -175,7 +178,7 @@ class TeamContext(AgentContext):
     # Memory
 
     def completed(self, step: Step) -> Step:
-        if self._guided_step == len(self.journal.steps):  # a recording needs to know
+        if self._guided_step == len(self.journal.steps):
             step = with_details(step, TeamDetails(guided=True))
         return super().completed(recall.with_memory(self.driver.memory, self.journal, step))
 

@@ -54,7 +54,7 @@ def write(run: TeamContext, limit: str | None) -> tuple[str, Doubts]:
     values = {"request": fit(task, 200), "long": long, "closing": _closing(task) if long else ""}
     profile = profile_of(run.model(ORCHESTRATOR))
     stop = profile.long_answer_stop if long else ()
-    parse = _not_a_ledger if run.is_guided(ORCHESTRATOR, "answer") else str
+    parse = _not_a_ledger if run.mark_if_guided(ORCHESTRATOR, "answer") else str
 
     def ask(draft: str, unsupported: list[str]) -> str:
         prompt = run.prompt(
@@ -66,8 +66,8 @@ def write(run: TeamContext, limit: str | None) -> tuple[str, Doubts]:
     if unsupported := _unsupported(run, text):
         with suppress(ModelError, OverBudget):  # a flagged answer is better than none
             reply = ask(fit(text, run.room(ORCHESTRATOR) // 2), unsupported)
-            text = answer_check.correction(reply, text, unsupported) or text
-            unsupported = _unsupported(run, text)
+            if corrected := answer_check.correction(reply, text, unsupported):
+                text, unsupported = corrected, _unsupported(run, corrected)
     stale = _stale_values(run, text)
     others = [number for number in unsupported if not any(number in value for value in stale)]
     return text, Doubts([*stale, *others], _is_unprinted(run, text))

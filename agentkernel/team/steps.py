@@ -132,7 +132,7 @@ def limit_hit(run: TeamContext) -> str | None:
 
 def give_up(run: TeamContext, limit: str, ask: bool = True) -> Step:
     found, doubts = _last_finding(run), final_answer.Doubts()
-    if ask and not run.is_guided(ORCHESTRATOR, "answer"):  # which would make up what it had not found
+    if ask and not run.mark_if_guided(ORCHESTRATOR, "answer"):  # which would make up what it had not found
         with suppress(ModelError, OverBudget):
             found, doubts = final_answer.write(run, limit)
     return doubts.added_to(run.gave_up(limit, found))

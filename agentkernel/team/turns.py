@@ -44,9 +44,9 @@ def _propose(run: TeamContext, name: str, turn: Turn) -> Any:
         except MalformedReply as error:
             complaint = f"{error} It was given {one_line(str(call['arguments']), 120)}."
             return Report(complaint, ok=False, details={"error": complaint})
-    if isinstance(agent, Tools) and not run.state.next_call and run.is_guided(name, "tools"):
+    if isinstance(agent, Tools) and not run.state.next_call and run.mark_if_guided(name, "tools"):
         return calling.next_call(run, agent)
-    if type(agent) is Coder and run.is_guided(name, "coder"):
+    if type(agent) is Coder and run.mark_if_guided(name, "coder"):
         return coding.write(run)
     return agent.act(turn)
 
@@ -57,7 +57,7 @@ def _with_next_call(run: TeamContext, step: Step) -> Step:
         return step
     if needed_call(run.state.steps):
         return with_details(step, TeamDetails(from_code=True, handoff=ComputerTerminal.name))
-    goes_on = run.is_guided(step.agent, "tools")
+    goes_on = run.mark_if_guided(step.agent, "tools")
     return with_details(step, TeamDetails(handoff=step.agent)) if goes_on else step
 
 

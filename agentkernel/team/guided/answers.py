@@ -32,7 +32,7 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 def write(run: TeamContext) -> tuple[str, bool] | None:
     """The answer, and whether a rule worded it. `None` if the work did not end with code or tools."""
     intent = Intent.of(run)
-    result = run.is_guided(ORCHESTRATOR, "answer") and not intent.prose and _result(run)
+    result = run.mark_if_guided(ORCHESTRATOR, "answer") and not intent.prose and _result(run)
     if not result:
         return None
     if not result.code and not (intent.question or intent.form or "?" in run.state.task):

@@ -1,7 +1,7 @@
 """The Coder's turn with a guided model: its prompt, its tools, and never the same failed code twice."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agentkernel.agents.base import Report
@@ -25,9 +25,28 @@ MAX_BRIEF_TOKENS = 250
 """For a first try at a short request. More is nearly always a loop or a monologue in comments."""
 TEMPERATURE = 0.4
 """For any try but the first. At 0.7, most of them fail."""
-_COMMENTED_DRAW, _UNAIDED_DRAW, _PLAIN_DRAW = 1, 2, 3
 _FENCE = "```python\n"
 _REPEATED = "The Coder wrote only code that had failed already, so it was not run again."
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How a further try is asked for. It sees none of the work on the request."""
+
+    seed_offset: int
+    has_examples: bool = True
+    """Examples are chosen by wording and can mislead, so not every try has them."""
+    thinks_aloud: bool = True
+    """Its code opens with a comment, which varies the code more than chance does."""
+    hints_as_comments: bool = False
+    """The model heeds comments that open its own code where it overlooks the prompt, and the reverse."""
+
+
+VARIATIONS = (
+    Variation(1000, hints_as_comments=True),
+    Variation(2000, has_examples=False),
+    Variation(3000, thinks_aloud=False),
+)
 
 
 def write(run: TeamContext) -> Report:
@@ -39,42 +58,50 @@ def write(run: TeamContext) -> Report:
     advice = "" if state.round.is_first else state.round.instruction
     report = ask_briefly(run, advice, is_retry=last is not None)
     short = "" if last else _short_code(state.request_steps)
-    for redraw in (_UNAIDED_DRAW, _PLAIN_DRAW):
+    for variation in VARIATIONS[1:]:
         if report and normalized(report.content) not in (*failed, short):
             break
         # It copies whatever code it has just seen, so it starts again with only what was learned.
         lessons = dict.fromkeys(
             details_of(step).get("remedy") or details_of(step)["error"] for step in failed.values()
         )
-        report = ask(run, "\n".join([advice, *lessons]).strip(), draw=redraw)
+        report = ask(run, "\n".join([advice, *lessons]).strip(), variation=variation)
     if report is None or normalized(report.content) in failed:
         return Report(_REPEATED, ok=False, kind="code", details={"error": _REPEATED, "exhausted": True})
     called = tools_in(run, report.content)
     return replace(report, details=report.details | {"functions": called}) if called else report
 
 
-def ask_briefly(run: TeamContext, advice: str, *, is_retry: bool = False, draw: int = 0) -> Report | None:
+def ask_briefly(
+    run: TeamContext, advice: str, *, is_retry: bool = False, variation: Variation | None = None
+) -> Report | None:
     """Like `ask`, but a reply that runs on or has no usable code is given up at once."""
     intent = Intent.of(run)
     is_short = not (intent.fix or intent.form or is_long(run.state.task))
     with suppress(UnusableReply):
         limit = MAX_BRIEF_TOKENS if is_short else MAX_CODE_TOKENS
-        return ask(run, advice, is_retry=is_retry, draw=draw, max_tokens=limit, attempts=1)
+        return ask(run, advice, is_retry=is_retry, variation=variation, max_tokens=limit, attempts=1)
     return None
 
 
-def ask(run: TeamContext, advice: str, *, is_retry: bool = False, draw: int = 0, **limits: int) -> Report:
-    """Ask for code. With `draw`, it is another try, which sees none of the work on this request."""
+def ask(
+    run: TeamContext,
+    advice: str,
+    *,
+    is_retry: bool = False,
+    variation: Variation | None = None,
+    **limits: int,
+) -> Report:
+    """Ask the model for code, with the hints and examples that suit the request."""
     state, intent = run.state, Intent.of(run)
     failure = run.notebook.failure if intent.fix else None
     earlier = fit(state.requests[state.current - 1], 80) if state.current else ""
     known = _hints(run, intent, earlier)
-    # Examples are chosen by wording and can mislead, so not every try has them.
-    similar = [] if is_retry or draw == _UNAIDED_DRAW or failure or earlier else _examples(run, known)
+    has_examples = not (is_retry or failure or earlier) and (variation is None or variation.has_examples)
+    similar = _examples(run, known) if has_examples else []
     tips = [each.tip for each in similar[-1:] if each.tip and not is_long(state.task)]
     lines = [*dict.fromkeys([*known, *tips, *advice.splitlines()])]
-    # The model heeds comments that open its own code where it overlooks the prompt, and the reverse.
-    comments = lines if draw == _COMMENTED_DRAW else []
+    comments = lines if variation and variation.hints_as_comments else []
     prompt = run.prompt(
         Coder.name,
         "guided_code",
@@ -87,14 +114,13 @@ def ask(run: TeamContext, advice: str, *, is_retry: bool = False, draw: int = 0,
         is_retry=is_retry,
     )
     options: dict[str, Any] = {"prefill": _FENCE, "temperature": TEMPERATURE if is_retry else None}
-    if draw:
-        # A comment of its own makes it think aloud, which varies the code more than chance does.
-        opening = "".join(f"# {one_line(line, 400)}\n" for line in comments) or "#" * (draw <= _UNAIDED_DRAW)
+    if variation:
+        opening = "".join(f"# {one_line(line, 400)}\n" for line in comments) or "#" * variation.thinks_aloud
         options = {
             "prefill": _FENCE + opening,
             "temperature": TEMPERATURE,
             "steps": before_request(run),
-            "seed": (run.journal.record.seed or 0) + 1000 * draw + len(run.journal.steps),
+            "seed": (run.journal.record.seed or 0) + variation.seed_offset + len(run.journal.steps),
         }
     options |= {"stop": ("\n```",), "max_tokens": MAX_CODE_TOKENS, **limits}
     report: Report = run.ask(Coder.name, "code", prompt, code_report, **options)

@@ -28,7 +28,7 @@ def plan(run: TeamContext) -> Step | None:
     """Hand the request, in the user's own words, to the agent that it plainly needs."""
     state, driver = run.state, run.driver
     if (
-        not run.is_guided(PLANNER, "plan")
+        not run.mark_if_guided(PLANNER, "plan")
         or state.replan == "stalled"
         or driver.review_plan
         or driver.task_ledger
@@ -63,7 +63,7 @@ def _obvious_agent(run: TeamContext) -> str | None:
 def progress(run: TeamContext) -> Step | None:
     """Judge a round by what its code or its tool calls came to."""
     state, replies = run.state, run.state.round.replies
-    if not (replies and state.limits.ledgers and run.is_guided(ORCHESTRATOR, "progress")):
+    if not (replies and state.limits.ledgers and run.mark_if_guided(ORCHESTRATOR, "progress")):
         return None
     if run.driver.progress_ledger or len(state.ledger["plan"] if state.ledger else ()) > 1:
         return None
@@ -148,7 +148,9 @@ def _is_worth_a_try(run: TeamContext, result: Result, step: Step) -> bool:
     worked = [each for each in run.state.request_steps if each.kind == "execute" and each.ok and each.changes]
     is_whole = not worked[:-1] or worked[-2].agent == ORCHESTRATOR
     has_result = bool(result.output or result.products) and not result.has_figure
-    return has_result and is_whole and run.is_guided(Coder.name, "coder") and forks.can_try_again(run, step)
+    return (
+        has_result and is_whole and run.mark_if_guided(Coder.name, "coder") and forks.can_try_again(run, step)
+    )
 
 
 def _compared(run: TeamContext, found: tries.Tries, has_round: bool) -> Step:

@@ -15,7 +15,6 @@ from agentkernel.team.guided import coding, forks
 from agentkernel.team.guided.intent import Intent
 from agentkernel.team.guided.results import Result, normalized, shortfall
 
-MAX_EXTRA_TRIES = 3
 _SHOWN = 600
 
 
@@ -75,8 +74,10 @@ def gather(run: TeamContext, first: Result, step: Step) -> Tries:
         details_of(each)["remedy"] for each in run.state.request_steps if "remedy" in each.details
     )
     with suppress(ModelError, OverBudget):  # an unconfirmed result is better than none
-        while not tries.winner and len(tries.others) < MAX_EXTRA_TRIES:
-            reply = coding.ask_briefly(run, "\n".join(lessons), draw=len(tries.others) + 1)
+        for variation in coding.VARIATIONS:
+            if tries.winner:
+                break
+            reply = coding.ask_briefly(run, "\n".join(lessons), variation=variation)
             code = reply.content if reply else ""
             if (key := normalized(code)) not in known:
                 # The notebook may hold a tool's own function, which code would call with no approval.
