@@ -14,18 +14,18 @@ from agentkernel.core.text import tokens
 from agentkernel.engine import request_layout
 from agentkernel.engine.cells.details import failed_cell_details, with_proposed_cells
 from agentkernel.engine.conversation import Conversation
+from agentkernel.engine.details import EngineDetails, details_of
 from agentkernel.engine.history import IMAGE_TOKENS, History
 from agentkernel.engine.notebook_context import Viewpoint
 from agentkernel.engine.notebook_state import ItemizedNotebookContext, NotebookState
 from agentkernel.engine.options import AgentOptions
 from agentkernel.engine.ownership import Ownership
-from agentkernel.engine.place import PLACE, Place, is_following
+from agentkernel.engine.place import Place, is_following
 from agentkernel.engine.request_layout import Preamble, Reader
-from agentkernel.engine.rerun import NOTEBOOK, Rerun
+from agentkernel.engine.rerun import Rerun
 from agentkernel.engine.run_context import RunContext, as_usage_error, user_step
 from agentkernel.engine.step_request import StepRequest
 from agentkernel.models.base import Message, Model, Reply, ToolSpec
-from agentkernel.models.caller import REQUEST_KEYS
 from agentkernel.models.profile import profile_of
 from agentkernel.models.query import NativeTools, Query
 from agentkernel.replay.reuse import Reuse
@@ -80,7 +80,7 @@ class AgentContext(RunContext):
     def add(self, step: Step) -> None:
         super().add(step)
         self.ownership.add(step)
-        self._noted_notebook = step.details.get(NOTEBOOK, self._noted_notebook)
+        self._noted_notebook = details_of(step).get("notebook_state", self._noted_notebook)
 
     def agent(self, name: str) -> Agent:
         if name not in self.agents:
@@ -127,7 +127,7 @@ class AgentContext(RunContext):
         if parent := getattr(journal, "parent", None):  # a child's task stands where its parent's does
             return cast(Place | None, getattr(parent.state, "place", None))
         if journal.record.parent and not journal.steps:  # a fork that rewords the task
-            data = journal.store.steps(journal.record.parent)[0].details.get(PLACE)
+            data = details_of(journal.store.steps(journal.record.parent)[0]).get("notebook_place")
             return Place.from_data(data) if data else None
         if shell is None or journal.world.namespace is not shell.user_ns:
             return None
@@ -144,7 +144,7 @@ class AgentContext(RunContext):
             self.journal.take_snapshot()
         notebook = self.notebook_for(task, place=place)
         details = {"inputs": notebook.inputs(is_input), **failed_cell_details(notebook, task)}
-        return details | ({PLACE: place.to_data()} if place else {})
+        return details | ({"notebook_place": place.to_data()} if place else {})
 
     @property
     def _view(self) -> _View:
@@ -252,10 +252,12 @@ class AgentContext(RunContext):
 
     def completed(self, step: Step) -> Step:
         step = with_proposed_cells(super().completed(step), lambda: self.notebook)
-        if REQUEST_KEYS not in step.details:
+        if "request_keys" not in step.details:
             return step
         seen = self._view.state.to_data()
-        return step if seen == self._noted_notebook else with_details(step, {NOTEBOOK: seen})
+        return (
+            step if seen == self._noted_notebook else with_details(step, EngineDetails(notebook_state=seen))
+        )
 
     def revise(self, step: Step, content: Any, request: StepRequest | None) -> Step:
         return with_proposed_cells(super().revise(step, content, request), lambda: self.notebook)

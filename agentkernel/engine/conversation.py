@@ -6,7 +6,7 @@ from agentkernel.agents.details import QueuedCall
 from agentkernel.core.step import Step
 from agentkernel.engine.details import details_of
 from agentkernel.engine.history import History
-from agentkernel.engine.place import PLACE, Place
+from agentkernel.engine.place import Place
 from agentkernel.engine.state import RunState, is_halt
 from agentkernel.engine.tool_batch import ToolBatch, has_tool_calls
 from agentkernel.models.tool_calls import arguments_of
@@ -49,8 +49,8 @@ class Conversation(RunState):
             self.steps.append(step)
             self.request_steps.append(step)
             self.not_reverted.update(details_of(step).get("not_reverted", ()))
-        if PLACE in step.details:
-            self.place = Place.from_data(step.details[PLACE])
+        if place := details_of(step).get("notebook_place"):
+            self.place = Place.from_data(place)
         super().add(step)
 
     def _on_start(self, step: Step) -> None:

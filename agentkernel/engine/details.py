@@ -18,6 +18,8 @@ class EngineDetails(TurnDetails, total=False):
     edited: bool
     inputs: dict[str, str | None]
     """Fingerprints of the variables that the task names, or that the code read."""
+    notebook_place: dict[str, Any]
+    """The `Place` from which the user spoke."""
 
     # An action
     action: Any
@@ -39,6 +41,10 @@ class EngineDetails(TurnDetails, total=False):
     # Any step
     asked: str
     """The key of the driver's request, by which a replay notices that it has diverged."""
+    request_keys: list[str]
+    """The key of the request behind each of its replies."""
+    notebook_state: dict[str, Any]
+    """The `NotebookState` that its requests showed, and those of later steps until the next."""
     faults: list[str]
     rejected: str
     """Why the user's check refused an answer."""

@@ -11,9 +11,6 @@ from agentkernel.world.executions import Execution
 from agentkernel.world.kernel.document import Cell
 from agentkernel.world.kernel.notebook import execution_log
 
-PLACE = "notebook_place"
-"""Its key in the details of a task, or of a later message."""
-
 
 @dataclass(frozen=True)
 class Exchange:

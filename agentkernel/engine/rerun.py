@@ -29,8 +29,6 @@ from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.kernel.values import mentions
 
 _NEAREST = 3
-NOTEBOOK = "notebook_state"
-"""In a step's data, the notebook that its requests showed, and those of later steps until the next."""
 
 
 class Lineage:
@@ -92,10 +90,12 @@ class Rerun:
         """Whether the step that `earlier` took after its counterparts of `steps` saw what this one would."""
         counterparts = earlier.timeline.steps
         step = counterparts[len(steps)]
-        seen_at = next((s for s in reversed(earlier.steps[: step.index + 1]) if NOTEBOOK in s.details), None)
+        seen_at = next(
+            (s for s in reversed(earlier.steps[: step.index + 1]) if "notebook_state" in s.details), None
+        )
         if seen_at is None or not all(map(self._same_note, counterparts, steps)):
             return False
-        then = NotebookState.from_data(seen_at.details[NOTEBOOK])
+        then = NotebookState.from_data(details_of(seen_at)["notebook_state"])
         if (key := (earlier.id, seen_at.index)) not in self._verdicts:
             self._verdicts[key] = (
                 self._same_cells(then)

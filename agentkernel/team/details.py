@@ -1,11 +1,9 @@
 """What a team keeps in a step's `details`."""
 
-from typing import Any, Final, cast
+from typing import Any, cast
 
 from agentkernel.core.step import Step
 from agentkernel.engine.details import EngineDetails
-
-BY_RULE: Final = "by_rule"
 
 
 class TeamDetails(EngineDetails, total=False):

@@ -11,7 +11,7 @@ from agentkernel.engine.tool_batch import has_tool_calls
 from agentkernel.memory import Record
 from agentkernel.safety.breaker import Breaker
 from agentkernel.safety.risk import Action
-from agentkernel.team.details import BY_RULE, details_of
+from agentkernel.team.details import details_of
 from agentkernel.team.ledgers import Fields, added
 
 ORCHESTRATOR = "Orchestrator"
@@ -187,7 +187,7 @@ class TeamState(Conversation):
             shared | {"kind": "plan", "text": item["goal"], "agent": item["agent"]} for item in ledger["plan"]
         ]
         self._assign(ledger["plan"][0]["agent"], ledger["plan"][0]["goal"])
-        self.round.is_first, self.is_plan_by_rule = True, BY_RULE in step.details
+        self.round.is_first, self.is_plan_by_rule = True, "by_rule" in step.details
 
     def _on_progress(self, step: Step) -> None:
         ledger, self.carried_answer = details_of(step)["ledger"], details_of(step).get("answer", "")

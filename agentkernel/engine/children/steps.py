@@ -4,13 +4,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentkernel.core.step import USER, Change, Step
-from agentkernel.engine.rerun import NOTEBOOK
-from agentkernel.models.caller import REQUEST_KEYS
 
 CHILD = "child"
 """In a step's data, the tag that marks it as a child's, and holds what is true only inside the child."""
 
-_PER_RUN = ("aside", "asked", "observed", "rows", CHILD, NOTEBOOK, REQUEST_KEYS)
+_PER_RUN = ("aside", "asked", "observed", "rows", "notebook_state", "request_keys", CHILD)
 """Data that the engine writes for each run that a step is in. The child's moves into the tag."""
 
 

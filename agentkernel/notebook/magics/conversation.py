@@ -13,7 +13,8 @@ from agentkernel.core.step import USER, Step
 from agentkernel.core.store.store import RunRecord, Store, has_store, open_store, store_folder
 from agentkernel.core.text import shorten
 from agentkernel.engine.children.steps import CHILD
-from agentkernel.engine.place import PLACE, Exchange, key_of
+from agentkernel.engine.details import details_of
+from agentkernel.engine.place import Exchange, key_of
 from agentkernel.notebook.export.effective_steps import as_code, lasting_actions
 from agentkernel.notebook.magics.arguments import cell_flags
 from agentkernel.world.executions import is_agent_cell
@@ -72,7 +73,7 @@ def _stored(cell: Cell, above: Sequence[_Found]) -> _Found | None:
         for step in (
             reversed(store.steps(record.id)) if store.made_here(record.id) and not record.trial else ()
         ):
-            place = step.details.get(PLACE)
+            place = details_of(step).get("notebook_place")
             is_this_cell = not (place and place["cell_id"] and cell.id) or place["cell_id"] == cell.id
             if step.agent == USER and step.content == said and is_this_cell:
                 return str(folder), record.id, step.index

@@ -14,7 +14,7 @@ from agentkernel.engine.request_layout import notebook_room
 from agentkernel.models.caller import UnusableReply
 from agentkernel.models.parsing import Block
 from agentkernel.team.context import FUNCTIONS_HEADING, TeamContext
-from agentkernel.team.details import BY_RULE, TeamDetails, details_of
+from agentkernel.team.details import TeamDetails, details_of
 from agentkernel.team.guided import examples, hints
 from agentkernel.team.guided.intent import Intent
 from agentkernel.team.guided.results import normalized
@@ -177,7 +177,7 @@ def _chosen_try(steps: list[Step]) -> str:
 def _short_code(steps: list[Step]) -> str:
     """The code that a rule has just sent back, if any."""
     latest = [step for step in steps if step.kind != "execute"][-2:]
-    is_sent_back = [step.kind for step in latest] == ["code", "progress"] and BY_RULE in latest[1].details
+    is_sent_back = [step.kind for step in latest] == ["code", "progress"] and "by_rule" in latest[1].details
     return normalized(latest[0].content) if is_sent_back else ""
 
 

@@ -9,7 +9,7 @@ from agentkernel.core.step import Step, with_details
 from agentkernel.core.text import one_line
 from agentkernel.team import named_files
 from agentkernel.team.context import TeamContext
-from agentkernel.team.details import BY_RULE, TeamDetails, details_of
+from agentkernel.team.details import TeamDetails, details_of
 from agentkernel.team.guided import forks, tries
 from agentkernel.team.guided.intent import Intent
 from agentkernel.team.guided.results import Result, shortfall
@@ -120,7 +120,7 @@ def latest_result(run: TeamContext) -> Result | None:
 
 def _judged(run: TeamContext, result: Result, step: Step) -> Step:
     state = run.state
-    earlier = [each for each in state.request_steps if each.kind == "progress" and BY_RULE in each.details]
+    earlier = [each for each in state.request_steps if each.kind == "progress" and "by_rule" in each.details]
     has_round = state.rounds + 1 < state.last_round
     is_users = _is_edited(run)
     is_harmless = details_of(step).get("risk") == "reversible"
