@@ -1,7 +1,7 @@
 """A step: one actor doing one thing."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -158,7 +158,15 @@ def with_details(step: Step, details: Mapping[str, Any]) -> Step:
     return replace(step, details={**step.details, **details})
 
 
+def total_tokens(calls: Iterable[Call]) -> int:
+    return sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in calls)
+
+
 def total_cost(calls: Iterable[Call]) -> float | None:
     """In dollars, or `None` if the price of any call is unknown."""
-    costs = [call.cost for call in calls]
+    return sum_costs([call.cost for call in calls])
+
+
+def sum_costs(costs: Sequence[float | None]) -> float | None:
+    """The sum, or `None` if any is unknown."""
     return None if None in costs else sum(filter(None, costs), 0.0)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.chunks import short_digest
 from agentkernel.core.text import fit, shorten, tokens
 from agentkernel.engine.notebook_cells import is_users
 from agentkernel.models.parsing import Block
@@ -55,7 +55,7 @@ class Failure:
     @property
     def fingerprint(self) -> str:
         """Recordings hold it."""
-        return digest(f"{self.cell}\n{self.error}".encode(errors="replace"))[:16]
+        return short_digest(f"{self.cell}\n{self.error}")
 
     @cached_property
     def functions(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from agentkernel.core.journal import Journal
-from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.chunks import short_digest
 from agentkernel.engine.notebook_context import NotebookContext
 from agentkernel.engine.request_layout import MIN_NOTEBOOK
 from agentkernel.world.kernel import Kernel, cell_text, notebook, reruns
@@ -140,4 +140,4 @@ class NotebookState:
 
 
 def _mark(*texts: str) -> str:
-    return digest("\0".join(texts).encode(errors="replace"))[:16]
+    return short_digest("\0".join(texts))

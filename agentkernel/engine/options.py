@@ -112,7 +112,7 @@ class AgentOptions(Options):
             "options": {
                 "heal": self.heal,
                 "ask": "always" if callable(self.ask) else self.ask,
-                "snapshots": self.worlds.snapshots if self.worlds.only is None else list(self.worlds.only),
+                "snapshots": snapshots_option(self.worlds),
                 "prompts": self.prompts.overrides,
                 **({"max_history": self.max_history} if self.max_history else {}),
             },
@@ -127,6 +127,11 @@ def checked_function(name: str, value: Any) -> Any:
     if value is not None and not callable(value):
         raise UsageError(f"{name} must be a function, not {value!r}.")
     return value
+
+
+def snapshots_option(worlds: KernelWorlds) -> bool | list[str]:
+    """The `snapshots` argument that gives such worlds."""
+    return worlds.snapshots if worlds.only is None else list(worlds.only)
 
 
 def snapshot_names(snapshots: Any) -> list[str] | None:

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.chunks import short_digest
 from agentkernel.world.executions import Execution
 from agentkernel.world.kernel.document import Cell
 from agentkernel.world.kernel.notebook import execution_log
@@ -73,4 +73,4 @@ def is_following() -> bool:
 
 
 def key_of(cell: Cell) -> str:
-    return cell.id or digest(cell.source.strip().encode(errors="replace"))[:16]
+    return cell.id or short_digest(cell.source.strip())

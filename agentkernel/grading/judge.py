@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from agentkernel.core.errors import Error, ModelError, UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.secrets import redact
-from agentkernel.core.step import total_cost
+from agentkernel.core.step import total_cost, total_tokens
 from agentkernel.core.text import fit, one_line, tokens, well_formed
 from agentkernel.grading.score import Score
 from agentkernel.models.base import Message, Model
@@ -95,7 +95,7 @@ class Judge:
         except Error as failure:
             error = f"The judge failed: {one_line(redact(without_advice(str(failure))), 400)}"
         details["judge_model"] = self.model.name
-        details["judge_tokens"] = sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in caller.calls)
+        details["judge_tokens"] = total_tokens(caller.calls)
         details["judge_cost"] = total_cost(caller.calls)
         _judgements.get([]).append(details)
         return Score(value, error, details)

@@ -8,6 +8,7 @@ from typing import Any
 
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.secrets import redact
+from agentkernel.core.step import sum_costs
 from agentkernel.core.text import one_line
 
 
@@ -50,8 +51,7 @@ def judges_spent(details: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     judged = [each for each in details if "judge_tokens" in each]
     if not judged:
         return {}
-    costs = [each.get("judge_cost") for each in judged]
-    cost = None if None in costs else sum(filter(None, costs), 0.0)
+    cost = sum_costs([each.get("judge_cost") for each in judged])
     models = ", ".join(dict.fromkeys(str(each["judge_model"]) for each in judged if each.get("judge_model")))
     tokens = sum(each["judge_tokens"] for each in judged)
     return {"judge_model": models or None, "judge_tokens": tokens, "judge_cost": cost}

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -117,23 +118,18 @@ class Caller:
 
     def ask(self, models: Sequence[Model], query: Query[T]) -> T:
         """Ask each model in turn until one gives a usable reply."""
-        self.purpose = self.purpose or query.purpose
-        for model in models[:-1]:
-            try:
-                return self._ask(model, query)
-            except ModelError:
-                continue  # its calls record why
-        return self._ask(models[-1], query)
+        return self._with_fallback(models, query.purpose, lambda model: self._ask(model, query))
 
     def relay(self, models: Sequence[Model], query: Query[Any]) -> Reply:
         """The first reply that one of the models gives, unparsed and uncorrected."""
-        self.purpose = self.purpose or query.purpose
+        return self._with_fallback(models, query.purpose, lambda model: self._reply(model, query))
+
+    def _with_fallback(self, models: Sequence[Model], purpose: str, ask: Callable[[Model], T]) -> T:
+        self.purpose = self.purpose or purpose
         for model in models[:-1]:
-            try:
-                return self._reply(model, query, None, 0, False)
-            except ModelError:
-                continue
-        return self._reply(models[-1], query, None, 0, False)
+            with suppress(ModelError):  # its calls record why
+                return ask(model)
+        return ask(models[-1])
 
     def _ask(self, model: Model, query: Query[T]) -> T:
         rejected, longer, attempts = None, False, query.attempts or self.attempts
@@ -160,7 +156,12 @@ class Caller:
         )
 
     def _reply(
-        self, model: Model, query: Query[T], rejected: Call | None, attempt: int, longer: bool
+        self,
+        model: Model,
+        query: Query[T],
+        rejected: Call | None = None,
+        attempt: int = 0,
+        longer: bool = False,
     ) -> Reply:
         def new_draft() -> Draft:
             is_native = bool(getattr(model, "native_tools", False)) and model.name not in self._refused_tools

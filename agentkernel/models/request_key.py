@@ -3,7 +3,7 @@
 import json
 from difflib import SequenceMatcher
 
-from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.chunks import digest, short_digest
 from agentkernel.models.base import Message, Model, Request
 
 _MODEL_OPTIONS = ("_server", "base_url", "temperature", "top_p")
@@ -27,7 +27,7 @@ def request_key(model: Model, request: Request, messages: list[Message], sent: R
 
 def model_identity(model: Model) -> str:
     """A digest of the model and its server."""
-    return digest(json.dumps(_model(model), default=str).encode())[:16]
+    return short_digest(json.dumps(_model(model), default=str))
 
 
 def _model(model: Model) -> list[object]:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from agentkernel.engine import roster
+from agentkernel.engine.options import snapshots_option
 from agentkernel.models.sampling import by_role, checked_sampling
 from agentkernel.team.team import Team
 from agentkernel.world.sandbox import SandboxWorlds
@@ -49,6 +50,6 @@ def _arguments(team: Team) -> dict[str, Any]:
         **asdict(team.limits),
         "agents": list(team.agents.values()),
         "tools": team.tools and team.tools.sources,
-        "snapshots": team.worlds.snapshots if team.worlds.only is None else team.worlds.only,
+        "snapshots": snapshots_option(team.worlds),
         "prompts": team.prompts.overrides,
     }

@@ -37,6 +37,11 @@ def digest(data: Buffer) -> str:
     return xxhash.xxh3_128_hexdigest(data)
 
 
+def short_digest(text: str) -> str:
+    """16 hexadecimal digits, for telling whether a text has changed."""
+    return digest(text.encode(errors="replace"))[:16]
+
+
 def secure_digest(data: Buffer) -> str:
     """For pickles. The fast digest can be forged, so a crafted file could otherwise take a pickle's key."""
     return hashlib.sha256(data).hexdigest()

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from agentkernel.core.step import Step
-from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.chunks import short_digest
 from agentkernel.engine.cells.named_blocks import NamedBlock, Relation, named_blocks
 from agentkernel.engine.children.steps import CHILD
 from agentkernel.engine.notebook_context import NotebookContext
@@ -24,7 +24,7 @@ _LINE_IN_OUTPUT = re.compile(r"Cell In ?\[\d*\], line (\d+)")
 
 
 def source_digest(source: str) -> str:
-    return digest(source.strip().encode(errors="replace"))[:16]
+    return short_digest(source.strip())
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 from agentkernel.core.errors import UsageError
 from agentkernel.engine.functions.driver import FunctionDriver
 from agentkernel.engine.functions.stored import register
-from agentkernel.engine.options import AgentOptions
+from agentkernel.engine.options import AgentOptions, snapshots_option
 
 _RESERVED = ("model", "models", "budget", "ask", "snapshots", "sandbox", "share")
 _SHARED = {*inspect.signature(AgentOptions).parameters, "tools"}
@@ -56,10 +56,9 @@ def _options_of_first_driver(values: Sequence[Any]) -> dict[str, Any]:
     inner = next((each for each in values if isinstance(each, AgentOptions)), None)
     if inner is None:
         return {}
-    snapshots = inner.worlds.snapshots if inner.worlds.only is None else inner.worlds.only
     return {
         "model": inner.model,
-        "snapshots": snapshots,
+        "snapshots": snapshots_option(inner.worlds),
         "share": inner.share,
         "sandbox": inner.sandbox or False,
     }

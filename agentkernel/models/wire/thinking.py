@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.chunks import short_digest
 from agentkernel.models.base import Message, Reply, ToolSpec
 from agentkernel.models.wire.request import WireRequest
 
@@ -35,7 +35,7 @@ def _prefixes(tools: Sequence[ToolSpec], messages: list[Message]) -> list[str]:
     """The digest of what comes before each message, and then of all. Reasoning is left out."""
 
     def extended(prefix: str, value: object) -> str:
-        return digest(json.dumps([prefix, value]).encode())[:16]
+        return short_digest(json.dumps([prefix, value]))
 
     plain = (message | {"reasoning_blocks": None} for message in messages)
     return list(accumulate(plain, extended, initial=extended("", tools)))

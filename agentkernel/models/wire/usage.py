@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentkernel.core.errors import Error
+from agentkernel.core.step import sum_costs
 from agentkernel.models.base import Reply
 
 _COUNTS = ("tokens_in", "tokens_out", "cached_tokens", "cache_write_tokens")
@@ -23,8 +24,7 @@ class Usage:
         for name in _COUNTS:
             counts = [count for each in self.replies if (count := getattr(each, name)) is not None]
             totals[name] = sum(counts) if counts else None
-        costs = [each.cost for each in self.replies]
-        cost = None if None in costs else sum(filter(None, costs), 0.0)
+        cost = sum_costs([each.cost for each in self.replies])
         return replace(reply, **totals, cost=cost, retries=self.retries)
 
 

@@ -10,7 +10,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.parts import Entry
 from agentkernel.core.run import Run, journal_of
-from agentkernel.core.step import total_cost
+from agentkernel.core.step import total_cost, total_tokens
 from agentkernel.core.store.snapshots import digest_of, is_hidden
 from agentkernel.core.text import shorten
 from agentkernel.notebook.comparison.difference import Difference
@@ -74,7 +74,7 @@ class Comparison:
             f"{title}\n{table.to_string(max_rows=_MAX_ROWS, max_colwidth=60)}"
             for title, table in self._tables()
         )
-        return "\n\n".join([self._headline(), *tables, *map(_detail_text, self._details)])
+        return "\n\n".join([headline(self), *tables, *map(_detail_text, self._details)])
 
     def _repr_html_(self) -> str:
         names = "".join(f'<th style="{_STYLE}">{escape(name)}</th>' for name in self.summary.columns)
@@ -98,16 +98,7 @@ class Comparison:
                     "<tr>" + "".join(f'<td style="{_STYLE}">{escape(t)}</td>' for t in texts) + "</tr>"
                 )
         # The classes keep MathJax from reading text between dollar signs.
-        return (
-            f'<p>{self._headline()}</p><table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
-        )
-
-    def _headline(self) -> str:
-        return (
-            "The runs have the same steps."
-            if self.part_at is None
-            else f"The runs part at step {self.part_at}."
-        )
+        return f'<p>{headline(self)}</p><table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
 
     def _tables(self) -> list[tuple[str, "pd.DataFrame"]]:
         tables = {
@@ -119,7 +110,12 @@ class Comparison:
         return [(title, table) for title, table in tables.items() if len(table)]
 
 
-def details_of(comparison: Comparison) -> Sequence[Detail]:
+def headline(comparison: Comparison) -> str:
+    at = comparison.part_at
+    return "The runs have the same steps." if at is None else f"The runs part at step {at}."
+
+
+def detailed_differences(comparison: Comparison) -> Sequence[Detail]:
     return comparison._details
 
 
@@ -168,7 +164,7 @@ def _summary(run: Run) -> dict[str, object]:
         **getattr(journal_of(run).loop, "figures", dict)(),  # a driver's own, such as a score
         "steps": len(run),
         "model": ", ".join(dict.fromkeys(call.model for call in calls)),
-        "tokens": sum(step.tokens_in + step.tokens_out for step in run),
+        "tokens": total_tokens(calls),
         "cost": total_cost(calls),
         "seconds": round(sum(step.seconds for step in run), 1),
     }

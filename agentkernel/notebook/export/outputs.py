@@ -1,6 +1,5 @@
 """What a step printed and showed, as the outputs of a notebook's cell."""
 
-import base64
 from collections.abc import Mapping
 from typing import Any
 
@@ -38,8 +37,7 @@ def _sanitized(bundle: Mapping[str, Any]) -> dict[str, str]:
     if picture := markup.picture(bundle):
         return {picture[0]: picture[1]}
     if isinstance(drawing := bundle.get("image/svg+xml"), str):
-        data = base64.b64encode(drawing.encode(errors="replace")).decode()
-        return {"text/html": markup.image("image/svg+xml", data, "Drawing")}
+        return {"text/html": markup.drawing(drawing)}
     if isinstance(html := bundle.get("text/html"), str):
         return {"text/html": markup.sanitised(html)}
     if isinstance(markdown := bundle.get("text/markdown"), str):

@@ -90,6 +90,11 @@ def image(mime: str, data: str, description: object) -> str:
     return f'<img class="ak-picture" src="data:{mime};base64,{data}" alt="{text(description)}">'
 
 
+def drawing(svg: str) -> str:
+    """Render an SVG as an image, in which it runs no script and loads nothing."""
+    return image("image/svg+xml", b64encode(svg.encode(errors="replace")).decode(), "Drawing")
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Render a table whose cells are HTML already."""
     head = "".join(f"<th>{text(heading)}</th>" for heading in headings)

@@ -1,6 +1,5 @@
 """Renders a step of any kind as HTML, for both the live and the static view."""
 
-import base64
 import json
 import sys
 from collections.abc import Mapping, Sequence
@@ -152,9 +151,8 @@ def _rich(bundle: Mapping[str, Any]) -> str:
         return ""
     if animation := markup.picture(bundle, ("image/gif", "image/webp")):
         return markup.image(*animation, "Picture")
-    if "image/svg+xml" in texts:  # as an image, an SVG runs no script and loads nothing
-        data = base64.b64encode(texts["image/svg+xml"].encode(errors="replace")).decode()
-        return markup.image("image/svg+xml", data, "Drawing")
+    if "image/svg+xml" in texts:
+        return markup.drawing(texts["image/svg+xml"])
     if "application/json" in bundle and "text/html" not in texts:
         data = json.dumps(bundle["application/json"], indent=2, ensure_ascii=False, default=str)
         return markup.code(shorten(data, MAX_CHARACTERS), "json")

@@ -18,7 +18,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.text import shorten
 from agentkernel.engine.cells.details import CELLS
 from agentkernel.models.parsing import code_blocks
-from agentkernel.notebook.comparison.runs import Detail, compare, details_of
+from agentkernel.notebook.comparison.runs import Detail, compare, detailed_differences, headline
 from agentkernel.notebook.render import markup, wording
 from agentkernel.notebook.render.panels import panels
 from agentkernel.notebook.render.proposals import proposals_html
@@ -95,19 +95,14 @@ def panel_html(run: Run, title: str) -> str:
 def comparison_html(run: Run, other: Run) -> str:
     """Render the first step at which two runs differ, and how their variables and files differ."""
     comparison = compare(run, other)
-    part_at = comparison.part_at
-    parts = [
-        markup.note(
-            "The runs have the same steps." if part_at is None else f"The runs part at step {part_at}."
-        )
-    ]
+    parts = [markup.note(headline(comparison))]
     for title, table in (("Variable", comparison.variables), ("File", comparison.files)):
         if len(table):
             rows = ([markup.text(cell) for cell in row] for row in table.head(PAGE).itertuples())
             parts.append(markup.table([title, *table.columns], rows))
         if len(table) > PAGE:
             parts.append(markup.note(f"The first {PAGE} of {len(table):,}. ak.compare has them all."))
-    return "".join([*parts, *map(_detail_html, details_of(comparison))])
+    return "".join([*parts, *map(_detail_html, detailed_differences(comparison))])
 
 
 def _detail_html(detail: Detail) -> str:

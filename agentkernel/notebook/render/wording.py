@@ -3,7 +3,7 @@
 from agentkernel.core.journal import Activity
 from agentkernel.core.run import Run, journal_of
 from agentkernel.core.secrets import redact
-from agentkernel.core.step import Step, total_cost
+from agentkernel.core.step import Step, total_cost, total_tokens
 from agentkernel.core.text import counted, shorten, well_formed
 from agentkernel.core.views.presentation import Presentation, step_kind
 from agentkernel.notebook.render.placement import placement_text
@@ -62,7 +62,7 @@ def duration(seconds: float) -> str:
 
 
 def spent(step: Step) -> str:
-    tokens = step.tokens_in + step.tokens_out
+    tokens = total_tokens(step.calls)
     parts = [tokens and counted(tokens, "token"), step.seconds >= 0.05 and duration(step.seconds)]
     return " · ".join(part for part in parts if isinstance(part, str))
 
@@ -71,17 +71,14 @@ def totals(run: Run) -> str:
     """The model in use, and what the run has spent."""
     calls = [call for step in run for call in step.calls]
     models = [call.model for call in calls] or [_model(run).get("name", "")]
-    if driver_style(run).read_only and not any(
-        call.tokens_in or call.tokens_out or call.cost for call in calls
-    ):
-        return " · ".join(
-            [*filter(None, dict.fromkeys(models)), counted(len(run), "step")]
-        )  # none were logged
+    is_logged = any(call.tokens_in or call.tokens_out or call.cost for call in calls)
+    if driver_style(run).read_only and not is_logged:
+        return " · ".join([*filter(None, dict.fromkeys(models)), counted(len(run), "step")])
     cost = total_cost(calls)
     parts = [
         ", ".join(dict.fromkeys(models)),
         counted(len(calls), "call"),
-        counted(sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in calls), "token"),
+        counted(total_tokens(calls), "token"),
         "price unknown" if cost is None else f"${cost:.4f}" if cost else "",
         duration(sum(step.seconds for step in run)),
     ]
