@@ -14,6 +14,7 @@ from agentkernel.core.store.store import Store
 Name = tuple[str, str]
 """A part, and a name within it."""
 
+_MAX_LISTED = 10
 # A process has one working directory and one standard output, so its actions take turns.
 _process = threading.RLock()
 
@@ -88,7 +89,8 @@ class Worlds(Protocol):
         """
 
 
-def listing(names: Iterable[Name], most: int = 10) -> str:
+def listing(names: Iterable[Name]) -> str:
     """For a message: "variable df, file out.csv"."""
     named = [f"{what} {name}" for what, name in names]
-    return ", ".join(named[:most]) + (f" and {len(named) - most} more" if len(named) > most else "")
+    more = len(named) - _MAX_LISTED
+    return ", ".join(named[:_MAX_LISTED]) + (f" and {more} more" if more > 0 else "")

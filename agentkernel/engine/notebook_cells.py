@@ -41,7 +41,7 @@ class NotebookCells:
         share: Share,
         task: str,
         is_private: Callable[[set[str]], bool],
-        with_below: bool = True,
+        with_below: bool,
     ) -> None:
         self.document = document
         self._share = share

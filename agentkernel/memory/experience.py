@@ -9,6 +9,7 @@ from agentkernel.memory.shapes import likeness, shape
 from agentkernel.memory.store import Memory
 
 MIN_LIKENESS = 0.6
+MAX_SIMILAR = 2
 _CANDIDATES = 100
 _MIN_ROOM = 60
 _FRAME_TOKENS = 20  # for the words that a prompt puts round a record
@@ -23,18 +24,18 @@ def learn(memory: Memory, experience: Record) -> int:
     return memory.add(experience)
 
 
-def similar(memory: Memory, task: str, *, owner: str | None = None, limit: int = 2) -> list[Record]:
+def similar(memory: Memory, task: str) -> list[Record]:
     """Experiences of tasks shaped like `task`, best first, and one for each task."""
     wanted = shape(task)
     scored = [
         (1.0 if known.text == task else likeness(shape(known.text, known.actions), wanted), known)
-        for known in _candidates(memory, task, owner)
+        for known in _candidates(memory, task, owner=None)
     ]
     best: dict[str, Record] = {}
     for score, known in sorted(scored, key=lambda pair: (-pair[0], -pair[1].importance, -pair[1].id)):
         if score >= MIN_LIKENESS:
             best.setdefault(known.text, known)
-    return list(best.values())[:limit]
+    return list(best.values())[:MAX_SIMILAR]
 
 
 def within(records: Iterable[Record], room: int) -> list[Record]:

@@ -71,7 +71,7 @@ class _ActingTurn(AgentTurn):
 
 
 def turn_request(
-    run: AgentContext, name: str, instruction: str, propose: Callable[[Turn], Any] | None = None
+    run: AgentContext, name: str, instruction: str, propose: Callable[[Turn], Any] | None
 ) -> StepRequest:
     """The next step of an agent's turn. If that step waits, ask again once the user has approved it.
 

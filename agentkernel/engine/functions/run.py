@@ -126,10 +126,8 @@ class FunctionRun(AgentContext):
         return self.child(name).pass_on(verb, text, details)
 
     def completed(self, step: Step) -> Step:
-        if (
-            CHILD in step.details and "inputs" in step.details
-        ):  # what this run made is no input to a recording
-            touched = self.ownership.touched
+        if CHILD in step.details and "inputs" in step.details:
+            touched = self.ownership.touched  # what this run made is no input to a recording
             inputs = {name: mark for name, mark in details_of(step)["inputs"].items() if name not in touched}
             step = with_details(step, EngineDetails(inputs=inputs))
         return super().completed(step)

@@ -139,7 +139,10 @@ class RemoteModel:
                     raise error from None
                 if (pause := failure.pause(retries)) is None:
                     raise self._explain(failure, endpoint) from None
-                traffic.back_off(endpoint.url, pause) if failure.status == 429 else time.sleep(pause)
+                if failure.status == 429:
+                    traffic.back_off(endpoint.url, pause)
+                else:
+                    time.sleep(pause)
                 retries += 1
                 usage.retries += 1
             else:

@@ -66,9 +66,8 @@ class Inputs:
         """The lines that must run just before this work, or in its place if it has no code."""
         step = work.step
         if not work.blocks:
-            self._held |= dict.fromkeys(
-                variables_set(step), ""
-            )  # so that they are loaded here, not at the top
+            # So that they are loaded here, and not at the top.
+            self._held |= dict.fromkeys(variables_set(step), "")
             return self._load(variables_set(step), self._manifest(step.after))
         was, now = self._manifest(step.before), self._manifest(step.after)
         names, source = bindings(work.blocks), "\n".join(block.code for block in work.blocks)
