@@ -111,8 +111,8 @@ def record(
     )
     window, small = next(calls, (8192, None))
     # Newest first, so that a fork that was tried again is played back as it went last.
-    tracks = [recorded_run(*member) for member in reversed(members.values())]
-    recording.write(target, window, tracks, small)
+    recorded = [recorded_run(*member) for member in reversed(members.values())]
+    recording.write(target, window, recorded, small)
     return target
 
 

@@ -53,13 +53,13 @@ class Transfer:
     """How many the run had at the time."""
 
 
-_latest: dict[str, Transfer] = {}
+_latest_transfers: dict[str, Transfer] = {}
 """By family of runs. Like the user's variables, it lasts only as long as the process."""
 
 
 def latest_transfer(journal: Journal) -> Transfer | None:
     """The last that this process made for the run or any of its relatives."""
-    return _latest.get(journal.record.family or journal.record.id)
+    return _latest_transfers.get(journal.record.family or journal.record.id)
 
 
 def is_checked_out(journal: Journal) -> bool:
@@ -120,7 +120,7 @@ def recover(journal: Journal, force: bool) -> "pd.DataFrame":
 
 
 def reversal(steps: Sequence[Step], *, at_once: bool = False) -> Moves:
-    """The moves that take back what these steps changed. `at_once`, nobody has come to rely on any of it."""
+    """The moves that take back what these steps changed. With `at_once`, nobody relies on any of it yet."""
     moves, histories = {}, _histories(steps)
     # A file that is to be kept stays so under a new name.
     renamed = {
@@ -144,7 +144,7 @@ def reversal(steps: Sequence[Step], *, at_once: bool = False) -> Moves:
     return moves
 
 
-def sort_out(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Name], dict[Name, str]]:
+def classify_moves(store: Store, moves: Moves, now: Snapshot) -> tuple[Moves, list[Name], dict[Name, str]]:
     """The moves that have work to do, those of them that meet the user's changes, and those impossible."""
     needed: Moves = {}
     impossible = {}
@@ -176,7 +176,7 @@ def _obstacle(move: Move, target: Entry | None, current: Entry | None) -> str | 
     return current.problem  # nothing could bring it back
 
 
-def without(store: Store, moves: Moves, names: Sequence[Name]) -> Moves:
+def moves_avoiding(store: Store, moves: Moves, names: Sequence[Name]) -> Moves:
     """The moves that touch none of `names`."""
 
     def touches(name: Name, move: Move) -> bool:
@@ -187,7 +187,7 @@ def without(store: Store, moves: Moves, names: Sequence[Name]) -> Moves:
     return {name: move for name, move in moves.items() if not touches(name, move)}
 
 
-def note(journal: Journal, verb: str, before: str | None, after: str | None) -> None:
+def record_transfer(journal: Journal, verb: str, before: str | None, after: str | None) -> None:
     """Keep what was overwritten in the user's world within reach of `recover`."""
     notes = [*_transfers(journal), {"verb": verb, "before": before, "after": after}]
     journal.store.set(journal.record.id, transfers=json.dumps(notes))
@@ -227,7 +227,7 @@ def _transfer(journal: Journal, verb: str, plan: Callable[[Snapshot], Moves], fo
             done, problems = _move(journal, home, verb, plan, force)
         finally:
             home.pause(finished=True)
-    _latest[journal.record.family or journal.record.id] = Transfer(
+    _latest_transfers[journal.record.family or journal.record.id] = Transfer(
         verb, journal.record.id, len(journal.steps)
     )
     rows = [vars(change) for change in done if (change.what, change.name) not in problems]
@@ -241,7 +241,7 @@ def _move(
     """What was changed in the user's world, and what could not be."""
     store, now = journal.store, home.snapshot()
     planned = {name: move for name, move in plan(now).items() if name[0] in USERS_PARTS}
-    moves, conflicts, problems = sort_out(store, planned, now)
+    moves, conflicts, problems = classify_moves(store, planned, now)
     if conflicts and not force:
         raise ConflictError(
             f"You have changed {listing(conflicts)} since, so nothing was done. "
@@ -253,7 +253,7 @@ def _move(
         before = store.snapshots.save(now, None)
         problems |= apply(store, home, moves, now)
         after = store.snapshots.save(home.snapshot(), before)
-        note(journal, verb, before, after)
+        record_transfer(journal, verb, before, after)
     return changes(now, store.snapshots.load(after)), problems
 
 

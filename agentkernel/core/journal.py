@@ -75,7 +75,7 @@ class Journal:
 
     def inherit(self, steps: Sequence[Step], ids: Sequence[int]) -> None:
         for step, step_id in zip(steps, ids, strict=True):
-            self._take_in(step, step_id)
+            self._add(step, step_id)
 
     def read(self) -> None:
         rows = self.store.rows(self.record.id)
@@ -204,7 +204,7 @@ class Journal:
         )
         with self._holding:
             with uninterrupted():
-                self._take_in(step, self._write(step))
+                self._add(step, self._write(step))
                 self.first_before, self.disowned = None, {}
             self.emit(step)
         return step
@@ -233,7 +233,7 @@ class Journal:
         self._stored = True
         return step_id
 
-    def _take_in(self, step: Step, step_id: int) -> None:
+    def _add(self, step: Step, step_id: int) -> None:
         self.steps.append(step)
         self.ids.append(step_id)
         self.snapshot_key = step.after

@@ -17,7 +17,7 @@ from agentkernel.core.views import tables
 if TYPE_CHECKING:
     import pandas as pd
 
-_WAYS_ON = {
+_HOW_TO_CONTINUE = {
     "waiting": "See run.pending, then approve(), deny(reason) or say(text).",
     "done": "say(text) gives it a follow-up, and fork(at=...) tries another way.",
     "gave_up": "extend(rounds=..., budget=...) lets it go on.",
@@ -38,14 +38,14 @@ class Run:
         """Take up to `n` steps, and return the last."""
         if not hasattr(n, "__index__") or n < 1:
             raise UsageError(f"step() takes a number of steps, 1 or more, not {n!r}.")
-        if self.status in _WAYS_ON:
-            raise UsageError(f"This run's status is {self.status!r}. {_WAYS_ON[self.status]}")
+        if self.status in _HOW_TO_CONTINUE:
+            raise UsageError(f"This run's status is {self.status!r}. {_HOW_TO_CONTINUE[self.status]}")
         self._advance(n)
         return self[-1]
 
     def finish(self) -> "Run":
         """Step until the run ends or needs a person. A run that failed tries again."""
-        if self.status not in _WAYS_ON:
+        if self.status not in _HOW_TO_CONTINUE:
             self._advance(float("inf"))
         return self
 
@@ -70,7 +70,7 @@ class Run:
 
     def say(self, text: str) -> "Run":
         """Add a message from you. On a run that has ended, it is a follow-up task."""
-        return self._add_input("say", _words(text, "The message"))
+        return self._add_input("say", _checked_text(text, "The message"))
 
     def approve(self, edit: Any = None) -> "Run":
         """Allow the action that waits, or your `edit` of it."""
@@ -111,7 +111,7 @@ class Run:
 
         `replace` swaps the content of step `at`. `name` and `reuse` are as in `Team.start`.
         """
-        hint = None if hint is None else _words(hint, "The hint")
+        hint = None if hint is None else _checked_text(hint, "The hint")
         journal = starting.fork(
             self._journal,
             at,
@@ -123,7 +123,7 @@ class Run:
             name=name,
             reuse=reuse,
         )
-        fork = announce(run_of(journal))
+        fork = set_last(run_of(journal))
         return fork.say(hint) if hint else fork
 
     def checkout(self, *, force: bool = False) -> "pd.DataFrame":
@@ -273,7 +273,7 @@ def run_of(journal: Journal) -> Run:
     return run_type(journal)
 
 
-def announce(run: Run) -> Run:
+def set_last(run: Run) -> Run:
     global _latest
     _latest = run
     return run
@@ -300,7 +300,7 @@ def journal_of(run: Run) -> Journal:
     return run._journal
 
 
-def _words(text: object, what: str) -> str:
+def _checked_text(text: object, what: str) -> str:
     if not isinstance(text, str) or not text.strip():
         raise UsageError(f"{what} must be some text, not {text!r}.")
     return text.strip()

@@ -9,7 +9,7 @@ from typing import Any, Self
 from agentkernel.core import starting
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
-from agentkernel.core.run import Run, announce, run_of
+from agentkernel.core.run import Run, run_of, set_last
 from agentkernel.engine.engine import Engine
 from agentkernel.engine.options import Options
 from agentkernel.models.base import Model
@@ -48,7 +48,7 @@ class Driver(Options, ABC):
         journal = starting.start(
             self, task.strip(), namespace=namespace, workspace=workspace, seed=seed, name=name, reuse=reuse
         )
-        return announce(run_of(journal))
+        return set_last(run_of(journal))
 
     def with_model(self, model: str | Model) -> Self:
         """This driver with `model` in every role."""

@@ -51,7 +51,7 @@ class Lineage:
 
 
 @dataclass(frozen=True)
-class Usage:
+class VariableUsage:
     """What a run had to do with variables."""
 
     said: str
@@ -61,7 +61,7 @@ class Usage:
     replaced: set[str]
 
     @classmethod
-    def of(cls, steps: Sequence[Step]) -> "Usage":
+    def of(cls, steps: Sequence[Step]) -> "VariableUsage":
         blocks = [block for step in steps if step.kind == "code" for block in code_blocks(step.content)]
         found = [bindings([block]) for block in blocks]  # one at a time, since some do not parse
         read: set[str] = set()
@@ -99,7 +99,7 @@ class Rerun:
         if (key := (earlier.id, seen_at.index)) not in self._verdicts:
             self._verdicts[key] = (
                 self._same_cells(then)
-                and self._same_notebook(then, usage := Usage.of(earlier.steps))
+                and self._same_notebook(then, usage := VariableUsage.of(earlier.steps))
                 and not self._rests_on_volatile_output(then, earlier.steps, usage)
             )
         # Numbers that no output showed may come from a value that the cell has changed since.
@@ -116,7 +116,9 @@ class Rerun:
         kept = [mark for mark in then.cells if mark in now.cells or mark.startswith(EXCHANGE)]
         return (kept if then.is_history else then.cells) == now.cells
 
-    def _rests_on_volatile_output(self, then: NotebookState, steps: Sequence[Step], usage: Usage) -> bool:
+    def _rests_on_volatile_output(
+        self, then: NotebookState, steps: Sequence[Step], usage: VariableUsage
+    ) -> bool:
         """Whether the replies drew on an output that differs each time, such as a sample or a timing."""
         if then.volatile == self._now.volatile:
             return False
@@ -128,7 +130,7 @@ class Rerun:
         own = NUMBER.findall("\n".join(step.content for step in steps if step.kind in ("task", "execute")))
         return not quoted.intersection(told).difference(own) <= self._numbers_shown()
 
-    def _same_notebook(self, then: NotebookState, usage: Usage) -> bool:
+    def _same_notebook(self, then: NotebookState, usage: VariableUsage) -> bool:
         now = self._now
         before, since = (then.bookmark and reruns.split(reruns.history(), then.bookmark)) or ((), ())
         second = reruns.second_pass(before, since) if now.bookmark else None
@@ -152,7 +154,9 @@ class Rerun:
                 return False
         return True
 
-    def _is_own_change(self, name: str, old: Variable | None, new: Variable | None, usage: Usage) -> bool:
+    def _is_own_change(
+        self, name: str, old: Variable | None, new: Variable | None, usage: VariableUsage
+    ) -> bool:
         if self._lineage is None:
             self._lineage = Lineage(self._own_steps())
         if self._lineage.leads(name, old, new):

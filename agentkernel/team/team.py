@@ -136,7 +136,7 @@ class Team(TeamOptions, Driver):
         return self._with(memory=self.memory and self.memory.for_trial(), in_trial=True)
 
     def scored(self, run: Run, score: float | None) -> None:
-        """Hear the score of a trial or a fork. At full marks, it goes into the memory that it ran with."""
+        """Take a trial's or a fork's score. At full marks, the run goes into the memory that it ran with."""
         journal = journal_of(run)
         if (memory := getattr(journal.driver, "memory", None)) and score is not None and score >= 1:
             recall.keep(memory, journal)

@@ -21,7 +21,7 @@ _NOT_PERFORMED = {"waiting", "denied", "sent_back", "benched"}
 
 @contextmanager
 def tracing(record: RunRecord, watchers: list[Callable[[Any], None]]) -> Iterator[None]:
-    """A span for one stretch of work on a run, with each step that `watchers` hear of beneath it."""
+    """A span for one stretch of work on a run, with each step that `watchers` are given beneath it."""
     # Whoever has configured a provider has imported the API, so nobody else pays for it.
     api = sys.modules.get("opentelemetry.trace")
     if api is None or isinstance(api.get_tracer_provider(), api.ProxyTracerProvider | api.NoOpTracerProvider):

@@ -26,7 +26,7 @@ def perform(run: AgentContext, agent: Actor, action: Action, turn: Turn) -> Repo
         report = agent.perform(action, turn)
         return replace(report, content=dirtied(report.content, fault.chance))
     if fault.kind == "failing_action" and _can_be_taken_back(run, action):
-        # With no leave to do harm, it also stops at any that reading the code did not show.
+        # With no permission to do harm, it also stops at any that reading the code did not show.
         report = agent.perform(replace(cut_short(action, fault.chance), risk=Risk()), turn)
         details = report.details | {"error": _FAILED}
         details.pop("held", None)

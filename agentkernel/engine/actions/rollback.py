@@ -68,8 +68,8 @@ def revert(run: AgentContext, steps: list[Step]) -> tuple[str, list[str]]:
     moves = {
         name: move for name, move in checkout.reversal(steps, at_once=True).items() if name not in unsure
     }
-    needed, conflicts, problems = checkout.sort_out(journal.store, moves, now)
-    moves = checkout.without(journal.store, needed, conflicts)
+    needed, conflicts, problems = checkout.classify_moves(journal.store, moves, now)
+    moves = checkout.moves_avoiding(journal.store, needed, conflicts)
     problems |= checkout.apply(journal.store, journal.world, moves, now)
     journal.take_snapshot()
     reverted = sorted(moves.keys() - problems.keys())
@@ -81,5 +81,5 @@ def revert(run: AgentContext, steps: list[Step]) -> tuple[str, list[str]]:
         f"So {', '.join(left)} may be half used or half changed." if left else "",
     ]
     if reverted and not journal.record.in_copy:
-        checkout.note(journal, "rollback", overwritten, journal.snapshot_key)
+        checkout.record_transfer(journal, "rollback", overwritten, journal.snapshot_key)
     return " ".join(filter(None, report)), left

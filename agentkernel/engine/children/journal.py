@@ -69,7 +69,7 @@ class ChildJournal(Journal):
             if forked_at is not None and position <= forked_at:
                 self.record = replace(self.record, forked_at=step.index)
             self.visits += step.agent == USER
-            self._take_in(step, position)
+            self._add(step, position)
 
     def prepare(self) -> None:
         """Get ready for the driver to make a step."""

@@ -26,7 +26,7 @@ _RECENT_STEPS = 50
 def act(run: FunctionRun, agent: str, instruction: str) -> Program[Report]:
     handoffs, limit = 0, MAX_HANDOFFS
     while True:
-        run.note_heard()
+        run.mark_messages_read()
         report = yield from turn(run, agent, instruction)
         if "tool_calls" in report.details:
             report = yield from _queued_calls(run, agent, instruction)
@@ -73,7 +73,7 @@ def turn(
         if step.status != "waiting":
             return _report(step)
         if not run.state.approval:
-            run.note_heard()
+            run.mark_messages_read()
             later = [each for each in run.state.steps if each.index > step.index and each.agent == USER]
             said = [each.content for each in later if details_of(each)["verb"] in ("say", "deny")]
             return Report("\n".join(said), ok="waiting" not in step.details, kind=step.kind)

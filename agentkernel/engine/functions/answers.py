@@ -22,9 +22,9 @@ def mistake_in(answer: Any) -> str | None:
     return "a run. Return its answer" if isinstance(answer, Run) else None
 
 
-def answer_step(name: str, answer: Any, has_unheard_message: bool) -> Step:
+def answer_step(name: str, answer: Any, has_unread_message: bool) -> Step:
     answer, reason = (answer.value, answer.reason) if isinstance(answer, Answer) else (answer, "")
-    if has_unheard_message:
+    if has_unread_message:
         reason = f"{reason} The driver {name} ended without reading your last message.".lstrip()
     if hasattr(answer, "model_dump_json"):
         answer = answer.model_dump_json()

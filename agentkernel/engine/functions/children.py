@@ -65,7 +65,7 @@ def child(run: FunctionRun, driver: Driver, task: str, isolated: bool) -> Progra
     yield StepRequest("task", run.speaker, start, key_of(task, isolated, _kind(driver)), revise)
     steps = run.state.children[name]
     while not steps.has_ended:
-        run.note_heard()
+        run.mark_messages_read()
         yield StepRequest("child", run.speaker, lambda: run.child(name).next_step(), revise=revise)
     # Its world is opened from its last snapshot, so that the function finds the same when it is run again.
     finished = IsolatedJournal(run, name, driver, steps.steps[0].content, seed)
@@ -98,8 +98,8 @@ def _adopt(run: FunctionRun, child: ChildJournal) -> Step:
     }
     with journal.action("adopt", run.speaker) as before:
         now = journal.take_snapshot()
-        needed, conflicts, problems = checkout.sort_out(store, moves, now)
-        moves = checkout.without(store, needed, conflicts)
+        needed, conflicts, problems = checkout.classify_moves(store, moves, now)
+        moves = checkout.moves_avoiding(store, needed, conflicts)
         problems |= dict.fromkeys(needed.keys() - moves.keys(), "has been changed here meanwhile")
         problems |= checkout.apply(store, journal.world, moves, now)
     journal.disown_all_but(before, moves)

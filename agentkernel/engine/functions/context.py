@@ -170,7 +170,7 @@ class Context:
         """What the user has said since this was last called."""
         said = self._run.state.requests[self._read :]
         self._read += len(said)
-        self._run.note_heard()
+        self._run.mark_messages_read()
         return said
 
     def record(self, table: str, /, **row: Any) -> None:

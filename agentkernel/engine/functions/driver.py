@@ -111,7 +111,7 @@ class FunctionDriver(AgentOptions, Driver):
             answer = yield from as_program(self.name, call, lambda: run.next_index)
             if mistake := mistake_in(answer):
                 raise DriverError(f"At step {run.next_index}, the driver {self.name} returned {mistake}.")
-            make = partial(answer_step, self.name, answer, run.has_unheard_message)
+            make = partial(answer_step, self.name, answer, run.has_unread_message)
             yield StepRequest("answer", self.name, make, "answer", origin=f"the end of {self.name}")
 
         while True:

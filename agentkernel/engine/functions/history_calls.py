@@ -11,7 +11,7 @@ class HistoryCall(ModelCall):
     """Its prompt is one message. It reads the steps before it, so it is never part of a batch."""
 
     def step(self) -> Program[Step]:
-        self.run.note_heard()
+        self.run.mark_messages_read()
         return super().step()
 
     def _make(self) -> Step:

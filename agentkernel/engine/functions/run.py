@@ -72,7 +72,7 @@ class FunctionRun(AgentContext):
         """The rounds of each `extend` of the current task that `give_up` has yet to hand out."""
         self.request_number = 0
         """Of the request that the program is making. A replay counts the same."""
-        self._computed = self._heard = 0
+        self._computed = self._messages_read = 0
         self._seeded_with: tuple[int | None] | None = None
         self._observed: dict[str, Any] = {}
         self._stored: Mapping[str, Any] = {}
@@ -90,13 +90,13 @@ class FunctionRun(AgentContext):
         if step.status != "failed" and details_of(step).get("verb") != "extend" and not is_halt(step):
             self._before_giving_up = details_of(step).get("observed", {}) if step.status == "gave_up" else {}
 
-    def note_heard(self) -> None:
+    def mark_messages_read(self) -> None:
         """All that the user has said so far has now reached the function, an agent or a child."""
-        self._heard = len(self.state.requests)
+        self._messages_read = len(self.state.requests)
 
     @property
-    def has_unheard_message(self) -> bool:
-        return len(self.state.requests) > max(self._heard, self.state.current + 1)
+    def has_unread_message(self) -> bool:
+        return len(self.state.requests) > max(self._messages_read, self.state.current + 1)
 
     def require_program(self) -> None:
         self.require_whole()

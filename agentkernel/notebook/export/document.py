@@ -47,7 +47,7 @@ def html_page(run: Run) -> str:
 
 
 def why_no_notebook(run: Run) -> str | None:
-    return wording.driver_style(run).no_notebook
+    return wording.presentation_of(run).no_notebook
 
 
 def notebook_of(run: Run, full: bool, folder: str | None) -> tuple[Any, Inputs]:

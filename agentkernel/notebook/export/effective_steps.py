@@ -9,7 +9,7 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.step import Step
 from agentkernel.engine.children.steps import CHILD, as_childs
 from agentkernel.models.parsing import Block
-from agentkernel.notebook.render.wording import driver_style
+from agentkernel.notebook.render.wording import presentation_of
 from agentkernel.team.committed_actions import CommittedAction, committed_actions
 from agentkernel.world.kernel.bindings import bindings
 
@@ -52,7 +52,7 @@ def is_sandboxed(run: Run) -> bool:
 
 def working_code(run: Run) -> str:
     """Return the run's code as one cell, for the notebook in which it began and which has its inputs."""
-    if why := driver_style(run).no_notebook:
+    if why := presentation_of(run).no_notebook:
         raise UsageError(f"{why} run.steps has it all.")
     if not (code := as_code(effective_steps(run))):
         raise UsageError(f"Run {run.id} has no code that worked. run.steps shows what it did.")

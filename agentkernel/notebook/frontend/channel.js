@@ -4,7 +4,7 @@
  * If a widget's script takes over 2 s to load, as on a busy machine, anywidget still draws it, but rejects
  * every message from the kernel ever after. This hands the messages straight to the class beneath anywidget's.
  */
-export async function restoreHearing(model) {
+export async function restoreMessaging(model) {
   let whole; // `model` is a proxy, and only an event gives away what it stands for
   model.on("change:_probe", (changed) => (whole = changed));
   model.set("_probe", Math.random());

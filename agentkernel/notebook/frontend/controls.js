@@ -92,8 +92,8 @@ export class Controls {
     this.box.element.placeholder = PROMPTS[view.waits_for ?? view.status] ?? `Tell the ${view.who} something`;
     this.box.element.ariaLabel = `Message to the ${view.who}`;
     const hasEnded = ["done", "gave_up"].includes(view.status) && !view.goes_on;
-    const isDeaf = Boolean(left) || view.read_only || hasEnded;
-    this.talk.hidden = isDeaf && !this.box.text;
+    const ignoresMessages = Boolean(left) || view.read_only || hasEnded;
+    this.talk.hidden = ignoresMessages && !this.box.text;
     this.row.hidden = [...this.row.children].every((child) => child.hidden);
     this.element.hidden = this.row.hidden && !python;
     this.python.hidden = !python;

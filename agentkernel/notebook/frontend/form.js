@@ -1,6 +1,6 @@
 // The entry of the form in which a person plays the model. Its other end is widget/form.py.
 
-import { asker, restoreHearing } from "./channel.js";
+import { asker, restoreMessaging } from "./channel.js";
 import { withDock } from "./dock.js";
 import { button, make } from "./dom.js";
 import { drawField } from "./fields.js";
@@ -45,7 +45,7 @@ function drawForms(model, element) {
   };
   model.on("change:form", draw);
   model.on("comm_live_update", () => element.replaceChildren());
-  restoreHearing(model).then(draw);
+  restoreMessaging(model).then(draw);
   return () => model.off("change:form", draw);
 }
 
@@ -57,7 +57,7 @@ export default () => {
       const ask = asker(model);
       const greet = () => model.get("form").field && ask("hello");
       model.on("change:form", greet);
-      restoreHearing(model).then(() => {
+      restoreMessaging(model).then(() => {
         greet();
         watch(model);
       });

@@ -1,6 +1,6 @@
 // The widget's entry: a source whose other end is widget/run_widget.py.
 
-import { asker, restoreHearing } from "./channel.js";
+import { asker, restoreMessaging } from "./channel.js";
 import { withDock } from "./dock.js";
 import { make } from "./dom.js";
 import { mount } from "./mount.js";
@@ -38,7 +38,7 @@ function hideSavedCopy(marker) {
 function drawRun(model, element) {
   // With no kernel behind the model there is no answer, and the saved copy stays on show.
   const source = connect(model);
-  const greeting = restoreHearing(model).then(source.hello);
+  const greeting = restoreMessaging(model).then(source.hello);
   const mounted = greeting.then(async ({ marker, ...first }) => {
     const unmount = await mount(element, { ...source, ...first, document: notebookDocument(element, model) });
     const classes = ["ak-live", `ak-live-${marker}`];
@@ -58,5 +58,5 @@ function drawRun(model, element) {
 
 export default () => {
   const { watch, render } = withDock(drawRun, (ask) => ask("is_needed"), { stays: true });
-  return { initialize: ({ model }) => void restoreHearing(model).then(() => watch(model)), render };
+  return { initialize: ({ model }) => void restoreMessaging(model).then(() => watch(model)), render };
 };

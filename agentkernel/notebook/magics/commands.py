@@ -7,7 +7,7 @@ from typing import Any
 
 from agentkernel import stored
 from agentkernel.core.errors import UsageError
-from agentkernel.core.run import Run, announce, last
+from agentkernel.core.run import Run, last, set_last
 from agentkernel.engine.notebook_context import NotebookContext
 from agentkernel.engine.place import following
 from agentkernel.memory import Memory
@@ -32,7 +32,7 @@ class MagicCommands:
         if flags.resume is not None:
             refuse(flags, "--continue", *TEAM_FLAGS, "team", "best_of", "model", "seed", "fork", "at")
             refuse(flags, "--continue", *SAMPLING_FLAGS)
-            run = announce(self._run(flags.resume))
+            run = set_last(self._run(flags.resume))
             first = len(run)
             with following([] if flags.alone else conversation_above(without=run)):
                 run.say(body).reuse = not flags.fresh

@@ -41,7 +41,7 @@ class Panel:
 def panels(run: Run) -> list[Panel]:
     if wording.is_function(run):  # it has no ledgers, whatever its tables are called
         return recorded_tables(run) + [panel for make in (changes, forks) if (panel := make(run))]
-    own = [_drivers_panel(tab) for tab in wording.driver_style(run).tabs(run)]
+    own = [_drivers_panel(tab) for tab in wording.presentation_of(run).tabs(run)]
     return own + [panel for make in PANELS if (panel := make(run))]
 
 
@@ -239,7 +239,7 @@ PANELS: list[Callable[[Run], Panel | None]] = [network, task_ledger, progress_le
 
 def saved_figure(run: Run) -> dict[str, str] | None:
     """A MIME bundle that a saved notebook shows in place of the panels."""
-    picture = wording.driver_style(run).figure(run) or network_graph.graph_figure(run)
+    picture = wording.presentation_of(run).figure(run) or network_graph.graph_figure(run)
     if picture is None:
         return None
     return {"image/png": b64encode(picture.png).decode(), "text/plain": picture.description}

@@ -34,7 +34,7 @@ def view_data(run: Run, start: int | None = None, stop: int | None = None) -> di
     length = len(run)
     stop = length if stop is None else min(stop, length)
     steps = [run[index] for index in range(max(start or 0, stop - PAGE, 0), stop)]
-    pending, driver_style = run.pending, wording.driver_style(run)
+    pending, presentation = run.pending, wording.presentation_of(run)
     return {
         "id": run.id,
         "length": length,
@@ -43,9 +43,9 @@ def view_data(run: Run, start: int | None = None, stop: int | None = None) -> di
         "waits_for": None if pending is None else "answer" if pending.kind == "human" else "decision",
         "is_risky": pending is not None and pending.risk != Risk(),
         "left_recording": {"live": _live_model()} if divergence.has_left(run) else None,
-        "who": driver_style.who,
-        "goes_on": driver_style.can_continue,
-        "read_only": bool(driver_style.read_only),
+        "who": presentation.who,
+        "goes_on": presentation.can_continue,
+        "read_only": bool(presentation.read_only),
         "status_html": markup.tag(*wording.STATUSES[run.status]),
         "heading_html": heading_html(run),
         "totals": wording.totals(run),
@@ -128,7 +128,7 @@ def outcome_html(run: Run) -> str:
     elif run.status == "failed":
         card = markup.preformatted(run.reason)
     elif run.status in ("done", "gave_up"):
-        answer = shorten(run.answer or "", wording.driver_style(run).answer_characters)
+        answer = shorten(run.answer or "", wording.presentation_of(run).answer_characters)
         card = answer and markup.markdown(answer)
     else:
         card = ""

@@ -30,7 +30,7 @@ _NEXT = {
 }
 
 
-def driver_style(run: Run) -> Presentation:
+def presentation_of(run: Run) -> Presentation:
     return getattr(journal_of(run).driver, "presentation", Presentation())
 
 
@@ -72,7 +72,7 @@ def totals(run: Run) -> str:
     calls = [call for step in run for call in step.calls]
     models = [call.model for call in calls] or [_model(run).get("name", "")]
     is_logged = any(call.tokens_in or call.tokens_out or call.cost for call in calls)
-    if driver_style(run).read_only and not is_logged:
+    if presentation_of(run).read_only and not is_logged:
         return " · ".join([*filter(None, dict.fromkeys(models)), counted(len(run), "step")])
     cost = total_cost(calls)
     parts = [
@@ -87,11 +87,11 @@ def totals(run: Run) -> str:
 
 def next_command(run: Run) -> str:
     """Say which magic continues the run."""
-    if driver_style(run).read_only:
+    if presentation_of(run).read_only:
         return ""
     if has_left(run):
         return ""  # its reason has the lines, and trying again would not help
-    if run.status == "gave_up" and not driver_style(run).can_continue:
+    if run.status == "gave_up" and not presentation_of(run).can_continue:
         return "Allow more with run.extend(budget=...)."
     is_question = run.pending is not None and run.pending.kind == "human"
     return "Answer with %%agent --continue." if is_question else _NEXT[run.status]
@@ -100,7 +100,7 @@ def next_command(run: Run) -> str:
 def remarks(run: Run) -> list[str]:
     """Why the run ended, and where its replies came from."""
     lines = [run.reason] if run.reason and run.status in ("done", "gave_up") else []
-    lines += filter(None, [driver_style(run).read_only])
+    lines += filter(None, [presentation_of(run).read_only])
     journal = journal_of(run)
     steps = journal.steps[(journal.record.forked_at or 0) + 1 :]
     own = [call for step in steps for call in step.calls]
@@ -108,7 +108,7 @@ def remarks(run: Run) -> list[str]:
         recorded = str(_model(run).get("spec")).startswith("replay:")
         source = "a recording" if recorded else "an earlier run of this cell (--fresh asks anew)"
         has_run = run.status != "waiting" and any(step.kind == "execute" and step.ok for step in steps)
-        ran = " The code really ran again." * (has_run and driver_style(run).runs_code)
+        ran = " The code really ran again." * (has_run and presentation_of(run).runs_code)
         lines.append(f"Reused {reused} of {len(own)} replies from {source}.{ran}")
     return lines
 

@@ -9,7 +9,7 @@ from typing import Any
 from agentkernel.world.kernel.notebook import current_shell
 
 
-class Cell:
+class CellOutput:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.marker = uuid.uuid4().hex[:12]
@@ -48,7 +48,7 @@ class Cell:
             self.shell.set_parent(latest)
 
 
-def current_cell() -> Cell | None:
+def current_cell() -> CellOutput | None:
     """Return the running cell, or `None` in a terminal and under `%%capture`."""
     shell = current_shell()
-    return Cell(shell) if hasattr(getattr(shell, "display_pub", None), "pub_socket") else None
+    return CellOutput(shell) if hasattr(getattr(shell, "display_pub", None), "pub_socket") else None

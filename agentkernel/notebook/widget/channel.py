@@ -10,7 +10,7 @@ from agentkernel.core.errors import Error
 from agentkernel.notebook.render import assets
 from agentkernel.notebook.widget import message_pump
 
-Reply = Callable[..., None]
+Responder = Callable[..., None]
 """Takes a result, or `error=`."""
 
 
@@ -39,7 +39,7 @@ class WidgetChannel(anywidget.AnyWidget):
         # Past the comm's own handler, which fires IPython's end-of-cell events and so flushes figures.
         self.comm.handle_msg = message_pump.receivers[self.model_id] = receive
 
-    def _on_is_new_page(self, reply: Reply, page: str) -> None:
+    def _on_is_new_page(self, reply: Responder, page: str) -> None:
         """Whether a browser page was loaded after the widget was made, so that it may lack its output."""
         self._first_page = self._first_page or page
         reply(page != self._first_page)
@@ -60,7 +60,7 @@ class WidgetChannel(anywidget.AnyWidget):
 
 
 @contextmanager
-def reporting(report: Reply) -> Iterator[None]:
+def reporting(report: Responder) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # noqa: BLE001 - no cell is there to show it, and the front end waits

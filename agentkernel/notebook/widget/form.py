@@ -17,8 +17,8 @@ from agentkernel.models.query import WRITE_AGAIN
 from agentkernel.models.structured import without_object_root
 from agentkernel.notebook.render import assets, markup
 from agentkernel.notebook.widget import message_pump
-from agentkernel.notebook.widget.cell_output import Cell, current_cell
-from agentkernel.notebook.widget.channel import Reply, WidgetChannel
+from agentkernel.notebook.widget.cell_output import CellOutput, current_cell
+from agentkernel.notebook.widget.channel import Responder, WidgetChannel
 from agentkernel.notebook.widget.form_fields import Field, field_for, value_of
 
 GREETING_SECONDS = 20.0
@@ -55,7 +55,7 @@ class _Forms:
     A reloaded page gets no more of a cell's outputs, but still hears from a widget that it has.
     """
 
-    def __init__(self, cell: Cell) -> None:
+    def __init__(self, cell: CellOutput) -> None:
         self.cell = cell
         self.has_widgets = True
         self._display_id = uuid.uuid4().hex
@@ -90,21 +90,21 @@ class _Forms:
         self.cell.show(bundle, self._display_id, update=self._is_shown)
         self._is_shown = True
 
-    def _on_hello(self, reply: Reply) -> None:
+    def _on_hello(self, reply: Responder) -> None:
         """Replies with what was last entered in the form that waits."""
         self._connected.set()
         waiting = self._open
         reply(waiting and _drafts.get(waiting[1]))
 
-    def _on_is_needed(self, reply: Reply) -> None:
+    def _on_is_needed(self, reply: Responder) -> None:
         reply(self._open is not None)
 
-    def _on_draft(self, reply: Reply, form: str, entered: Any) -> None:
+    def _on_draft(self, reply: Responder, form: str, entered: Any) -> None:
         if (waiting := self._open) and waiting[0] == form:
             _drafts.keep(waiting[1], entered)
         reply()
 
-    def _on_send(self, reply: Reply, form: str, entered: Any) -> None:
+    def _on_send(self, reply: Responder, form: str, entered: Any) -> None:
         waiting = self._open
         if not waiting or waiting[0] != form or self._sent.is_set():  # a second click, or a second view
             reply()

@@ -19,8 +19,8 @@ from agentkernel.core.run import Run, journal_of, last
 from agentkernel.notebook.proposals import decisions
 from agentkernel.notebook.render import assets, frames, markup, viewdata
 from agentkernel.notebook.widget import actions, message_pump, proposals
-from agentkernel.notebook.widget.cell_output import Cell
-from agentkernel.notebook.widget.channel import Reply, WidgetChannel, reporting
+from agentkernel.notebook.widget.cell_output import CellOutput
+from agentkernel.notebook.widget.channel import Responder, WidgetChannel, reporting
 from agentkernel.notebook.widget.transcript import Transcript
 from agentkernel.notebook.widget.updates import NO_REMARKS, RunUpdates
 
@@ -36,7 +36,7 @@ class _Channel(WidgetChannel):
 
 
 class RunWidget:
-    def __init__(self, cell: Cell, runs: Sequence[Run], first: int) -> None:
+    def __init__(self, cell: CellOutput, runs: Sequence[Run], first: int) -> None:
         self._cell = cell
         start = first if first > 1 else 0  # the task alone is not worth folding away
         self._initial_state = {"start": start, "marker": cell.marker}
@@ -106,23 +106,23 @@ class RunWidget:
 
     # The front end's messages
 
-    def _on_hello(self, reply: Reply) -> None:
+    def _on_hello(self, reply: Responder) -> None:
         self._connected.set()
         reply(self._initial_state | {"runs": self._on_show})
 
-    def _on_is_needed(self, reply: Reply) -> None:
+    def _on_is_needed(self, reply: Responder) -> None:
         """Whether the kernel is taken up with a run that only this widget can steer."""
         reply(bool(self._holding) or any(each.state["working"] for each in list(self._updates.values())))
 
-    def _on_view(self, reply: Reply, run: str, start: int | None = None, stop: int | None = None) -> None:
+    def _on_view(self, reply: Responder, run: str, start: int | None = None, stop: int | None = None) -> None:
         self._updates_for(run).answer(start, stop, reply)
         if transcript := self._transcripts.get(run):
             transcript.shows_activity = False
 
-    def _on_detail(self, reply: Reply, run: str, index: int) -> None:
+    def _on_detail(self, reply: Responder, run: str, index: int) -> None:
         reply(viewdata.step_detail(self._updates_for(run).run, index))
 
-    def _on_frame(self, reply: Reply, run: str, index: int, output: int) -> None:
+    def _on_frame(self, reply: Responder, run: str, index: int, output: int) -> None:
         shown = self._updates_for(run).run
         bundle, transcript = shown[index].outputs[output], self._transcripts.get(run)
         if transcript and transcript.covers(index) and frames.needs_native(bundle, shown):
@@ -130,21 +130,21 @@ class RunWidget:
         else:
             reply(frames.Frames().html(bundle))
 
-    def _on_panel(self, reply: Reply, run: str, title: str) -> None:
+    def _on_panel(self, reply: Responder, run: str, title: str) -> None:
         reply(viewdata.panel_html(self._updates_for(run).run, title))
 
-    def _on_comparison(self, reply: Reply, run: str, other: str) -> None:
+    def _on_comparison(self, reply: Responder, run: str, other: str) -> None:
         reply(viewdata.comparison_html(self._updates_for(run).run, self._updates_for(other).run))
 
-    def _on_review(self, reply: Reply, run: str, cells: list[dict[str, Any]] | None) -> None:
+    def _on_review(self, reply: Responder, run: str, cells: list[dict[str, Any]] | None) -> None:
         reply(proposals.review(self._updates_for(run).run, cells, self._cell.id))
 
-    def _on_decide(self, reply: Reply, run: str, key: str, decision: decisions.Decision | None) -> None:
+    def _on_decide(self, reply: Responder, run: str, key: str, decision: decisions.Decision | None) -> None:
         shown = self._updates_for(run).run
         decisions.decide(shown, proposals.find(shown, key), decision)
         reply()
 
-    def _on_undo_proposal(self, reply: Reply, run: str, key: str) -> None:
+    def _on_undo_proposal(self, reply: Responder, run: str, key: str) -> None:
         shown, kernel = self._updates_for(run).run, self._cell.shell.kernel
 
         def undo() -> None:
@@ -155,7 +155,7 @@ class RunWidget:
         _jobs.put(undo)
         message_pump.between_cells(kernel, partial(_do_jobs, kernel))
 
-    def _on_act(self, reply: Reply, run: str, verb: str, details: dict[str, Any]) -> None:
+    def _on_act(self, reply: Responder, run: str, verb: str, details: dict[str, Any]) -> None:
         updates, shell = self._updates_for(run), self._cell.shell
         if verb in ("pause", "say", "fork"):  # the last two are done as soon as the run has paused
             was_working = updates.state["working"]
@@ -172,7 +172,7 @@ class RunWidget:
             _jobs.put(partial(job, updates.run, verb, details, reply))
             message_pump.between_cells(shell.kernel, partial(_do_jobs, shell.kernel))
 
-    def _do(self, run: Run, verb: str, details: dict[str, Any], reply: Reply) -> None:
+    def _do(self, run: Run, verb: str, details: dict[str, Any], reply: Responder) -> None:
         message = actions.Message(str(details.get("text") or "").strip())
         with self._cell.resumed(), reporting(reply):
             action = actions.button_action(run, verb, details, message, self._cell.shell.user_ns)
@@ -192,7 +192,7 @@ class RunWidget:
                 if message.text and not message.is_delivered:
                     self._channel.send({"news": {"id": run.id, "unsent": message.text}})
 
-    def _transfer(self, run: Run, verb: str, details: dict[str, Any], reply: Reply) -> None:
+    def _transfer(self, run: Run, verb: str, details: dict[str, Any], reply: Responder) -> None:
         updates, force = self._adopt(run), bool(details.get("force"))
         with self._cell.resumed(), reporting(reply):
             try:

@@ -18,20 +18,20 @@ from agentkernel.notebook.render.panels import saved_figure
 from agentkernel.notebook.render.placement import Placement, placement
 from agentkernel.notebook.render.timeline import step_html
 from agentkernel.notebook.throttle import Throttle
-from agentkernel.notebook.widget.cell_output import Cell
+from agentkernel.notebook.widget.cell_output import CellOutput
 
 _SECTION_STEPS = 25  # JupyterLab folds away a cell's outputs after the fiftieth
 _REFRESH_SECONDS = 0.25
 
 
 class Transcript:
-    def __init__(self, cell: Cell, run: Run, first: int, after_widget: bool = False) -> None:
+    def __init__(self, cell: CellOutput, run: Run, first: int, after_widget: bool = False) -> None:
         self.shows_activity = True
         self._cell = cell
         self._run = run
         self._first = self._next = first
         self._frames = Frames()
-        self._max_steps = wording.driver_style(run).saved_steps
+        self._max_steps = wording.presentation_of(run).saved_steps
         self._figure_id = ""
         self._ended_as: tuple[int, Placement] | None = None
         self._throttle = Throttle(self._refresh, _REFRESH_SECONDS)
