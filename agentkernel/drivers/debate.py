@@ -16,9 +16,9 @@ def Debate(speakers: Sequence[str] = ("Ada", "Bo"), rounds: int = 2, **options: 
     is_list = isinstance(speakers, list | tuple) and all(isinstance(each, str) for each in speakers)
     if not is_list or not 2 <= len(speakers) == len(set(speakers)):
         raise Error(f'speakers takes two or more different names, such as ["Ada", "Bo"], not {speakers!r}.')
-    if type(rounds) is not int or rounds < 1:
+    if isinstance(rounds, bool) or not hasattr(rounds, "__index__") or rounds < 1:
         raise Error(f"rounds must be a whole number, 1 or more, not {rounds!r}.")
-    return debate(list(speakers), rounds, **options)
+    return debate(list(speakers), int(rounds), **options)
 
 
 @driver

@@ -20,11 +20,11 @@ def RoundRobin(
     is_list = isinstance(agents, list | tuple) and agents
     if not is_list or not all(isinstance(each, str) or hasattr(type(each), "act") for each in agents):
         raise Error(f'agents takes a list of names or agents, such as ["Coder", "Critic"], not {agents!r}.')
-    if type(rounds) is not int or rounds < 1:
+    if isinstance(rounds, bool) or not hasattr(rounds, "__index__") or rounds < 1:
         raise Error(f"rounds must be a whole number, 1 or more, not {rounds!r}.")
     if not (until is None or (isinstance(until, str) and until.strip())):
         raise Error(f'until takes a text, such as "FINAL ANSWER", not {until!r}.')
-    return round_robin(list(agents), rounds, until, **options)
+    return round_robin(list(agents), int(rounds), until, **options)
 
 
 @driver

@@ -30,7 +30,7 @@ def Solo(
 
     It gives up after `max_rounds` replies. `options` are those that all drivers share, such as `tools`.
     """
-    if type(max_rounds) not in (int, _Default) or max_rounds < 1:
+    if isinstance(max_rounds, bool) or not hasattr(max_rounds, "__index__") or max_rounds < 1:
         raise Error(f"max_rounds must be a whole number, 1 or more, not {max_rounds!r}.")
     if not isinstance(instructions, str | None):
         raise Error(f"instructions must be a text, not {instructions!r}.")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -152,11 +153,26 @@ def test_a_stored_run_goes_on_in_a_new_process_with_no_driver(call, tmp_path):
         lambda: ak.RoundRobin(["Coder"], rounds="3"),
         lambda: ak.Debate(["Ada", "Ada"]),
         lambda: ak.Debate(["Ada", "Bo"], rounds=0),
+        lambda: ak.Debate(rounds=True),
+        lambda: ak.Solo(max_rounds=2.0),
     ],
 )
 def test_bad_arguments_are_refused_at_once(make):
     with pytest.raises(ak.Error, match=r"must be|takes"):
         make()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rounds, model: ak.Solo(model, max_rounds=rounds),
+        lambda rounds, model: ak.RoundRobin(["Ada"], rounds, model=model),
+        lambda rounds, model: ak.Debate(rounds=rounds, model=model),
+    ],
+)
+def test_rounds_may_come_from_a_numpy_sweep(make):
+    model = ak.Scripted(lambda request: "Yes.")
+    assert make(np.int64(2), model).settings() == make(2, model).settings()
 
 
 @pytest.mark.parametrize("name", ["solo", "round_robin", "debate"])
