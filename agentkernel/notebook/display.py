@@ -11,6 +11,7 @@ from agentkernel.core.step import Step
 from agentkernel.notebook.comparison.runs import compare
 from agentkernel.notebook.proposals.wording import proposals_text
 from agentkernel.notebook.render import wording
+from agentkernel.notebook.render.escaping import printable
 from agentkernel.notebook.terminal import streaming
 from agentkernel.notebook.widget.cell_output import current_cell
 from agentkernel.world.kernel.notebook import current_shell
@@ -48,7 +49,7 @@ def show_work(run: Run, first: int, work: Callable[[], object], may_block: bool)
 def _print_work(run: Run, first: int, work: Callable[[], object]) -> None:
     def show(event: Step | Activity) -> None:
         if isinstance(event, Step):
-            print(wording.step_text(event), end="\n\n")
+            print(printable(wording.step_text(event)), end="\n\n")
             _publish_interactive(event, run)
 
     for index in range(first, len(run)):
@@ -57,7 +58,7 @@ def _print_work(run: Run, first: int, work: Callable[[], object]) -> None:
         with streaming(run, sys.stdout), run.watch(show):
             work()
     finally:
-        print(proposals_text(run) + wording.ending_text(run))
+        print(printable(proposals_text(run) + wording.ending_text(run)))
 
 
 def _publish_interactive(step: Step, run: Run) -> None:
@@ -80,9 +81,10 @@ class View:
 
     def __repr__(self) -> str:
         if len(self._runs) > 1:
-            return repr(compare(*self._runs))
+            return printable(repr(compare(*self._runs)))
         run = self._runs[0]
-        return "\n\n".join([*map(wording.step_text, run), proposals_text(run) + wording.ending_text(run)])
+        parts = [*map(wording.step_text, run), proposals_text(run) + wording.ending_text(run)]
+        return printable("\n\n".join(parts))
 
     def _repr_html_(self) -> str:
         from agentkernel.notebook.render.static import static_html

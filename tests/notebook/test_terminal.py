@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+import agentkernel as ak
+from agentkernel.notebook.display import show_work
 from tests.support.command_line import COMMAND, command
-from tests.support.scripts import DONE, block, plan
+from tests.support.scripts import DONE, Script, block, plan
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal")
 
@@ -119,3 +121,11 @@ def test_nothing_streams_into_a_pipe():
     code, out, err = command(*RUN[len(COMMAND) :])
     assert (code, out) == (0, "It ran.\n")
     assert "\x1b" not in err and "DRAFT" not in err
+
+
+def test_code_cannot_erase_itself_from_the_terminal_where_it_waits_for_approval(capsys):
+    run = Script(code=block("x = 1  # \x1b[2K\x1b[1A")).team(ask="always").start("Go", namespace={})
+    show_work(run, 0, run.finish, may_block=False)
+    assert run.status == "waiting"
+    for shown in (capsys.readouterr().out, repr(ak.view(run)), repr(ak.view(run.fork(at=1), run))):
+        assert "x = 1  # \\x1b[2K" in shown and "\x1b" not in shown
