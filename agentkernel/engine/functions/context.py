@@ -137,8 +137,8 @@ class Context:
         replies from an earlier run. An isolated child needs snapshots.
 
         The finished child can only be read. Its `namespace` and `workspace` are a copy from its last
-        snapshot, which `close()` removes. A loaded run needs `driver=` to start a child that is a network or
-        a workday.
+        snapshot, which `close()` removes. A loaded run needs `driver=` to start a child that is not a team
+        or a function, such as a network.
         """
         if not isinstance(task, str) or not task.strip():
             raise UsageError(f"ctx.child takes a driver and then a task in words, not {task!r}.")
