@@ -10,7 +10,7 @@ import { callKernel, isPython } from "./kernel";
 
 const LOADS = /^\s*%(re)?load_ext\s+agentkernel\b/m;
 const NO_BUGS = ["KeyboardInterrupt", "Interrupted"];
-const MOST_CHARACTERS = 300;
+const MAX_CHARACTERS = 300;
 
 /** The cell whose error each notebook's kernel still has, and will show to the team. */
 const lastFailed = new WeakMap<Notebook, Cell>();
@@ -100,7 +100,7 @@ function errorOf(cell: CodeCell): string | undefined {
     if (outputs.get(index).type !== "error") continue;
     const { ename, evalue } = outputs.get(index).toJSON();
     if (NO_BUGS.includes(String(ename))) return undefined;
-    return `${ename}: ${evalue}`.split("\n")[0].slice(0, MOST_CHARACTERS);
+    return `${ename}: ${evalue}`.split("\n")[0].slice(0, MAX_CHARACTERS);
   }
 }
 

@@ -3,7 +3,7 @@
 import { URLExt } from "@jupyterlab/coreutils";
 import { ServerConnection } from "@jupyterlab/services";
 
-const MOST_RUNS = 500;
+const MAX_RUNS = 500;
 const NO_EXTENSION = "The server has no agentkernel extension. Install agentkernel where JupyterLab runs.";
 
 export interface Run {
@@ -29,7 +29,7 @@ export interface Listing {
 
 export async function listRuns(folder: string, settings: ServerConnection.ISettings): Promise<Listing> {
   // Looking must not keep an idle server from being culled.
-  const query = new URLSearchParams({ path: folder, depth: "0", limit: `${MOST_RUNS}`, no_track_activity: "1" });
+  const query = new URLSearchParams({ path: folder, depth: "0", limit: `${MAX_RUNS}`, no_track_activity: "1" });
   const address = `${URLExt.join(settings.baseUrl, "agentkernel/api/runs")}?${query}`;
   const response = await ServerConnection.makeRequest(address, {}, settings);
   const reply = await response.json().catch(() => ({ message: NO_EXTENSION }));
