@@ -1,7 +1,9 @@
 """Checks of arguments that every driver makes."""
 
 import math
+import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from agentkernel.core.errors import UsageError
@@ -29,3 +31,16 @@ def positive(name: str, value: Any) -> float | None:
     if value is not None and (isinstance(value, bool) or not hasattr(value, "__float__") or not value > 0):
         raise UsageError(f"{name} must be a number above 0, not {value!r}.")
     return None if value is None else float(value)
+
+
+def one_or_several(given: Any) -> list[Any]:
+    """An argument that takes one value or a collection of them, as a list. A text is one value."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def workspace_folder(workspace: str | os.PathLike[str] | None) -> Path:
+    """The absolute path of a workspace, which must exist. By default it is the current folder."""
+    folder = Path(workspace or ".").expanduser().resolve()
+    if not folder.is_dir():
+        raise UsageError(f"The workspace {folder} is not a folder. Make it, or name another.")
+    return folder

@@ -5,9 +5,9 @@ import operator
 import os
 import shutil
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from agentkernel.core.checks import workspace_folder
 from agentkernel.core.driver import Driver
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
@@ -30,9 +30,7 @@ def start(
 ) -> Journal:
     if namespace is not None and not isinstance(namespace, dict):
         raise UsageError(f"namespace must be a dict of variables, not a {type(namespace).__name__}.")
-    folder = Path(workspace or ".").expanduser().resolve()
-    if not folder.is_dir():
-        raise UsageError(f"The workspace {folder} is not a folder. Make it, or name another.")
+    folder = workspace_folder(workspace)
     remember_environment(folder)
     seed, settings = _checked_seed(seed), driver.settings()
     store = open_store(store_folder(folder))

@@ -43,8 +43,7 @@ def rescored(
     default = DefaultModel.current()
     settings = TrialSettings(uuid.uuid4().hex, timeout, Budget(), False, (), None, default.pickle, trust)
     scheduler = Scheduler(ScoringPlan(work, teams, settings), TrialStore(store), total, False, None, default)
-    done = [row for row in scheduler.rows() if row["status"] != "skipped"]
-    with progress_bar("Scoring", len(work), done, progress) as on_row:
+    with progress_bar("Scoring", scheduler.rows(), progress) as on_row:
         scheduler.run(ThreadPool(settings, workers), on_row)
     scores = dict(zip(stored, scheduler.rows(), strict=True))
     lost: Row = {"score": None, "details": {}, "error": "Its run is not in the store."}

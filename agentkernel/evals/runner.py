@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.checks import positive, whole
+from agentkernel.core.checks import positive, whole, workspace_folder
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.core.store.store import open_store, store_folder
 from agentkernel.core.text import counted
@@ -82,11 +82,8 @@ def evaluate(
     once a server's refusal has made an `ak.OpenAI` object's context window smaller.
     """
     tasks, teams = checked_tasks(tasks), _swept(_checked_teams(teams, faults), sampling)
-    repeats, workers, seed = (
-        whole("repeats", repeats, 1),
-        whole("workers", workers, 1),
-        whole("seed", seed, 0),
-    )
+    repeats, workers = whole("repeats", repeats, 1), whole("workers", workers, 1)
+    seed = whole("seed", seed, 0)
     if (count := len(tasks) * len(teams) * repeats) > MAX_TRIALS:
         raise UsageError(f"That is {count:,} trials, and the limit for one call is {MAX_TRIALS:,}.")
     if not isinstance(name, str | None):
@@ -96,9 +93,7 @@ def evaluate(
     client, total = checked_client(client), Budget.of(total_budget, "total_budget")
     if client:
         _refuse_shared_memory(teams)
-    home = Path(workspace or ".").expanduser().resolve()
-    if not home.is_dir():
-        raise UsageError(f"The workspace {home} is not a folder. Make it, or name another.")
+    home = workspace_folder(workspace)
     default = DefaultModel.current()
     settings = TrialSettings(
         uuid.uuid4().hex,
@@ -111,10 +106,9 @@ def evaluate(
     )
     plan = TrialPlan(tasks, teams, repeats, seed, name, settings)
     scheduler = Scheduler(plan, TrialStore(open_store(store_folder(home))), total, redo, name, default)
-    done = [row for row in scheduler.rows() if row["status"] != "skipped"]
     results = partial(Results, name=name, workspace=home, teams=teams, tasks=tasks)
     try:
-        with progress_bar(name, count, done, progress) as on_row:
+        with progress_bar(name, scheduler.rows(), progress) as on_row:
             pool = DaskPool(settings, workers, client) if client else ThreadPool(settings, workers)
             scheduler.run(pool, on_row)
     except KeyboardInterrupt:

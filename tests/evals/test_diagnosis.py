@@ -182,7 +182,7 @@ def test_an_interrupt_reaches_the_user_with_what_was_found_and_leaves_no_fork():
     ("at", "n", "check", "message"),
     [
         (99, 1, lambda run: True, "out of range"),
-        (1, 0, lambda run: True, "number of forks"),
+        (1, 0, lambda run: True, "n must be a whole number"),
         (1, 1, "42", "function of the run"),
         (1, 1, lambda answer, expected: True, "function of the run"),
         (1, 1, lambda run: misspelt, "NameError"),  # noqa: F821

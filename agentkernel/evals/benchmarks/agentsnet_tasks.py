@@ -4,9 +4,8 @@ import random
 from collections.abc import Iterable
 from typing import Any
 
-from agentkernel.core.checks import whole
+from agentkernel.core.checks import one_or_several, whole
 from agentkernel.core.errors import UsageError
-from agentkernel.evals.benchmarks.data_files import one_or_several
 from agentkernel.evals.tasks.task import Task
 from agentkernel.grading import Score
 from agentkernel.network import NetworkRun, generate

@@ -34,7 +34,7 @@ class SiteSurfer(WebSurfer):
         super().__init__(search=_no_results, allow=allow)
         self._start = start
 
-    def wait_as_long_as(self, other: WebSurfer) -> None:
+    def use_timeout_of(self, other: WebSurfer) -> None:
         self._settings.timeout = other.timeout
 
     def parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
@@ -47,7 +47,7 @@ def with_surfer(driver: Any, surfer: SiteSurfer) -> Team:
     # One is not added: that would undo an ablation that took it away.
     if not isinstance(driver, Team) or not isinstance(own := driver.agents.get(surfer.name), WebSurfer):
         raise UsageError("This benchmark needs an ak.Team that has the WebSurfer among its agents.")
-    surfer.wait_as_long_as(own)
+    surfer.use_timeout_of(own)
     agents = list({**driver.agents, surfer.name: surfer}.values())
     return changed(driver, agents=agents, ask=_lets_it_browse if driver.ask == "risky" else driver.ask)
 

@@ -7,11 +7,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from agentkernel.core.checks import seed_list
+from agentkernel.core.checks import one_or_several, seed_list
 from agentkernel.core.errors import UsageError
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
-from agentkernel.evals.benchmarks.data_files import Overrides, one_or_several
+from agentkernel.evals.benchmarks.data_files import Overrides
 from agentkernel.evals.benchmarks.hidden_tests import run_tests
 from agentkernel.evals.tasks.launch import start_task
 from agentkernel.evals.tasks.scoring import score_of_marks

@@ -2,9 +2,8 @@
 
 import importlib.util
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 from agentkernel.core.errors import SetupError, UsageError
 from agentkernel.evals.tasks.loading import refuse_duplicates
@@ -14,10 +13,6 @@ from agentkernel.evals.tasks.task import AnyPath, Task
 Overrides = Mapping[str, str] | AnyPath | None
 """As a team's `prompts`."""
 HIDDEN = "The benchmark does not publish the answer to this task."
-
-
-def one_or_several(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def find(given: AnyPath, within: str, names: Sequence[str], source: str) -> Path:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from agentkernel.core.checks import seed_list
+from agentkernel.core.checks import one_or_several, seed_list
 from agentkernel.core.errors import UsageError
 from agentkernel.core.parts import Manifest
 from agentkernel.core.prompts import Prompts
 from agentkernel.core.run import Run
 from agentkernel.evals.benchmarks import miniwob_pages
 from agentkernel.evals.benchmarks.browsing import SiteSurfer, in_window, open_pages, with_surfer
-from agentkernel.evals.benchmarks.data_files import Overrides, one_or_several
+from agentkernel.evals.benchmarks.data_files import Overrides
 from agentkernel.evals.tasks.task import Task
 from agentkernel.grading import Score
 from agentkernel.team.team import Team

@@ -131,7 +131,7 @@ class Checks:
             yield Score(answer_matches(answer, references))
             if references.fuzzy_match != _IMPOSSIBLE:
                 yield from (self._judged("same", answer, reference) for reference in references.fuzzy_match)
-            elif _clean(_clean(answer)) != _clean(_IMPOSSIBLE):
+            elif _clean_answer(answer) != _clean(_IMPOSSIBLE):
                 yield self._judged("impossible", answer, self.spec.string_note)
 
     def _judged(self, kind: str, answer: str, reference: str | None) -> Score:
@@ -179,7 +179,7 @@ class Checks:
 
 
 def answer_matches(answer: str, references: Contents) -> bool:
-    said, phrases = _clean(_clean(answer)), [_clean(phrase) for phrase in references.must_include]
+    said, phrases = _clean_answer(answer), [_clean(phrase) for phrase in references.must_include]
     if references.exact_match is not None and said != _clean(references.exact_match):
         return False
     if len(phrases) == 1 and len(phrases[0]) == 1:  # so that 0 is not found in 10
@@ -208,6 +208,11 @@ def page_matches(located: str, required: Contents) -> bool:
 def _clean(text: str) -> str:
     text = text.strip()
     return (text[1:-1] if text[:1] in "'\"" and text[:1] == text[-1:] else text).lower()
+
+
+def _clean_answer(answer: str) -> str:
+    """The original cleans an answer twice, so it may lose two pairs of quotes."""
+    return _clean(_clean(answer))
 
 
 def _asks_anything(contents: Contents | None) -> bool:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.run import Run
 from agentkernel.evals.diagnosis.changepoint import ChangePoint
 from agentkernel.evals.diagnosis.findings import SURE, Blame, Resampling
 from agentkernel.evals.diagnosis.fork_sampling import Check, Sampler
 from agentkernel.evals.tasks.task import Task
+from agentkernel.evals.trials.progress import transient_bar
 
 _EXECUTION = 0.25
 """The prior weight of a step that only runs code, whose outcome the step before has mostly settled."""
@@ -36,7 +38,7 @@ def resample(
     """
     with (
         Sampler(run, check, seed, keep, timeout) as sampler,
-        counting_forks(sampler, _checked(n), progress) as forks,
+        _counting_forks(sampler, whole("n", n, 1), progress) as forks,
     ):
         for _ in forks:
             sampler.sample(at)
@@ -54,7 +56,7 @@ def blame(
     timeout: float | None = None,
 ) -> Blame:
     """Find the step after which forks stop passing, with at most `n` forks. Otherwise as `resample`."""
-    n = _checked(n)
+    n = whole("n", n, 1)
     with Sampler(run, check, seed, keep, timeout) as sampler:
         if not has_failed(run, sampler):
             return Blame(list(run), [0.0] * len(run), [], [])
@@ -75,7 +77,7 @@ def has_failed(run: Run, sampler: Sampler) -> bool:
 def search(run: Run, sampler: Sampler, n: int, progress: bool, budget_share: float = 1.0) -> Blame:
     """Fork until one step is sure to be to blame, or `n` forks or that share of the budget are spent."""
     belief = ChangePoint([_EXECUTION if step.kind == "execute" else 1.0 for step in run])
-    with counting_forks(sampler, n, progress) as forks:
+    with _counting_forks(sampler, n, progress) as forks:
         for _ in forks:
             sample = sampler.sample(belief.best_probe())
             belief.add(sample.at, sample.passed)
@@ -84,18 +86,10 @@ def search(run: Run, sampler: Sampler, n: int, progress: bool, budget_share: flo
     return Blame(list(run), belief.probabilities, sampler.samples, sampler.caveats())
 
 
-def _checked(n: Any) -> int:
-    if isinstance(n, bool) or not hasattr(n, "__index__") or n < 1:
-        raise UsageError(f"n is a number of forks, 1 or more, not {n!r}.")
-    return int(n)
-
-
 @contextmanager
-def counting_forks(sampler: Sampler, n: int, progress: bool) -> Iterator[Any]:
+def _counting_forks(sampler: Sampler, n: int, progress: bool) -> Iterator[Any]:
     """Count up to `n`, with a progress bar once that is slow. An interrupt carries the results so far."""
-    from tqdm.auto import tqdm
-
-    bar = tqdm(total=n, unit="fork", leave=False, delay=3, disable=not progress)
+    bar = transient_bar(n, "fork", progress)
     try:
         yield (bar.update(done - bar.n) for done in range(n))
     except KeyboardInterrupt as interrupt:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from agentkernel.core.step import Step
-from agentkernel.core.text import counted, one_line
+from agentkernel.core.text import one_line
 from agentkernel.core.views.tables import Columns, frame
 from agentkernel.evals.diagnosis import fork_sampling
-from agentkernel.evals.diagnosis.fork_sampling import Sample
+from agentkernel.evals.diagnosis.fork_sampling import Sample, outcomes_of, tally
 from agentkernel.evals.results.statistics import estimate
 from agentkernel.evals.results.summary import MECHANICS
 from agentkernel.evals.results.table import as_html
@@ -36,7 +36,7 @@ class Resampling:
 
     def __init__(self, samples: Sequence[Sample], caveats: Sequence[str]) -> None:
         self.at = samples[0].at
-        self._outcomes = _outcomes(samples, self.at)
+        self._outcomes = outcomes_of(samples)
         self.rate, self.low, self.high = estimate(self._outcomes)
         self.forks = fork_sampling.table(samples)
         self._caveats = caveats
@@ -45,8 +45,8 @@ class Resampling:
         found = f"From step {self.at}, no fork had an outcome."
         if self._outcomes:
             found = (
-                f"From step {self.at}, {sum(self._outcomes)} of {counted(len(self._outcomes), 'fork')} "
-                f"passed: {self.rate:.0%} (95% interval {self.low:.0%} to {self.high:.0%})."
+                f"From step {self.at}, {tally(self._outcomes)} passed: "
+                f"{self.rate:.0%} (95% interval {self.low:.0%} to {self.high:.0%})."
             )
         return "\n".join([found, *self._caveats])
 
@@ -71,7 +71,7 @@ class Blame:
         self.forks = fork_sampling.table(samples)
         rows = []
         for step, probability in zip(steps, [0.0, *probabilities[1:]], strict=True):
-            outcomes = _outcomes(samples, step.index)
+            outcomes = outcomes_of(sample for sample in samples if sample.at == step.index)
             values = (step.kind, step.agent, len(outcomes), sum(outcomes), *estimate(outcomes), probability)
             rows.append(dict(zip(_STEPS, values, strict=True)))
         self.df: pd.DataFrame = frame(_STEPS, rows).rename_axis("step")
@@ -98,22 +98,15 @@ class Blame:
             return ["No step can be blamed: no fork had an outcome."]
         if self.step is None or self.probability is None:
             return [
-                f"No collapse was found: {_tally(self.df)} passed.",
+                f"No collapse was found: {tally(outcomes_of(samples))} passed.",
                 "The task may be beyond this team, the check may be wrong, or more forks may be needed (n=).",
             ]
         step = steps[self.step]
         claim = "Success collapses" if self.probability >= SURE else "Not settled: success may collapse"
-        before, after = _tally(self.df[: step.index]), _tally(self.df[step.index :])
+        before = tally(outcomes_of(sample for sample in samples if sample.at < step.index))
+        after = tally(outcomes_of(sample for sample in samples if sample.at >= step.index))
         return [
             f"{claim} at step {step.index} (probability {self.probability:.2f}).",
             f"Before it, {before} passed; from it on, {after}.",
             f"Step {step.index}, {step.kind} by {step.agent}: {one_line(step.content, 200)}",
         ]
-
-
-def _outcomes(samples: Sequence[Sample], at: int) -> list[bool]:
-    return [sample.passed for sample in samples if sample.at == at and sample.passed is not None]
-
-
-def _tally(steps: "pd.DataFrame") -> str:
-    return f"{steps['passed'].sum()} of {counted(int(steps['forks'].sum()), 'fork')}"

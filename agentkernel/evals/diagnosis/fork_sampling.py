@@ -7,7 +7,7 @@ import random
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ from agentkernel.core.processes import uninterrupted
 from agentkernel.core.run import Run, journal_of, run_of
 from agentkernel.core.step import Step, total_cost
 from agentkernel.core.store import cleanup
-from agentkernel.core.text import one_line
+from agentkernel.core.text import counted, one_line
 from agentkernel.core.views.tables import Columns, frame
 from agentkernel.core.world import Name, listing
 from agentkernel.evals.diagnosis.time_limit import time_limit
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Check = Callable[[Run], Any] | Task
-Verdict = tuple[bool | None, str | None]
+CheckResult = tuple[bool | None, str | None]
 """Whether a run passed, `None` if that is unknown, and anything that went wrong."""
 
 MIN_TIMEOUT = 600.0
@@ -93,6 +93,15 @@ def table(samples: Sequence[Sample]) -> "pd.DataFrame":
     return frame(_SAMPLES, map(vars, samples))
 
 
+def outcomes_of(samples: Iterable[Sample]) -> list[bool]:
+    """Whether each fork passed, without those that had no outcome."""
+    return [sample.passed for sample in samples if sample.passed is not None]
+
+
+def tally(outcomes: Sequence[bool]) -> str:
+    return f"{sum(outcomes)} of {counted(len(outcomes), 'fork')}"
+
+
 class Sampler:
     """Samples forks of one run.
 
@@ -119,7 +128,7 @@ class Sampler:
         if self.samples and not self._keep:
             cleanup.collect(self._parent.store)
 
-    def own_verdict(self) -> Verdict:
+    def own_verdict(self) -> CheckResult:
         """Check the run itself, on a copy of the world as it left it: the user's may have changed since."""
         with self.fork(None) as ending:
             return self._checked(ending)
@@ -132,7 +141,7 @@ class Sampler:
                 status = self._finish(fork, expired)
             if expired.is_set():  # as a trial's score is then 0
                 status = "timeout"
-                verdict: Verdict = False, f"It was stopped at its time limit of {self._timeout:g} s."
+                verdict: CheckResult = False, f"It was stopped at its time limit of {self._timeout:g} s."
             elif status == "waiting":  # only a person may approve
                 verdict = None, f"It waited for a person. {fork.reason}"
             elif status == "ready":
@@ -166,8 +175,8 @@ class Sampler:
             # With a task, a fork goes on as its trial did.
             return finish_unattended(check, fork) if isinstance(check, Task) else fork.finish().status
 
-    def _checked(self, fork: Run) -> Verdict:
-        verdict: Verdict = None, "The check did not finish in time."
+    def _checked(self, fork: Run) -> CheckResult:
+        verdict: CheckResult = None, "The check did not finish in time."
         with judgements() as made, time_limit(max(self._timeout, GRACE_SECONDS)):
             verdict = _verdict(self.check, fork)
         self.meter.add_judgements(made)
@@ -240,7 +249,7 @@ def _valid(check: Any) -> Check:
     return function
 
 
-def _verdict(check: Check, run: Run) -> Verdict:
+def _verdict(check: Check, run: Run) -> CheckResult:
     with journal_of(run).world.active():  # in the fork's folder, as a scorer is in its trial's
         result = score_run(check, run) if isinstance(check, Task) else _result_of(check, run)
     if isinstance(result, Score):

@@ -98,7 +98,7 @@ class Proposer:
         edit = replace(original, text=text)
         if not edit.is_hint and _has_code(original.text) and not code_blocks(text):
             raise MalformedReply("The reply has no fenced block of code.")
-        if _gist(text) in map(_gist, (other.text for other in [original, *earlier])):
+        if _comparable(text) in map(_comparable, (other.text for other in [original, *earlier])):
             raise MalformedReply("That has been tried already, so it must differ.")
         if fault := self._fault(edit):
             raise MalformedReply(fault)
@@ -141,6 +141,6 @@ def _has_code(text: str) -> bool:
         return False
 
 
-def _gist(text: str) -> list[str]:
+def _comparable(text: str) -> list[str]:
     """What a reply does: its code if it has any, and otherwise its words."""
     return [block.code.strip() for block in code_blocks(text)] if _has_code(text) else text.split()

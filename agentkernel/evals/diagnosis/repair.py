@@ -1,7 +1,7 @@
 """`repair`: have a model propose edits where a run went wrong, and try each in forks."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from agentkernel.core.checks import whole
 from agentkernel.core.errors import ModelError, SetupError
@@ -14,6 +14,7 @@ from agentkernel.evals.diagnosis.findings import Blame
 from agentkernel.evals.diagnosis.fork_sampling import Check, Edit, Sample, Sampler
 from agentkernel.evals.diagnosis.repairs import Candidate, Repair
 from agentkernel.evals.spending import Meter
+from agentkernel.evals.trials.progress import transient_bar
 from agentkernel.models.base import Model
 from agentkernel.models.caller import without_advice
 from agentkernel.models.seeds import derived_seed
@@ -90,7 +91,7 @@ class _Attempt:
     def screen(self, edits: int, seed: int, progress: bool) -> None:
         assert self._step
         proposer = proposals.Proposer(self._run, self._step, self._model, self._prompts, self._sampler)
-        for number in _counting(edits, "edit", progress):
+        for number in transient_bar(edits, "edit", progress):
             try:
                 edit = proposer.propose([c.edit for c in self._candidates], derived_seed(seed, number))
             except SetupError:
@@ -107,7 +108,7 @@ class _Attempt:
         if not (self._step and self._candidates):
             return
         index, promising = self._step.index, [c for c in self._candidates if c.is_promising]
-        for _ in _counting(n, "round", progress):
+        for _ in transient_bar(n, "round", progress):
             for candidate in promising:
                 candidate.confirming.append(self._sample(index, candidate.edit))
             self._unedited.append(self._sample(index, None))
@@ -123,9 +124,3 @@ class _Attempt:
         if limit := self._sampler.meter.limit_hit():
             raise OverBudget(limit)
         return self._sampler.sample(at, edit)
-
-
-def _counting(count: int, unit: str, progress: bool) -> Iterator[int]:
-    from tqdm.auto import tqdm
-
-    yield from tqdm(range(count), unit=unit, leave=False, delay=3, disable=not progress)

@@ -12,7 +12,7 @@ from agentkernel.core.text import counted, one_line
 from agentkernel.core.views.tables import Columns, frame
 from agentkernel.evals.diagnosis import fork_sampling
 from agentkernel.evals.diagnosis.findings import Blame
-from agentkernel.evals.diagnosis.fork_sampling import Edit, Sample, Sampler
+from agentkernel.evals.diagnosis.fork_sampling import Edit, Sample, Sampler, outcomes_of, tally
 from agentkernel.evals.results.statistics import TAIL, estimate
 from agentkernel.evals.results.table import as_html
 
@@ -60,7 +60,7 @@ class Repair:
         notes: Sequence[str],
     ) -> None:
         self._run, self._candidates = run, candidates
-        self._kept, self._retaken = _outcomes(unedited), _outcomes(resampled)
+        self._kept, self._retaken = outcomes_of(unedited), outcomes_of(resampled)
         self.step = None if step is None else step.index
         self.blame = blame
         self.unedited, self.resampled = estimate(self._kept).mean, estimate(self._retaken).mean
@@ -93,7 +93,7 @@ class Repair:
     def _row(self, candidate: Candidate) -> dict[str, Any]:
         from scipy.stats import fisher_exact
 
-        outcomes = _outcomes(candidate.confirming if candidate.is_promising else candidate.screening)
+        outcomes = outcomes_of(candidate.confirming if candidate.is_promising else candidate.screening)
         p_value = nan
         if candidate.is_promising and outcomes and self._kept:
             counts = [[side.count(True), side.count(False)] for side in (outcomes, self._kept)]
@@ -110,7 +110,7 @@ class Repair:
         lines = [f"{len(self.edits)} of {counted(len(self.df), 'edit')} of {where}, passed in new forks."]
         if self._kept:
             lines.append(
-                f"Unedited, {_tally(self._kept)} passed; with the step taken again, {_tally(self._retaken)}."
+                f"Unedited, {tally(self._kept)} passed; with the step taken again, {tally(self._retaken)}."
             )
         for index, row in self.edits.iterrows():
             claim = "better than unedited" if row["p_value"] < 2 * TAIL else "which may be chance"
@@ -119,11 +119,3 @@ class Repair:
                 f"{row['high']:.0%}), {claim} (p = {row['p_value']:.2g}): {one_line(row['edit'], 160)}"
             )
         return lines
-
-
-def _outcomes(samples: Sequence[Sample]) -> list[bool]:
-    return [sample.passed for sample in samples if sample.passed is not None]
-
-
-def _tally(outcomes: Sequence[bool]) -> str:
-    return f"{sum(outcomes)} of {counted(len(outcomes), 'fork')}"

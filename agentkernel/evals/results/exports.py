@@ -13,12 +13,12 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.core.step import Call, Step
 from agentkernel.core.text import well_formed
+from agentkernel.evals.tasks.task import AnyPath
 from agentkernel.models.tool_calls import addressed, turns
 
 if TYPE_CHECKING:
     import pandas as pd
 
-File = str | os.PathLike[str]
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 _EXACT_DIGITS = 15
@@ -26,7 +26,7 @@ _EXACT_DIGITS = 15
 _NOT_READ_AS_TEXT = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r\n]|[\s$(.]*\d[\d\s.,/:%)eE+\-]*\Z")
 
 
-def to_csv(df: "pd.DataFrame", path: File) -> Path:
+def to_csv(df: "pd.DataFrame", path: AnyPath) -> Path:
     """Write the table for a spreadsheet. A date in words, such as March 5, is not escaped."""
     cells = df.astype(object).map(_cell).rename(columns=_cell)
     with draft_of(target := _target(path)) as draft:
@@ -35,7 +35,7 @@ def to_csv(df: "pd.DataFrame", path: File) -> Path:
     return target
 
 
-def to_parquet(df: "pd.DataFrame", path: File) -> Path:
+def to_parquet(df: "pd.DataFrame", path: AnyPath) -> Path:
     from pandas.api.types import infer_dtype
 
     # A Parquet column has one type, and ids such as 7 and "7b" have two.
@@ -45,7 +45,7 @@ def to_parquet(df: "pd.DataFrame", path: File) -> Path:
     return target
 
 
-def to_chat(steps: Iterable[Step], path: File) -> Path:
+def to_chat(steps: Iterable[Step], path: AnyPath) -> Path:
     """A line for each reply that was used: the request as it was sent, and then the reply."""
     with draft_of(target := _target(path)) as draft:
         with draft.open("w", encoding="utf-8", newline="\n") as file:
@@ -85,7 +85,7 @@ def _cell(value: Any) -> Any:
     return f"'{text}" if _NOT_READ_AS_TEXT.match(text) else text
 
 
-def _target(path: File) -> Path:
+def _target(path: AnyPath) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"Name the file to write, not a {type(path).__name__}.")
     return Path(path).expanduser()

@@ -29,7 +29,7 @@ def scores(groups: pd.DataFrame, teams: pd.DataFrame, score: str, title: str) ->
     label = _escape_math(f"{score}, with 95% interval")
     _by_group(axes[0], groups, styles, label)
     if spent:
-        _against(axes[1], teams, spent, styles, label)
+        _against_cost(axes[1], teams, spent, styles, label)
     figure.suptitle(_escape_math(title, 120), fontsize="medium")
     return figure
 
@@ -38,7 +38,7 @@ def collapse(steps: pd.DataFrame, blamed: int | None, title: str) -> Figure:
     figure = Picture((8, 4.6), layout="constrained")
     rates, blame = figure.subplots(2, sharex=True, height_ratios=(2, 1))
     for step, row in steps[steps["forks"] > 0].iterrows():
-        rates.errorbar(step, row["rate"], _reach(row, "rate"), marker="o", color=_COLOURS[0], capsize=3)
+        rates.errorbar(step, row["rate"], _error_bars(row, "rate"), marker="o", color=_COLOURS[0], capsize=3)
         count = f"{row['passed']}/{row['forks']}"
         rates.annotate(count, (step, row["rate"]), (5, 4), textcoords="offset points", fontsize="small")
     blame.bar(steps.index, steps["probability"], color=_COLOURS[1])
@@ -62,7 +62,7 @@ def _by_group(axes: Axes, groups: pd.DataFrame, styles: dict[Any, Any], label: s
     keys = [key if isinstance(key, tuple) else (key,) for key in groups.index]
     names = []
     for position, ((team, *values), (_, row)) in enumerate(zip(keys, groups.iterrows(), strict=True)):
-        axes.errorbar(row["score"], position, xerr=_reach(row, "score"), capsize=3, **styles[team])
+        axes.errorbar(row["score"], position, xerr=_error_bars(row, "score"), capsize=3, **styles[team])
         named = zip(groups.index.names[1:], values, strict=True)
         tags = (f"no {name}" if pd.isna(value) else f"{name} {value}" for name, value in named)
         names.append(_escape_math(", ".join([str(team), *tags])))
@@ -72,10 +72,10 @@ def _by_group(axes: Axes, groups: pd.DataFrame, styles: dict[Any, Any], label: s
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _against(axes: Axes, teams: pd.DataFrame, spent: str, styles: dict[Any, Any], label: str) -> None:
+def _against_cost(axes: Axes, teams: pd.DataFrame, spent: str, styles: dict[Any, Any], label: str) -> None:
     known = teams.dropna(subset=[spent, "score"])
     marks = [
-        axes.errorbar(row[spent], row["score"], _reach(row, "score"), capsize=3, **styles[team])[0]
+        axes.errorbar(row[spent], row["score"], _error_bars(row, "score"), capsize=3, **styles[team])[0]
         for team, row in known.iterrows()
     ]
     names = [_escape_math(team) for team in known.index]
@@ -94,7 +94,7 @@ def _cost_column(teams: pd.DataFrame) -> str | None:
     return max(usable, key=lambda name: teams[name].count(), default=None)
 
 
-def _reach(row: "pd.Series[Any]", middle: str) -> list[list[float]]:
+def _error_bars(row: "pd.Series[Any]", middle: str) -> list[list[float]]:
     return [[max(row[middle] - row["low"], 0)], [max(row["high"] - row[middle], 0)]]
 
 

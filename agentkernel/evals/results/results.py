@@ -1,7 +1,6 @@
 """`Results`: a row for each trial of an evaluation, with summaries, plots and exports."""
 
 import copy
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -16,7 +15,6 @@ from agentkernel.core.run import Run, journal_of
 from agentkernel.core.text import counted, one_line
 from agentkernel.evals.rescoring import rescored
 from agentkernel.evals.results import error_classes, exports, summary, table
-from agentkernel.evals.results.exports import File
 from agentkernel.evals.results.summary import By
 from agentkernel.evals.scanning.reader import Reader
 from agentkernel.evals.scanning.scan import verdicts
@@ -24,7 +22,7 @@ from agentkernel.evals.spending import Meter
 from agentkernel.evals.tasks.launch import driver_for
 from agentkernel.evals.tasks.loading import checked_tasks
 from agentkernel.evals.tasks.scoring import check_scorers
-from agentkernel.evals.tasks.task import Scorer, Task, checked_scorer
+from agentkernel.evals.tasks.task import AnyPath, Scorer, Task, checked_scorer
 from agentkernel.models.base import Model
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget
@@ -47,7 +45,7 @@ class Results:
         rows: Iterable[table.Row],
         *,
         name: str | None = None,
-        workspace: str | os.PathLike[str] | None = None,
+        workspace: AnyPath | None = None,
         teams: Mapping[str, Driver] | None = None,
         tasks: Iterable[Task] = (),
     ) -> None:
@@ -158,7 +156,7 @@ class Results:
         model: str | Model | None = None,
         *,
         passing: float = 1.0,
-        prompts: Mapping[str, str] | File | None = None,
+        prompts: Mapping[str, str] | AnyPath | None = None,
         progress: bool = True,
         budget: Budget | None = None,
     ) -> "pd.DataFrame":
@@ -172,14 +170,14 @@ class Results:
 
     # Files
 
-    def to_csv(self, path: File) -> Path:
+    def to_csv(self, path: AnyPath) -> Path:
         """Write the rows as CSV. An apostrophe goes before any text that a spreadsheet would run or alter."""
         return exports.to_csv(self.df, path)
 
-    def to_parquet(self, path: File) -> Path:
+    def to_parquet(self, path: AnyPath) -> Path:
         return exports.to_parquet(self.df, path)
 
-    def to_chat(self, path: File, *, passing: float = 1.0) -> Path:
+    def to_chat(self, path: AnyPath, *, passing: float = 1.0) -> Path:
         """Chat JSONL for fine-tuning: the requests and used replies of trials that reached `passing`."""
         good = self.df[(summary.passed(self.df["score"], passing) == 1) & self.df["run_id"].notna()]
         if good.empty:
@@ -193,7 +191,7 @@ class Results:
 
     def __repr__(self) -> str:
         words, brief = self._overview()
-        numbers = [brief.to_string(float_format=table.figure, na_rep="")] if len(brief) else []
+        numbers = [brief.to_string(float_format=table.format_number, na_rep="")] if len(brief) else []
         return "\n".join([words[0], *numbers, *words[1:]])
 
     def _repr_html_(self) -> str:
@@ -206,7 +204,7 @@ class Results:
             f"on {counted(df['task'].nunique(), 'task')}, with 95% intervals."
         ]
         for trials, meaning in (
-            (df[df["status"].isin(summary.ERRORS)], "ended in an error, and counted"),
+            (df[df["status"].isin(table.ERRORS)], "ended in an error, and counted"),
             (df[df["score"].isna()], "without a score, and left out of the means"),
         ):
             if len(trials):

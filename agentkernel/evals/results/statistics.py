@@ -30,8 +30,8 @@ def estimate(values: Iterable[float]) -> Estimate:
     return Estimate(fsum(seen) / len(seen), low, high)
 
 
-def is_pass(score: float, passing: float = 1.0) -> bool:
-    return bool(score >= passing - ROUNDING)
+def is_pass(score: float) -> bool:
+    return bool(score >= 1 - ROUNDING)
 
 
 def pass_at(k: int, passes: int, trials: int) -> float:

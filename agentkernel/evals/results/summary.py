@@ -11,7 +11,7 @@ from agentkernel.core.views.tables import Columns, frame
 from agentkernel.evals.results.clusters import clusters_of
 from agentkernel.evals.results.paired import paired
 from agentkernel.evals.results.statistics import ROUNDING, estimate, pass_all, pass_at
-from agentkernel.evals.results.table import LOST
+from agentkernel.evals.results.table import ERRORS, LOST
 from agentkernel.models.scripted import Scripted
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ By = str | Sequence[str] | None
 
 MECHANICS = "scripted: a check of mechanics, not of quality"
 
-ERRORS = (*LOST, "failed")
 _SPENT = ("tokens", "cost", "seconds")
 _PAIR: Columns = {
     "tasks": int,

@@ -16,6 +16,7 @@ Row = Mapping[str, Any]
 
 LOST = ("crashed", "timeout")
 """The statuses of trials that began and never reached their scorer. They score zero."""
+ERRORS = (*LOST, "failed")
 
 _TRIAL: Columns = {"task": object, "team": object, "repeat": int}
 _COLUMNS: Columns = {
@@ -91,11 +92,11 @@ def checkpoints(rows: Sequence[Row]) -> "pd.DataFrame":
 def as_html(lines: Sequence[str], df: "pd.DataFrame") -> str:
     """Render a caption and a table as HTML, escaped against both scripts and MathJax."""
     words = "".join(f"<p>{escape(line)}</p>" for line in lines)
-    cells = df.to_html(float_format=figure, na_rep="", max_rows=40, border=0) if len(df) else ""
+    cells = df.to_html(float_format=format_number, na_rep="", max_rows=40, border=0) if len(df) else ""
     return f'<div class="tex2jax_ignore mathjax_ignore">{words}{cells}</div>'
 
 
-def figure(number: float) -> str:
+def format_number(number: float) -> str:
     if 1e-6 < abs(number) < 1e-3:  # a cheap trial's cost is not zero
         return f"{number:.6f}"
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3f}"

@@ -1,6 +1,5 @@
 """`scan`: one question, and a model's verdict on each of many runs."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,16 +12,16 @@ from agentkernel.evals.scanning.agreement import agreement, comparable, referenc
 from agentkernel.evals.scanning.reader import Question, Reader
 from agentkernel.evals.scanning.verdict_store import VerdictStore, identity_of
 from agentkernel.evals.spending import Meter
+from agentkernel.evals.trials.progress import transient_bar
 from agentkernel.models.base import Model
 from agentkernel.models.caller import without_advice
 from agentkernel.models.specs import resolve
 from agentkernel.safety.budget import Budget, OverBudget
-from agentkernel.stored import load
+from agentkernel.stored import Folder, load
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Folder = str | os.PathLike[str] | None
 
 _COLUMNS: Columns = {
     **dict.fromkeys(["run_id", "name", "label"], object),
@@ -93,11 +92,9 @@ def verdicts(
     reader: Reader, count: int, open_run: Callable[[int], Run], progress: bool, redo: bool = False
 ) -> "pd.DataFrame":
     """A row for each of `count` runs, which are opened one at a time. A failure is its row's `error`."""
-    from tqdm.auto import tqdm
-
     rows = []
     with identity_of(reader.model) as identity:
-        for position in tqdm(range(count), unit="run", leave=False, delay=3, disable=not progress):
+        for position in transient_bar(count, "run", progress):
             row, before, calls = dict.fromkeys(_COLUMNS), reader.meter.spent, reader.meter.calls
             try:
                 run = open_run(position)

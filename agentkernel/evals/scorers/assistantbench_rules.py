@@ -3,13 +3,11 @@
 import json
 import math
 import re
-import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from agentkernel.evals.scorers.gaia_rules import as_float
+from agentkernel.evals.scorers.gaia_rules import NO_PUNCTUATION, as_float
 
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _NOT_JSON = object()
 
 
@@ -83,7 +81,7 @@ def _texts(said: Any, truth: Any) -> float:
 def _tokens(item: Any) -> set[str]:
     words = []
     for token in re.split("[ -]", str(item).lower()):
-        word = token if as_float(token) is not None else token.translate(_NO_PUNCTUATION)
+        word = token if as_float(token) is not None else token.translate(NO_PUNCTUATION)
         number = as_float(word)
         words += re.sub(r"\b(a|an|the)\b", " ", word if number is None else str(number)).split()
     return set(words)

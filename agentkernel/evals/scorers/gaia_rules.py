@@ -4,7 +4,7 @@ import re
 import string
 from typing import Any
 
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 def gaia(answer: Any, expected: Any) -> bool:
@@ -15,7 +15,7 @@ def gaia(answer: Any, expected: Any) -> bool:
     if re.search("[,;]", truth):
         items, true_items = re.split("[,;]", said), re.split("[,;]", truth)
         return len(items) == len(true_items) and all(map(_same_item, items, true_items))
-    return _squeezed(said).translate(_NO_PUNCTUATION) == _squeezed(truth).translate(_NO_PUNCTUATION)
+    return _squeezed(said).translate(NO_PUNCTUATION) == _squeezed(truth).translate(NO_PUNCTUATION)
 
 
 def as_float(text: Any) -> float | None:

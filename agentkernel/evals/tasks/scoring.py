@@ -23,7 +23,7 @@ def score_run(task: Task, run: Run) -> Score:
     If the scorer raises, the score is missing and names the cause.
     """
     with judgements() as made:
-        score = _score(task, evidence_of(task, run))
+        score = _score(task, _evidence_of(task, run))
     return replace(score, details={**score.details, **judges_spent(made)})
 
 
@@ -41,7 +41,7 @@ def _score(task: Task, evidence: Evidence) -> Score:
     )
 
 
-def evidence_of(task: Task, run: Run) -> Evidence:
+def _evidence_of(task: Task, run: Run) -> Evidence:
     return {
         "answer": lambda: run.answer or "",
         "expected": lambda: task.expected,
@@ -54,20 +54,23 @@ def evidence_of(task: Task, run: Run) -> Evidence:
 
 def evidence_needed(task: Task, optional: bool = True) -> set[str]:
     """The names that its scorer and checks ask for. Without `optional`, only those that have no default."""
-    functions = filter(None, [task.scorer, *(checkpoint.check for checkpoint in task.checkpoints)])
-    wanted = (pair for function in functions for pair in wants(function, _EVIDENCE))
+    wanted = (pair for function in _functions_of(task) for pair in wants(function, _EVIDENCE))
     return {name for parameter, name in wanted if name and (optional or parameter.default is parameter.empty)}
 
 
 def check_scorers(task: Task) -> None:
     """Raise, before any trial, if a scorer or check has parameters that cannot be supplied."""
-    for function in filter(None, [task.scorer, *(checkpoint.check for checkpoint in task.checkpoints)]):
+    for function in _functions_of(task):
         try:
             wants(function, _EVIDENCE)
         except UsageError as error:
             raise UsageError(f"Task {task.id!r}: {error}") from None
     if problem := why_unsuitable(task):
         raise UsageError(f"Task {task.id!r}: expected {problem}")
+
+
+def _functions_of(task: Task) -> list[Scorer]:
+    return list(filter(None, [task.scorer, *(checkpoint.check for checkpoint in task.checkpoints)]))
 
 
 def built_in_scorer(task: Task) -> Scorer | None:

@@ -1,4 +1,4 @@
-"""A trial's run as bytes, on its way from the store that it was made in to its starter's.
+"""A trial's run as bytes, on its way from the store that it was made in to the evaluation's.
 
 The bytes are a zip file of JSON and of chunks. Neither side reads a chunk, so nothing is unpickled.
 """

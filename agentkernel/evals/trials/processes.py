@@ -39,7 +39,7 @@ class ForkServer:
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        self._itself = psutil.Process(self._process.pid)
+        self._root = psutil.Process(self._process.pid)
         self._imported: set[str] = set()
         self._inbox: queue.SimpleQueue[list[Any]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, name="agentkernel-trial", daemon=True).start()
@@ -69,13 +69,13 @@ class ForkServer:
         except queue.Empty:
             return None
 
-    def last_words(self) -> str:
+    def last_output(self) -> str:
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - 4096, 0))
         return one_line(self._log.read().decode(errors="replace").strip().rpartition("\n")[2], 300)
 
     def kill(self) -> None:
         """Kill the server and its descendants. Safe to call from any thread."""
-        end_descendants(self._itself)
+        end_descendants(self._root)
         if sys.platform != "win32" and self._process.returncode is None:
             with suppress(OSError):  # a trial that has outlived the fork server is still in its group
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from agentkernel.core.step import Step, total_cost
+from agentkernel.evals.results.table import ERRORS
 from agentkernel.evals.trials.job import Row
 
 BLANK: Row = {
@@ -52,4 +53,4 @@ def with_score(row: Row, scored: Row) -> Row:
 
 
 def has_error(row: Row) -> bool:
-    return row["score"] is None or row["status"] in ("failed", "crashed", "timeout")
+    return row["score"] is None or row["status"] in ERRORS

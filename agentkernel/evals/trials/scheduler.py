@@ -44,7 +44,7 @@ class Scheduler:
         self._rows: dict[str, Row] = {}
         self._running: dict[Future[TrialResult], Trial] = {}
         self._why_skipped = "The evaluation was interrupted."
-        self.waiting: deque[Trial] = deque()
+        self._waiting: deque[Trial] = deque()
         for trial in plan.trials:
             row = trial_store.find(trial.key)
             if row and (redo is True or (redo == "errors" and rows.has_error(row))):
@@ -58,9 +58,9 @@ class Scheduler:
                     self._count(trial, row)
                     continue
                 if trial_store.can_restore(row["run_id"]):
-                    self.waiting.append(replace(trial, finished=row))
+                    self._waiting.append(replace(trial, finished=row))
                     continue
-            self.waiting.append(trial)
+            self._waiting.append(trial)
 
     def run(self, pool: Pool, on_row: Callable[[Row], None]) -> None:
         try:
@@ -81,8 +81,8 @@ class Scheduler:
 
     def _submit(self, pool: Pool) -> bool:
         """Fill the pool, and return whether any trial is running."""
-        while self.waiting and len(self._running) < pool.capacity() and (left := self._left()):
-            trial = self.waiting.popleft()
+        while self._waiting and len(self._running) < pool.capacity() and (left := self._left()):
+            trial = self._waiting.popleft()
             job = self._job(trial, left)
             with uninterrupted():  # or a trial could start that nothing waits for
                 self._running[pool.submit(job)] = trial

@@ -76,7 +76,7 @@ class Supervisor:
             if verb == "exit":
                 self._check()
                 self._record_end(
-                    "crashed", self._raised or _describe_exit(arguments[0], self._fork_server.last_words())
+                    "crashed", self._raised or _describe_exit(arguments[0], self._fork_server.last_output())
                 )
                 return bool(arguments[0] == 0 and self._row["status"] != "crashed")
             if verb:
@@ -180,8 +180,8 @@ class Supervisor:
         self._turn.close()
 
 
-def _describe_exit(code: Any, last_words: str) -> str:
+def _describe_exit(code: Any, last_output: str) -> str:
     how = "was killed" if code is None else f"ended with exit code {code}"
     if code is not None and code < 0:
         how = f"was ended by a signal ({signal.strsignal(-code)})"
-    return redact(f"Its process {how}." + (f" Its last output: {last_words}" if last_words else ""))
+    return redact(f"Its process {how}." + (f" Its last output: {last_output}" if last_output else ""))

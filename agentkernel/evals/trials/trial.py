@@ -86,10 +86,8 @@ def _run(pipe: HostPipe, job: Job, folder: Path) -> None:
     try:
         is_sandboxed = isinstance(journal_of(run).driver.worlds, SandboxWorlds)
         pipe.send("note", {"run_id": run.id, "sandboxed": is_sandboxed})
-        own, total = (
-            _BudgetMeter(Budget() if hasattr(driver, "budget") else job.settings.budget),
-            _BudgetMeter(job.left),
-        )
+        own = _BudgetMeter(Budget() if hasattr(driver, "budget") else job.settings.budget)
+        total = _BudgetMeter(job.left)
         status = launch.finish_unattended(task, run, lambda step: own.add(step) | total.add(step))
         if status == "gave_up" and total.is_over:
             pipe.send("ended", {"status": "skipped", "error": BUDGET_SPENT})

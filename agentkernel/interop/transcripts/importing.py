@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from agentkernel.core.checks import workspace_folder
 from agentkernel.core.errors import UsageError
 from agentkernel.core.secrets import redact, remember_environment
 from agentkernel.core.store.chunks import digest
@@ -54,11 +55,10 @@ def import_runs(
         raise UsageError(f"import_runs takes the path of a log, or of a folder of logs, not {path!r}.")
     if not isinstance(max_megabytes, int | float) or not 0 < max_megabytes <= 10**6:
         raise UsageError(f"max_megabytes must be a number above 0, up to a million, not {max_megabytes!r}.")
-    top, folder = Path(path).expanduser(), Path(workspace or ".").expanduser().resolve()
+    top = Path(path).expanduser()
     if not os.path.exists(top):  # noqa: PTH110 - it takes any text, however long
         raise UsageError(f"There is no file or folder {top}.")
-    if not folder.is_dir():
-        raise UsageError(f"The workspace {folder} is not a folder. Make it, or name another.")
+    folder = workspace_folder(workspace)
     remember_environment(folder)
     runs = _import(top, open_store(store_folder(folder)), folder, max_megabytes)
     if not runs:

@@ -13,7 +13,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.checks import whole
+from agentkernel.core.checks import one_or_several, whole
 from agentkernel.core.errors import Error, UsageError
 from agentkernel.core.text import one_line
 from agentkernel.grading.evidence import wants
@@ -191,7 +191,7 @@ def _normalised(task: WorkTask) -> dict[str, Any]:
         if not callable(task.check):
             raise UsageError(f"check is a function, not {task.check!r}.")
         wants(task.check, EVIDENCE)
-    needs = checks.several(task.needs, "needs") if isinstance(task.needs, str) else _listed(task.needs)
+    needs = checks.several(task.needs, "needs") if isinstance(task.needs, str) else one_or_several(task.needs)
     return {
         "prompt": checks.text(task.prompt, "prompt", required=True),
         "employee": task.employee and checks.word(task.employee, "employee"),
@@ -199,11 +199,13 @@ def _normalised(task: WorkTask) -> dict[str, Any]:
         "needs": tuple(dict.fromkeys(map(_name, needs))),
         "priority": int(task.priority),
         "files": {_path(path): _content(data, path) for path, data in task.files.items()},
-        "inputs": tuple(map(_path, _listed(task.inputs))),
+        "inputs": tuple(map(_path, one_or_several(task.inputs))),
         "tables": {name: _path(path) for name, path in task.tables.items()},
         "output": None if task.output is None else _path(task.output),
         "expect": {str(label): _expected(value) for label, value in task.expect.items()},
-        "private": tuple(checks.text(str(text), "private", required=True) for text in _listed(task.private)),
+        "private": tuple(
+            checks.text(str(text), "private", required=True) for text in one_or_several(task.private)
+        ),
         "actions": None if task.actions is None else whole("actions", task.actions, 1, 1000),
         "services": _known_services(checks.several(task.services, "services")),
         "scene": _of_kinds(task.scene, "scene", scenes.KINDS),
@@ -275,10 +277,6 @@ def _require_arguments(function: Callable[..., Any], what: str, /, *first: Any, 
 def _name(given: Any) -> str:
     """A table's column of numbers becomes floats if it has a gap."""
     return str(int(given) if isinstance(given, float) and given.is_integer() else given)
-
-
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _path(given: Any) -> str:

@@ -12,6 +12,7 @@ from random import Random
 from types import ModuleType
 from typing import Any
 
+from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.text import one_line
 from agentkernel.grading import Checkpoint
@@ -136,9 +137,7 @@ def _text(setting: str, value: object) -> str:
 
 
 def _count(setting: str, value: object) -> int | None:
-    if value is None or (type(value) is int and value > 0):
-        return value
-    raise UsageError(f"{setting} must be a whole number above 0, not {value!r}.")
+    return None if value is None else whole(setting, value, 1)
 
 
 def _services(setting: str, value: Any) -> tuple[str, ...]:
