@@ -182,6 +182,17 @@ def test_magentic_ones_own_log_has_tokens():
     assert list(run.steps.tokens_in) == [9, 0, 0] and len(run.progress_ledger) == 1
 
 
+def test_a_magentic_one_log_that_stops_early_keeps_the_answer_that_was_printed():
+    turns = [
+        {"role": "human", "content": "How long is the Rhine?"},
+        {"role": "Orchestrator (thought)", "content": ledger()},
+        {"role": "WebSurfer", "content": "The page is blank.\nFINAL ANSWER: 900 km"},
+    ]
+    run = imported({"history": turns})
+    assert (run.status, run.answer, run.source) == ("gave_up", "900 km", str(Path("log.json").resolve()))
+    assert run.reason == "The log ends before the Orchestrator had finished."
+
+
 @pytest.mark.skipif(not REAL_LOGS.is_dir(), reason="needs the logs of Who&When in ../shared/data")
 def test_real_logs_of_magentic_one():
     runs = {run.name: run for run in ak.import_runs(REAL_LOGS)}
