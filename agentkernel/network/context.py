@@ -170,6 +170,5 @@ class NetworkContext(RunContext):
     def extend(self, text: str, rounds: Any, budget: Any) -> Step:
         require_extendable(self.state, adds_rounds=rounds is not None)
         step = with_round(self.state, super().extend(text, rounds, budget))
-        return with_details(
-            step, NetworkDetails(aside=not rounds)
-        )  # a recording costs nothing, so it never meets the budget
+        # A recording costs nothing, so it never meets the budget.
+        return with_details(step, NetworkDetails(aside=not rounds))

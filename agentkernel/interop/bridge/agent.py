@@ -80,7 +80,7 @@ class RunningAgent:
                 self._set_turn(False)
 
     def wait(self, is_ready: Callable[[list[HeldCall]], bool], seconds: float) -> None:
-        """Until the agent ends, or waits at an effect, or its calls are ready, or the time is up."""
+        """Wait until the agent ends or reaches an effect, its calls are ready, or the time is up."""
         deadline = time.monotonic() + seconds
         with self._changed:
             while True:

@@ -1,7 +1,7 @@
 """Which of an agent's irreversible effects go ahead.
 
 In the user's own run, their agent does as it would without the bridge. In a fork, and whenever it is run
-again, each such effect needs the run's policy or the user's word.
+again, each such effect needs the run's policy or the user's approval.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Telling a request from the stored one, and saying where it differs."""
+"""Compares a request with the stored one, and describes where they differ."""
 
 import json
 from collections.abc import Sequence

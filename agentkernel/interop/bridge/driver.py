@@ -20,7 +20,7 @@ from agentkernel.engine.functions import stored as functions
 from agentkernel.engine.options import checked_function, snapshot_names
 from agentkernel.engine.stored import StoredSettings
 from agentkernel.interop.bridge.agent import AgentFunction
-from agentkernel.interop.bridge.run import BridgeOptions, BridgeRun
+from agentkernel.interop.bridge.context import BridgeContext, BridgeOptions
 from agentkernel.interop.bridge.worlds import BridgeWorlds
 from agentkernel.models.base import Model, Reply, Request
 from agentkernel.models.sampling import SamplingOption, checked_sampling, sampling_from, sampling_settings
@@ -108,7 +108,7 @@ class Bridge(BridgeOptions, Driver):
         )
 
     def loop(self, journal: Journal) -> Engine:
-        run = BridgeRun(self, journal)
+        run = BridgeContext(self, journal)
         return Engine(run, run.program)
 
     def settings(self) -> dict[str, Any]:

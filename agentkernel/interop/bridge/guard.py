@@ -40,7 +40,7 @@ class HeldEffect:
         self.decided.set()
 
 
-class _Consulting(Permit):
+class _HoldingPermit(Permit):
     def __init__(
         self, workspace: Path, users_folder: Path | None, hold: Callable[[HeldEffect], None]
     ) -> None:
@@ -73,7 +73,7 @@ class Guard(Watch):
     ) -> None:
         files, variables = cast(Files, world.parts["file"]), cast(Any, world.parts["variable"])
         parents = Parents(files, [users_folder]) if users_folder else None
-        rules = Rules(_Consulting(files.workspace, users_folder, hold), parents=parents)
+        rules = Rules(_HoldingPermit(files.workspace, users_folder, hold), parents=parents)
         super().__init__(Judge(files, lambda name: True, lambda: variables.latest), rules, world.namespace)
         self._wait_for_turn = wait_for_turn
 

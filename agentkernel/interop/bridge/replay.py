@@ -43,7 +43,7 @@ class Replay:
     def finish(self) -> None:
         """Make the world as it was at the last reply, with the user's changes since.
 
-        Tools that read a clock or draw lots have left it otherwise.
+        Tools that read a clock or random numbers have left it otherwise.
         """
         if self._last is None:
             return

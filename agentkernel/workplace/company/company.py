@@ -57,7 +57,7 @@ class Company:
             from agentkernel.models.specs import resolve
 
             model = resolve(model)
-        self._open(_founded(seed).copy(), model, Prompts(prompts))
+        self._open(_initial_state(seed).copy(), model, Prompts(prompts))
 
     @staticmethod
     def of(run: "Run", at: int | None = None) -> "Company":
@@ -265,8 +265,8 @@ def _opened(state: State, model: "Model | None", prompts: Prompts) -> Company:
 
 
 @lru_cache(8)
-def _founded(seed: int) -> State:
+def _initial_state(seed: int) -> State:
     state = State()
     state.put(Conditions(seed=seed, now=initial_data.OPENING))
-    initial_data.found(_opened(state, None, Prompts()))
+    initial_data.populate(_opened(state, None, Prompts()))
     return state

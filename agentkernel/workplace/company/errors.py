@@ -14,5 +14,5 @@ class ServiceError(Error):
 class Unavailable(ServiceError):
     """The service is down."""
 
-    def __init__(self, message: str, status: int = 503) -> None:
-        super().__init__(message, status)
+    def __init__(self, message: str) -> None:
+        super().__init__(message, 503)

@@ -80,7 +80,7 @@ def test_total():
 """
 
 
-def found(company: CompanyLike) -> None:
+def populate(company: CompanyLike) -> None:
     chance = random.Random(company.seed)
     company.hire(NEWCOMER, "Sam Newcomb", "Associate", played=False)
     for name, role, groups, duties, manner in _STAFF:

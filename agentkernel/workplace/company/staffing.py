@@ -13,11 +13,8 @@ from agentkernel.workplace.company.state import State
 
 def hire(state: State, login: str, name: str) -> str:
     login, staff = checks.word(login, "login"), state.all(Person)
-    if login in {
-        EVERYONE,
-        ROOT.login,
-        *(each for person in staff for each in (person.login, *person.groups)),
-    }:
+    taken = {each for person in staff for each in (person.login, *person.groups)}
+    if login in {EVERYONE, ROOT.login, *taken}:
         raise UsageError(f"The login {login} is taken, by a person or a group. Choose another.")
     state.put(Person(login=login, name=checks.line(name, "name"), role=""))
     state.put(Mind(login=login))

@@ -26,20 +26,18 @@ class IntranetSurfer(WebSurfer):
     def __init__(
         self,
         login: str,
-        like: WebSurfer | None = None,
+        like: WebSurfer,
         *,
-        signed_in: bool = True,
-        internet: bool = False,
-        timeout: float = 0,
-        brings: Callable[[Chunks, Path], dict[str, Part]] | None = None,
+        signed_in: bool,
+        internet: bool,
+        timeout: float,
+        brings: Callable[[Chunks, Path], dict[str, Part]],
     ) -> None:
         self.login = login
         self._signed_in = signed_in
         self._internet = internet
         self._brings = brings
-        self._given: Settings = (
-            like._given if isinstance(like, IntranetSurfer) else (like or WebSurfer())._settings
-        )
+        self._given: Settings = like._given if isinstance(like, IntranetSurfer) else like._settings
         given = self._given
         allow = given.allow if internet else given.allow or []
         self._settings = Settings(given.search, allow, given.private, max(given.timeout, timeout))
@@ -52,7 +50,7 @@ class IntranetSurfer(WebSurfer):
         return None
 
     def parts(self, chunks: Chunks, workspace: Path) -> dict[str, Part]:
-        return super().parts(chunks, workspace) | (self._brings(chunks, workspace) if self._brings else {})
+        return super().parts(chunks, workspace) | self._brings(chunks, workspace)
 
     def _session(self, turn: Turn) -> Session:
         """Route the session to this run's company.

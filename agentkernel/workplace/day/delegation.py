@@ -78,10 +78,9 @@ def result(turn: EmployeeTurn, job: Job) -> Step:
     if is_claimed:
         fault = _deliver_and_check(turn, job, folder, answer)
     elif _is_checkable(turn, job, folder) and not _deliver_and_check(turn, job, folder, ""):
-        fault, answer = (
-            None,
-            f"The worker stopped short, but its {'file' if job.task.output else 'work'} passed the check.",
-        )
+        fault = None
+        product = "file" if job.task.output else "work"
+        answer = f"The worker stopped short, but its {product} passed the check."
     turn.run.journal.take_snapshot("company")
     note = fit(turn.masked(fault or answer), RESULT_TOKENS)
     outcome = "is done" if not fault else "failed" if job.attempts_left > 1 else "failed, and is set aside"

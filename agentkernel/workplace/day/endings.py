@@ -18,7 +18,7 @@ def deadlock(state: DayState, cannot_send: bool) -> Step | None:
         return None
     waiting = [job for person in people for job in person.jobs.values() if job.status == "waiting"]
     for job in waiting:
-        if circle := _circle(state, job):
+        if circle := _cycle(state, job):
             pairs = set(zip(circle, [*circle[1:], circle[0]], strict=True))
             stuck = [each for each in waiting if (each.owner, each.asked) in pairs]
             return _step(f"{', '.join(circle[:-1])} and {circle[-1]} wait for each other.", stuck, circle)
@@ -50,7 +50,7 @@ def _why(state: DayState, left: list[str]) -> str:
     return f"{counted(len(state.board.named('set aside')), 'task')} had to be set aside"
 
 
-def _circle(state: DayState, job: Job) -> list[str] | None:
+def _cycle(state: DayState, job: Job) -> list[str] | None:
     """A cycle of employees that starts with the job's owner, in which each waits for the next."""
     paths, seen = [[job.owner, job.asked]], {job.asked}
     for path in paths:

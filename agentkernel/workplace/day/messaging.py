@@ -21,7 +21,7 @@ _HEADED = re.compile(rf"\[({ID}) (done|set aside|question|answer|note)\] (.*)", 
 _CHANNELS = {"done": ("mail", "chat"), "set aside": ("mail", "chat")}
 
 
-class Run(Protocol):
+class MessagingContext(Protocol):
     """What the workers' tool needs of a `DayContext`."""
 
     state: DayState
@@ -31,7 +31,7 @@ class Run(Protocol):
     def company(self) -> Company: ...
 
 
-def tool(run: Run, employee: str) -> Tool:
+def tool(run: MessagingContext, employee: str) -> Tool:
     """The tool with which a worker writes in the name of its employee."""
 
     def message(to: str, text: str, wait: bool = False) -> None:

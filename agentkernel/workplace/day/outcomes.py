@@ -42,7 +42,7 @@ def _table(root: Session, employee: str, *, path: str, key: str, column: str, ro
 
 
 def _document(root: Session, employee: str, *, path: str, says: Values) -> Iterator[str]:
-    yield from _unsaid(_name(path), root.drive.text(path), says)
+    yield from _missing_values(_name(path), root.drive.text(path), says)
 
 
 def _slide(root: Session, employee: str, *, path: str, title: str, says: Values) -> Iterator[str]:
@@ -54,7 +54,7 @@ def _slide(root: Session, employee: str, *, path: str, title: str, says: Values)
         yield f"{_name(path)} needs one slide with the title {title}."
         return
     text = "\n".join(shape.text_frame.text for shape in slides[0].shapes if shape.has_text_frame)
-    yield from _unsaid(f"The slide {title}", text.replace("\v", "\n"), says)
+    yield from _missing_values(f"The slide {title}", text.replace("\v", "\n"), says)
 
 
 def _mail(
@@ -81,7 +81,7 @@ def _mail(
     mail = sent[-1]
     if mail.to != (to,):
         yield "The mail did not go to the right person, and to them alone."
-    yield from _unsaid("The mail", mail.body, says or {})
+    yield from _missing_values("The mail", mail.body, says or {})
     if any(mentions(mail.body, text) for text in omits):
         yield "The mail names something that it should not."
     if attached and root.drive.get(attached).digest not in mail.attachments.values():
@@ -109,7 +109,7 @@ def _ticket(
         yield f"{ticket.key} has the wrong {' and '.join(wrong)}."
 
 
-def _unsaid(what: str, text: str, says: Values) -> Iterator[str]:
+def _missing_values(what: str, text: str, says: Values) -> Iterator[str]:
     if wrong := [label for label, value in says.items() if not states(text, label, _typed(value))]:
         yield f"{what} lacks the right value for {', '.join(wrong)}."
 

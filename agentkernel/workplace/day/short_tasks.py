@@ -57,10 +57,8 @@ class _Maker:
         }
 
     def _scaled(self, name: str, secret: str) -> dict[str, Any]:
-        [need], factor = (
-            self.chance.sample(list(self.books)[-_WITHIN_REACH:], 1),
-            self.chance.randrange(2, 10),
-        )
+        [need] = self.chance.sample(list(self.books)[-_WITHIN_REACH:], 1)
+        factor = self.chance.randrange(2, 10)
         return {
             "title": f"Scale {need}",
             "prompt": f"Multiply amount by {factor} in totals, and save the table to {name}-scaled.xlsx. "

@@ -81,9 +81,8 @@ class DayState(RunState):
     def _stamp(self, step: Step) -> Stamp:
         if "at" in step.details:
             return Stamp(**details_of(step)["at"])
-        if "cut_off" in step.details and (
-            turn := self.next_turn()
-        ):  # the journal wrote it, in a worker's action
+        # The journal wrote it, in a worker's action.
+        if "cut_off" in step.details and (turn := self.next_turn()):
             person, minute = turn
             return Stamp(person.name, person.current.task.id if person.current else None, minute)
         if "missed" in step.details:
@@ -187,14 +186,11 @@ class DayState(RunState):
     # An employee's day
 
     def _on_morning(self, person: EmployeeState, step: Step) -> None:
-        person.at_work, person.day, person.lessons = (
-            True,
-            details_of(step)["day"],
-            details_of(step)["lessons"],
-        )
+        details = details_of(step)
+        person.at_work, person.day, person.lessons = True, details["day"], details["lessons"]
         person.planned_at, person.today = None, []
         if self.rules.tiered_memory:
-            person.start_notes(details_of(step)["notes"])
+            person.start_notes(details["notes"])
 
     def _on_evening(self, person: EmployeeState, step: Step) -> None:
         person.at_work = False
@@ -243,9 +239,8 @@ class DayState(RunState):
         self.waiting = person if step.status == "waiting" else None
         if not self.rules.subagents and step.kind != "progress":  # one context, for employee and worker
             person.note(f"{step.agent}: {one_line(step.content, 400)}")
-        if asked := [
-            message for message in details_of(step).get("sent", ()) if message["topic"] == "question"
-        ]:
+        sent = details_of(step).get("sent", ())
+        if asked := [message for message in sent if message["topic"] == "question"]:
             job.status, job.asked, job.questions = "waiting", asked[-1]["to"], job.questions + 1
             person.current, person.to_forward = None, []
             person.note(f"{job.task.id} waits for an answer from {job.asked}.")

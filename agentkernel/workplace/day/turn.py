@@ -85,9 +85,8 @@ class EmployeeTurn:
 
     def listing(self, jobs: Sequence[Job]) -> dict[str, str]:
         """A line for each task, by id, for as many tasks as fit in a request."""
-        lines = fitting(map(self._line, jobs), min(self.room // 2, _MAX_LIST_TOKENS) - 150) or [
-            self._line(jobs[0])
-        ]
+        room = min(self.room // 2, _MAX_LIST_TOKENS) - 150
+        lines = fitting(map(self._line, jobs), room) or [self._line(jobs[0])]
         return {job.task.id: line for job, line in zip(jobs, lines, strict=False)}
 
     def ask(

@@ -27,9 +27,8 @@ class InteractiveContext(DayContext):
         workday, root = self.driver, self.company.root
         if not workday.tasks:
             raise UsageError(NO_TASKS)
-        for login in {
-            login for each in workday.tasks for login in scenes.people([*each.scene, *each.corrections])
-        }:
+        items = [item for each in workday.tasks for item in (*each.scene, *each.corrections)]
+        for login in set(scenes.people(items)):
             root.people.get(login)  # a stranger is refused now, and not in the middle of the day
         for each in workday.tasks:
             _require_fit(self, each)
@@ -45,8 +44,7 @@ class InteractiveContext(DayContext):
             tasks=[each.as_data() for each in workday.tasks],
             checked=list(workday.checks),
         )
-        step = super().start(task)
-        return with_details(step, data)
+        return with_details(super().start(task), data)
 
     def say(self, text: str) -> Step:
         """A message to the worker that waits, or else to everyone. After the end, it is a new task."""
@@ -79,16 +77,13 @@ class InteractiveContext(DayContext):
                 f"Step {step.index} cannot be replaced. "
                 "A worker's step can, and so can an agenda or a choice."
             )
-        jobs, turn = (
-            self.state.board.jobs,
-            EmployeeTurn(self, self.state.people[at["employee"]], at["minute"]),
-        )
+        jobs = self.state.board.jobs
+        turn = EmployeeTurn(self, self.state.people[at["employee"]], at["minute"])
         if WORKER not in step.details:
             names = _open_tasks(turn, content)
-            is_choice = step.kind == "choose"
-            return (
-                planning.choice_step(turn, jobs[names[0]]) if is_choice else planning.agenda_step(turn, names)
-            )
+            if step.kind == "choose":
+                return planning.choice_step(turn, jobs[names[0]])
+            return planning.agenda_step(turn, names)
         name = details_of(step).get(ASSIGNED) or str(jobs[at["task"]].worker)
         new = self.worker(turn.person, name).revise(step, content)
         kept = {key: step.details[key] for key in _KEPT_IN_AN_EDIT if key in step.details}

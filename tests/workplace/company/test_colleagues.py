@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 import agentkernel as ak
-from agentkernel.workplace.company.colleagues import MAX_REPLIES
+from agentkernel.workplace.company.colleagues.replies import MAX_REPLIES
 from tests.support.scripts import text_of
 
 

@@ -16,9 +16,9 @@ def status(operation, *arguments, **named):
 
 
 def test_the_seed_sets_the_figures_and_the_same_seed_gives_the_same_bytes(company):
-    from agentkernel.workplace.company.company import _founded
+    from agentkernel.workplace.company.company import _initial_state
 
-    assert _founded.__wrapped__(1).rows() == state_of(company).rows()
+    assert _initial_state.__wrapped__(1).rows() == state_of(company).rows()
     other = ak.Company(seed=2)
     assert other.root.people.list() == company.root.people.list()
     assert other.root.drive.download("Admin/Desks.xlsx") != company.root.drive.download("Admin/Desks.xlsx")

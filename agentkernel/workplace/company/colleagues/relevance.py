@@ -97,9 +97,8 @@ class Utterance:
         words = self._specific_words(passage)[:_MAX_WORDS]
         others = [word for word in words if not word.startswith(topic.stems)]
         foreign = max([0, *(_foreignness(word, topic) for word in others)])
-        score = encoder().similarity(passage, topic.text) - foreign / math.sqrt(
-            len(self._words(passage)) or 1
-        )
+        penalty = foreign / math.sqrt(len(self._words(passage)) or 1)
+        score = encoder().similarity(passage, topic.text) - penalty
         is_follow_up = self._asks_back and self.follows in topic.context
         is_named = mentions(self._body, topic.on)
         keywords = min((len(words) - len(others)) / len(topic.about), 1)

@@ -29,7 +29,7 @@ def advertisement(code: Code, repo: str, service: str) -> bytes:
 
 def fetch(code: Code, repo: str, request: bytes, advertise: bool = False) -> bytes:
     backend, out = DictBackend({"/": _repository(code.history(repo))}), io.BytesIO()
-    protocol = ReceivableProtocol(io.BytesIO(_understood(request)).read, out.write)
+    protocol = ReceivableProtocol(io.BytesIO(_without_shallow(request)).read, out.write)
     try:
         UploadPackHandler(backend, ["/"], protocol, stateless_rpc=True, advertise_refs=advertise).handle()
     except Exception as error:
@@ -48,7 +48,7 @@ def push(code: Code, repo: str, request: bytes) -> bytes:
     return _lines(["unpack ok", *(_update(code, repo, history, *command) for command in commands)])
 
 
-def _understood(request: bytes) -> bytes:
+def _without_shallow(request: bytes) -> bytes:
     """Adapt a request for Dulwich, which refuses a shallow clone's plain fetch.
 
     Such a clone is sent everything.

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from agentkernel.core.text import one_line
 from agentkernel.workplace.company.errors import Unavailable
 from agentkernel.workplace.company.records import HOST
+from agentkernel.workplace.company.services.wiki import relevance
 from agentkernel.workplace.company.session import CompanyLike, Session
 
 MAX_HITS = 10
@@ -15,7 +16,7 @@ MAX_HITS = 10
 def hits(company: CompanyLike, login: str, query: str) -> list[dict[str, str]]:
     words = query.casefold().split()
     scored = [
-        (sum(3 * (word in title.casefold()) + (word in text.casefold()) for word in words), title, path, text)
+        (relevance(words, title, text), title, path, text)
         for title, path, text in _pages(company.login(login))
     ]
     return [

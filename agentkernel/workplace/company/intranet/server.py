@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class IntranetServer:
     def __init__(self, company: CompanyLike) -> None:
         self._company = company
-        self._server = _Quiet(LOOPBACK, 0, self._answer, _Unlogged)
+        self._server = _Server(LOOPBACK, 0, self._answer, _Handler)
         self._closing = False
         self.url = f"http://{LOOPBACK}:{self._server.port}/"
         threading.Thread(target=self._listen, name="agentkernel-intranet", daemon=True).start()
@@ -47,14 +47,14 @@ class IntranetServer:
         return app_for(self._company)
 
 
-class _Quiet(ThreadedWSGIServer):
+class _Server(ThreadedWSGIServer):
     def server_bind(self) -> None:
         # HTTPServer's own would look up the host's name, which takes seconds on some networks.
         self.socket.bind(self.server_address)
         self.server_address = self.socket.getsockname()
 
 
-class _Unlogged(WSGIRequestHandler):
+class _Handler(WSGIRequestHandler):
     timeout = 60
 
     def log(self, type: str, message: str, *args: Any) -> None:

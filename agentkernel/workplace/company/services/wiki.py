@@ -9,6 +9,11 @@ from agentkernel.workplace.company.records import Page
 from agentkernel.workplace.company.services.base import Service, operation
 
 
+def relevance(words: Iterable[str], title: str, text: str) -> int:
+    """How well a page matches the words of a search, which are in lower case. Its title counts most."""
+    return sum(3 * (word in title.casefold()) + (word in text.casefold()) for word in words)
+
+
 class Wiki(Service):
     name = "wiki"
 
@@ -22,7 +27,7 @@ class Wiki(Service):
         words = checks.line(query, "Search", required=False).casefold().split()
 
         def score(page: Page) -> int:
-            return sum(3 * (word in page.title.casefold()) + (word in page.text.casefold()) for word in words)
+            return relevance(words, page.title, page.text)
 
         return sorted((page for page in self.list() if score(page) or not words), key=score, reverse=True)
 

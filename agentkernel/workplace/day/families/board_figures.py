@@ -28,10 +28,8 @@ def set_up(case: Case) -> dict[str, object]:
         (region, chance.randrange(9000, 30000, 10), chance.randrange(100, 900, 10))
         for region in ("North", "South")
     ]
-    heading, pending = (
-        ("Region", "Sales", "Refunds", "State"),
-        ("West", chance.randrange(2000, 5000, 10), 0, "pending"),
-    )
+    heading = ("Region", "Sales", "Refunds", "State")
+    pending = ("West", chance.randrange(2000, 5000, 10), 0, "pending")
     restated = case.file("Data/Sales B.xlsx", [heading, *((*row, "final") for row in sales), pending])
     stale = [(region, amount + 700, refunds, "final") for region, amount, refunds in sales]
     original = case.file("Data/Sales A.xlsx", [heading, *stale])

@@ -2,7 +2,7 @@
 
 from agentkernel.workplace.day.families import solving as do
 from agentkernel.workplace.day.families.case import Case
-from agentkernel.workplace.tasks.props import people, shuffled
+from agentkernel.workplace.tasks.props import as_markdown, people, shuffled
 
 TITLE = "Shortlist the applicants for {name}"
 PROMPT = (
@@ -39,7 +39,7 @@ def set_up(case: Case) -> dict[str, object]:
         )
         lines = [f"Languages: English, {other if person == unfit else needed}"]
         lines += [f"Diploma: {'yes' if person == second else 'no'}"]
-        table = "\n".join(["| Job | Years |", "| --- | --- |", *(f"| {job} | {n} |" for job, n in jobs)])
+        table = as_markdown([("Job", "Years"), *jobs])
         case.file(f"Hiring/Applications/{person}.md", "\n\n".join([f"# {person}", *lines, table]))
     letters = [
         (withdrawn, "I have taken another post, so I withdraw."),
@@ -50,7 +50,7 @@ def set_up(case: Case) -> dict[str, object]:
 
     points = {first: 2 * years[first], second: 2 * years[second] + 5, qualified: 2 * years[qualified] + 5}
     case.fill_in_table("shortlist.xlsx", "Applicant", "Points", points)
-    case.results |= {"shortlist": sorted(points, key=points.__getitem__, reverse=True), "trade": trade}
+    case.results["shortlist"] = sorted(points, key=points.__getitem__, reverse=True)
     return {}
 
 

@@ -45,11 +45,8 @@ def set_up(case: Case) -> dict[str, object]:
     while True:  # until the leave and both blockers matter
         points = {code: chance.choice([2, 3, 5]) for code in faults}
         room = {login: chance.randint(6, 12) for login in logins}
-        (blocked, freed), absent, days = (
-            chance.sample(list(faults), 2),
-            chance.choice(logins),
-            chance.randint(2, 4),
-        )
+        blocked, freed = chance.sample(list(faults), 2)
+        absent, days = chance.choice(logins), chance.randint(2, 4)
         left = room | {absent: room[absent] - days}
         sprints = planned(faults, points, left, [blocked])
         careless = [planned(faults, points, room, [blocked]), planned(faults, points, left, [])]

@@ -47,7 +47,7 @@ class BridgeOptions(Options):
     prompts: Prompts
 
 
-class BridgeRun(RunContext):
+class BridgeContext(RunContext):
     state_type = BridgeState
     state: BridgeState
     driver: BridgeOptions
