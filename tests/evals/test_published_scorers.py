@@ -74,7 +74,8 @@ STOPS = '{"stop": "Quay", "minute": 5}\n{"stop": "Mill", "minute": 30}'
     [
         # Reading a number
         ("64", "64.0", 1),
-        ("$64", "64%", 1),
+        ("$32", "64%", 1 - log(2)),
+        ("6$4", "64", 0),
         ("900sqft", "900 square kilometers", 1),
         ("2,25", "2.25", 1),
         ("7,500", "7.5", 1),
@@ -90,6 +91,7 @@ STOPS = '{"stop": "Quay", "minute": 5}\n{"stop": "Mill", "minute": 30}'
         ("0.00015", "0", 1 - log(1.5)),
         ("64 seats", "64", 0),
         ("[64.0]", "64", 1),
+        ('["$32"]', "64", 1 - log(2)),
         ("[64.0, 64.0]", "64", 0),
         # Texts: the F1 of the two sets of tokens
         ("An OLD-mill, road!", "the old mill road", 1),
@@ -122,14 +124,16 @@ STOPS = '{"stop": "Quay", "minute": 5}\n{"stop": "Mill", "minute": 30}'
         ('{"Ship": "Northern Star", "fare": 40}', FERRY, 1 / 2),
         ('{"ship": ["Northern Star"], "fare": "forty"}', FERRY, 0),
         ('{"open": true, "days": ["Mon"]}', '{"open": true, "days": ["Fri", "Mon"]}', (1 + 1 / 2) / 2),
-        (FERRY, FERRY.replace('"', "'"), 1),
+        ('{"fare": 40}', FERRY.replace('"', "'"), 2 / 3),
+        ('{"open": true}', '{"open": 1}', 0),
+        ("{}", FERRY, 0),
         ("Northern Star, 40", FERRY, 0),
         # Lists of records
         ('[{"stop": "Mill", "minute": 30}, {"stop": "Quay", "minute": 5}]', STOPS, 1),
         ('{"stop": "Mill", "minute": 30}\n{"stop": "Pier", "minute": 5}', STOPS, (1 + 1 / 2) / 2),
         ('{"stop": "Mill", "minute": 30}', STOPS, 1 / 2),
         ('[{"stop": "Mill", "minute": 30}, "Quay"]', STOPS, 0),
-        ('["Quay", "7"]', "Quay\n7", 1),  # a line that is not JSON makes every line a text
+        ('["Quay", "7"]', "7\nQuay", 1),  # a line that is not JSON makes every line a text
     ],
 )
 def test_assistantbench(answer, truth, score):

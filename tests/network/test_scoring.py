@@ -55,6 +55,7 @@ def test_vertex_cover(cover, published, valid):
 
 def test_a_cover_need_not_be_the_smallest_and_an_invalid_answer_acts_as_no():
     assert scores("vertex_cover", ["No", "Yes", "Yes", "Yes"], nx.star_graph(3)) == (1, True)
+    assert scores("vertex_cover", ["No", "No"], nx.path_graph(2)) == (0, False)
     assert scores("vertex_cover", ["Yes", "Perhaps", "Yes", "Yes", None]) == (1, False)
     assert scores("vertex_cover", ["Yes", "No", "Yes", "yes", "No"]) == (4 / 5, False)
 
