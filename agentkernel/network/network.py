@@ -11,7 +11,7 @@ from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.prompts import Prompts
-from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.chunks import short_digest
 from agentkernel.core.views.presentation import Presentation
 from agentkernel.engine.driver import Driver
 from agentkernel.engine.engine import Engine
@@ -148,7 +148,7 @@ class Network(NetworkOptions, Driver):
         shape = None if self.graph is None else [list(self.graph), links_of(self.graph)]
         return {
             "driver": "network",
-            "graph": digest(json.dumps(shape).encode())[:16],
+            "graph": short_digest(json.dumps(shape)),
             "model": model_settings(self.model),
             "models": {name: model_settings(model) for name, model in self.models.items()},
             **sampling_settings(self.sampling),

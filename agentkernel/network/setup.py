@@ -8,7 +8,7 @@ from typing import Any
 from agentkernel.core.checks import whole
 from agentkernel.core.errors import UsageError
 from agentkernel.core.step import USER, Step
-from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.chunks import short_digest
 from agentkernel.core.text import counted, well_formed
 from agentkernel.models.sampling import EVERY_ROLE, by_role
 from agentkernel.network.baselines import Baseline
@@ -62,7 +62,7 @@ def first_step(network: NetworkOptions, seed: int | None) -> Step:
             "verb": "start",
             "round": 0,
             # A recording plays back only on the network that it was made on.
-            "inputs": {"the network": digest(json.dumps(setup).encode())[:16]},
+            "inputs": {"the network": short_digest(json.dumps(setup))},
             "until_quiet": until_quiet,
             "budget": asdict(network.budget),
             **setup,

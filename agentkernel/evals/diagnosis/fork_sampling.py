@@ -18,7 +18,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Activity, Journal
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.run import Run, journal_of, run_of
-from agentkernel.core.step import Step, total_cost
+from agentkernel.core.step import Step, total_cost, total_tokens
 from agentkernel.core.store import cleanup
 from agentkernel.core.text import counted, one_line
 from agentkernel.core.views.tables import Columns, frame
@@ -155,7 +155,7 @@ class Sampler:
             self._models.update(call.model for call in calls)
             sample = Sample(
                 *(shared - 1, seed, passed, status, fork.answer),
-                tokens=sum((call.tokens_in or 0) + (call.tokens_out or 0) for call in calls),
+                tokens=total_tokens(calls),
                 cost=total_cost(calls),
                 run_id=fork.id if self._keep else None,
                 error=fork.reason if status == "failed" else error,

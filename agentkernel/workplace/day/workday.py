@@ -11,7 +11,7 @@ from agentkernel.core.errors import UsageError
 from agentkernel.core.journal import Journal
 from agentkernel.core.parts import Part
 from agentkernel.core.prompts import Prompts
-from agentkernel.core.store.chunks import Chunks, digest
+from agentkernel.core.store.chunks import Chunks, short_digest
 from agentkernel.core.text import counted
 from agentkernel.engine.driver import Driver
 from agentkernel.engine.engine import Engine
@@ -169,7 +169,7 @@ class Workday(WorkdayOptions, Driver):
         tasks = json.dumps([asdict(self.rules), *(task.as_data() for task in self.tasks)])
         return {
             "driver": "workday",
-            "tasks": digest(tasks.encode())[:16],
+            "tasks": short_digest(tasks),
             "model": next(iter(models.values())),
             "models": models,
             **sampling_settings(self.sampling),
