@@ -23,10 +23,10 @@ _LINK = re.compile(r'<a ([^>]*?)href="([^"]*)"([^>]*)>(.*?)</a>', re.DOTALL)
 _FORM = re.compile(r"<form .*?</form>", re.DOTALL)
 _BODY = re.compile(r"<body>(.*)</body>", re.DOTALL)
 _NOT_FOR_READING = re.compile(r"/download/|/mail/\d+/attachment/|(/wiki|/code/[^/]+)/edit/|.*/new(\?|$)")
-_SWITCHING = """
+_VIEW_STYLE = """
 body > input, body > input + div { display: none } body > input:checked + div { display: block }
 label.link { color: var(--link); cursor: pointer } header label.link { color: inherit }
-span.link.button { display: none }"""
+span.link.button { display: none } table { font-size: 13px }"""
 
 
 class IntranetView:
@@ -58,7 +58,7 @@ class IntranetView:
             f"<div>{_LINK.sub(switch, html)}</div>"
             for place, html in enumerate(self.pages.values())
         )
-        style = (Path(__file__).parent / "static" / "intranet.css").read_text("utf-8") + _SWITCHING
+        style = (Path(__file__).parent / "static" / "intranet.css").read_text("utf-8") + _VIEW_STYLE
         document = f'<!doctype html><meta charset="utf-8"><style>{style}</style><body>{pages}</body>'
         return (
             f'<iframe sandbox title="The intranet, as {self.login} sees it" srcdoc="{escape(document)}" '
