@@ -1,8 +1,6 @@
 """Running a model's code against tests, in a process of its own and, where possible, under bubblewrap."""
 
-import json
 import secrets
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -25,14 +23,12 @@ def run_tests(stub: str, statements: Sequence[str], tests: str) -> Score:
     # Only a process that reaches the end prints this, so an early exit fails whatever its code.
     passed = secrets.token_hex(16)
     job = {"stub": stub, "statements": statements, "tests": tests, "seconds": CPU_SECONDS, "passed": passed}
-    command = [sys.executable, "-P", str(_CHILD)]
-    lines, timed_out, confined = run_job(command, json.dumps(job).encode(), _solutions())
-    if "started" not in lines:
-        return Score(None, f"The tests could not be started: {one_line(' '.join(lines), 200) or 'no reply'}")
-    if (last := lines[-1]) == "started":
-        last = "timed out" if timed_out else "exited early"
+    report = run_job(_CHILD, job, seconds=CPU_SECONDS, megabytes=4096, hide=_solutions())
+    if report.problem:
+        return Score(None, f"The tests could not be started: {report.problem}")
+    last = report.lines[-1] if report.lines else "timed out" if report.timed_out else "exited early"
     outcome = "passed" if last == passed else one_line(last, 200)
-    return Score(last == passed, details={"outcome": outcome, "tests_sandboxed": confined})
+    return Score(last == passed, details={"outcome": outcome, "tests_sandboxed": report.confined})
 
 
 def _solutions() -> list[Path]:

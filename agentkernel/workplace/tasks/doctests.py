@@ -5,16 +5,13 @@ here, so that nothing it does to its own process can pass a test.
 """
 
 import ast
-import base64
 import doctest
 import json
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
-from agentkernel.core.text import one_line
 from agentkernel.grading import Score
 from agentkernel.workplace.tasks.definition import CATALOGUE
 from agentkernel.world.sandbox.job import run_job
@@ -22,26 +19,20 @@ from agentkernel.world.sandbox.job import run_job
 CPU_SECONDS = 10
 
 _CHILD = Path(__file__).with_name("doctests_child.py")
-_MAX_REPORT = 1_000_000
 
 
 def run_doctests(files: Mapping[str, bytes], tests: Mapping[str, str]) -> dict[str, Score]:
     """Score each of `tests` 1 if all its examples give what it expects, beside `files`."""
     parts = {name: doctest.DocTestParser().get_examples(text) for name, text in tests.items()}
-    job = {
-        "files": {path: base64.b64encode(data).decode() for path, data in files.items()},
-        "parts": [[example.source for example in examples] for examples in parts.values()],
-        "seconds": CPU_SECONDS,
-    }
-    command = [sys.executable, "-I", "-S", "-B", str(_CHILD)]
-    lines = run_job(command, json.dumps(job).encode(), [CATALOGUE], _MAX_REPORT).lines
-    if "started" not in lines:
-        cause = one_line(" ".join(lines), 200) or "no reply"
-        return dict.fromkeys(parts, Score(None, f"The tests could not be started: {cause}"))
-    reports = lines[lines.index("started") + 1 :][: len(parts)]
+    job = {"parts": [[example.source for example in examples] for examples in parts.values()]}
+    report = run_job(
+        _CHILD, job, seconds=CPU_SECONDS, megabytes=2048, hide=[CATALOGUE], files=files, has_packages=False
+    )
+    if report.problem:
+        return dict.fromkeys(parts, Score(None, f"The tests could not be started: {report.problem}"))
     return {
-        name: Score(_is_right(report, parts[name]))
-        for name, report in zip_longest(parts, reports, fillvalue="")
+        name: Score(_is_right(line, parts[name]))
+        for name, line in zip_longest(parts, report.lines[: len(parts)], fillvalue="")
     }
 
 

@@ -32,7 +32,7 @@ def run(script: str, *, capture: bool = False) -> str:
     try:
         output = _wait(process)
     except BaseException:
-        _stop(process)
+        kill_group(process)
         raise
     importlib.invalidate_caches()  # it may have installed a package
     if process.returncode:
@@ -80,7 +80,8 @@ def _wait(process: "subprocess.Popen[bytes]") -> bytes:
             return process.communicate(timeout=0.2)[0] or b""
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(ProcessLookupError):
+def kill_group(process: "subprocess.Popen[bytes]") -> None:
+    """Kill a process that has a session of its own, with all that it started there."""
+    with suppress(OSError):  # it has ended
         os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
     process.wait()
