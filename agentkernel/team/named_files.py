@@ -1,6 +1,5 @@
 """The table files that a task names, described as variables are, with the code that reads each."""
 
-import csv
 import re
 import warnings
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from agentkernel.agents.file_surfer.workspace import Workspace
 from agentkernel.core.secrets import redact
 from agentkernel.core.text import fit
 from agentkernel.world.documents.decoding import encoding_of
+from agentkernel.world.documents.delimited import find_separator
 from agentkernel.world.files import Files
 from agentkernel.world.kernel import tables
 from agentkernel.world.kernel.values import mentions
@@ -105,6 +105,6 @@ def _csv_options(path: Path) -> dict[str, Any]:
     text = start.decode(encoding, errors="replace")
     if "\ufffd" in text[:-1]:  # the last character may only be cut in two
         options["encoding_errors"] = "replace"
-    header = text[: 1 << 16].splitlines()[:1]
-    separator = max(",;\t|", key=lambda each: len(next(csv.reader(header, delimiter=each))))
-    return options if separator == "," else {"sep": separator, **options}
+    separator = find_separator(re.sub(r"\r+\n?", "\n", text))
+    # pandas would split at each space of the padding between columns.
+    return options if separator in ", " else {"sep": separator, **options}

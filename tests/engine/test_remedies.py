@@ -63,6 +63,21 @@ def test_the_code_for_a_named_file_reads_all_of_it(data, option):
     assert f"pd.read_csv('towns.csv', {option})" in first_request("Count towns.csv")
 
 
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("town;rent, EUR\r\nOslo;700\r\nLima;300\r\n", ", sep=';'"),
+        ("town\trent\rOslo\t700\rLima\t300\r", ", sep='\\t'"),
+        ("town,rent\nOslo,700\n", ""),
+        ("town\nOslo\nLima\n", ""),
+        ("room name\nHall 1\nHall 2\n", ""),
+    ],
+)
+def test_a_named_files_separator_is_found_from_its_rows(text, options):
+    Path("towns.csv").write_bytes(text.encode())
+    assert f"pd.read_csv('towns.csv'{options})" in first_request("Count towns.csv")
+
+
 def test_a_named_table_file_is_described_with_the_code_that_reads_it():
     Path("data").mkdir()
     Path("data/rent.csv").write_bytes("Straße;Miete\nRing;700\n".encode("latin-1"))

@@ -34,7 +34,7 @@ def unwrap(text: str, separator: str | None) -> tuple[str, str]:
         text = "\n" + fenced[1]  # lines keep their numbers
     if told := re.match(r'"?sep=([^"\n])"?(?=\n)', text):
         text, separator = text[told.end() :], separator or told[1]
-    return text, separator or _find_separator(text[:200_000])
+    return text, separator or find_separator(text)
 
 
 @contextmanager
@@ -73,7 +73,9 @@ def _regular_rows(rows: list[Row]) -> int:
 
 
 @_long_cells()
-def _find_separator(sample: str) -> str:
+def find_separator(text: str) -> str:
+    """The separator that splits the first rows most evenly. Lines must end in a plain line feed."""
+    sample = text[:200_000]
     start = sample.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
     lines = [line.strip() for line in start if line.strip()]
     if len(lines) > 1 and "," not in lines[0] and all(map(_NUMBER_WITH_COMMA.fullmatch, lines[1:])):

@@ -355,7 +355,21 @@ def test_an_older_encoding_is_guessed_from_a_few_words_and_said(tmp_path, encodi
 
 
 @pytest.mark.parametrize(
-    "cells", ["£5", "Peña", "€12 €7", "25 °C", "5 µg", "m²", "½ cup", "naïve", "Zoë", "José Müller £5", "N°5"]
+    "cells",
+    [
+        "£5",
+        "Peña",
+        "€12 €7",
+        "25 °C",
+        "5 µg",
+        "m²",
+        "½ cup",
+        "naïve",
+        "Genève",
+        "Zoë",
+        "José Müller £5",
+        "N°5",
+    ],
 )
 @pytest.mark.parametrize("rows", [1, 50])
 def test_a_western_sign_or_accent_is_read_as_excel_saved_it(tmp_path, cells, rows):
