@@ -69,7 +69,7 @@ class Typist:
         self._label = element.line.label
 
     async def type(self, text: str, enter: bool) -> None:
-        before = await self._read()
+        before = await self._read("startTyping")
         if before is None or not before.editable:
             raise ActionError(f"{self._label} does not take that text: it is not a text field.")
         if before.type == "password":
@@ -78,7 +78,6 @@ class Typist:
         # Outside a form, Enter and leaving often run the same script, which would then run twice.
         may_leave = not enter or before.in_form or is_moment(text)
         traffic = self._window.traffic
-        await self._element.call("watchForm")
         after = await self._enter(before, text, may_leave=may_leave)
         if after and _lost(text, after) and not traffic.held:
             if await self._element.call("wasPassedOn", text):
@@ -189,8 +188,8 @@ class Typist:
             holds = f"It held {before.quote()}, which could not be put back, and now holds {now.quote()}"
         return ActionError(f"{self._label} did not keep that text{made}. {holds}.{after.wants()}")
 
-    async def _read(self) -> Field | None:
-        facts = await self._element.read_anew("readField")
+    async def _read(self, function: str = "readField") -> Field | None:
+        facts = await self._element.read_anew(function)
         return Field(**facts) if facts else None
 
 
@@ -205,9 +204,7 @@ def _fits_keys(field: Field, text: str) -> bool:
     return field.type not in _PARSED and 0 < len(text) <= _MAX_KEYS and "\n" not in text
 
 
-def _lost(text: str, field: Field | None) -> bool:
-    if field is None:  # the page has moved on
-        return False
+def _lost(text: str, field: Field) -> bool:
     if field.suggests and text and field.value.casefold().startswith(text.casefold()):  # it completes words
         return False
     return field.value != text if field.type == "password" else not is_kept(text, field.value)

@@ -6,8 +6,8 @@ from typing import Any
 
 _MODULES = ("dom", "listeners", "targets", "fields", "forms", "scroll", "survey", "aim")
 _EXPORTS = """aim, aimedSurface, allFields, clickStrayed, encode, isPassword, noteRoot, onlySubmits,
-  readField, readOptions, scrollOn, seek, survey, tryValue, wasPassedOn, wasSubmitted, watchedRefusal,
-  watchForm"""
+  readField, readOptions, scrollOn, seek, startTyping, survey, tryValue, wasPassedOn, wasSubmitted,
+  watchedRefusal, watchForm"""
 _SOURCE = "\n".join((files(__package__) / "js" / f"{name}.js").read_text("utf-8") for name in _MODULES)
 _HOME = 'window[Symbol.for("agentkernel")]'
 

@@ -56,6 +56,12 @@ function readField(element) {
   };
 }
 
+/** `readField`, and start to watch the form, which typing alone may send. One call saves a round trip. */
+function startTyping(element) {
+  watchForm(element);
+  return readField(element);
+}
+
 /** Whether a field has handed its text on: to the next boxes of a code, or to a list of tags. */
 function wasPassedOn(element, text) {
   const field = fieldOf(element), boxes = [...field.parentElement?.parentElement?.querySelectorAll("input") ?? []];
