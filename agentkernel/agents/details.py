@@ -86,5 +86,5 @@ class TurnDetails(TypedDict, total=False):
     """Where the FileSurfer is."""
 
 
-def turn_details(step: Step) -> TurnDetails:
+def details_of(step: Step) -> TurnDetails:
     return cast(TurnDetails, step.details)

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from agentkernel.agents import watching
 from agentkernel.agents.base import Report, Turn
-from agentkernel.agents.details import NO_OUTPUT, NextAction, TurnDetails, turn_details
+from agentkernel.agents.details import NO_OUTPUT, NextAction, TurnDetails, details_of
 from agentkernel.models.parsing import Block
 from agentkernel.safety import code
 from agentkernel.safety.code import Harm, Permit, Possible, Touch
@@ -44,7 +44,7 @@ class Execution:
         harms = judge.harms(self._effects)
         permit = self._granted(Permit(self._turn.workspace), harms, self._script)
         failed = next(
-            (turn_details(step) for step in reversed(self._turn.steps) if step.kind == "execute"),
+            (details_of(step) for step in reversed(self._turn.steps) if step.kind == "execute"),
             TurnDetails(),
         )
         if "stopped" in failed:  # this code is likely to reach what the last was stopped at
@@ -99,7 +99,7 @@ class Execution:
         if watch.error:
             return _failure(f"The code was stopped. {watch.error}", outcome, details, watch)
         if not watch.stopped:
-            return _with_done(_report(outcome, details, probe.unwritten(watch.files.touches)), watch)
+            return _with_irreversible(_report(outcome, details, probe.unwritten(watch.files.touches)), watch)
         stopped = f"The code was stopped: it {watch.stopped[0].reason}."
         if fence and any(fence(harm.effect) for harm in watch.stopped):
             return _failure(f"{stopped} {_FENCED}", outcome, details, watch)
@@ -125,7 +125,7 @@ class Execution:
         if permit.is_unlimited:
             return None
         harms = watching.judge(turn).harms(self._effects)
-        listed = [harm for harm in harms if _is_told(harm)] if permit.keys else _certain(harms)
+        listed = [harm for harm in harms if _has_target(harm)] if permit.keys else _certain(harms)
         names = []
         if permit.inputs is not None:
             differing = set(permit.inputs) ^ set(self._script.inputs(turn.namespace, turn.workspace))
@@ -142,8 +142,8 @@ class Execution:
 
     def _granted(self, permit: Permit, harms: Sequence[Harm], script: Script | None = None) -> Permit:
         """With `script`, a target that has no exact key is tied to the values that the script reads."""
-        permit.grant([harm for harm in harms if _is_told(harm)])
-        if not all(map(_is_told, harms)) and _MAY_DO_MORE not in permit.shown:
+        permit.grant([harm for harm in harms if _has_target(harm)])
+        if not all(map(_has_target, harms)) and _MAY_DO_MORE not in permit.shown:
             permit.shown.append(_MAY_DO_MORE)
         if script and not all(isinstance(harm.effect, Touch) and harm.effect.path for harm in harms):
             permit.inputs = script.inputs(self._turn.namespace, self._turn.workspace)
@@ -169,12 +169,12 @@ class Execution:
             permit.note_stop(first.statement)
             permit.note_stop(again)
         permit.shown = [clause for clause in permit.shown if clause != _MAY_DO_MORE]
-        permit.grant([*unread, *(harm for harm in harms if _is_told(harm) and not permit.covers(harm))])
+        permit.grant([*unread, *(harm for harm in harms if _has_target(harm) and not permit.covers(harm))])
         may_repeat = first.statement is None or folder or _may_repeat(first.statement, turn)
         for harm in watch.stopped:
             if is_moving or is_creation(harm.effect) or (may_repeat and harm in unread):
                 permit.grant_more_like(harm, folder, at_once=is_moving or bool(watch.done))
-        if sum(not _is_told(harm) for harm in harms) > len(unread):
+        if sum(not _has_target(harm) for harm in harms) > len(unread):
             permit.shown.append(_MAY_DO_MORE)
         return permit
 
@@ -201,7 +201,7 @@ class Execution:
         ran, rest = self._script.split(first.statement)
         permit.shown = []
         harms = watching.judge(self._turn).harms(code.read(rest, self._turn.namespace, self._turn.workspace))
-        permit.grant([harm for harm in harms if _is_told(harm) and permit.covers(harm)])
+        permit.grant([harm for harm in harms if _has_target(harm) and permit.covers(harm)])
         folder = None
         if files and isinstance(first.effect, Touch) and first.effect.path:
             folder = Path(os.path.commonpath([touch.real.parent for touch in (*files, first.effect)]))
@@ -214,7 +214,7 @@ class Execution:
         done = watching.done(watch)
         note = f"It was stopped midway, and goes on with this code once approved. So far it {done}"
         details |= {"next": _as_data(following, note), "ran": [[each.language, each.code] for each in ran]}
-        return _with_done(
+        return _with_irreversible(
             Report(_printed(outcome), ok=False, outputs=outcome.outputs, details=details), watch
         )
 
@@ -227,7 +227,7 @@ def _environment() -> set[tuple[str, str]]:
     return set(os.environ.items())
 
 
-def _is_told(harm: Harm) -> bool:
+def _has_target(harm: Harm) -> bool:
     """Whether there is a target to show. The others are left to the watch."""
     effect = harm.effect.effect if isinstance(harm.effect, Possible) else None
     return effect != UNKNOWN_COMMAND and not (isinstance(effect, Touch) and effect.path is None)
@@ -274,24 +274,24 @@ def _printed(outcome: Outcome) -> str:
 
 def _failure(error: str, outcome: Outcome, details: TurnDetails, watch: code.Watch) -> Report:
     text = f"{_printed(outcome)}\n{error}".strip()
-    return _with_done(
+    return _with_irreversible(
         _report(replace(outcome, text=text, error=error, interrupted=False), details, []), watch
     )
 
 
-def _with_done(report: Report, watch: code.Watch) -> Report:
+def _with_irreversible(report: Report, watch: code.Watch) -> Report:
     if report.ok or not (done := watching.done(watch)):
         return report
     content = f"{report.content}\nNot rolled back, so do not repeat it: it {done}.".lstrip()
     return replace(report, content=content, details={**report.details, "done": done})
 
 
-def _report(outcome: Outcome, files: TurnDetails, unwritten: Sequence[Path]) -> Report:
+def _report(outcome: Outcome, changes: TurnDetails, unwritten: Sequence[Path]) -> Report:
     text, error = outcome.text, outcome.error
     if unwritten and error is None:
         error = f"The code raised no error, but did not write {', '.join(path.name for path in unwritten)}."
         text = f"{text}\n{error}".strip()
-    details = files.copy()
+    details = changes.copy()
     if error:
         details["error"] = error
     if outcome.interrupted:

@@ -6,7 +6,7 @@ from functools import partial
 
 from agentkernel.agents.base import Report, Turn
 from agentkernel.agents.coder import fenced
-from agentkernel.agents.details import turn_details
+from agentkernel.agents.details import details_of
 from agentkernel.agents.execution import Execution, action_of
 from agentkernel.agents.overwrites import invented
 from agentkernel.agents.tool_functions import with_tools
@@ -64,7 +64,7 @@ class ComputerTerminal:
         blocks = [Block(*block) for block in action.arguments["blocks"]]
         run = partial(Execution(blocks, turn).run, action, self.timeout)
         code = next((step for step in reversed(turn.steps) if step.kind == "code"), None)
-        tools = turn_details(code).get("functions") if code else None
+        tools = details_of(code).get("functions") if code else None
         return with_tools(turn, tools, run) if tools else run()
 
     def settings(self) -> dict[str, object]:
@@ -73,6 +73,6 @@ class ComputerTerminal:
 
 def _was_sent_back(turn: Turn) -> bool:
     for step in reversed(turn.steps):
-        if "sent_back" in turn_details(step) or step.kind in ("plan", "progress"):
-            return "sent_back" in turn_details(step)
+        if "sent_back" in details_of(step) or step.kind in ("plan", "progress"):
+            return "sent_back" in details_of(step)
     return False

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from agentkernel.agents.base import Report, Turn
-from agentkernel.agents.details import TurnDetails, turn_details
+from agentkernel.agents.details import TurnDetails, details_of
 from agentkernel.core.step import Step
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel import Kernel
@@ -26,7 +26,7 @@ def needed_call(steps: Sequence[Step]) -> dict[str, Any] | None:
     """The name and arguments of the call that code is waiting for, if it is."""
     for step in reversed(steps):
         if "waiting" not in step.details and step.details.get("verb") not in ("approve", "extend"):
-            return turn_details(step).get("needs_call")
+            return details_of(step).get("needs_call")
     return None
 
 

@@ -4,7 +4,7 @@ import io
 from typing import Any, cast
 
 from agentkernel.agents.base import Turn
-from agentkernel.agents.details import TurnDetails, turn_details
+from agentkernel.agents.details import TurnDetails, details_of
 from agentkernel.safety import code
 from agentkernel.world.files import Files
 
@@ -33,7 +33,7 @@ def parents(turn: Turn) -> code.Parents | None:
 
 def changes(watch: code.Watch, turn: Turn) -> TurnDetails:
     """The files that the action changed."""
-    return cast(TurnDetails, watch.files.data(map(turn_details, turn.steps)))
+    return cast(TurnDetails, watch.files.data(map(details_of, turn.steps)))
 
 
 def done(watch: code.Watch) -> str:

@@ -1,7 +1,7 @@
 """What a part of the world must offer, so that forking, undoing and comparing are written once."""
 
 from collections.abc import Collection, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -45,3 +45,19 @@ class Part(Protocol):
 
     def close(self) -> None:
         """Release processes and connections. Using the part again reopens them."""
+
+
+class StatelessPart:
+    """A base for a part that has nothing of its own to snapshot."""
+
+    def snapshot(self) -> Manifest:
+        return {}
+
+    def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
+        return {}
+
+    def active(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def close(self) -> None:
+        pass

@@ -1,1 +1,1 @@
-"""What actions change: variables, files and the browser."""
+"""What actions change: variables, files, databases, the browser and the desktop."""

@@ -52,6 +52,8 @@ def test_invented_data_is_found(guard, code):
         ("Spread", "noise = rng.normal(size=30)\nprint(noise.std(), df.price + noise)", ["noise"]),
         ("Residuals", "y = rng.normal(size=30)\nprint(df.price - y)", ["y"]),
         ("Count those over 100", "results = rng.uniform(5, 150, 100)", ["results"]),
+        ("Try it out", "tmp = pd.DataFrame({'sales': [1, 2]})", []),
+        ("Jitter the prices", "noise = rng.normal(size=30)\nprint(df.price + noise)", []),
         ("Band them", "results = ['low', 'high']", []),
         ("Optimise", "import scipy.optimize as so\nsummary = so.minimize(abs, x0=[4.0])", []),
         ("Stack the files", "df = pd.concat(map(pd.read_csv, ['a.csv', 'b.csv']))", []),

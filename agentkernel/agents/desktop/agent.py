@@ -1,6 +1,5 @@
 """Desktop: the member of the team that works LibreOffice through its windows."""
 
-import base64
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.store.chunks import Chunks
 from agentkernel.core.text import fit
 from agentkernel.safety.risk import Action
+from agentkernel.world import screenshots
 from agentkernel.world.desktop import programs
 from agentkernel.world.desktop.errors import ActionError
 from agentkernel.world.desktop.observation import VIEW_TOKENS, Observation
@@ -69,7 +69,7 @@ class Desktop:
             lambda native: turn.prompt("desktop", native=native, **values),
             purpose=KIND,
             schema=offered.schema(),
-            images=[f"data:image/jpeg;base64,{_base64(picture)}"] if picture else (),
+            images=screenshots.as_urls(picture),
         )
         if isinstance(choice, Report):
             return replace(choice, kind=choice.kind or KIND)
@@ -129,10 +129,6 @@ def _report(
         session.settle_saves(written)
         view = session.observe(clear_notes=True)
         notes += view.notes
-    outputs = [{"image/jpeg": _base64(view.screenshot)}] if view.screenshot else []
+    outputs = screenshots.as_outputs(view.screenshot)
     summary = as_data("screen", replace(view, notes=notes).summary)
     return Report(f"{action.text}\n{summary}", ok, outputs=outputs, details=details)
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()

@@ -56,17 +56,22 @@ def _is_scratch(write: Write, tracer: Tracer, turn: Turn) -> bool:
     is_table = values.kind_of(turn.namespace[name]) is Kind.TABLE
     if is_drawn and not is_table and name in tracer.added - tracer.summarised:
         return True
-    if not _REUSED.fullmatch(name):
-        return False
-    # A model makes data up when it cannot find any. One that works with the user's has found it.
+    return bool(_REUSED.fullmatch(name)) and _serves_real_work(write, tracer, turn, is_drawn or is_table)
+
+
+def _serves_real_work(write: Write, tracer: Tracer, turn: Turn, may_be_data: bool) -> bool:
+    """Whether the code that takes a much-used name also works with the user's data or functions.
+
+    A model makes data up when it cannot find any. One that works with the user's has found it.
+    """
     read = [turn.namespace[each] for each in tracer.read - {each.name for each in tracer.writes}]
     uses_data = any(values.kind_of(each) in (Kind.TABLE, Kind.VALUES) for each in read)
     uses_function = any(type(each) is FunctionType and each.__module__ == "__main__" for each in read)
-    if len(name) > 1:
+    if len(write.name) > 1:
         return uses_data or uses_function
     # X and y are what a model is fitted on. Only a range or a function's test input is harmless there.
     is_range = bool(write.origin.sources & (Source.GENERATED | Source.AXIS))
-    return not (is_drawn or is_table) and (uses_function or (uses_data and is_range))
+    return not may_be_data and (uses_function or (uses_data and is_range))
 
 
 def _repeats_a_cell(write: Write, turn: Turn, given: "_Given") -> bool:

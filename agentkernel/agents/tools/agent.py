@@ -34,15 +34,9 @@ _PROMPT_TOKENS = 150
 
 # Without a way out, a model that is held to a schema would have to call something.
 _DECLINE = "no_tool"
-_DECLINE_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "action": {"type": "string", "enum": [_DECLINE]},
-        "reason": {"type": "string", "maxLength": 300},
-    },
-    "required": ["action", "reason"],
-    "additionalProperties": False,
-}
+_DECLINE_SCHEMA = object_schema(
+    {"action": {"type": "string", "enum": [_DECLINE]}, "reason": {"type": "string", "maxLength": 300}}
+)
 _DECLINE_SPEC = tool_spec(
     _DECLINE, "Say why none of the other tools can do it.", object_schema({"reason": {"type": "string"}})
 )
@@ -73,14 +67,14 @@ class Tools:
 
     def act(self, turn: Turn) -> Action | Report:
         offers = _by_name(self.sources)
-        resting = [name for name in getattr(turn, "tripped_tools", ()) if offers.pop(name, None)]
+        tripped = [name for name in getattr(turn, "tripped_tools", ()) if offers.pop(name, None)]
         if not offers:
-            why = f"{', '.join(resting)} kept failing" if resting else "the servers have none"
+            why = f"{', '.join(tripped)} kept failing" if tripped else "the servers have none"
             return Report(f"No tool is on offer, because {why}. Find another way.", ok=False)
         shown = _listed(offers, turn)
         values = {
             "tools": [*map(schemas.signature, shown)],
-            "resting": resting,
+            "resting": tripped,
             "instruction": turn.instruction,
         }
         return turn._choose(

@@ -103,7 +103,7 @@ class Connection:
         cause = "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
         if self._address.url:
             cause = cause.replace(self._address.url, "its address")
-        said = f" It printed: {session.last_words}" if session.last_words else ""
+        said = f" It printed: {session.last_output}" if session.last_output else ""
         return f"{one_line(redact(cause), 300).rstrip('.')}.{said}"
 
 
@@ -113,7 +113,7 @@ class _Session:
     def __init__(self, address: Address) -> None:
         import asyncio
 
-        self.last_words = ""
+        self.last_output = ""
         self.overflowed = False
         self._address = address
         self._open = asyncio.Event()
@@ -149,7 +149,7 @@ class _Session:
                     await asyncio.Event().wait()
             finally:
                 log.seek(max(log.seek(0, 2) - 10 * _LOG_BYTES, 0))
-                self.last_words = " ".join(redact(log.read().decode(errors="replace")).split())[-_LOG_BYTES:]
+                self.last_output = " ".join(redact(log.read().decode(errors="replace")).split())[-_LOG_BYTES:]
 
     async def _limit_body(self, response: "Response") -> None:
         """The SDK limits each event of a stream, and would read any other body however long it is."""

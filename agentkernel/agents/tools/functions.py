@@ -47,7 +47,7 @@ class Tool:
 
         if not callable(function):
             raise UsageError(f"A tool is a function, an ak.Tool or an ak.MCP, not {function!r}.")
-        original = function.func if isinstance(function, partial) else function
+        original = _without_partial(function)
         name = getattr(original, "__name__", type(original).__name__) if name is None else name
         if not isinstance(name, str) or not re.fullmatch(r"[\w.-]{1,128}", name):
             raise UsageError(f'{name!r} cannot name a tool. Give it a word: ak.Tool(function, name="find").')
@@ -87,8 +87,9 @@ class Tool:
 
     def _call(self, arguments: Arguments, turn: Turn) -> Report:
         error, is_unknown, interrupted = None, False, False
-        original = self._function.func if isinstance(self._function, partial) else self._function
-        watch = Watch(watching.judge(turn), _rules(turn), getattr(original, "__globals__", {}))
+        watch = Watch(
+            watching.judge(turn), _rules(turn), getattr(_without_partial(self._function), "__globals__", {})
+        )
         with Streams(turn.show) as streams, Displays(streams.write) as displays:
             try:
                 with watch, deadline(self._timeout):
@@ -127,6 +128,10 @@ class Tool:
         result = self._function(*positional, **values)
         result = list(result) if inspect.isgenerator(result) else result
         return _awaited(result, watch) if inspect.isawaitable(result) else result
+
+
+def _without_partial(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function.func if isinstance(function, partial) else function
 
 
 def _rules(turn: Turn) -> Rules:

@@ -1,6 +1,5 @@
 """WebSurfer: the member of the team that uses a browser."""
 
-import base64
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,6 +16,7 @@ from agentkernel.core.secrets import redact
 from agentkernel.core.store.chunks import Chunks
 from agentkernel.core.text import fit, tokens
 from agentkernel.safety.risk import Action
+from agentkernel.world import screenshots
 from agentkernel.world.browser.guard import INTERACTIONS, ActionError, Endpoint
 from agentkernel.world.browser.observation import VIEW_TOKENS, Observation, count_fitting
 from agentkernel.world.browser.part import BrowserPart
@@ -77,7 +77,7 @@ class WebSurfer:
             lambda native: turn.prompt("web_browse", native=native, **values),
             purpose="browse",
             schema=offered.schema(),
-            images=[f"data:image/jpeg;base64,{_base64(picture)}"] if picture else (),
+            images=screenshots.as_urls(picture),
         )
         if isinstance(choice, Report):
             return replace(choice, kind=choice.kind or "browse")
@@ -115,7 +115,7 @@ class WebSurfer:
             details["wrote"] = list(view.downloads)
         if view.held:
             details |= {"held": f"sends data to {view.held}", "downloaded": list(session.saved_meanwhile)}
-        outputs = [{"image/jpeg": _base64(view.screenshot)}] if view.screenshot else []
+        outputs = screenshots.as_outputs(view.screenshot)
         return Report(f"{done}\n{as_data('page', view.text)}", ok=view.ok, outputs=outputs, details=details)
 
     def _session(self, turn: Turn) -> Session:
@@ -127,10 +127,6 @@ def _sites_shown(action: Action) -> set[str]:
     page = re.findall(r"^on (\S+)$", action.text, re.MULTILINE)
     named = (word.rstrip(".,") for word in action.risk.reason.split())
     return {*named, *(str(Endpoint.of(url)) for url in page)}
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
 
 
 def _names(task: str, url: str) -> bool:

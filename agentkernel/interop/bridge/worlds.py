@@ -1,12 +1,11 @@
 """The worlds of bridged runs: variables and files in this process, and the agent that is held in them."""
 
-from collections.abc import Callable, Collection, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentkernel.core.parts import Manifest
+from agentkernel.core.parts import StatelessPart
 from agentkernel.core.store.snapshots import Snapshot
 from agentkernel.core.store.store import Store
 from agentkernel.core.world import World
@@ -15,7 +14,7 @@ from agentkernel.world.worlds import KernelWorlds
 _PART = "bridge"
 
 
-class AgentPart:
+class AgentPart(StatelessPart):
     """Stops the agent when its world is closed. It has no state: the agent is run again instead."""
 
     on_close: Callable[[], None] | None = None
@@ -26,15 +25,6 @@ class AgentPart:
         if not isinstance(part := world.parts.get(_PART), cls):
             world.parts = {**world.parts, _PART: (part := cls())}
         return part
-
-    def snapshot(self) -> Manifest:
-        return {}
-
-    def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
-        return {}
-
-    def active(self) -> AbstractContextManager[object]:
-        return nullcontext()
 
     def close(self) -> None:
         if self.on_close:

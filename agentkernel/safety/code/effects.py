@@ -96,6 +96,11 @@ class Possible:
 Effect = Touch | Alter | InClone | Request | Possible | Risk
 
 
+def underlying(effect: Effect) -> Effect:
+    """The effect itself, whether it is certain or only possible."""
+    return effect.effect if isinstance(effect, Possible) else effect
+
+
 def irreversible(reason: str) -> Risk:
     return Risk("irreversible", reason)
 

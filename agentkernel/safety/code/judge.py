@@ -6,7 +6,16 @@ from functools import cached_property
 from pathlib import Path
 
 from agentkernel.core.parts import Manifest
-from agentkernel.safety.code.effects import Alter, Effect, InClone, Possible, Request, Touch, irreversible
+from agentkernel.safety.code.effects import (
+    Alter,
+    Effect,
+    InClone,
+    Possible,
+    Request,
+    Touch,
+    irreversible,
+    underlying,
+)
 from agentkernel.safety.code.permit import Harm
 from agentkernel.safety.risk import LEVELS, Risk
 from agentkernel.world.files import Files
@@ -47,7 +56,7 @@ class Judge:
 
     def harms(self, effects: Iterable[Effect]) -> list[Harm]:
         """Those of `effects` that nothing could take back, also the ones that are only possible."""
-        reasons = ((each, self.harm(each.effect if isinstance(each, Possible) else each)) for each in effects)
+        reasons = ((each, self.harm(underlying(each))) for each in effects)
         return [Harm(effect, reason) for effect, reason in reasons if reason]
 
     def trespass(self, effect: Effect) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.core.store.chunks import digest
-from agentkernel.safety.code.effects import Effect, Possible, Request, Touch
+from agentkernel.safety.code.effects import Effect, Possible, Request, Touch, underlying
 from agentkernel.safety.risk import Risk
 
 MAX_LISTED = 20
@@ -65,7 +65,7 @@ class Permit:
         """Cover these effects, and add them to what is shown."""
         self.shown += [clause for clause in describe(harms) if clause not in self.shown]
         for harm in harms:
-            self._add(harm.effect.effect if isinstance(harm.effect, Possible) else harm.effect)
+            self._add(underlying(harm.effect))
 
     def grant_more_like(self, harm: Harm, folder: Path | None = None, *, at_once: bool = False) -> None:
         """Also cover the like of `harm` in its statement, for a loop whose targets could not be read."""
@@ -167,7 +167,7 @@ def describe(harms: Iterable[Harm]) -> list[str]:
     others: Counter[str] = Counter()
     possible: dict[str, None] = {}
     for harm in harms:
-        effect = harm.effect.effect if isinstance(harm.effect, Possible) else harm.effect
+        effect = underlying(harm.effect)
         if isinstance(effect, Touch) and effect.path:
             if effect.verb != "may change":  # only a word of a command, which is shown itself
                 files.setdefault((effect is harm.effect, effect.verb), {})[effect.real] = harm.reason
@@ -195,7 +195,7 @@ def _files(verb: str, reasons: Mapping[Path, str], is_sure: bool) -> str:
 
 
 def _kind(touch: Touch) -> str:
-    """Leave to write a new file is no leave to overwrite one that has appeared since."""
+    """The kind of permission that it needs. That to create a file does not cover overwriting one."""
     if touch.verb in ("deletes", "moves"):
         return "deletes"
     if touch.verb in ("changes", "may change"):

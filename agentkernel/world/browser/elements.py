@@ -1,5 +1,6 @@
 """Acts on the element behind a reference, and says in plain words why it cannot be used."""
 
+import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -38,7 +39,7 @@ class Element:
 
     async def call(self, function: str, *arguments: Any) -> Any:
         """Call a function of the scripts in js/ on this element."""
-        return scripts.decoded(await self.handle.evaluate(scripts.CALL, [function, *arguments]))
+        return json.loads(await self.handle.evaluate(scripts.CALL, [function, *arguments]))
 
     async def read(self, function: str) -> Any:
         """Like `call`, but None if the element's page has gone."""

@@ -40,10 +40,10 @@ def is_moment(text: str) -> bool:
 
 def amounts(text: str) -> set[Decimal]:
     """The numbers that `text` may stand for, with a point or a comma for decimals. "1,234" has two."""
-    match = _AMOUNT.fullmatch(text.strip())
+    if not (match := _AMOUNT.fullmatch(text.strip())):
+        return set()
     found = set()
-    for point, comma in (".,", ",.") if match else ():
-        assert match
+    for point, comma in (".,", ",."):
         digits = re.sub(r"[' \u00a0\u202f]", comma, match[2])
         if re.fullmatch(rf"(\d*|\d{{1,3}}(\{comma}\d{{2,3}})*\{comma}\d{{3}})(\{point}\d+)?", digits):
             found.add(Decimal(match[1] + digits.replace(comma, "").replace(point, ".")))

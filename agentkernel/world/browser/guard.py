@@ -84,7 +84,7 @@ class NetworkGuard:
         self.simulated: dict[Endpoint, Callable[[], Endpoint]] = {}
         """Sites that are part of the run's own world, each with the way to find its server on loopback.
 
-        What is sent to one can be taken back, and needs nobody's leave."""
+        What is sent to one can be taken back, and needs no approval."""
         self.approved: set[str] | None = None
         """The only sites to which scripts may write during an approved action. `None` is any."""
         self.on_exposure: Callable[[], None] = lambda: None

@@ -1,6 +1,5 @@
 """What a browser shows after an action."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -8,7 +7,7 @@ from typing import Any
 
 from agentkernel.core.text import one_line, tokens
 from agentkernel.world.browser.tree import PageLine
-from agentkernel.world.screenshots import with_marks
+from agentkernel.world.screenshots import as_urls, with_marks
 
 VIEW_TOKENS = 2500
 
@@ -41,7 +40,7 @@ class Observation:
     dialog: str = ""
     """The question of a dialog that awaits an answer."""
     held: str = ""
-    """The site to which the action tried to send data without leave."""
+    """The site to which the action tried to send data without approval."""
 
     @property
     def shown(self) -> Sequence[PageLine]:
@@ -78,8 +77,5 @@ class Observation:
         return self.text
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        picture = base64.b64encode(self.screenshot or b"").decode()
-        image = (
-            f'<img alt="Screenshot" width="640" src="data:image/jpeg;base64,{picture}">' if picture else ""
-        )
+        image = "".join(f'<img alt="Screenshot" width="640" src="{url}">' for url in as_urls(self.screenshot))
         return {"text/plain": self.text, "text/html": f"<pre>{escape(self.text)}</pre>{image}"}

@@ -1,8 +1,6 @@
 """JavaScript that runs in pages. None of it is built from a page's or a model's text."""
 
-import json
 from importlib.resources import files
-from typing import Any
 
 _MODULES = ("dom", "listeners", "targets", "fields", "forms", "scroll", "survey", "aim")
 _EXPORTS = """aim, aimedSurface, allFields, clickStrayed, encode, isPassword, noteRoot, onlySubmits,
@@ -28,11 +26,6 @@ OPEN_ROOT = """function () {
   for (const slot of this.querySelectorAll("slot"))
     for (const node of slot.assignedNodes()) define(node, "assignedSlot", slot);
 }"""
-
-
-def decoded(result: str) -> Any:
-    """The value that `CALL` or `SURVEY` returned."""
-    return json.loads(result)
 
 
 WATCH = """(() => {

@@ -6,6 +6,7 @@ no row of a virtual list is passed over.
 """
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -167,7 +168,7 @@ class Scroller:
         with suppress(Error, TimeoutError):  # it may have gone, and no timer runs in a frame without scripts
             async with asyncio.timeout(self._window.settings.timeout * 1.5):
                 if element := await page.query_selector(f"aria-ref={panel.handle}" if panel else ":root"):
-                    return scripts.decoded(await element.evaluate(scripts.CALL, [function, *arguments]))
+                    return json.loads(await element.evaluate(scripts.CALL, [function, *arguments]))
         return None
 
     async def _show(self, index: int) -> None:

@@ -126,9 +126,5 @@ def _title_and_text(path: Path) -> tuple[str, str]:
     return title, " ".join(" ".join(page.remove("script, style, title").strings).split())
 
 
-def is_utf8(data: bytes) -> bool:
-    return data.decode(errors="replace").encode() == data
-
-
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())

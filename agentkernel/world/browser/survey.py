@@ -10,6 +10,7 @@ The two cannot name an element to each other, so a patch finds its node by their
 """
 
 import asyncio
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -43,7 +44,7 @@ async def _of_frame(frame: Frame, max_elements: int) -> Survey:
     if (found := await frame.evaluate(scripts.SURVEY, max_elements)) is None:
         await frame.evaluate(scripts.LIBRARY)  # a frame without scripts does not run it by itself
         found = await frame.evaluate(scripts.SURVEY, max_elements)
-    return dict(scripts.decoded(found))
+    return dict(json.loads(found))
 
 
 def patch(nodes: Sequence[Any], surveys: Sequence[Survey]) -> None:

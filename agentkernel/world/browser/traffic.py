@@ -17,6 +17,7 @@ from agentkernel.world.browser import search
 from agentkernel.world.browser.guard import ActionError, Endpoint, NetworkGuard
 from agentkernel.world.browser.proxy import Proxy
 from agentkernel.world.browser.settings import Settings
+from agentkernel.world.documents.decoding import decodes_as
 from agentkernel.world.files.handles import read_bytes
 
 _READS = ("GET", "HEAD", "OPTIONS")
@@ -38,7 +39,7 @@ class RequestTracker:
         self.parked: list[Route] = []
         """Writes by scripts, paused. Letting them go on is more exact than repeating the action."""
         self.denied: set[Write] = set()
-        """What this page was refused. It may try again, and must not ride on leave for something else."""
+        """What this page was refused. It may try again, which a later approval must not cover."""
         self.under_way: set[Request] = set()
         self.events = 0
         self._changed = asyncio.Event()
@@ -196,7 +197,7 @@ class RequestTracker:
                 with suppress(OSError):
                     if search.is_page(folder, path):
                         body, kind = read_bytes(path), mimetypes.guess_type(path)[0] or "text/plain"
-                        charset = "; charset=utf-8" if search.is_utf8(body) else ""
+                        charset = "; charset=utf-8" if decodes_as(body, "utf-8") else ""
                         return await route.fulfill(body=body, content_type=kind + charset)
         return await route.fulfill(status=404, body="There is no such page.")
 

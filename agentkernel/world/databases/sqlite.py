@@ -80,6 +80,12 @@ def connections_to(path: Path) -> list[sqlite3.Connection]:
     return found
 
 
+def open_existing(path: str | Path, timeout: float = 0) -> sqlite3.Connection:
+    """A connection of our own, which never creates the file. `path` must be absolute."""
+    # Not read-only, since such a connection leaves the files of a write-ahead log behind.
+    return sqlite3.connect(f"{Path(path).as_uri()}?mode=rw", uri=True, timeout=timeout, isolation_level=None)
+
+
 def query(connection: sqlite3.Connection, sql: str) -> list[Any]:
     """Rows as plain tuples, whatever the connection's factories."""
     factory, connection.text_factory = connection.text_factory, str

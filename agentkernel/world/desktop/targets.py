@@ -26,7 +26,7 @@ def target(screen: Screen, ref: str) -> Element | str:
     if screen.popup and (element or _CELLS.fullmatch(ref)):
         raise ActionError(f"That is behind {screen.place}. Deal with that first, or close it with Escape.")
     if "grid" in screen.document and (match := _CELLS.fullmatch(ref.strip())):
-        return _address(match, screen)
+        return _address(match)
     raise ActionError(f"The reference {one_line(ref, 20)} is stale or unknown.")
 
 
@@ -63,7 +63,7 @@ def click_at(spot: tuple[int, int], how: str = "left") -> Event:
     return ["click", *spot, *_BUTTONS[how]]
 
 
-def _address(match: re.Match[str], screen: Screen) -> str:
+def _address(match: re.Match[str]) -> str:
     """As the Name Box takes it. It would take anything that is no address for a name to define."""
     from openpyxl.utils import column_index_from_string
 

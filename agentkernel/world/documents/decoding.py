@@ -28,7 +28,7 @@ _RARE = (
 
 def decode(data: bytes, notes: list[str], encoding: str | None = None) -> str:
     """The text, with plain line ends. A guess at its encoding is added to `notes`."""
-    text = _as_told(data, encoding) if encoding else _as_found(data, notes)
+    text = _decode_given(data, encoding) if encoding else _decode_detected(data, notes)
     text = text.lstrip("\ufeff").rstrip("\0\x1a")
     if not text or text.isspace():
         raise DocumentError("is empty: it holds only blank space.")
@@ -46,7 +46,7 @@ def encoding_of(data: bytes) -> str | None:
 
 def _is_utf8(data: bytes) -> bool:
     """Whether the data is UTF-8, but for fewer stray bytes than it has sound letters beyond ASCII."""
-    if data.isascii() or _fits(data, "utf-8"):
+    if data.isascii() or decodes_as(data, "utf-8"):
         return True
     text = data.decode(errors="replace")
     return len(text) - len(text.encode("ascii", errors="ignore")) > 2 * text.count("\ufffd")
@@ -84,13 +84,13 @@ def declared_in_html(data: bytes) -> str | None:
     from bs4.dammit import EncodingDetector
 
     declared = EncodingDetector.find_declared_encoding(data, is_html=True)
-    if not declared or declared.startswith("utf") or _fits(data, "utf-8"):
+    if not declared or declared.startswith("utf") or decodes_as(data, "utf-8"):
         return None
     name = "cp1252" if declared in ("iso-8859-1", "latin1") else declared  # as browsers read it
-    return name if _fits(data, name) else None
+    return name if decodes_as(data, name) else None
 
 
-def _as_told(data: bytes, encoding: str) -> str:
+def _decode_given(data: bytes, encoding: str) -> str:
     try:
         return data.decode(encoding)
     except (LookupError, TypeError):
@@ -100,7 +100,7 @@ def _as_told(data: bytes, encoding: str) -> str:
         raise DocumentError(f"is not in {encoding}: line {line} has other bytes. Try another.") from None
 
 
-def _as_found(data: bytes, notes: list[str]) -> str:
+def _decode_detected(data: bytes, notes: list[str]) -> str:
     if not (encoding := encoding_of(data)):
         raise DocumentError("holds binary data in no format known here. Read it with code.")
     text = data.decode(encoding, errors="replace")
@@ -111,13 +111,13 @@ def _as_found(data: bytes, notes: list[str]) -> str:
             f"The text is not UTF-8, and was read as {encoding}{example}. "
             "If letters look wrong, pass encoding=."
         )
-    if "\ufffd" in text and not _fits(data, encoding):
+    if "\ufffd" in text and not decodes_as(data, encoding):
         line = text.count("\n", 0, text.index("\ufffd")) + 1
         notes.append(f"Some bytes are not {encoding}, first on line {line}. They are shown as \ufffd.")
     return text
 
 
-def _fits(data: bytes, encoding: str) -> bool:
+def decodes_as(data: bytes, encoding: str) -> bool:
     try:
         data.decode(encoding)
     except (UnicodeDecodeError, LookupError):

@@ -69,7 +69,7 @@ def read(path: Path, engine: Engine) -> Committed:
             return recovered(files.pop(""), files, engine)
     # A steady writer leaves only the engine able to give one state.
     if engine == "sqlite":
-        with suppress(sqlite3.Error), closing(_connect(path)) as connection:
+        with suppress(sqlite3.Error), closing(sqlite.open_existing(path, _BUSY_SECONDS)) as connection:
             connection.execute("BEGIN")
             return recovered(sqlite.image_of(connection), {}, engine)
     elif "duckdb" in sys.modules and (users := duck.connections_to(path)):
@@ -131,7 +131,7 @@ def replace(path: Path, engine: Engine, image: bytes) -> None:
                 sqlite.replace(connection, image)  # it lets no other connection in
                 return
     try:
-        with closing(_connect(path)) as connection:
+        with closing(sqlite.open_existing(path, _BUSY_SECONDS)) as connection:
             sqlite.replace(connection, image)
     except sqlite3.Error as error:
         raise Unavailable(f"cannot be opened by SQLite ({error})") from error
@@ -163,15 +163,11 @@ def _has_unjournaled_writes(path: Path) -> bool:
     if not any(connection.in_transaction for connection in sqlite.connections_to(path)):
         return False
     try:
-        with closing(_connect(path, timeout=0)) as connection:
+        with closing(sqlite.open_existing(path)) as connection:
             connection.execute("PRAGMA schema_version")
     except sqlite3.OperationalError:
         return True
     return False
-
-
-def _connect(path: Path, timeout: float = _BUSY_SECONDS) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=timeout, isolation_level=None)
 
 
 def _read_files(path: Path, engine: Engine) -> dict[str, bytes]:

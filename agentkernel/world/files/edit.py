@@ -24,14 +24,12 @@ _Changes = Mapping[str, Entry | None]
 _BLOCK_BYTES = 4096
 
 
-def apply(
-    workspace: Path, changes: _Changes, chunks: Chunks, manifest: Manifest | None = None
-) -> dict[str, str]:
+def apply(workspace: Path, changes: _Changes, chunks: Chunks, manifest: Manifest) -> dict[str, str]:
     """Write each entry, and remove each name that has none. Returns what had to stay as it is, and why.
 
     `manifest` is the snapshot that the entries are from.
     """
-    contents = _Contents(workspace, changes, manifest or {}, chunks)
+    contents = _Contents(workspace, changes, manifest, chunks)
     # Every chunk is read here, so that a corrupt one shows before anything is touched.
     sizes = {name: len(contents.read(entry)) for name, entry in contents.changes.items() if entry}
     obstacles = dict(contents.obstacles)

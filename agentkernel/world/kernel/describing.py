@@ -11,7 +11,6 @@ from agentkernel.core.secrets import is_secret, redact
 from agentkernel.core.text import counted, fit, one_line, tokens
 from agentkernel.world.kernel import schemas, tables
 from agentkernel.world.kernel.values import SCALARS, listed, names_a_secret, short
-from agentkernel.world.kernel.values import mentions as mentions
 
 _ROOM_FOR_NAMES = 100
 _CONTAINERS = (list, tuple, set, frozenset, dict)

@@ -8,7 +8,8 @@ from typing import Any
 from agentkernel.world.kernel import shell
 from agentkernel.world.kernel.notebook import current_shell
 
-_VARIABLE = re.compile(r"(?<!\$)\{(\w+)\}|\$(\w+)")
+VARIABLE = re.compile(r"(?<!\$)\{(\w+)\}|\$(\w+)")
+"""A Python variable in a command: `{name}` or `$name`."""
 _SHELL_MAGICS = ("ls", "cat", "cp", "mv", "rm", "mkdir", "rmdir")
 _NO_EFFECT = ("matplotlib", "config")  # figures are captured whatever the back end
 
@@ -46,4 +47,4 @@ class Escapes:
         return notebook
 
     def _expand(self, command: str) -> str:
-        return _VARIABLE.sub(lambda found: str(self._namespace.get(found[1] or found[2], found[0])), command)
+        return VARIABLE.sub(lambda found: str(self._namespace.get(found[1] or found[2], found[0])), command)

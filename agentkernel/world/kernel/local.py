@@ -1,11 +1,11 @@
 """Running code in this process, on a live namespace."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from agentkernel.core.parts import Manifest
+from agentkernel.core.parts import StatelessPart
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel import describing, python, shell, tables
 from agentkernel.world.kernel.base import Outcome
@@ -20,7 +20,9 @@ from agentkernel.world.kernel.streams import Streams
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{8,16}(?=>)")
 
 
-class LocalKernel:
+class LocalKernel(StatelessPart):
+    """Its state is the namespace, which the world's `variable` part looks after."""
+
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
 
@@ -67,20 +69,6 @@ class LocalKernel:
 
     def fingerprint(self, name: str) -> str | None:
         return fingerprint(self._namespace[name]) if name in self._namespace else None
-
-    # Its state is the namespace, which the world's `variable` part looks after.
-
-    def snapshot(self) -> Manifest:
-        return {}
-
-    def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
-        return {}
-
-    def active(self) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    def close(self) -> None:
-        pass
 
 
 @contextmanager

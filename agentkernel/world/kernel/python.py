@@ -45,7 +45,7 @@ def run(code: str, namespace: dict[str, Any], is_silent: Callable[[], bool]) -> 
     linecache.cache[filename] = (len(code), None, (code + "\n").splitlines(keepends=True), filename)
     tree = _fresh_tree(code, filename)
     if any(word in code for word in ("except", "exit", "quit", "!", "%", "get_ipython")):
-        tree = ast.fix_missing_locations(_Tamer().visit(tree))
+        tree = ast.fix_missing_locations(_Safeguards().visit(tree))
     last = tree.body[-1] if tree.body else None
     if isinstance(last, ast.Expr):
         tree.body.pop()
@@ -85,7 +85,7 @@ def explain(error: BaseException) -> tuple[str, str]:
     return one_line(ending, 300), "\n".join(lines)
 
 
-class _Tamer(ast.NodeTransformer):
+class _Safeguards(ast.NodeTransformer):
     """Keeps code from ending the kernel, swallowing an interrupt, or leaving its namespace by a magic."""
 
     def visit_Call(self, node: ast.Call) -> ast.AST:

@@ -124,9 +124,7 @@ def _sqlite(title: str, connection: sqlite3.Connection) -> Schema:
 
 
 def _file_columns(path: str) -> list[tuple[str, str, str]]:
-    # Not read-only, since such a connection leaves the files of a write-ahead log behind.
-    address = f"{Path(path).resolve().as_uri()}?mode=rw"
-    with closing(sqlite3.connect(address, uri=True, timeout=0)) as connection:
+    with closing(sqlite.open_existing(Path(path).resolve())) as connection:
         return _sqlite_columns(connection, "main")
 
 

@@ -1,10 +1,10 @@
 """The world's `kernel` part: one action in the second kernel, from copying in to copying out."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from agentkernel.core.parts import Manifest
+from agentkernel.core.parts import StatelessPart
 from agentkernel.core.processes import uninterrupted
 from agentkernel.core.text import fit, one_line, shorten
 from agentkernel.models.parsing import Block
@@ -26,7 +26,9 @@ _MAX_NAMED = 5
 _RESTARTS = "It starts again with the variables as they were before this code."
 
 
-class SandboxKernel:
+class SandboxKernel(StatelessPart):
+    """Its state is its variables, which the mirror looks after."""
+
     confined = True
 
     def __init__(self, sandbox: Sandbox, mirror: Mirror, files: Files, origin: Path, store: Path) -> None:
@@ -92,14 +94,6 @@ class SandboxKernel:
     def fingerprint(self, name: str) -> str | None:
         about = self._about(name)
         return about.fingerprint if about else self._outside.fingerprint(name) if self.holds(name) else None
-
-    # Its state is its variables, which the mirror looks after.
-
-    def snapshot(self) -> Manifest:
-        return {}
-
-    def restore(self, manifest: Manifest, names: Collection[str]) -> Mapping[str, str]:
-        return {}
 
     @contextmanager
     def active(self) -> Iterator[None]:

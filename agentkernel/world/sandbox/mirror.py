@@ -15,8 +15,8 @@ from agentkernel.core.parts import Manifest
 from agentkernel.core.store.chunks import Buffer, Chunks
 from agentkernel.core.store.snapshots import differs, digest_of, is_hidden
 from agentkernel.core.store.store import Store
-from agentkernel.world.kernel.describing import mentions
 from agentkernel.world.kernel.names import is_imported, users_names
+from agentkernel.world.kernel.values import mentions
 from agentkernel.world.sandbox import codec
 from agentkernel.world.sandbox.messages import (
     ChangedVariable,
@@ -144,7 +144,7 @@ class Mirror:
             )
 
     def chunks(self) -> dict[str, str]:
-        """The pickles's key for each chunk that the sandbox need not send again."""
+        """The key in `pickles` of each chunk that the sandbox need not send again."""
         pairs = (zip(remote.pickled.chunks, remote.stored, strict=True) for remote in self.remote.values())
         return {inner: stored for pair in pairs for inner, stored in pair}
 

@@ -27,7 +27,7 @@ class RemoteVariable:
 
     pickled: Pickled
     stored: list[str]
-    """The pickles's key for each of `pickled.chunks`."""
+    """The key in `StoredPickles` of each of `pickled.chunks`."""
     kept: NotCopied | None = None
 
 

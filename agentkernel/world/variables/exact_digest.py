@@ -15,13 +15,12 @@ from typing import Any
 import xxhash
 
 from agentkernel.core.store.chunks import digest
-from agentkernel.world.variables.recipe import Kind, Recipe, Unstorable, address_of, check_size
+from agentkernel.world.variables.recipe import ATOMS, Kind, Recipe, Unstorable, address_of, check_size
 from agentkernel.world.variables.reducer import Reducer
 
 _NUMBERS = frozenset({type(None), bool, int, float})
-_ATOMS = _NUMBERS | {str, bytes}
 _CONTAINERS = frozenset({tuple, list, dict})
-_PLAIN = _ATOMS | _CONTAINERS
+_PLAIN = ATOMS | _CONTAINERS
 _SETS = (set, frozenset)
 _MARSHAL = 2  # the last version that writes equal values alike
 _BULK_DEPTH = 4
@@ -76,7 +75,7 @@ class ExactDigest:
 
     def _visit(self, obj: Any, keeper: str) -> None:
         cls = type(obj)
-        if cls in _ATOMS:
+        if cls in ATOMS:
             self._write(marshal.dumps(obj, _MARSHAL))
         elif cls in _CONTAINERS or cls in _SETS or cls is bytearray:
             if obj is self._reducer.namespace:
@@ -158,7 +157,7 @@ class ExactDigest:
             return [part for pair in container.items() for part in pair]
         if cls not in _SETS:
             return tuple(container)
-        if _ATOMS.issuperset(map(type, container)):
+        if ATOMS.issuperset(map(type, container)):
             self._write(b"".join(sorted(marshal.dumps(item, _MARSHAL) for item in container)))
             return ()
         return sorted(container, key=self._sketch)
@@ -171,7 +170,7 @@ class ExactDigest:
             kinds = set(map(type, items))
             if not kinds <= _PLAIN or (not kinds <= _NUMBERS and sum(map(length_hint, items)) > _BULK_ITEMS):
                 return False
-            if kinds <= _ATOMS:
+            if kinds <= ATOMS:
                 break
             level = [item for item in items if type(item) in _CONTAINERS]
             nested += [id(item) for item in level if type(item) is not tuple]
@@ -189,7 +188,7 @@ class ExactDigest:
     def _sketch(self, obj: Any, depth: int = _SKETCH_DEPTH) -> bytes:
         """Enough of a set's member to sort it by. Members may refer back to the set, hence the depth."""
         cls = type(obj)
-        if cls in _ATOMS:
+        if cls in ATOMS:
             return marshal.dumps(obj, _MARSHAL)
         if not depth or cls is set or cls is bytearray:
             return b""

@@ -13,9 +13,9 @@ from typing import Any
 from agentkernel.models.parsing import Block
 from agentkernel.world.kernel.bindings import bindings
 from agentkernel.world.variables.left_out import is_skipped
+from agentkernel.world.variables.recipe import ATOMS
 from agentkernel.world.variables.users_code import is_users_class, is_users_module
 
-_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 _CONTAINERS = frozenset({list, tuple, set, frozenset})
 _ANY_NAME = frozenset({"globals", "locals", "vars", "eval", "exec", "get_ipython", "__main__", "f_globals"})
 _MAGIC_OR_STAR = re.compile(r"^\s*%|import\s+\*", re.MULTILINE)
@@ -70,7 +70,7 @@ class Reach:
 
     def _walk(self, level: list[Any]) -> None:
         while level:
-            fresh = {id(obj): obj for obj in level if type(obj) not in _ATOMS and id(obj) not in self.objects}
+            fresh = {id(obj): obj for obj in level if type(obj) not in ATOMS and id(obj) not in self.objects}
             self.objects.update(fresh)
             level, opened = [], []
             for obj in fresh.values():

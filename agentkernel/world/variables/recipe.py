@@ -10,6 +10,8 @@ from typing import Any
 from agentkernel.core.store.chunks import Chunks
 
 MAX_BYTES = 4 << 30
+ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+"""The types whose objects cannot change, and hold no others."""
 
 
 class Unstorable(Exception):

@@ -16,12 +16,12 @@ import xxhash
 
 from agentkernel.world.variables.left_out import Placeholder
 from agentkernel.world.variables.reach import OtherThreads, Reach
+from agentkernel.world.variables.recipe import ATOMS
 from agentkernel.world.variables.users_code import is_users_class, own_dict
 
 Author = Literal["action", "thread", "either"]
 
 _MAX_OBJECTS = 10_000
-_ATOMS = (type(None), bool, int, float, str, bytes)
 _CONTAINERS = (list, tuple, set, frozenset, dict, deque)
 
 
@@ -108,7 +108,7 @@ def _state_of(value: object) -> list[object]:
 
 def _mark(obj: Any) -> object:
     cls, numpy = type(obj), sys.modules.get("numpy")
-    if cls in _ATOMS:
+    if cls in ATOMS:
         return cls, obj
     if numpy and cls is numpy.ndarray and obj.flags.forc and not obj.dtype.hasobject and obj.size:
         return xxhash.xxh3_64_digest(obj.ravel("K").view("u1"))
@@ -141,7 +141,7 @@ def _inside(value: object) -> Iterator[Any]:
         waiting, seen = deque([(value, True)]), set()
         while waiting:
             obj, is_outermost = waiting.popleft()
-            if type(obj) in _ATOMS or id(obj) not in seen:
+            if type(obj) in ATOMS or id(obj) not in seen:
                 seen.add(id(obj))
                 yield obj
                 is_plain = type(obj) in _CONTAINERS or is_users_class(type(obj))
@@ -162,7 +162,7 @@ def _parts(obj: Any, is_outermost: bool) -> list[Any]:
         return [part for part in gc.get_referents(obj) if part is not cls]
     if is_outermost and cls.__dictoffset__ and not issubclass(cls, type):
         attributes = list(own_dict(obj).items())
-        return [item for key, item in attributes if key[:1] != "_" and type(item) in (*_ATOMS, *_CONTAINERS)]
+        return [item for key, item in attributes if key[:1] != "_" and type(item) in (*ATOMS, *_CONTAINERS)]
     return []
 
 

@@ -81,7 +81,7 @@ def rows_on_disk(kind, path="d.db"):
 
 def stored(files, manifest, tmp_path):
     (tmp_path / "copy").mkdir()
-    assert edit.apply(tmp_path / "copy", manifest, files._chunks) == {}
+    assert edit.apply(tmp_path / "copy", manifest, files._chunks, manifest) == {}
     return tmp_path / "copy" / "d.db"
 
 
@@ -304,7 +304,7 @@ def test_old_content_comes_back_over_a_file_too_large_to_store(home, files):
     Path("data").write_text("old")
     before = files.snapshot()
     os.truncate("data", rules.MAX_FILE_BYTES + 1)
-    assert edit.apply(home, before, files._chunks) == {}
+    assert edit.apply(home, before, files._chunks, before) == {}
     assert Path("data").read_text() == "old"
 
 

@@ -23,6 +23,7 @@ from agentkernel.safety.code.effects import (
 )
 from agentkernel.safety.code.source.values import Thing, Value, Values, text
 from agentkernel.safety.risk import Risk
+from agentkernel.world.kernel import escapes
 
 _PATH_KEYWORDS = "path path_or_buf fname file filename name excel_writer buf fp where sink"
 _FORMATS = "csv|excel|json|ndjson|parquet|feather|ipc|avro|pickle|html|markdown|latex|stata|hdf|netcdf"
@@ -57,7 +58,6 @@ _ENDINGS = frozenset({"os._exit", "os.abort", "signal.raise_signal", "get_ipytho
 _COMMAND = re.compile(r"os\.(system|popen)|subprocess\.(run|call|check_call|check_output|Popen|get\w*output)")
 _HTTP_LIBRARIES = ("requests", "httpx", "httpx2", "aiohttp", "urllib3")
 UNKNOWN_COMMAND = irreversible("runs a command that cannot be told in advance")
-ESCAPED_NAME = re.compile(r"(?<!\$)\{(\w+)\}|\$(\w+)")
 MUTATOR = re.compile("append|extend|insert|pop|remove|update|sort|reverse|fill|write(lines|rows?)?|truncate")
 
 
@@ -145,7 +145,7 @@ def _processes(call: Call) -> Iterator[Effect]:
         else:
             yield Possible(UNKNOWN_COMMAND)
     elif name.startswith("get_ipython().") and folder and (script := _escaped(call)):
-        is_known = call.method == "run_cell_magic" or not ESCAPED_NAME.search(script)
+        is_known = call.method == "run_cell_magic" or not escapes.VARIABLE.search(script)
         yield from shell.read(script, folder) if is_known else [Possible(UNKNOWN_COMMAND)]
 
 
@@ -164,7 +164,7 @@ def _escaped(call: Call) -> str | None:
     def filled(found: re.Match[str]) -> str:
         return text(call.values.of(ast.Name(found[1] or found[2]))) or found[0]
 
-    return ESCAPED_NAME.sub(filled, line)
+    return escapes.VARIABLE.sub(filled, line)
 
 
 def _network(call: Call) -> Iterator[Effect]:

@@ -18,7 +18,7 @@ JOB = "agentkernel.job"
 """Its arguments are a pool, and a list that holds the function to run. The listener may replace that."""
 
 _POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")
-_ANNOUNCED = {
+_AUDITED = {
     "socket": [(SEND, "socket", "send"), (SEND, "socket", "sendall")],
     "ssl": [(SEND, "SSLSocket", "send"), (SEND, "SSLSocket", "write"), (SEND, "SSLObject", "write")],
     "threading": [(THREAD, "Thread", "start")],
@@ -44,7 +44,7 @@ def stop() -> None:
 
 
 def _wrap_module(name: str, module: ModuleType) -> None:
-    for event, kind, method in _ANNOUNCED.get(name, ()):
+    for event, kind, method in _AUDITED.get(name, ()):
         if hasattr(owner := vars(module).get(kind), method):
             _wrap(owner, method, _job if event == JOB else partial(_call, event))
     for opener in OPENERS.get(name, ()):
@@ -76,4 +76,4 @@ def _job(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...
     return pool, *job, *rest[1:]
 
 
-_imports = ImportWatch({name: partial(_wrap_module, name) for name in (*_ANNOUNCED, *OPENERS)})
+_imports = ImportWatch({name: partial(_wrap_module, name) for name in (*_AUDITED, *OPENERS)})

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkernel.safety.code.effects import Touch
+from agentkernel.world.files.names import relative
 
 _WRITING = ("writes to", "replaces")
 
@@ -53,9 +54,8 @@ class FileChanges:
         def is_lost(path: Path) -> bool:
             return not self._removed.isdisjoint([path, *path.parents]) and not os.path.lexists(path)
 
-        if not self._removed:
+        if not self._removed:  # only a removal needs the earlier steps, which may be many
             return set()
-        earlier = earlier if self._removed else ()  # only a removal needs them, and they may be many
         known = {self._workspace / name: Path(source) for data in earlier for name, source in _copied(data)}
         sources = known | sources
         moved = {path for path, source in sources.items() if is_lost(source)}
@@ -71,7 +71,7 @@ class FileChanges:
         return sorted(filter(None, map(self._name, paths)))
 
     def _name(self, path: Path) -> str | None:
-        return path.relative_to(self._workspace).as_posix() if path.is_relative_to(self._workspace) else None
+        return relative(path, self._workspace)
 
 
 def _copied(data: Mapping[str, Any]) -> Iterable[tuple[str, str]]:

@@ -22,7 +22,7 @@ class Listener(Protocol):
     def allows(self, *effects: Effect) -> bool: ...
 
 
-HEARD: set[str] = set()
+EVENTS: set[str] = set()
 """The events that listeners are given."""
 listeners: WeakKeyDictionary[threading.Thread, Listener | None] = WeakKeyDictionary()
 
@@ -81,7 +81,7 @@ def allowed_here(*effects: Effect) -> bool:
 
 
 def _dispatch(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in HEARD or not (found := listener()):
+    if event not in EVENTS or not (found := listener()):
         return
     frame = sys._getframe().f_back
     found.on_event(event, arguments, origins.past_wrappers(frame))

@@ -123,7 +123,7 @@ class Watch:
         effects = events.EFFECTS[event](*arguments) if event in events.EFFECTS else []
         effects = [effect for effect in effects if not origins.is_housekeeping(effect, frame)]
         if self._rules.deleted and event in ("os.remove", "os.rmdir", "shutil.rmtree"):
-            effects = [effect for effect in effects if not self._stand_in(effect, event)]
+            effects = [effect for effect in effects if not self._make_deletable(effect, event)]
         if not self.allows(*effects):
             raise self._stop()
         if event == "subprocess.Popen" and frame and "self" in frame.f_locals:
@@ -176,7 +176,7 @@ class Watch:
             return False
         return effect.is_idle() or not self._scratch.isdisjoint([effect.real, *effect.real.parents])
 
-    def _stand_in(self, effect: Effect, event: str) -> bool:
+    def _make_deletable(self, effect: Effect, event: str) -> bool:
         """Give a repeated deletion something empty to delete, so that a loop gets past it."""
         if not (isinstance(effect, Touch) and effect.path and effect.is_idle()):
             return False
@@ -281,7 +281,7 @@ _NOTES = {
     audit_patches.READ: Watch._note_read,
     audit_patches.THREAD: Watch._note_thread,
 }
-hook.HEARD.update(events.EFFECTS, _NOTES)
+hook.EVENTS.update(events.EFFECTS, _NOTES)
 
 
 def _run_in_worker(

@@ -13,11 +13,11 @@ from typing import Any, cast
 
 from agentkernel.safety.code.effects import Alter, Effect, Touch, Verb, absolute, irreversible
 from agentkernel.safety.code.watch.patches import Patches
+from agentkernel.world.variables.recipe import ATOMS
 
 _MAX_DEPTH = 8
 _MAX_OBJECTS = 500  # for each variable
 _OPAQUE_PACKAGES = ("agentkernel", "matplotlib", "numpy", "pandas", "polars", "pyarrow")
-_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 
 
 class Gate:
@@ -99,7 +99,7 @@ def _connections_in(value: object) -> Iterator[Any]:
         inner: list[object] = []
         for item in level:
             cls = type(item)
-            if cls in _ATOMS or id(item) in seen or len(seen) > _MAX_OBJECTS:
+            if cls in ATOMS or id(item) in seen or len(seen) > _MAX_OBJECTS:
                 continue
             seen.add(id(item))
             package = str(cls.__module__).partition(".")[0]

@@ -8,7 +8,6 @@ import uuid
 import weakref
 from contextlib import closing, suppress
 from functools import partial
-from pathlib import Path
 from types import FrameType
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -223,7 +222,7 @@ class _Supervisor(sqlite.WrappingAuthorizer):
         with (
             suppress(sqlite3.Error),
             hook.listening(None),
-            closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=rw", timeout=0, uri=True)) as other,
+            closing(sqlite.open_existing(path)) as other,
         ):
             return value.lower() in (str(found).lower() for (found,) in other.execute(query))
         return False
