@@ -47,8 +47,12 @@ def message(
     journal: Journal, place: Place, divergence: Divergence, runs: Sequence[RecordedRun], file: str
 ) -> str:
     news = f"{_LEFT} {file}: {_difference(place, divergence)}. Nothing is lost."
-    ways_back = _way_back(place, divergence), _tasks(place, divergence, runs), _hints(place, divergence, runs)
-    return "\n\n".join(filter(None, [news, *ways_back, _ways_on(journal)]))
+    ways_back = (
+        _restart_advice(place, divergence),
+        _tasks(place, divergence, runs),
+        _hints(place, divergence, runs),
+    )
+    return "\n\n".join(filter(None, [news, *ways_back, _how_to_continue(journal)]))
 
 
 def _difference(place: Place, divergence: Divergence) -> str:
@@ -72,7 +76,7 @@ def _difference(place: Place, divergence: Divergence) -> str:
     return differs if here == there else f"{differs}. Here it is {here}, and there it was {there}"
 
 
-def _way_back(place: Place, divergence: Divergence) -> str:
+def _restart_advice(place: Place, divergence: Divergence) -> str:
     """For a difference that lies in the notebook's state, which the cell itself does not show."""
     kinds = (
         [frame.kind for frame in place.frames[divergence.at : divergence.at + 1]]
@@ -118,9 +122,11 @@ def _hints(place: Place, divergence: Divergence, runs: Sequence[RecordedRun]) ->
     return "\n".join(["To go back, fork with one of these recorded hints:", *lines])
 
 
-def _ways_on(journal: Journal) -> str:
+def _how_to_continue(journal: Journal) -> str:
     at, variables = last_good_step(journal), journal.home or {}
-    name = next((n for n, value in list(variables.items()) if n[:1] != "_" and _is(value, journal)), None)
+    name = next(
+        (n for n, value in list(variables.items()) if n[:1] != "_" and _is_run_of(value, journal)), None
+    )
     run = name or ("ak.last()" if is_latest(journal) else f"ak.load({journal.record.id!r})")
     has_ak = name or variables.get("ak") is sys.modules["agentkernel"]
     free = free_name(variables)
@@ -146,12 +152,12 @@ def _ways_on(journal: Journal) -> str:
 
 def is_latest(journal: Journal) -> bool:
     try:
-        return _is(last(), journal)
+        return _is_run_of(last(), journal)
     except UsageError:
         return False
 
 
-def _is(value: Any, journal: Journal) -> bool:
+def _is_run_of(value: Any, journal: Journal) -> bool:
     # `type`, because `isinstance` would wake lazy proxies among the user's variables.
     return issubclass(type(value), Run) and journal_of(value) is journal
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentkernel.core.step import TOOL_CALLS, USER, Call, Step, ToolCall
-from agentkernel.core.store.chunks import digest
+from agentkernel.core.store.chunks import digest, short_digest
 from agentkernel.core.store.store import RunRecord, Store
 from agentkernel.core.text import one_line
 from agentkernel.replay.normalize import normalize
@@ -154,8 +154,8 @@ class Framer:
         # A model's words come back as they were, so "two 1s" must not be masked as the step's duration.
         is_quoted = step.kind == TOOL_CALLS or (replies and step.content.strip() in (replies[-1].text or ""))
         text = literal if is_quoted else self.masked(step)
-        frame = Frame(step.kind, step.agent, one_line(text, _EXCERPT), _short_digest(text), replies)
-        frame.literal = None if literal == text else _short_digest(literal)
+        frame = Frame(step.kind, step.agent, one_line(text, _EXCERPT), short_digest(text), replies)
+        frame.literal = None if literal == text else short_digest(literal)
         frame.guided = "guided" in step.details
         frame.news = step.details.get("news")
         self.frames.append(frame)
@@ -179,13 +179,9 @@ def _recorded(call: Call) -> RecordedReply:
     return RecordedReply(call.purpose, call.model, call.reply, call.cut_off, made)
 
 
-def _short_digest(text: str) -> str:
-    return digest(text.encode())[:16]
-
-
 def news_digest(store: Store, record: RunRecord, news: Step) -> str:
     """The value for a step's detail `news`, from a step that holds the text and the times of the work."""
-    return _short_digest(Framer.of(store, record).masked(news))
+    return short_digest(Framer.of(store, record).masked(news))
 
 
 def recall(runs: Sequence[RecordedRun], place: Place) -> RecordedReply | Divergence:

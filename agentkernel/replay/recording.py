@@ -12,7 +12,7 @@ from agentkernel.core.atomic_write import draft_of
 from agentkernel.core.errors import ModelError, UsageError
 from agentkernel.core.secrets import redact
 from agentkernel.models.base import Reply, Request
-from agentkernel.replay.matching import Divergence, Place, RecordedReply, RecordedRun, recall
+from agentkernel.replay.matching import RecordedRun
 
 FORMAT_VERSION = 2
 """Format 2 added the `tool_calls` of a reply. A recording in format 1 is read as having none."""
@@ -51,9 +51,6 @@ class Replay:
         self.name = f"a recording of {', '.join(_models(self.runs)) or 'no model'}"
         if recording.small is not None:
             self.small = recording.small
-
-    def recall(self, place: Place) -> RecordedReply | Divergence:
-        return recall(self.runs, place)
 
     def complete(self, request: Request) -> Reply:
         raise ModelError("A recording has replies only for the runs that it was made from.")

@@ -18,6 +18,7 @@ from agentkernel.replay.matching import (
     RecordedRun,
     Timeline,
     is_guided,
+    recall,
 )
 from agentkernel.replay.recording import Replay
 
@@ -99,13 +100,13 @@ class Reuse:
     def play(self, recording: Replay, purpose: str, number: int) -> RecordedReply:
         """The recorded reply. Raises `ModelError` if the run has left the recording."""
         place = self._place(purpose, number)
-        found = recording.recall(place)
+        found = recall(recording.runs, place)
         if isinstance(found, RecordedReply):
             return found
         raise ModelError(divergence.message(self._journal, place, found, recording.runs, recording.path.name))
 
     def has_reply(self, recording: Replay, purpose: str, number: int) -> bool:
-        return isinstance(recording.recall(self._place(purpose, number)), RecordedReply)
+        return isinstance(recall(recording.runs, self._place(purpose, number)), RecordedReply)
 
     def is_guided(self, recording: Replay) -> bool:
         """Whether the coming step was recorded with a guided model."""

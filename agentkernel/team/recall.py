@@ -17,7 +17,7 @@ from agentkernel.memory import Memory, Record, experience
 from agentkernel.models.base import Message
 from agentkernel.models.parsing import Block, code_blocks
 from agentkernel.team.details import details_of
-from agentkernel.team.lessons import experience_of
+from agentkernel.team.experiences import experience_of
 
 MAX_EXPERIENCE = 2_400
 MAX_FACTS = 600
@@ -89,7 +89,7 @@ def _one_block(record: Record) -> str | None:
 def keep(memory: Memory, journal: Journal) -> None:
     """Store the run's experience if it is `done`. A failure to do so must not cost the run."""
     try:
-        if lesson := experience_of(journal.steps):
-            experience.learn(memory, replace(lesson, run=journal.record.id))
+        if record := experience_of(journal.steps):
+            experience.learn(memory, replace(record, run=journal.record.id))
     except Error as error:
         warnings.warn(f"Run {journal.record.id} is done, but was not remembered. {error}", stacklevel=2)

@@ -52,7 +52,7 @@ class ChildRun:
         if last.status != "ready" or details_of(last).get("interrupted"):
             next(self._steps, None)
 
-    def tell(self, speaker: str, text: str, **details: Any) -> Step:
+    def instruct(self, speaker: str, text: str, **details: Any) -> Step:
         """The step in which `speaker`, as the child's user, gives it its task or a later message."""
         self.journal.prepare()
         if self.journal.is_isolated:

@@ -61,7 +61,7 @@ def child(run: FunctionRun, driver: Driver, task: str, isolated: bool) -> Progra
     def revise(step: Step, content: object) -> Step:
         return run.child(name).revise(step, content)
 
-    start = partial(run.children[name].tell, run.speaker, task)
+    start = partial(run.children[name].instruct, run.speaker, task)
     yield StepRequest("task", run.speaker, start, key_of(task, isolated, _kind(driver)), revise)
     steps = run.state.children[name]
     while not steps.has_ended:

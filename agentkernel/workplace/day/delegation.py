@@ -15,7 +15,7 @@ from agentkernel.core.world import World
 from agentkernel.engine.children.child_run import ChildRun
 from agentkernel.memory import Record, experience
 from agentkernel.models.caller import without_advice
-from agentkernel.team.lessons import experience_of
+from agentkernel.team.experiences import experience_of
 from agentkernel.team.recall import MAX_EXPERIENCE
 from agentkernel.team.team import Team
 from agentkernel.workplace.company import ServiceError, Session
@@ -92,7 +92,7 @@ def result(turn: EmployeeTurn, job: Job) -> Step:
 
 def _tell(turn: EmployeeTurn, job: Job, worker: ChildRun, text: str, **details: Any) -> Step:
     worker.journal.world.admit(text)
-    step = worker.tell(turn.person.name, text, **details)
+    step = worker.instruct(turn.person.name, text, **details)
     return with_details(step, turn.stamp(job))
 
 

@@ -1,4 +1,4 @@
-"""What a team's steps teach: the last request, its plan, and the actions that led to its answer.
+"""A run as a record for memory: the last request, its plan, and the actions that led to its answer.
 
 An experience leaves out actions that failed, were denied or were rolled back. It also leaves out those of a
 round that stalled, or before an answer that `verify` rejected, unless later code reads a variable that they
