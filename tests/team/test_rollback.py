@@ -1,5 +1,6 @@
 """A rollback or an undo takes back the action's own changes, all of them, or says what it could not."""
 
+import asyncio
 import collections
 import gc
 import importlib
@@ -23,7 +24,9 @@ import pytest
 import agentkernel as ak
 from agentkernel.core import checkout
 from agentkernel.core.run import journal_of
+from agentkernel.world.browser import chromium
 from agentkernel.world.files import rules
+from agentkernel.world.variables.reach import OtherThreads
 from tests.support.scripts import DONE, Script, block, go_on, program, run_code
 
 
@@ -464,6 +467,33 @@ def test_a_busy_thread_does_not_keep_an_unrelated_figure_from_being_restored():
     with collecting(on_thread(namespace["add"])):
         taken_back("rollback", "ax.set_title('x')\nimport time\ntime.sleep(0.1)", namespace)
     assert namespace["ax"].get_title() == ""
+
+
+@pytest.mark.parametrize("code", ["s.RATE = 0.9", "s.bump()", "del s.RATE\ns.NEW = 1", "rebind()"])
+def test_a_busy_thread_does_not_keep_an_unrelated_member_from_being_restored(code, settings):
+    namespace = namespace_of(
+        "import threading, types\napp = types.SimpleNamespace(n=1, lock=threading.Lock())\n"
+        "seen = []\ndef add(): seen.append(1)\ndef rebind(): app.n = 2"
+    )
+    namespace["s"], before = settings, dict(vars(settings))
+    with collecting(on_thread(namespace["add"])):
+        taken_back("rollback", f"{code}\nimport time\ntime.sleep(0.1)", namespace)
+    assert (vars(settings), namespace["app"].n) == (before, 1)
+
+
+def test_what_a_thread_does_to_the_users_module_stays(settings):
+    bump, calls = settings.bump, []
+    settings.RATE = 0
+    with collecting(on_thread(lambda: calls.append(bump()))):
+        run = taken_back("rollback", "import time\ntime.sleep(0.1)", {})
+    assert len(calls) == settings.RATE
+    assert "Not rolled back" not in run[3].content
+
+
+def test_the_browsers_threads_are_not_taken_for_the_users():
+    before = OtherThreads()._clocks.keys()
+    chromium.shared().run(asyncio.to_thread(int))
+    assert not [thread.name for thread in OtherThreads()._clocks if thread not in before]
 
 
 def test_a_thread_that_the_action_started_is_the_actions():

@@ -55,7 +55,7 @@ def _variables(
         value, inside = (
             (variables.value_of(change.name), variables.ids_in(change.name)) if change.old else (None, None)
         )
-        author = tracker.author(change.name, value, inside)
+        author = tracker.author(change.name, value, inside, variables.latest)
         if author != "action":
             kept["variable", change.name] = _CONTESTED if author == "either" else None
     return kept

@@ -11,7 +11,7 @@ import shutil
 import sys
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from agentkernel.core.errors import SetupError
@@ -47,6 +47,8 @@ class Chromium:
             self._loop = asyncio.ProactorEventLoop()
         else:
             self._loop = asyncio.SelectorEventLoop()
+        # By their names, snapshots tell our threads from the user's.
+        self._loop.set_default_executor(ThreadPoolExecutor(thread_name_prefix="agentkernel-browser"))
         self._playwright: Playwright | None = None
         self._launching: asyncio.Task[Browser] | None = None
         threading.Thread(target=self._loop.run_forever, name="agentkernel-browser", daemon=True).start()

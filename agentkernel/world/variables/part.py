@@ -136,6 +136,7 @@ class Variables:
                     code,
                     reach,
                     threads,
+                    self.latest,
                     self._unstored(),
                     self._identities.count_change,
                     guard_maps,

@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
@@ -40,15 +40,20 @@ class Reach:
         self.names: set[str] = set()
         self.objects: dict[int, object] = {}
         """By id."""
+        self.modules: set[str] = set()
+        """The user's modules whose attributes, or whose classes' attributes, it can set."""
         self.is_everything = False
         self._walk([*roots, *self._named(names)])
 
     @classmethod
     def of_code(cls, namespace: dict[str, Any], code: str | None, roots: Iterable[object] = ()) -> "Reach":
-        """`None` is code that is not known."""
+        """`None` is unknown code. `roots` count as reached, but not the modules that they lead to."""
         # Every word counts, since SQL, formulas and `query` find variables by names in strings.
         words = set(re.findall(r"\w+", code or ""))
-        reach = cls(namespace, [*roots, *filter(is_users_module, map(sys.modules.get, words))], words)
+        reach = cls(namespace, filter(is_users_module, map(sys.modules.get, words)), words)
+        modules = set(reach.modules)
+        reach._walk(list(roots))
+        reach.modules = modules
         if reach.is_everything or code is None or _MAGIC_OR_STAR.search(code):
             reach.is_everything = True
             reach._walk(reach._named(name for name in list(namespace) if not is_skipped(name, None)))
@@ -67,6 +72,15 @@ class Reach:
         if self.is_everything or name in self.names or id(value) in self.objects:
             return True
         return inside is not None and not self.objects.keys().isdisjoint(inside)
+
+    def includes_owner(self, detail: Mapping[str, Any]) -> bool:
+        """Whether it gets at the module or variable of a member's entry, and so can replace the member."""
+        if "owner" not in detail:
+            return False
+        root = detail["path"][0]
+        if detail.get("in_module"):  # code can import any module that it names
+            return root in self.modules or root.rpartition(".")[2] in self.names
+        return self.includes(root, self._namespace.get(root))
 
     def _walk(self, level: list[Any]) -> None:
         while level:
@@ -91,16 +105,22 @@ class Reach:
         if cls is FrameType:
             return [*gc.get_referents(obj), *self._globals_used(obj.f_code, obj.f_globals)]
         if issubclass(cls, ModuleType):
-            is_open = is_users_module(obj)
-            return [item for key, item in list(vars(obj).items()) if key[:2] != "__"] if is_open else []
+            if not is_users_module(obj):
+                return []
+            self.modules.add(obj.__name__)
+            return [item for key, item in list(vars(obj).items()) if key[:2] != "__"]
         if issubclass(cls, type):
-            return [*vars(obj).values(), *obj.__bases__] if is_users_class(obj) else []
+            if not is_users_class(obj):
+                return []
+            self.modules.add(str(obj.__module__))
+            return [*vars(obj).values(), *obj.__bases__]
         return [] if str(cls.__module__).startswith(_INFRASTRUCTURE) else None
 
     def _globals_used(self, code: CodeType, scope: dict[str, Any]) -> list[Any]:
         if scope is self._namespace:
             return self._named(_names_in(code))
         if scope.get("__name__") == "__main__" or is_users_module(sys.modules.get(scope.get("__name__", ""))):
+            self.modules.add(scope["__name__"])
             return [scope[name] for name in _names_in(code) if name in scope]
         return []
 
@@ -161,10 +181,11 @@ def _roots_of(thread: threading.Thread) -> list[object]:
 
 
 def _is_infrastructure(thread: threading.Thread) -> bool:
+    if thread.name.startswith("agentkernel-"):  # some of ours run a library's loop
+        return True
     makers = (type(thread), getattr(thread, "_target", None), getattr(thread, "function", None))  # a Timer's
-    return any(
-        str(getattr(maker, "__module__", "")).startswith((*_INFRASTRUCTURE, "tqdm")) for maker in makers
-    )
+    modules = (*_INFRASTRUCTURE, "tqdm", "asyncio.unix_events")  # the last only waits for a process to end
+    return any(str(getattr(maker, "__module__", "")).startswith(modules) for maker in makers)
 
 
 def _processor_time(thread: threading.Thread) -> int | None:

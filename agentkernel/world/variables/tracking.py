@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 import xxhash
 
+from agentkernel.core.parts import Manifest
 from agentkernel.world.variables.left_out import Placeholder
 from agentkernel.world.variables.reach import OtherThreads, Reach
 from agentkernel.world.variables.recipe import ATOMS
@@ -37,6 +38,7 @@ class ActionTracker:
         code: str | None,
         reach: Reach,
         threads: OtherThreads,
+        before: Manifest,
         unstored: Mapping[str, object],
         on_change: Callable[[object], None],
         guard_maps: bool,
@@ -47,6 +49,7 @@ class ActionTracker:
         """The variables whose memory maps were read-only while it ran."""
         self._namespace = namespace
         self._code = code
+        self._before = before
         self._unstored = {name: value for name, value in unstored.items() if type(value) is not Placeholder}
         self._on_change = on_change
         self._guard_maps = guard_maps
@@ -73,13 +76,18 @@ class ActionTracker:
                 if state != before[name] or has_begun:
                     self._on_change(value)
 
-    def author(self, name: str, value: object, inside: set[int] | None) -> Author:
-        """Who may have made a change to this variable."""
+    def author(self, name: str, value: object, inside: set[int] | None, after: Manifest) -> Author:
+        """Who may have made a change to this variable. `after` is the snapshot that shows it."""
+        entry = after.get(name) or self._before.get(name)
+
+        def is_within(reach: Reach) -> bool:
+            return reach.includes(name, value, inside) or bool(entry and reach.includes_owner(entry.detail))
+
         if self._threads_reach is None:
             return "action"
-        if not self.reach.includes(name, value, inside):
+        if not is_within(self.reach):
             return "thread"
-        return "either" if self._threads_reach.includes(name, value, inside) else "action"
+        return "either" if is_within(self._threads_reach) else "action"
 
     @cached_property
     def _threads_reach(self) -> Reach | None:
