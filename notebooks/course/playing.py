@@ -9,7 +9,7 @@ import sys
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import nbformat
@@ -57,9 +57,11 @@ def play(
     with TemporaryDirectory(prefix="lesson-", ignore_cleanup_errors=True) as folder:
         # As deep as in a checkout, because a fork links whatever lies in the two folders above its own.
         work = {WORK_VARIABLE: str(Path(folder, "notebooks", "work"))}
+        # A kernel that shuts down kills Chromium before it has removed its profile.
+        scratch = {"TMPDIR": mkdtemp(dir=folder)}
         resources = {"metadata": {"path": NOTEBOOKS}}
         player = client(notebook, resources=resources, skip_cells_with_tag="needs-person", **options)
-        player.execute(env=work | dict(environment))
+        player.execute(env=work | dict(environment) | scratch)
 
 
 def play_aloud(notebook: NotebookNode, environment: Mapping[str, str]) -> None:
