@@ -7,12 +7,13 @@ from tests.support.scripts import run_code
 
 def test_the_lesson_shows_what_it_says():
     lesson = played("01-quickstart")
-    assert "Reused 4 of 4 replies from a recording" in lesson["%%agent"]
+    assert "Reused 3 of 3 replies from a recording" in lesson["%%agent"]
     kinds = [line.split()[1] for line in lesson["steps = run.steps"].splitlines()[2:8]]
     assert kinds == ["task", "plan", "code", "execute", "progress", "answer"]
     assert lesson["fork.step()"].endswith("Gentoo       4680.0\nThe lightest: Adelie")
     assert lesson["in globals()"].startswith("(True, False, 'Gentoo ")
-    assert "given" in lesson["run.task_ledger"] and "True" in lesson["run.progress_ledger"]
+    assert "A rule made this plan" in lesson["run.task_ledger"]
+    assert "2 of 2 tries" in lesson["run.progress_ledger"]
 
 
 def test_the_checks_reject_plausible_mistakes():

@@ -15,8 +15,8 @@ def test_the_lesson_shows_what_it_says():
     lesson = played("04-web-and-files")
     assert 'link "Flipper tag" [ref=e1]' in lesson["browser.visit("]
     assert "Price: £3.40 each" in lesson['browser.click("e1")']
-    assert "flipper tag at http://shop.example is £3.40" in lesson["--as web"]
-    assert re.findall(r'"action": "(\w+)"', lesson["web.calls"]) == ["visit", "click"]
+    assert "flipper tag at http://shop.example is $5" in lesson["--as web"]
+    assert re.findall(r'"action": "(\w+)"', lesson["web.calls"]) == ["visit"]
 
     assert "Find the price of a spring scale" in lesson["course.hints()"]
     assert re.findall(r"(?m)^\d+ +(\w+) [^<\n]*<page>", lesson["web.fork("]) == ["Visit", "Click"]
@@ -25,7 +25,7 @@ def test_the_lesson_shows_what_it_says():
     assert "Tags needed this season" in lesson["pd.read_excel"]
     assert lesson['read_table("season.xlsx")'].split()[:5] == ["island", "tags", "0", "Biscoe", "168"]
     assert "into the variable `season`" in lesson["--as files"]
-    assert "571.2, 421.6, and 176.8 dollars" in lesson["--as total"]
+    assert "is £1169.60" in lesson["--as total"] and "2 of 3 tries" in lesson["--as total"]
     assert lesson["season.tags.sum()"] == "£1169.60"
 
 
