@@ -1,7 +1,4 @@
-"""Validates the arguments that forms, tools and callers give a service.
-
-docs/company.md states the same limits.
-"""
+"""Validates the arguments that forms, tools and callers give a service."""
 
 import re
 from collections.abc import Collection, Iterable
