@@ -36,6 +36,8 @@ def test_the_lesson_shows_what_its_text_says():
         ({"expected": None, "scorer": lambda answer: "11" in answer.split()}, True),
         ({"scorer": None}, "in a sentence"),
         ({"expected": 2}, "right number would fail"),
+        ({"expected": load_penguins().isna().sum()}, "one number"),
+        ({"inputs": {"df": load_penguins()[["species"]]}}, "whole table"),
         ({"inputs": None}, "inputs="),
         ({"inputs": {"df": load_penguins().dropna()}}, "whole table"),
         ({"prompt": "Do 11 penguins have no sex?"}, "gives the answer away"),
@@ -60,7 +62,13 @@ def test_only_tasks_that_never_failed_are_dependable():
     assert "failed 'b'" in dependable(["a", "b", "c"], results)
     assert "another" in dependable("a", results)
     assert "not the name" in dependable([0, 1], results)
+    passed = results.df.query("team == 'open'").groupby("task").score.min() == 1
+    assert dependable(passed.index[passed], results) is True
+    assert "its index" in dependable(passed, results)
+    assert "That is a table" in dependable(results.df, results)
+    assert "as a list" in dependable(2, results)
 
 
 def test_only_the_smallest_count_is_enough():
     assert [count for count in range(-1, 102) if enough_tasks(count) is True] == [17]
+    assert all("whole number" in enough_tasks(answer) for answer in (0.8, "17", load_penguins()))

@@ -10,19 +10,19 @@ COUNTS = {"Biscoe": 168, "Dream": 124, "Torgersen": 52}
 
 def test_the_lesson_shows_what_it_says():
     lesson = played("05-your-own-agent")
-    for words in ("is 15 pounds", "is 10 pounds", "boat_fare(island='Dream', people=3)\n180", "costs 180"):
+    for words in ("boat_fare(island='Dream', people=3)\n180", "3 · Tools · tool · not ok", "costs 180"):
         assert words in lesson["--as trip"]
     assert "people: How many people travel." in lesson["trip.calls"]
     assert "85" not in lesson["trip.calls"]
 
     assert "sex: 11 missing" in lesson["--as gaps"]
-    assert "is 'sex'" in lesson["--as gaps"]
+    assert "The column 'sex' has the most" in lesson["--as gaps"]
     assert "Inspector" not in lesson["gaps.calls"]
 
     assert "· Inspector ·" in lesson["--as ignored"]
     assert "· Translator ·" not in lesson["--as ignored"]
     assert "Translator" in lesson["sign.calls"]
-    assert "las nidos" in lesson["--as sign"]
+    assert "correct translation: 'Alejado de las nidos.'" in lesson["--as sign"]
 
 
 def typed(place: Literal["Biscoe", "Dream", "Torgersen"]):
@@ -46,7 +46,12 @@ def test_a_tool_may_leave_it_to_its_types_to_refuse():
 
 @pytest.mark.parametrize(
     ("tool", "complaint"),
-    [(silent_about_atlantis, "not told of a failure"), (counts_all, "has 168"), (lambda x: 1, "docstring")],
+    [
+        (silent_about_atlantis, "raising"),
+        (counts_all, "has 168"),
+        (lambda x: 1, "docstring"),
+        (124, "no brackets"),
+    ],
 )
 def test_a_wrong_tool_is_refused(tool, complaint):
     assert complaint in checks.counting_tool(tool)
