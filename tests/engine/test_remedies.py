@@ -8,7 +8,7 @@ import pytest
 from tests.support.scripts import Script, block
 
 
-def next_request(code, **options):
+def next_request(code, task="Go", **options):
     namespace = {
         "pd": pd,
         "pets": pd.DataFrame(
@@ -17,7 +17,7 @@ def next_request(code, **options):
         "vets": pd.DataFrame({"clinic": ["North"]}),
     }
     script = Script(code=[block(code), block("print(1)")])
-    run = script.team(**options).start("Go", namespace=namespace).finish()
+    run = script.team(**options).start(task, namespace=namespace).finish()
     return script.asked("code")[1].partition(run[3].content)[2]
 
 
@@ -34,10 +34,15 @@ def next_request(code, **options):
         ("raise ModuleNotFoundError(\"No module named 'seaborn'\")", "with matplotlib"),
         ("np.zeros(1)", "import numpy as np"),
         ("pd.read_csv('pets.csv')", "pets is a variable"),
+        ("pd.read_csv('animals.csv')", "use the data that is loaded: pets, vets."),
     ],
 )
 def test_an_error_comes_with_its_remedy(code, remedy):
     assert remedy in next_request(code)
+
+
+def test_another_table_is_not_offered_for_a_missing_file_that_the_user_named():
+    assert "Read nothing" not in next_request("pd.read_csv('animals.csv')", "Count animals.csv")
 
 
 def test_a_remedy_tells_nothing_of_a_variable_that_is_not_shared():

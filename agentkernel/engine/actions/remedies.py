@@ -92,6 +92,9 @@ def _for_names(run: AgentContext, error: str) -> Iterator[str]:
             yield f"{stem} is a variable, and is loaded already. Use it as it is."
         elif near := get_close_matches(found[1], names):
             yield f"The folder has: {', '.join(near)}."
+        elif (loaded := [*shared_tables(run)]) and found[1] not in run.state.task:
+            shown = listed(loaded, _LIST_TOKENS)
+            yield f"The task names no such file. Read nothing, and use the data that is loaded: {shown}."
 
 
 def _for_columns(run: AgentContext, code: str, error: str) -> Iterator[str]:
