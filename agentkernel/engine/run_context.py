@@ -58,8 +58,8 @@ class RunContext:
             self.reuse,
             lambda agent, purpose, text: journal.emit(Activity(agent, purpose, text)),
             self._before_call,
-            lambda request, reply: _hooked(driver.after_call, "after_call", reply, request),
-            lambda request: _hooked(driver.before_call, "before_call", request),
+            lambda request, reply: self._filtered("after_call", reply, request),
+            lambda request: self._filtered("before_call", request),
             persist=driver.heal,
             sampling=self.sampling,
         )
@@ -174,6 +174,16 @@ class RunContext:
 
     def _before_call(self, request: Request) -> None:
         self.check_budget(prompt_tokens(request) if self.counts_tokens else 1)
+
+    def hooks(self, name: str) -> list[Callable[..., Any]]:
+        """This driver's `before_call` or `after_call`, then those of the runs that it is a child of."""
+        own, outer = getattr(self.driver, name), self._parent.hooks(name) if self._parent else []
+        return outer if own is None or own in outer else [own, *outer]
+
+    def _filtered(self, name: str, value: T, *before: object) -> T:
+        for hook in self.hooks(name):
+            value = _hooked(hook, name, value, *before)
+        return value
 
     # Around each step
 
@@ -294,9 +304,7 @@ def as_usage_error() -> Iterator[None]:
         raise UsageError(f"That edit cannot be used. {error}") from None
 
 
-def _hooked(hook: Callable[..., T | None] | None, name: str, value: T, *before: object) -> T:
-    if hook is None:
-        return value
+def _hooked(hook: Callable[..., T | None], name: str, value: T, *before: object) -> T:
     try:
         result = hook(*before, value)
     except Exception as error:

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -140,6 +141,21 @@ def test_the_parents_budget_stops_the_child_until_it_is_extended(nested):
     assert (run.status, run[-1].agent, len(run.calls)) == ("gave_up", "manager", 1)
     assert "budget of 60 tokens" in run.reason
     assert run.extend(budget=ak.Budget(tokens=1000)).finish().answer.startswith("20 |")
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_parents_filters_apply_once_to_its_childs_calls_after_the_childs_own(nested):
+    def adding(word):
+        return lambda request: replace(
+            request, messages=[{"role": "user", "content": text_of(request) + word}]
+        )
+
+    outer = adding(" + 20")
+    inner = worker(model=ak.Scripted(text_of), ask="never", before_call=adding(" * 3"))
+    inner = manager(inner, before_call=outer) if nested else inner
+    printing = lambda request, reply: replace(reply, text=f"print({reply.text})")  # noqa: E731
+    run = started(manager(inner, before_call=outer, after_call=printing), "x").finish()
+    assert run.answer.startswith("23 |")
 
 
 def test_a_childs_plan_can_be_reviewed():

@@ -1,6 +1,6 @@
 """The journal that a child's driver works with. It stores nothing itself: its parent stores each step."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NoReturn, Protocol
@@ -28,6 +28,8 @@ class Parent(Protocol):
     def counts_tokens(self) -> bool: ...
 
     def position(self) -> str: ...
+
+    def hooks(self, name: str) -> list[Callable[..., Any]]: ...
 
     def check_childs_budget(self, next_tokens: int, calls: list[Call]) -> None: ...
 
