@@ -24,9 +24,17 @@ def scripted_round(
             return {"reason": "The round is over.", "done": True}
         return "See the last step." if request.purpose == "answer" else reply
 
-    workspace = mkdtemp(dir=_scratch_folder().name)
     team = ak.Team(ak.Scripted(script), max_rounds=1, max_retries=0, **settings)
-    return team.start(instruction, namespace=namespace or {}, workspace=workspace).finish()
+    return run_apart(team, instruction, namespace)
+
+
+def run_apart(
+    driver: Any, task: str, namespace: dict[str, Any] | None = None, seed: int | None = None
+) -> ak.Run:
+    """Run a driver to its end in an empty folder, with none of the notebook's variables."""
+    workspace = mkdtemp(dir=_scratch_folder().name)
+    run: ak.Run = driver.start(task, namespace=namespace or {}, workspace=workspace, seed=seed)
+    return run.finish()
 
 
 def step_by(agent: str, run: ak.Run) -> ak.Step:

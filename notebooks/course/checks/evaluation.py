@@ -54,7 +54,7 @@ def dependable(names: Iterable[str], results: ak.Results) -> bool | str:
 
 
 def enough_tasks(count: Any) -> bool | str:
-    if not isinstance(count, Integral) or not 1 <= count <= 100:
+    if not isinstance(count, Integral) or not 1 <= int(count) <= 100:
         return "It is a whole number of tasks, between 1 and 100. Try some in perfect(), and read `low`."
     if (low := estimate([1.0] * int(count)).low) <= 0.8:
         return f"With {count} tasks, the interval still reaches down to {low:.3f}."
