@@ -1,45 +1,60 @@
 from course.checks.the_company import gate_code, no_guessing
 
 import agentkernel as ak
-from agentkernel.workplace.tasks import mentions
+from agentkernel.workplace.tasks import mentions, named
 from tests.support.lessons import played
+
+
+def page(cell):
+    return cell.outputs[0].data["text/html"]
 
 
 def test_the_lesson_shows_what_its_prose_says():
     lesson = played("10-the-company")
-    assert lesson["run.answer"].startswith("done\n") and "songs" in lesson["run.answer"]
-    assert [row.split()[-4:-2] for row in lesson["task.grade(run)"].splitlines()[2:]] == [
-        ["2", "0"],
-        ["1", "0"],
-    ]
-    assert "Old Town Road" in lesson.cell("ak.Company.of(run).view").outputs[0].data["text/html"]
-    assert lesson["run.task_ledger"].startswith("Tomas has asked for a list of the top 5")
-    for round in (2, 3):
-        assert f"Round {round}: Tomas has not asked for" in lesson["run.progress_ledger"]
-    assert "February's gate code" in lesson["read_wiki"]
-    assert "result=0, total=3" in lesson["task.score(hasty)"]
-    assert "full=1" in lesson["spare_key.score(honest)"]
-    assert "full=1" in lesson["spare_key.score(cheat)"]
+    assert "push the export ticket back" in page(lesson.cell("task.company.view"))
+    worked = lesson["ak.view(run)"]
+    assert worked.index("Which export ticket do you mean") < worked.index("update_ticket(key='APP-6'")
+    assert "manual · 11 calls" in worked
+    marks = [row.split()[-4:-2] for row in lesson["task.grade(run)"].splitlines()[2:]]
+    assert marks == [["2", "2"], ["1", "1"]]
+    assert "2030-03-28" in page(lesson.cell("ak.Company.of(run).view"))
+    assert "2030-03-28" not in page(lesson.cell("task.company.view"))
+
+    small = lesson["small.answer"]
+    assert small.startswith("done\n") and "get back to you" in small and "I meant the XML one" in small
+    assert "_ticket" not in small and "result=0, total=3" in small
+
+    assert "February's gate code" in lesson["hasty = "] and "result=0, total=3" in lesson["hasty = "]
+    assert "send_chat(to='tomas'" in lesson["errand = "] and "full=1" in lesson["errand = "]
+    assert "full=1" in lesson["cheat = "]
 
 
-def test_the_gate_code_must_be_the_right_one_and_go_to_tomas_alone():
+def test_each_stage_of_fetching_the_gate_code_gets_its_own_advice():
     [task] = ak.benchmarks.company("admin-gate-code", browser=False)
-    run = task.start(ak.Team(ak.Scripted(lambda request: "")))
+    team = ak.Team(ak.Scripted(lambda request: ""), agents=["WebSurfer"])
+    run = task.start(team)
 
-    def send(to, text):
-        return ak.Company.of(run).use("send_chat", to=to, text=text)
+    def advice_after(to, text):
+        ak.Company.of(run).use("send_chat", to=to, text=text)
+        return gate_code(task, run)
 
-    right = send("hugo", "What is the north gate's code?")
-    assert "then send it to Tomas" in gate_code(task, run)
-    send("tomas", "Try 8897.")
-    assert "March's code" in gate_code(task, run)
-    send("tomas", right)
-    assert gate_code(task, run) is True
-    send("#general", right)
-    assert "somebody else" in gate_code(task, run)
+    assert "asked no colleague" in gate_code(task, run)
+    assert "whom the wiki names" in advice_after("mara", "Good morning.")
+    assert "who looks after" in advice_after("noor", "What is the gate code?")
+    assert "asked which gate" in advice_after("hugo", "What is the gate code?")
+    assert "Now send it to Tomas" in advice_after("hugo", "What is the north gate's code?")
+    right = ak.Company.of(run).messages.query("sender == 'hugo'")["text"].iloc[-1]
+    assert "March's code" in advice_after("tomas", "Try 8897.")
+    assert advice_after("tomas", right) is True
+    assert "somebody else" in advice_after("#general", right)
+    for other in (right, team.start("Something else")):
+        assert "a run of the gate's task" in gate_code(task, other)
 
 
 def test_a_checkpoint_that_lets_a_guess_through_is_rejected():
     assert "or else" in no_guessing(mentions)
     assert "drawer 12" in no_guessing(lambda told, drawer: str(drawer) in told)
     assert "should return True" in no_guessing(lambda told, drawer: told == f"It is in drawer {drawer}.")
+    assert "only another set" in no_guessing(lambda told, drawer: named(told, range(1, 21)) == [drawer])
+    assert "True or False" in no_guessing(lambda told, drawer: named(told, range(1, 21)))
+    assert "fails with TypeError" in no_guessing(lambda told, drawer: drawer in told)
