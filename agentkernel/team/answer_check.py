@@ -1,4 +1,4 @@
-"""Finding the numbers in an answer that nothing in the run bears out."""
+"""Finding the numbers and names in an answer that nothing in the run bears out."""
 
 import ast
 import re
@@ -38,6 +38,17 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 """Numbers that name something, and are no result."""
+_NAME = re.compile(
+    r"\b(?!(?:The|There|This|That|These|They|It|Its|We|Our|You|Your|An|In|On|At|Of|For|By|From|With|About"
+    r"|Around|Approximately|Yes|No|Only|All|Each|Total|Average|Overall|Based|Across|Between)\b)[A-Z][\w-]+"
+)
+"""Any word with a capital, but for those that commonly open a sentence."""
+_CURRENCY = re.compile(r"(?:[$£€¥₹]|\b(?:USD|GBP|EUR)) ?$")
+_UNIT = re.compile(
+    r" ?(?:[$£€¥₹°]|(?:USD|GBP|EUR|dollars?|pounds?|euros?|cents?|pence|[mk]?g|[mck]?m|lbs?|oz|ml|[KMG]B"
+    r"|(?:kilo)?grams?|(?:kilo)?met(?:re|er)s?|lit(?:re|er)s?|miles?|degrees?)\b)"
+)
+_ELEMENT = re.compile(r"\[ref=\w+\]")
 _SEPARATOR = re.compile(r"[;|]|,(?!\d{3}\b)|\band\b")
 _LIST = re.compile(r"\[([^][]*)\]")
 _CORRECTION = re.compile(r"\W*correction\W*?:[*_]*\s*(\S.*)", re.IGNORECASE | re.DOTALL)
@@ -54,6 +65,7 @@ def unsupported(answer: str, outputs: Sequence[str], supplied: Iterable[str] = (
     """
     if not _CLAIM.search(answer):
         return []
+    outputs = [_ELEMENT.sub("", output) for output in outputs]  # the browser's numbering is not the page's
     text = "\n".join([*outputs, *supplied])
     # The digits of a UUID that was printed are no claim.
     answer = re.sub(UUID, lambda found: "" if found[0] in text else found[0], answer)
@@ -62,11 +74,17 @@ def unsupported(answer: str, outputs: Sequence[str], supplied: Iterable[str] = (
     if len(shown) == len(claims):
         return []
     counts = _counts(outputs)
-    counted = [claim for claim in claims if not claim[2] and _value(claim[1]) in counts]
+    counted = [claim for claim in claims if not _has_unit(claim) and _value(claim[1]) in counts]
     operands = {_value(claim[1]) for claim in shown + counted}
     derived = _derived(operands) | _derived(_numbers(outputs[-1] if outputs else ""))
     rest = (claim for claim in claims if claim not in shown and claim not in counted)
     return list(dict.fromkeys(claim[1] for claim in rest if not _is_among(claim[1], claim[2], derived)))
+
+
+def unsupported_names(answer: str, text: str) -> list[str]:
+    """The words with a capital that `text` does not hold, in any case."""
+    known = text.casefold()
+    return [name for name in dict.fromkeys(_NAME.findall(answer)) if name.casefold() not in known]
 
 
 def correction(reply: str, draft: str, doubted: Sequence[str]) -> str | None:
@@ -97,6 +115,14 @@ def constants(blocks: Sequence[Block]) -> str:
 
 def _claims(answer: str) -> list[re.Match[str]]:
     return list(_CLAIM.finditer(_LABEL.sub("", _LIST_MARKER.sub("", answer))))
+
+
+def _has_unit(claim: re.Match[str]) -> bool:
+    """An amount of money or a measure cannot have come from counting an output's lines or items."""
+    text, start = claim.string, claim.start()
+    return bool(
+        claim[2] or _CURRENCY.search(text[max(start - 5, 0) : start]) or _UNIT.match(text, claim.end())
+    )
 
 
 def _numbers(text: str) -> set[Decimal]:

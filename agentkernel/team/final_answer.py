@@ -1,5 +1,6 @@
 """Getting the team's answer from the progress ledger or from the model, and checking its numbers."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,11 +23,15 @@ from agentkernel.team.context import TeamContext
 from agentkernel.team.details import TeamDetails, details_of
 from agentkernel.team.state import ORCHESTRATOR
 
+_LEDGER = re.compile(r'\s*\{\s*(?:"(reason)":.*"(done)":|"(facts)":.*"(plan)":)', re.DOTALL)
+_TERSE_QUESTION = "Answer from the output, in one sentence:"
+"""As answer.jinja has it."""
+
 
 @dataclass(frozen=True)
 class Doubts:
     unsupported: Sequence[str] = ()
-    """Numbers that nothing in the run bears out."""
+    """Numbers and names that nothing in the run bears out."""
     is_unprinted: bool = False
     """Whether a number may come from the notebook's description, so that the reply is reused only with it."""
     other: str = ""
@@ -70,7 +75,24 @@ def write(run: TeamContext, limit: str | None) -> tuple[str, Doubts]:
                 text, unsupported = corrected, _unsupported(run, corrected)
     stale = _stale_values(run, text)
     others = [number for number in unsupported if not any(number in value for value in stale)]
-    return text, Doubts([*stale, *others], _is_unprinted(run, text))
+    names = _unread_names(run, text) if profile.terse_prompts else []
+    return text, Doubts([*stale, *others, *names], _is_unprinted(run, text))
+
+
+def is_no_answer(run: TeamContext, text: str) -> bool:
+    """Whether the model wrote one more ledger, or copied out the question that it was asked."""
+    if (ledger := _LEDGER.match(text)) and not all(
+        key in run.state.task for key in filter(None, ledger.groups())
+    ):
+        return True
+    return _TERSE_QUESTION in text and _TERSE_QUESTION not in run.state.task
+
+
+def _unread_names(run: TeamContext, answer: str) -> list[str]:
+    """No second try checks what a small model says of a page or a file, so its names must be there."""
+    if not any(step.kind in ("browse", "read") for step in run.state.round.replies):
+        return []
+    return answer_check.unsupported_names(answer, "\n".join([*_outputs(run), *_supplied(run)]))
 
 
 def _not_a_ledger(text: str) -> str:

@@ -110,11 +110,14 @@ def restore_tables(run: TeamContext) -> Step:
 def answer(run: TeamContext) -> Step:
     guided = answers.write(run)
     text, doubts = (guided[0], final_answer.Doubts()) if guided else final_answer.write(run, limit=None)
+    by_rule = bool(guided and guided[1])
+    if not guided and final_answer.is_no_answer(run, text) and (found := _last_finding(run)):
+        text, doubts, by_rule = answers.quoted(found), final_answer.Doubts(), True
     if complaint := _verify(run, text):
         data = {"rejected": complaint, "agent": run.assignable[0]}
         return Step("answer", ORCHESTRATOR, text, ok=False, reason=f"verify: {complaint}", details=data)
     step = Step("answer", ORCHESTRATOR, text, True, "done", run.state.conclusion or "")
-    if guided and guided[1]:
+    if by_rule:
         step = replace(
             step, reason=f"{step.reason} A rule worded the answer.", details=TeamDetails(by_rule=True)
         )

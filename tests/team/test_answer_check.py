@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 import agentkernel as ak
 from agentkernel.team.answer_check import correction, unsupported
-from tests.support.scripts import DONE, Script, block, go_on, program
+from tests.support.scripts import DONE, Script, block, go_on, plan, program
 
 
 @pytest.mark.parametrize(
@@ -23,6 +25,8 @@ from tests.support.scripts import DONE, Script, block, go_on, program
         ("2 of the 3 cities", "city\nOslo\nLima\nPune\ndtype: str"),
         ("25 names", str(["name"] * 25)),
         ("There are 0.", "[]"),
+        ("£3.40 each", "Price: £3.40"),
+        ("3 models", "a; b; c"),
         ("The 95% confidence interval is 4.1 to 5.3 (p < 0.05).", "4.1 5.3 0.003"),
         ("The 90th percentile is 71.", "71"),
         ("From 80 to 92: up 12, or 15%.", "80 92"),
@@ -45,6 +49,8 @@ def test_allows_for_rounding_and_spelling(answer, output):
         ("95% of them left", "0.61", ["95"]),
         ("7 albums", "Corazon Libre; Cantora; Acustico", ["7"]),
         ("From 80 to 92: up 19%.", "80 92", ["19"]),
+        ("It is $5.", 'Shop\nlink "Tag" [ref=e2]\nlink "Scale" [ref=e3]\nHome\nHelp', ["5"]),
+        ("3 euros for 2 kg", "a; b; c", ["3", "2"]),
         ("57 rows", "row\n" * 200, ["57"]),
     ],
 )
@@ -124,3 +130,38 @@ def test_a_users_own_answer_field_or_prompt_is_not_passed_over():
     run = finish(script, progress_ledger=Progress)
     assert (run.answer, run.progress_ledger.answer.tolist()) == ("It ran.", ["Mine."])
     assert finish(script, prompts={"answer": "In verse."}).answer == "It ran."
+
+
+@pytest.mark.parametrize(
+    "reply", [DONE, plan(), "ComputerTerminal:\n42\n\nAnswer from the output, in one sentence: Go"]
+)
+@pytest.mark.parametrize("window", [8192, 200_000])
+def test_a_ledger_or_a_copy_of_the_question_gives_way_to_the_last_output(reply, window):
+    run = program("print(6 * 7)", answer=reply).team(window).start("Go", namespace={}).finish()
+    assert (run.status, run.answer) == ("done", "42") and run.reason.endswith("A rule worded the answer.")
+
+
+@pytest.mark.parametrize(
+    ("task", "reply"),
+    [
+        ("Go", '{"reason": "cheap", "value": 42}'),
+        ("Give JSON: reason, done", '{"reason": "x", "done": true}'),
+    ],
+)
+def test_json_that_is_an_answer_stands(task, reply):
+    assert program("print(6 * 7)", answer=reply).team().start(task, namespace={}).finish().answer == reply
+
+
+@pytest.mark.parametrize(("name", "is_doubted"), [("Noor", False), ("Tomas", True)])
+def test_a_small_models_name_must_be_in_the_file_that_was_read(name, is_doubted):
+    Path("rota.txt").write_text("On call: noor")
+
+    def script(request):
+        replies = {"plan": plan("FileSurfer"), "progress": DONE, "answer": f"It is {name}."}
+        return replies.get(request.purpose, {"action": "open", "path": "rota.txt"})
+
+    model = ak.Scripted(script)
+    model.small = True
+    run = ak.Team(model, agents=["FileSurfer"]).start("Who is on call?", namespace={}).finish()
+    assert run.answer == f"It is {name}."
+    assert run.reason.startswith(f"Check the answer: no output shows {name}.") == is_doubted

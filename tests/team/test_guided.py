@@ -51,7 +51,7 @@ def test_tries_that_agree_outvote_the_first_whose_changes_are_taken_back():
     wrong, right = "sales['twice'] = sales.units + 2", "sales['double'] = sales.units * 2"
     run, _ = guided("Add a column double", wrong, right, "sales['double'] = 2 * sales['units']")
     assert run.namespace["sales"].to_dict("list") == sales().assign(double=[60, 90, 104]).to_dict("list")
-    assert run.reason.startswith("Check the answer: another try gave")
+    assert run.reason.startswith("Check the answer: another try gave a different sales.")
     assert list(run.table("tries").kept) == [False, True, False]
 
 

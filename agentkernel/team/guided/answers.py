@@ -19,11 +19,6 @@ from agentkernel.team.state import ORCHESTRATOR
 MAX_ANSWER_TOKENS = 120
 MAX_RETOLD = 60
 """Tokens of output. More is quoted, as the model would garble it or run on."""
-_NAME = re.compile(
-    r"\b(?!(?:The|There|This|That|These|They|It|Its|We|Our|You|Your|An|In|On|At|Of|For|By|From|With|About"
-    r"|Around|Approximately|Yes|No|Only|All|Each|Total|Average|Overall|Based|Across|Between)\b)[A-Z][\w-]+"
-)
-"""Any word with a capital, but for those that commonly open a sentence."""
 _RISE = re.compile(r"(?i)\b(?:increased|rose|grew|gained|went up|higher|positive)\b")
 _FIELD = re.compile(r"[@\w]+(?=[\[=])")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
@@ -36,7 +31,7 @@ def write(run: TeamContext) -> tuple[str, bool] | None:
     if not result:
         return None
     if not result.code and not (intent.question or intent.form or "?" in run.state.task):
-        return f"These calls were made:\n\n{_quoted(_calls(run))}", True
+        return f"These calls were made:\n\n{quoted(_calls(run))}", True
     if report := _work_done(run, intent, result):
         return report, True
     output, fields = result.output.rstrip(), _FIELD.findall(intent.form)
@@ -46,7 +41,7 @@ def write(run: TeamContext) -> tuple[str, bool] | None:
         with suppress(ModelError, OverBudget):
             if _is_borne_out(text := _ask(run, intent, output, fields), result, run.state.task):
                 return text, False
-    return _quoted(output), True
+    return quoted(output), True
 
 
 def _result(run: TeamContext) -> Result | None:
@@ -68,7 +63,7 @@ def _work_done(run: TeamContext, intent: Intent, result: Result) -> str:
     made = [f"`{name}`" for name, mark in result.products.items() if mark or run.kernel.holds(name)]
     printed = re.sub(r"(?m)^\[A figure was shown.*\]$", "", result.output).strip()
     if result.has_figure and (intent.figure or not printed):
-        return "The figure is drawn." + (f"\n\n{_quoted(printed)}" if printed else "")
+        return "The figure is drawn." + (f"\n\n{quoted(printed)}" if printed else "")
     if made and not (printed and intent.shows):
         return f"Done: see {', '.join(made)}."
     if result.products and not (made or printed):
@@ -100,7 +95,7 @@ def _is_borne_out(answer: str, result: Result, task: str) -> bool:
         words, output = f"{words} {result.month.casefold()}", result.month
     if answer.startswith(("{", "```")) and not answer.startswith(output[:1]):
         return False
-    if any(name.casefold() not in words for name in _NAME.findall(answer)):
+    if answer_check.unsupported_names(answer, words):
         return False
     if answer_check.unsupported(answer, [], [result.output, task]):
         return False
@@ -124,5 +119,5 @@ def _unsigned(number: str) -> str:
     return number.lstrip("-")
 
 
-def _quoted(output: str) -> str:
+def quoted(output: str) -> str:
     return f"```\n{shorten(output, 3000)}\n```" if "\n" in output else shorten(output, 3000)

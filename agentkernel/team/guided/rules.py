@@ -6,7 +6,6 @@ from typing import Any
 from agentkernel.agents.coder import Coder
 from agentkernel.agents.tools import Tools
 from agentkernel.core.step import Step, with_details
-from agentkernel.core.text import one_line
 from agentkernel.team import named_files
 from agentkernel.team.context import TeamContext
 from agentkernel.team.details import TeamDetails, details_of
@@ -160,7 +159,7 @@ def _compared(run: TeamContext, found: tries.Tries, has_round: bool) -> Step:
     reason = f"{votes} of {count} tries gave this result."
     doubt = "no other try confirmed it" if votes == 1 else ""
     if rivals:
-        others = dict.fromkeys(one_line(tries.summary(rival), 60) for rival in rivals)
+        others = dict.fromkeys(tries.difference(rival, kept) for rival in rivals)
         doubt = f"another try gave {' or '.join(others)}"
     if kept is found.first:
         return _ledger(run, reason, doubt=doubt, rows=rows)

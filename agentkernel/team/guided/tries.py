@@ -6,7 +6,7 @@ from typing import Any
 
 from agentkernel.core.errors import ModelError
 from agentkernel.core.step import Step
-from agentkernel.core.text import shorten
+from agentkernel.core.text import one_line, shorten
 from agentkernel.models.parsing import code_blocks
 from agentkernel.safety.budget import OverBudget
 from agentkernel.team.context import TeamContext
@@ -86,6 +86,17 @@ def gather(run: TeamContext, first: Result, step: Step) -> Tries:
             result = known[key]
             tries.others.append(Try(code, result and Result(code, result.output, result.products)))
     return tries
+
+
+def difference(rival: Result, kept: Result) -> str:
+    """What another try gave: its output if that is one line, or else what it made differently."""
+    made = [
+        name
+        for name in {**kept.products, **rival.products}
+        if kept.products.get(name) != rival.products.get(name)
+    ]
+    is_telling = rival.output != kept.output and len(rival.output.strip().splitlines()) == 1
+    return f"a different {' and '.join(made)}" if made and not is_telling else one_line(rival.output, 60)
 
 
 def summary(result: Result) -> str:
