@@ -42,7 +42,7 @@ class Advisor:
         from course import divergence
 
         with suppress(ak.Error):  # a store that cannot be read fails in the cell that needs it
-            if not divergence.report_new(result) and (name := self._diverged_run()):
+            if not divergence.report_new(result) and (name := self._diverged_run(through_tasks=False)):
                 print(f"Note: `{name}` has left the recording, so this is not what the lesson describes.")
 
     def _show(self, error: Exception, tb_offset: Any) -> None:
@@ -64,7 +64,7 @@ class Advisor:
         definition = self._definition(missing) if missing else None
         if definition and not definition.asks_for(missing):
             return _not_defined(missing, definition)
-        if name := self._diverged_run():
+        if name := self._diverged_run(through_tasks=True):
             from course import divergence
 
             return divergence.cannot_go_on(name, self._shell.user_ns[name], self._definition(name))
@@ -90,8 +90,11 @@ class Advisor:
         defining = [cell for cell in above if name in cell.defines]
         return next(iter(defining or [cell for cell in above if cell.asks_for(name)]), None)
 
-    def _diverged_run(self) -> str | None:
-        """The name of a run that has left the recording, if the running cell's variables come from one."""
+    def _diverged_run(self, through_tasks: bool) -> str | None:
+        """The name of a run that has left the recording, if the running cell's variables come from one.
+
+        With `through_tasks`, a variable also comes from the run whose task names it.
+        """
         if "agentkernel.replay.divergence" not in sys.modules:
             return None
         from agentkernel.replay.divergence import has_left
@@ -105,7 +108,7 @@ class Advisor:
             if (name := pending.pop(0)) in diverged:
                 return name
             seen.add(name)
-            if cell := self._definition(name):
+            if (cell := self._definition(name)) and (through_tasks or not cell.asks_for(name)):
                 made_by_task = cell.defines if cell.asks_for(name) else set()
                 pending += sorted((cell.uses | made_by_task) - seen - set(pending))
         return None

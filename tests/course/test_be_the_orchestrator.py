@@ -21,7 +21,7 @@ def test_the_lesson_shows_what_it_says():
     assert "longest bills is Adelie" in answer
     assert lesson["to_dict()"] == "{'Adelie': 38.8, 'Chinstrap': 48.8, 'Gentoo': 47.5}"
     work, _, answer = lesson["helped = "].partition("· answer")
-    assert "Chinstrap 48.8" in work.partition("7 · ComputerTerminal")[2] and '{"reason"' in answer
+    assert "Chinstrap 48.8" in work.partition("7 · ComputerTerminal")[2] and "Chinstrap 48.8" in answer
     worked = lesson["worked = "]
     assert worked.index("done: false") < worked.index("Chinstrap 48.8") < worked.index("done: true")
     assert "Gentoo 5076.0" in worked and "Check the answer" not in worked

@@ -16,6 +16,7 @@ def test_the_lesson_shows_what_it_says():
     assert 'link "Flipper tag" [ref=e1]' in lesson["browser.visit("]
     assert "Price: £3.40 each" in lesson['browser.click("e1")']
     assert "flipper tag at http://shop.example is $5" in lesson["--as web"]
+    assert "Check the answer: no output shows 5." in lesson["--as web"]
     assert re.findall(r'"action": "(\w+)"', lesson["web.calls"]) == ["visit"]
 
     assert "Find the price of a spring scale" in lesson["course.hints()"]
@@ -24,7 +25,7 @@ def test_the_lesson_shows_what_it_says():
 
     assert "Tags needed this season" in lesson["pd.read_excel"]
     assert lesson['read_table("season.xlsx")'].split()[:5] == ["island", "tags", "0", "Biscoe", "168"]
-    assert "into the variable `season`" in lesson["--as files"]
+    assert "into the variable `season`" in lesson["--as files"] and "A rule worded" in lesson["--as files"]
     assert "is £1169.60" in lesson["--as total"] and "2 of 3 tries" in lesson["--as total"]
     assert lesson["season.tags.sum()"] == "£1169.60"
 
