@@ -44,6 +44,9 @@ class Frame:
     """A digest of what the request said that no step shows, such as a bridged agent's tool results."""
 
     def matches(self, other: "Frame") -> bool:
+        # The team may word an answer from the same replies otherwise than it did when they were recorded.
+        if self.kind == other.kind == "answer" and self.replies and self.replies == other.replies:
+            return True
         shared = {self.digest, self.literal or self.digest} & {other.digest, other.literal}
         return self.kind == other.kind and bool(shared)
 

@@ -12,6 +12,7 @@ from agentkernel.cli.advice import for_command_line
 from agentkernel.models.local import machine, model
 from agentkernel.notebook.render import viewdata
 from agentkernel.notebook.widget import actions
+from agentkernel.team import final_answer
 from tests.support.chat_server import ChatServer
 from tests.support.scripts import DONE, Script, block
 
@@ -136,3 +137,14 @@ def test_a_hint_that_was_given_after_a_failure_is_named():
 def test_the_step_that_leaves_is_of_the_kind_that_was_tried(variables):
     step = variables["run"].fork(1, hint="Be long").finish()[-1]
     assert (step.kind, step.agent) == ("code", "Coder")
+
+
+def test_a_follow_up_plays_on_if_only_the_teams_wording_of_an_answer_has_changed(monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr(final_answer, "is_no_answer", lambda run, text: False)
+        first = Script(answer=DONE).team().start("Show it", namespace={}).finish()
+        first.say("Again").finish()
+    run = ak.Team(f"replay:{ak.record(first, 'older.json')}").start("Show it", namespace={}).finish()
+    assert run.answer == "ran" != first.answer
+    assert run.fork(replace="Mine").say("Again").finish().status == "failed"
+    assert run.say("Again").finish().status == "done"
