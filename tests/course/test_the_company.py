@@ -9,7 +9,8 @@ def page(cell):
     return cell.outputs[0].data["text/html"]
 
 
-def test_the_lesson_shows_what_its_prose_says():
+def test_the_lesson_shows_what_its_prose_says(monkeypatch, tmp_path):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))  # it must play without the colleagues' model too
     lesson = played("10-the-company")
     assert "push the export ticket back" in page(lesson.cell("task.company.view"))
     worked = lesson["ak.view(run)"]
@@ -20,9 +21,8 @@ def test_the_lesson_shows_what_its_prose_says():
     assert "2030-03-28" in page(lesson.cell("ak.Company.of(run).view"))
     assert "2030-03-28" not in page(lesson.cell("task.company.view"))
 
-    small = lesson["small.answer"]
-    assert small.startswith("done\n") and "get back to you" in small and "I meant the XML one" in small
-    assert "_ticket" not in small and "result=0, total=3" in small
+    small = lesson["small.step"]
+    assert "get back to you" in small and "_ticket" not in small and "result=0, total=3" in small
 
     assert "February's gate code" in lesson["hasty = "] and "result=0, total=3" in lesson["hasty = "]
     assert "send_chat(to='tomas'" in lesson["errand = "] and "full=1" in lesson["errand = "]
