@@ -9,6 +9,15 @@ from agentkernel.core.run import forget_last
 from agentkernel.models import specs
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    gc.disable()  # importing makes many objects and little garbage
+    try:
+        return (yield)
+    finally:
+        gc.enable()
+
+
 def pytest_runtest_logstart():
     """Hide what is left of earlier tests from the collector, whose objects each action searches."""
     gc.collect()

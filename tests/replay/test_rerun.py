@@ -45,7 +45,8 @@ def test_a_cell_is_free_again_over_whatever_it_made(notebook):
     notebook.run(TOP, DATA)
     for task in (
         *("Add it up", "Now the squares", "Add a column", "Drop the largest"),
-        *("Save it", "Plot it", "Group it", "Try twice", "Explain the cell above"),
+        *("Save it", "Group it", "Try twice", "Explain the cell above"),
+        "Plot it",  # last, since its figure slows every later snapshot
     ):
         assert notebook.run(*[agent(task)] * 3) == [True, False, False], task
     python = "answer = ak.Team().start('Now by month', reuse=True).finish().answer"
