@@ -32,8 +32,8 @@ class GitHistory:
         self.branches = dict(branches)
         self.store: Any = MemoryObjectStore()  # its types wrap every id and name, which are bytes
         for data in packs:
-            for item in _unpacked(data):
-                self.store.add_object(item)
+            # Not `add_object`, which parses each one again. The store hands out only copies.
+            self.store._data.update((item.id, item) for item in _unpacked(data))
         self._packed: set[Any] = set(self.store)
 
     def resolve(self, ref: str) -> str:

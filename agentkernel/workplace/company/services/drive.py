@@ -2,6 +2,7 @@
 
 import builtins
 import tempfile
+from functools import lru_cache
 from pathlib import Path
 from typing import get_args
 
@@ -57,16 +58,12 @@ class Drive(Service):
     def text(self, path: str) -> str:
         """A document as Markdown, or a text file as it is."""
         from agentkernel.world.documents import DocumentError
-        from agentkernel.world.documents.reading import convert
 
         item, data = self.get(path), self.download(path)
-        with tempfile.TemporaryDirectory() as folder:
-            suffix = Path(item.name).suffix
-            (copy := Path(folder, f"file{suffix if suffix[1:].isalnum() else ''}")).write_bytes(data)
-            try:
-                return convert(copy).text
-            except DocumentError as error:
-                raise ServiceError(f"{item.name} has no preview: it {error.cause}", 415) from None
+        try:
+            return _text_of(data, Path(item.name).suffix)
+        except DocumentError as error:
+            raise ServiceError(f"{item.name} has no preview: it {error.cause}", 415) from None
 
     @operation
     def upload(self, path: str, data: bytes | str) -> Item:
@@ -162,3 +159,12 @@ class Drive(Service):
             raise ServiceError(f"The name {path} is taken.", 409)
         path, login = f"{parent.path}/{name}" if parent else name, self._me.login
         return Item(path=path, owner=login, modified=self._now, modified_by=login)
+
+
+@lru_cache(maxsize=32)  # agents and checkpoints read the same few documents again and again
+def _text_of(data: bytes, suffix: str) -> str:
+    from agentkernel.world.documents.reading import convert
+
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, f"file{suffix if suffix[1:].isalnum() else ''}")).write_bytes(data)
+        return convert(copy).text
