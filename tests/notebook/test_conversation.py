@@ -16,6 +16,7 @@ from agentkernel.world.kernel import document
 from agentkernel.world.sandbox import bubblewrap
 from tests.support.keys import RANDOM, no_keys  # noqa: F401
 from tests.support.scripts import Script, block, text_of
+from tests.support.shell import start_shell
 
 TOP = "%load_ext agentkernel\nimport pandas as pd"
 DATA = "df = pd.DataFrame({'month': [1, 1, 2], 'x': [1, 2, 9]})"
@@ -51,7 +52,7 @@ class Notebook:
     def restart(self):
         InteractiveShell.clear_instance()
         document.supply(None)
-        self.shell = InteractiveShell.instance()
+        self.shell = start_shell()
 
     def run(self, *sources, **by_id):
         """For each `%%agent` cell, its first request, or nothing if its replies were reused."""

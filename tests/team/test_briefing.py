@@ -7,6 +7,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from agentkernel.core.secrets import redact_source
 from tests.support.keys import RANDOM, everything_kept, no_keys  # noqa: F401
 from tests.support.scripts import Script, block
+from tests.support.shell import start_shell
 
 HUMAN = "Tulip" + "42x"
 
@@ -17,7 +18,7 @@ def told(task, namespace=None, **options):
 
 @pytest.fixture
 def shell():
-    shell = InteractiveShell.instance()
+    shell = start_shell()
     yield lambda *cells: [shell.run_cell(cell, store_history=True) for cell in (*cells, "'the running cell'")]
     InteractiveShell.clear_instance()
 
