@@ -18,8 +18,12 @@ def test_the_lesson_shows_what_it_says():
     lesson = played("06-safety-and-recovery")
     assert lesson["mishap.step()"].endswith("Rolled back: variable df.\nRows: 344")
     assert re.search(r"(?s)dropna.*body_mass_g.*4207.*Rows: 333", lesson["mishap.finish()"])
-    assert re.search(r'(?s)6300.*answer +{"reason.*6\.3 .*answer +{"reason', lesson["in_kilograms"])
-    assert re.findall("True|False", lesson["in_kilograms"]) == ["True"] * 2 + ["False"] + ["True"] * 3
+    assert re.findall(r"(?m)^\[(?:execute|answer).*", lesson["in_kilograms"]) == [
+        "[execute] 6300.0",
+        "[answer, not ok] Done: see `max_mass`.",
+        "[execute] 6.3",
+        "[answer] Done: see `max_mass`.",
+    ]
 
     assert re.fullmatch(r"(?s)waiting.*field-notes.txt, which is outside.*", lesson["tidying.status"])
     assert lesson["tidying.deny"] == "The notes exist: True"
@@ -46,6 +50,10 @@ def no_gaps(run):
         (lambda run: True, "still had gaps"),
         (no_gaps, "no rows"),
         (lambda run: no_gaps(run) and len(run.namespace["clean"]) > 0, "no variable called clean"),
+        (lambda run: None, "True for good work"),
+        (lambda run: not run.namespace["clean"].isna().any(), "one True or False for the whole table"),
+        (lambda run: run.namespace["clean"].notna().all(), "one True or False for the whole table"),
+        (lambda run: clean.empty, "not a variable of yours"),  # noqa: F821
     ],
 )
 def test_a_lax_check_is_refused(verify, complaint):
