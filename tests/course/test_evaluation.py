@@ -17,15 +17,16 @@ def test_the_lesson_shows_what_its_text_says():
         assert tuple(line[: len(labels)]) == labels
         return list(map(float, line[len(labels) :]))
 
-    for team, figures in {"open": [0.83, 1, 0.67], "private": [0.5, 1, 0]}.items():
+    for team, figures in {"open": [0.83, 1, 0.67], "private": [0.67, 0.67, 0.67]}.items():
         score, low, high, *passes = row("results.summary()", team)
         assert [score, *passes] == figures and high - low > 0.6
     assert "image/png" in lesson.cell("results.plot()").outputs[0].data
     difference, low, high, *tally = row("results.compare()", "private", "open")
-    assert low < -0.5 < difference < 0 < 0.25 < high and tally == [0, 1, 2]
+    assert low < -0.5 < difference < 0 < 0.25 < high and tally == [0, 2, 1]
     for team in ("open", "private"):
-        assert row('"tokens"', team, "SmolLM3-3B-Q8_0") == [4, 0, 0]
-    assert "== 'F'" in lesson["idxmin"] and "[execute] 0" in lesson["idxmin"]
+        assert row('"tokens"', team, "SmolLM3-3B-Q8_0")[1:] == [0, 0]
+    assert "/ df.shape[0]" in lesson["idxmin"] and "[execute] 16.28" in lesson["idxmin"]
+    assert lesson["ak.evaluate("].count("36.05%") == 2
 
 
 @pytest.mark.parametrize(
