@@ -22,13 +22,13 @@ def test_the_lesson_shows_what_its_text_says():
     assert lesson["run.finish()"].endswith("61")
     assert re.search(r"(?s)1 +False.*2 +True.*no attribute 'weight'.* 61$", lesson["broken = "])
 
-    assert re.search(r"long bills +team +0.0 +11", lesson["ak.evaluate("])
+    assert re.search(r"(?s)dream +team +0.0.*UserWarning.*16.28% of Adelie", lesson["ak.evaluate("])
     assert re.search(r"(?s)gap +team +0.0.*approximately 683 grams", lesson["ak.evaluate("])
     rows = [line.split() for line in lesson["results.summary()"].splitlines()[2:]]
     scores = {name: (float(score), float(calls)) for name, score, _, _, calls in rows}
-    assert scores == {"analyst": (1, 1), "solo": (0.75, 2), "team": (0.25, 5)}
+    assert scores == {"analyst": (1, 1), "solo": (0.75, 2), "team": (0.5, 3.75)}
     assert max(float(row[2]) for row in rows) < min(float(row[3]) for row in rows)
-    assert "No such file or directory: 'penguins.csv'" in lesson["results.run(trial)"]
+    assert re.search(r"Terminal\] 5000.0\n\[Solo\] .* is 4200", lesson["results.run(trial)"])
     assert "Its fork failed" in lesson.tagged("check")[2]
 
 
