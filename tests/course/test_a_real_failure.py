@@ -34,6 +34,8 @@ def test_the_mistake_hides_only_where_rows_and_orders_agree():
         return hidden_mistake(fork, ORDERS)
 
     assert verdict("print((orders.city == 'Hull').sum())") is True
+    assert verdict("print('Hull has', (orders.city == 'Hull').sum(), 'row')") is True
+    assert "That is a step" in hidden_mistake(run[3], ORDERS)
     assert "Make a fork" in hidden_mistake(run, ORDERS)
     assert "has not run" in verdict("print((orders.city == 'Hull').sum())", stepped=False)
     assert "the mistake shows" in verdict("print((orders.city == 'York').sum())")
@@ -50,3 +52,9 @@ def test_a_tidy_table_has_each_order_once_with_its_total():
     assert "one row for each" in tidy_table(renamed, ORDERS)
     assert "sum" in tidy_table(renamed.drop_duplicates("order_id"), ORDERS)
     assert "keep its city" in tidy_table(tidy.assign(city="YorkYork"), ORDERS)
+    assert "keep its city" in tidy_table(tidy.assign(city=[["Hull"], ["York", "York"]]), ORDERS)
+    assert "in the index" in tidy_table(tidy.set_index("order_id"), ORDERS)
+    assert "reset_index" in tidy_table(ORDERS.groupby("order_id").price.sum(), ORDERS)
+    assert "plain name" in tidy_table(
+        ORDERS.groupby("order_id").agg({"price": ["sum"]}).reset_index(), ORDERS
+    )
