@@ -39,7 +39,14 @@ def save(lesson: str) -> None:
     # Forks come with their parents, but a scripted one must not be played back as the live model's work.
     saved = recording.Replay(path)
     own = [run for run in saved.runs if not (models := _models_since_fork(run)) or live.name in models]
+    hide_folder(own, os.environ[WORK_VARIABLE])
     recording.write(path, saved.context, own, getattr(saved, "small", None))
+
+
+def hide_folder(runs: list[RecordedRun], folder: str) -> None:
+    """Take this machine's `folder` out of the steps' excerpts. Replies stay word for word."""
+    for frame in (frame for run in runs for frame in run.frames):
+        frame.excerpt = frame.excerpt.replace(folder, "<lessons>")
 
 
 def _models_since_fork(run: RecordedRun) -> set[str]:
