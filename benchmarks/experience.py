@@ -19,7 +19,7 @@ import pandas as pd
 import agentkernel as ak
 from agentkernel.core.store.store import store_folder
 from benchmarks.question_sets import Question
-from benchmarks.questions import SMOLLM2, is_right
+from benchmarks.questions import SMOLLM3, is_right
 
 ROWS = 400
 
@@ -103,7 +103,7 @@ def measure(model: Any, workspace: Path) -> ak.Results:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=SMOLLM2)
+    parser.add_argument("--model", default=SMOLLM3)
     parser.add_argument(
         "--workspace", default=".", type=Path, help="where the runs and the memory are stored"
     )

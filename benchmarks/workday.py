@@ -24,7 +24,7 @@ from agentkernel.models.base import Model, Request, message_text
 from agentkernel.models.specs import resolve
 from agentkernel.workplace import rehearsal, work_tasks
 from agentkernel.workplace.day.run import DayRun
-from benchmarks.questions import SMOLLM2
+from benchmarks.questions import SMOLLM3
 
 
 def workday(model: Model, count: int, flat: bool) -> ak.Workday:
@@ -102,7 +102,7 @@ def shape(load: int, seed: int, order: str) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=SMOLLM2)
+    parser.add_argument("--model", default=SMOLLM3)
     parser.add_argument("--workspace", default=".", type=Path, help="where the runs are stored")
     parser.add_argument("--tasks", default=12, type=int)
     parser.add_argument("--only", choices=["flat", "full", "sensible", "perverse"])
