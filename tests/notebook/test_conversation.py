@@ -124,6 +124,26 @@ def test_a_cell_that_types_out_a_table_can_be_rewritten(notebook, monkeypatch):
     assert notebook.shell.user_ns["df"].x.dtype == float
 
 
+@pytest.mark.parametrize(
+    ("cell", "follows"),
+    [
+        ("%%agent\nNow by month", True),
+        ("%%agent\nUse the median instead", True),
+        ("%%agent\nHow many months are there?", False),
+        ("%%agent --alone\nNow by month", False),
+        ("%%agent --share df\nNow by month", False),
+    ],
+)
+def test_a_small_model_is_told_to_adapt_the_code_that_a_cell_follows_up(notebook, cell, follows):
+    notebook.run(TOP, DATA, FIRST)
+    model = ak.Scripted(script := Script(code=block("print(3)")))
+    model.guided = True
+    set_default(model)
+    notebook.run(cell)
+    told = 'follows up on "Total x without outliers", so adapt that code.\n```python\nkept = df[df.x < 9]'
+    assert (told in script.asked("code")[0]) == follows
+
+
 def test_alone_leaves_them_out_and_keeps_the_users_cells(notebook):
     _, sent = notebook.run(TOP, DATA, FIRST, "%%agent --alone\nNow by month")
     assert DATA in sent

@@ -1,5 +1,6 @@
 """The Coder's turn with a guided model: its prompt, its tools, and never the same failed code twice."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,6 +26,9 @@ MAX_BRIEF_TOKENS = 250
 """For a first try at a short request. More is nearly always a loop or a monologue in comments."""
 TEMPERATURE = 0.4
 """For any try but the first. At 0.7, most of them fail."""
+_FOLLOWS_UP = re.compile(
+    r"(?i)^\W*(?:ok\W+)?(?:now|and|but|only|just|same|again|what about|how about)\b|\b(?:the same|instead)\b"
+)
 _FENCE = "```python\n"
 _REPEATED = "The Coder wrote only code that had failed already, so it was not run again."
 
@@ -95,7 +99,7 @@ def ask(
     """Ask the model for code, with the hints and examples that suit the request."""
     state, intent = run.state, Intent.of(run)
     failure = run.notebook.failure if intent.fix else None
-    earlier = fit(state.requests[state.current - 1], 80) if state.current else ""
+    earlier, earlier_code = _followed_up(run)
     known = _hints(run, intent, earlier)
     has_examples = not (is_retry or failure or earlier) and (variation is None or variation.has_examples)
     similar = _examples(run, known) if has_examples else []
@@ -108,6 +112,7 @@ def ask(
         examples=similar,
         task="as given above." if is_long(state.task) else state.task,
         earlier=earlier,
+        earlier_code=earlier_code and Block("python", earlier_code),
         cell=Block("python", fit(failure.cell, 400)) if failure else "",
         form=intent.form,
         hints=[] if comments else lines,
@@ -125,6 +130,17 @@ def ask(
     options |= {"stop": ("\n```",), "max_tokens": MAX_CODE_TOKENS, **limits}
     report: Report = run.ask(Coder.name, "code", prompt, code_report, **options)
     return replace(report, details=TeamDetails(hints=known))
+
+
+def _followed_up(run: TeamContext) -> tuple[str, str]:
+    """The request that this one follows up, if any, and its code unless that is in the run's own history."""
+    state = run.state
+    if state.current:
+        return fit(state.requests[state.current - 1], 80), ""
+    above = run.notebook.cells.conversation
+    if above and above[-1].code and _FOLLOWS_UP.search(state.task):
+        return fit(above[-1].task, 80), fit(above[-1].code, 300)
+    return "", ""
 
 
 def _hints(run: TeamContext, intent: Intent, earlier: str) -> list[str]:
