@@ -30,7 +30,10 @@ def query_for(request: ChatRequest, agent: str, prompts: Prompts, reasoning: Map
         if not (tools or shown):
             return messages
         listed = [json.dumps(tool, ensure_ascii=False) for tool in tools]
-        text = prompts.render("bridge_format", tools=listed, must_call=must_call, schema=shown)
+        example = _example_call(tools[0]) if tools else ""
+        text = prompts.render(
+            "bridge_format", tools=listed, example=example, must_call=must_call, schema=shown
+        )
         return _with_instruction(messages, text)
 
     def as_texts(*_: object) -> list[Message]:
@@ -49,6 +52,12 @@ def _callable_tools(request: ChatRequest) -> list[dict[str, Any]]:
     choice = request.tool_choice
     names = [choice["function"]["name"]] if isinstance(choice, dict) else request.tool_names
     return [tool["function"] for tool in request.tools if tool["function"]["name"] in names]
+
+
+def _example_call(tool: Mapping[str, Any]) -> str:
+    """It has a real tool's names, since a small model would copy placeholders."""
+    names = tool["parameters"].get("required") or tool["parameters"]["properties"]
+    return as_text([ToolCall(tool["name"], dict.fromkeys(names, "..."))])
 
 
 def _schema_of_call(tools: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:

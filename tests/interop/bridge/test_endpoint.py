@@ -53,6 +53,7 @@ def test_a_model_without_native_tools_gets_them_and_their_results_as_text():
     )
     system, _, said, results = run[2].calls[0].messages
     assert '"name": "add"' in system["content"]
+    assert 'For example: {"action": "add", "n": "..."}' in system["content"]
     assert said["content"].startswith('I add.\n{"calls"')
     assert results == {"role": "user", "content": "The result of add:\n7\n\nThe result of add:\n14"}
     assert run.answer == '{"action": "x"}'
