@@ -36,6 +36,8 @@ def reply(request):
             return DONE | {"done": "done" in request.schema["properties"], "next_agent": agent}
         case "ask" if request.schema:
             return {name: answer if name == "answer" else True for name in request.schema["properties"]}
+        case "ask" if "one Python block" in text:
+            return work
         case "ask":
             return work if agent == "Tools" and len(request.messages) == 1 else answer
         case "code" if request.agent == "Solo" and "Output:" in text.rpartition("Task:")[2]:
