@@ -29,8 +29,8 @@ def publish(name: str, arguments: list[str], stem: str, root: Path = ROOT) -> No
         for line in run.stdout or ():
             print(line, end="", flush=True)
             lines.append(line)
-    if run.returncode:
-        raise SystemExit("The benchmark failed, so its last results stay.")
+    if run.returncode:  # a missed target is published too
+        lines.append(f"\n# It ended with code {run.returncode}: it missed a target, or failed.\n")
     (root / "benchmarks" / "results" / f"{stem}.txt").write_text("".join(lines), encoding="utf-8")
 
 

@@ -17,11 +17,11 @@ def clone(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_the_output_is_kept_with_its_command_and_a_failure_leaves_it(clone):
+def test_the_output_is_kept_with_its_command_and_a_failure_says_so(clone):
     publish("tiny", ["2"], "tiny", clone)
     publish("tiny", ["3"], "tiny", clone)
-    with pytest.raises(SystemExit, match="last results stay"):
-        publish("tiny", ["0"], "tiny", clone)
+    publish("tiny", ["0"], "zero", clone)
+    assert "It ended with code 1" in (clone / "benchmarks/results/zero.txt").read_text()
     command, _, _, output = (clone / "benchmarks/results/tiny.txt").read_text().splitlines()
     assert (command, output) == ("# python -m benchmarks.tiny 3", "2.0")
 
