@@ -57,7 +57,7 @@ def _callable_tools(request: ChatRequest) -> list[dict[str, Any]]:
 def _example_call(tool: Mapping[str, Any]) -> str:
     """It has a real tool's names, since a small model would copy placeholders."""
     names = tool["parameters"].get("required") or tool["parameters"]["properties"]
-    return as_text([ToolCall(tool["name"], dict.fromkeys(names, "..."))])
+    return as_text([ToolCall(tool["name"], json.dumps(dict.fromkeys(names, "...")))])
 
 
 def _schema_of_call(tools: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
