@@ -11,6 +11,7 @@ import pandas as pd
 
 import agentkernel as ak
 from agentkernel.evals.results.statistics import estimate
+from agentkernel.models.local import files
 from agentkernel.world.sandbox import bubblewrap
 from benchmarks import peers
 from benchmarks.everyday.request import SETS, load
@@ -66,7 +67,7 @@ def _run(system: str, flags: list[str], folder: Path, model: str) -> None:
     environment = dict(os.environ)
     if system in PEERS:
         subprocess.run([sys.executable, "-c", PREPARE, model], check=True)  # the sandbox has no network
-        models = Path(os.environ.get("AGENTKERNEL_MODELS", CACHE / "models"))
+        models = files.models_folder()
         paths = [ROOT, _autogen()] if system == "autogen" else [ROOT]
         command = bubblewrap.confine(command, ak.Sandbox(read=paths), writable=[folder, models])
         settings = {"PYTHONPATH": os.pathsep.join(map(str, paths)), "AGENTKERNEL_MODELS": str(models)}
